@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A compiled probe: the plan for the module, and all that it takes to print the plan's records. */
+#ifndef TAPLINE_PLAN_PROBE_H
+#define TAPLINE_PLAN_PROBE_H
+
+#include <tapline/probe.h>
+#include <tapline/uapi.h>
+
+#include "util/error.h"
+
+enum field_format {
+	FIELD_UNSIGNED,
+	FIELD_SIGNED,
+	FIELD_HEX, /* x types and pointers */
+	FIELD_CHAR,
+	FIELD_ENUM,
+	FIELD_SYMBOL, /* an address, to be shown by name */
+	FIELD_STRING, /* TAPLINE_VALUE_STRING and _SYMBOL; _STRINGS if it is an array */
+	FIELD_STACK,
+};
+
+struct enumerator {
+	char *name;
+	int64_t value;
+};
+
+/* It owns its strings and points into no BTF, so that a recording can rebuild it. */
+struct field {
+	char *label; /* NAME=, else the expression as typed, less :TYPE */
+	char *type_name; /* for check: the C type, or the :TYPE */
+	char *location; /* for check: such as "rdx" or "+16(rdi)" */
+	enum field_format format;
+	uint8_t size; /* of an integer or an element, in bytes */
+	bool is_signed;
+	bool is_errno; /* a value from -4095 to -1 is an error number: a signed or pointer $retval */
+	bool is_array; /* integers come as TAPLINE_VALUE_BYTES, whose ref gives their number */
+	uint16_t count; /* of an array; 0 if it is dynamic */
+	uint8_t bit_offset; /* of an array of bitfields; the plan extracts a single one itself */
+	uint8_t bit_count; /* 0 for whole elements */
+	struct enumerator *enumerators; /* sorted by value */
+	size_t enumerator_count;
+};
+
+struct tapline_probe {
+	char *name; /* GROUP/EVENT */
+	const char *event; /* within name */
+	struct origin origin; /* the line and where it came from; owned */
+	struct span target_span; /* what to blame if the module refuses to hook it */
+	char *symbol; /* what it hooks, as the kernel names it */
+	char *module; /* NULL in the kernel proper */
+	char *prototype; /* NULL if unknown */
+	bool from_glob; /* so one that cannot be hooked is skipped with a notice, not an error */
+	struct tapline_plan *plan; /* tapline_plan_size() bytes */
+	struct field *fields; /* one for each field of the plan; the stack, if any, is last */
+	size_t field_count;
+	char **warnings;
+	size_t warning_count;
+};
+
+#endif

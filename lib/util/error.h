@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Building a struct tapline_error. Every call accepts a NULL @error, and survives a lack of memory. */
+#ifndef TAPLINE_UTIL_ERROR_H
+#define TAPLINE_UTIL_ERROR_H
+
+#include <tapline/base.h>
+
+/* Bytes of a probe's text. An empty span points at one column. */
+struct span {
+	uint32_t start;
+	uint32_t length;
+};
+
+struct origin {
+	char *text;
+	char *file; /* NULL for the command line */
+	unsigned int line;
+};
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+
+/* The machine is to blame. Returns @code, a negative errno. */
+PRINTF_LIKE(3) int error_system(struct tapline_error **error, int code, const char *format, ...);
+/* A probe or an option is to blame. Returns @code. */
+PRINTF_LIKE(3) int error_usage(struct tapline_error **error, int code, const char *format, ...);
+/* Returns -ENOMEM. */
+int error_no_memory(struct tapline_error **error);
+
+/* Adds the probe and a caret to the error just made, unless it has them already. */
+void error_point(struct tapline_error **error, const struct origin *origin, struct span span);
+/* Adds a line below: a prototype, a candidate, a fix. */
+PRINTF_LIKE(2) void error_add_line(struct tapline_error **error, const char *format, ...);
+
+/* False if it points nowhere. */
+bool error_span(const struct tapline_error *error, struct span *span);
+
+#endif
