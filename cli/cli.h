@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What every command shares. A function that returns int returns an exit status, and has spoken. */
+#ifndef TAPLINE_CLI_H
+#define TAPLINE_CLI_H
+
+#include <tapline/tapline.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+enum exit_status {
+	STATUS_OK,
+	STATUS_FAILED,
+	STATUS_USAGE,
+	STATUS_LOST,
+};
+
+/* ---- Commands: a file each, and a line in main.c's table ---- */
+
+struct command {
+	const char *name;
+	const char *synopsis; /* what follows "tapline NAME" */
+	const char *summary; /* one line */
+	const char *description; /* whole lines, or NULL */
+	const char *examples; /* whole lines, indented by two spaces */
+	bool runs_program; /* "--" starts a COMMAND, rather than just ending the options */
+	/* argv[0] is the command's name. main() flushes standard output and checks it. */
+	int (*run)(int argc, char **argv);
+};
+
+extern const struct command check_command __attribute__((weak));
+extern const struct command list_command __attribute__((weak));
+extern const struct command status_command __attribute__((weak));
+extern const struct command trace_command __attribute__((weak));
+
+/* ---- Messages (messages.c) ---- */
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+
+/* Each writes "tapline: " and one escaped line to standard error. */
+PRINTF_LIKE(1) void say(const char *format, ...);
+PRINTF_LIKE(1) int fail(const char *format, ...);
+PRINTF_LIKE(1) int fail_usage(const char *format, ...);
+/* Prints the error and destroys it. */
+int fail_with(struct tapline_error *error);
+
+/* ---- Options (options.c) ---- */
+
+struct cli_option {
+	const char *name; /* the long form; NULL ends a table */
+	char letter; /* 0 for none */
+	const char *value; /* its name in the help; NULL for a flag */
+	const char *help;
+	int (*set)(void *state, const char *value);
+	bool repeats; /* otherwise a second value is an error */
+};
+
+struct option_group {
+	const struct cli_option *options; /* NULL ends a list of groups */
+	void *state; /* for their set() */
+};
+
+/* Both point into argv, and end with NULL. */
+struct arguments {
+	char **words; /* whatever is not an option */
+	size_t count;
+	char **program; /* COMMAND, or NULL */
+};
+
+/* Options and words may come in any order. For --help, it prints the help and exits. */
+int parse_arguments(const struct command *command, const struct option_group *groups, int argc,
+		    char **argv, struct arguments *arguments);
+
+/* ---- Loading probes (probes.c) ---- */
+
+struct word_list {
+	const char **words;
+	size_t count;
+};
+
+/* Start with it zeroed, and end with probe_set_destroy() whatever happened. */
+struct probe_set {
+	struct word_list files;
+	struct word_list modules;
+	const char *btf_file;
+	bool wait;
+	bool stack;
+	struct tapline_target *target;
+	struct tapline_probes *probes;
+};
+
+/* The state of each is a struct probe_set. */
+extern const struct cli_option probe_options[]; /* -f, --wait, --stack */
+extern const struct cli_option module_options[]; /* --module */
+extern const struct cli_option btf_options[]; /* --btf */
+
+/* Makes only the target, from --btf and --module. */
+int probe_set_open_target(struct probe_set *set);
+/* Makes the target, then compiles the files and the words. No probe at all is an error. */
+int probe_set_load(struct probe_set *set, const struct arguments *arguments);
+void probe_set_print_warnings(const struct probe_set *set);
+void probe_set_destroy(struct probe_set *set);
+
+/* ---- Where and how to write (destination.c) ---- */
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+};
+
+/* Start with it zeroed. */
+struct destination {
+	const char *path; /* NULL for standard output */
+	enum format format;
+	unsigned int more_formats; /* 1 << format, for each beyond text and JSON that is allowed */
+};
+
+/* -o and --format; the state is a struct destination. */
+extern const struct cli_option destination_options[];
+
+/* Makes -o's file the standard output, for a command that runs no program. */
+int destination_redirect(const struct destination *destination);
+/* Gives a new close-on-exec descriptor for -o's file or the standard output. */
+int destination_open(const struct destination *destination, int *fd);
+
+#endif

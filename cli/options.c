@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One table of options yields both the parser and the help. */
+#include <assert.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+
+#define OPTIONS_MAX 48
+#define FIRST_LONG_CODE 256
+#define HELP_COLUMN 26
+
+struct known_option {
+	const struct cli_option *option;
+	void *state;
+	bool seen;
+};
+
+struct parser {
+	const struct command *command;
+	struct known_option known[OPTIONS_MAX];
+	struct option longs[OPTIONS_MAX + 1];
+	char letters[2 * OPTIONS_MAX + 3];
+	size_t count;
+};
+
+static const struct cli_option help_option = { "help", 'h', NULL, "Show this help", NULL, false };
+
+static void parser_add(struct parser *parser, const struct cli_option *option, void *state)
+{
+	char *letter = strchr(parser->letters, '\0');
+	size_t index = parser->count++;
+
+	assert(index < OPTIONS_MAX);
+	parser->known[index] = (struct known_option){ .option = option, .state = state };
+	parser->longs[index] = (struct option){
+		.name = option->name,
+		.has_arg = option->value ? required_argument : no_argument,
+		.val = option->letter ? option->letter : FIRST_LONG_CODE + (int)index,
+	};
+	if (!option->letter)
+		return;
+	letter[0] = option->letter;
+	letter[1] = option->value ? ':' : '\0';
+}
+
+static struct known_option *parser_find(struct parser *parser, int code)
+{
+	for (size_t i = 0; i < parser->count; i++)
+		if (parser->longs[i].val == code)
+			return &parser->known[i];
+	return NULL;
+}
+
+static void print_help(const struct parser *parser)
+{
+	const struct command *command = parser->command;
+
+	printf("Usage: tapline %s %s\n\n%s\n", command->name, command->synopsis, command->summary);
+	if (command->description)
+		printf("\n%s", command->description);
+	puts("\nOptions:");
+	for (size_t i = 0; i < parser->count; i++) {
+		const struct cli_option *option = parser->known[i].option;
+		int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+
+		width += printf("--%s %s", option->name, option->value ? option->value : "");
+		printf("%*s%s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", option->help);
+	}
+	printf("\nExamples:\n%s", command->examples);
+}
+
+/* getopt_long() has refused something in @word, and left the option that it meant in optopt. */
+static int refuse(struct parser *parser, int code, const char *word)
+{
+	const struct known_option *known = parser_find(parser, optopt);
+	const char *name = parser->command->name;
+
+	if (known && code == ':')
+		return fail_usage("%s needs a value: %s", word, known->option->value);
+	if (known)
+		return fail_usage("--%s takes no value", known->option->name);
+	return fail_usage("%s has no option \"%s\"; see 'tapline %s --help'", name, word, name);
+}
+
+static int apply(struct parser *parser, struct known_option *known)
+{
+	const struct cli_option *option = known->option;
+
+	if (option == &help_option) {
+		print_help(parser);
+		exit(fflush(stdout) ? fail("cannot write the help: %m") : STATUS_OK);
+	}
+	if (known->seen && option->value && !option->repeats) {
+		if (option->letter)
+			return fail_usage("-%c (--%s) may be given only once", option->letter,
+					  option->name);
+		return fail_usage("--%s may be given only once", option->name);
+	}
+	known->seen = true;
+	return option->set(known->state, optarg);
+}
+
+/* "-:EVENT" is the kernel's way to remove an event. */
+static bool is_option(const char *word)
+{
+	return word[0] == '-' && word[1] && word[1] != ':';
+}
+
+/* Takes what follows "--". */
+static int take_rest(const struct command *command, char **rest, struct arguments *arguments)
+{
+	if (!command->runs_program) {
+		while (*rest)
+			arguments->words[arguments->count++] = *rest++;
+		return STATUS_OK;
+	}
+	if (!*rest)
+		return fail_usage("a command must follow \"--\"");
+	arguments->program = rest;
+	return STATUS_OK;
+}
+
+int parse_arguments(const struct command *command, const struct option_group *groups, int argc,
+		    char **argv, struct arguments *arguments)
+{
+	struct parser parser = { .command = command, .letters = "+:" };
+	int status = STATUS_OK;
+
+	for (; groups->options; groups++)
+		for (const struct cli_option *option = groups->options; option->name; option++)
+			parser_add(&parser, option, groups->state);
+	parser_add(&parser, &help_option, NULL);
+
+	/* The words are gathered at the front of argv, over what has been parsed. */
+	*arguments = (struct arguments){ .words = argv };
+	while (!status && optind < argc) {
+		char *word = argv[optind];
+		struct known_option *known;
+		int code;
+
+		if (!strcmp(word, "--")) {
+			status = take_rest(command, argv + optind + 1, arguments);
+			break;
+		}
+		if (!is_option(word)) {
+			arguments->words[arguments->count++] = argv[optind++];
+			continue;
+		}
+		code = getopt_long(argc, argv, parser.letters, parser.longs, NULL);
+		known = parser_find(&parser, code);
+		status = known ? apply(&parser, known) : refuse(&parser, code, word);
+	}
+	arguments->words[arguments->count] = NULL;
+	return status;
+}

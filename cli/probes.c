@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From the command line to compiled probes. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+
+static int word_list_add(struct word_list *list, const char *word)
+{
+	const char **words = reallocarray(list->words, list->count + 1, sizeof(*words));
+
+	if (!words)
+		return fail_with(NULL);
+	words[list->count++] = word;
+	list->words = words;
+	return STATUS_OK;
+}
+
+static int add_file(void *set, const char *path)
+{
+	return word_list_add(&((struct probe_set *)set)->files, path);
+}
+
+static int add_module(void *set, const char *path)
+{
+	return word_list_add(&((struct probe_set *)set)->modules, path);
+}
+
+static int set_btf(void *set, const char *path)
+{
+	((struct probe_set *)set)->btf_file = path;
+	return STATUS_OK;
+}
+
+static int set_wait(void *set, const char *value __attribute__((unused)))
+{
+	((struct probe_set *)set)->wait = true;
+	return STATUS_OK;
+}
+
+static int set_stack(void *set, const char *value __attribute__((unused)))
+{
+	((struct probe_set *)set)->stack = true;
+	return STATUS_OK;
+}
+
+const struct cli_option probe_options[] = {
+	{ "file", 'f', "FILE", "Read probes from a file, one a line", add_file, true },
+	{ "wait", 0, NULL, "Accept a module that is installed but not loaded", set_wait, false },
+	{ "stack", 0, NULL, "Add the kernel stack", set_stack, false },
+	{ 0 },
+};
+
+const struct cli_option module_options[] = {
+	{ "module", 0, "FILE.ko", "Take a module's types from this file", add_module, true },
+	{ 0 },
+};
+
+const struct cli_option btf_options[] = {
+	{ "btf", 0, "FILE", "Use this BTF or vmlinux, not the running kernel", set_btf, false },
+	{ 0 },
+};
+
+int probe_set_open_target(struct probe_set *set)
+{
+	struct tapline_target_options options = { sizeof(options), .btf_file = set->btf_file };
+	struct tapline_error *error = NULL;
+
+	if (tapline_target_create(&options, &set->target, &error))
+		return fail_with(error);
+	for (size_t i = 0; i < set->modules.count; i++)
+		if (tapline_target_add_module(set->target, set->modules.words[i], &error))
+			return fail_with(error);
+	return STATUS_OK;
+}
+
+int probe_set_load(struct probe_set *set, const struct arguments *arguments)
+{
+	struct tapline_probe_options options;
+	struct tapline_error *error = NULL;
+	int status;
+
+	if (!arguments->count && !set->files.count)
+		return fail_usage(
+			"no probe given; name one, such as 'f vfs_read count', or use -f FILE");
+	status = probe_set_open_target(set);
+	if (status)
+		return status;
+
+	memset(&options, 0, sizeof(options));
+	options.size = sizeof(options);
+	options.wait = set->wait;
+	options.stack = set->stack;
+	if (tapline_probes_create(set->target, &options, &set->probes))
+		return fail_with(NULL);
+	for (size_t i = 0; i < set->files.count; i++)
+		if (tapline_probes_add_file(set->probes, set->files.words[i], &error))
+			return fail_with(error);
+	for (size_t i = 0; i < arguments->count; i++)
+		if (tapline_probes_add(set->probes, arguments->words[i], &error))
+			return fail_with(error);
+	if (!tapline_probes_count(set->probes))
+		return fail_usage("no probe given: there are only blank lines and comments");
+	return STATUS_OK;
+}
+
+void probe_set_print_warnings(const struct probe_set *set)
+{
+	for (size_t i = 0; i < tapline_probes_count(set->probes); i++) {
+		const struct tapline_probe *probe = tapline_probes_get(set->probes, i);
+		const char *warning;
+
+		for (size_t n = 0; (warning = tapline_probe_warning(probe, n)); n++)
+			say("warning: %s", warning);
+	}
+}
+
+void probe_set_destroy(struct probe_set *set)
+{
+	if (set->probes)
+		tapline_probes_destroy(set->probes);
+	if (set->target)
+		tapline_target_destroy(set->target);
+	free(set->files.words);
+	free(set->modules.words);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* libtapline: compile probes, attach them, and read what they record. */
+#ifndef TAPLINE_TAPLINE_H
+#define TAPLINE_TAPLINE_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include <tapline/base.h>
+#include <tapline/probe.h>
+#include <tapline/target.h>
+#include <tapline/text.h>
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
