@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the fixtures share. Each is driven by "echo COMMAND [ARGUMENT] >/proc/MODULE". */
+#ifndef DEMO_H
+#define DEMO_H
+
+#include <linux/module.h>
+#include <linux/proc_fs.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+#include <linux/tracepoint.h>
+
+/* A function that is really called, under its own name and by the standard convention. */
+#define DEMO_FUNCTION static noinline __attribute__((noipa))
+
+/* Newer kernels add _tp to a DECLARE_TRACE; tests want the same name everywhere. */
+#ifdef DECLARE_TRACE_EVENT
+#define DEMO_DECLARE_TRACE DECLARE_TRACE_EVENT
+#else
+#define DEMO_DECLARE_TRACE DECLARE_TRACE
+#endif
+
+/* A tracepoint with no event. Use it before any header that creates events. */
+#define DEMO_TRACEPOINT(name, proto, args)                     \
+	DEMO_DECLARE_TRACE(name, PARAMS(proto), PARAMS(args)); \
+	DEFINE_TRACE(name, PARAMS(proto), PARAMS(args))
+
+#define DEMO_COMMAND_MAX 16384
+
+struct demo_argument {
+	const char *text; /* every byte after the first space */
+	long number; /* 1 if the text is no number */
+};
+
+/* A table of them ends with an empty one. */
+struct demo_command {
+	const char *name;
+	int (*run)(const struct demo_argument *argument);
+};
+
+static inline int demo_run(const struct demo_command *command, char *line)
+{
+	const char *name = strsep(&line, " \n");
+	struct demo_argument argument = { .text = line ?: "" };
+
+	if (kstrtol(argument.text, 0, &argument.number))
+		argument.number = 1;
+	for (; command->name; command++) {
+		if (!strcmp(command->name, name))
+			return command->run(&argument);
+	}
+	return -EINVAL;
+}
+
+/* The proc_write of a file whose data is a table of commands. Such a file does not pin us. */
+static inline ssize_t demo_write(struct file *file, const char __user *text, size_t size,
+				 loff_t *position)
+{
+	char *line;
+	int error;
+
+	if (size > DEMO_COMMAND_MAX)
+		return -E2BIG;
+	line = memdup_user_nul(text, size);
+	if (IS_ERR(line))
+		return PTR_ERR(line);
+	error = demo_run(pde_data(file_inode(file)), line);
+	kfree(line);
+	return error ?: size;
+}
+
+static inline int demo_control_create(const struct demo_command *commands)
+{
+	static const struct proc_ops operations = { .proc_write = demo_write };
+
+	if (!proc_create_data(KBUILD_MODNAME, 0200, NULL, &operations, (void *)commands))
+		return -ENOMEM;
+	return 0;
+}
+
+static inline void demo_control_destroy(void)
+{
+	remove_proc_entry(KBUILD_MODNAME, NULL);
+}
+
+#endif
