@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the lab can boot: kernels, and root file systems to go with them."""
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Root:
+    """A tree of unpacked Debian packages, with everything that they depend on."""
+
+    suite: str
+    arch: str
+    packages: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """The newest release of a series that the suite has."""
+
+    suite: str
+    series: str
+    flavour: str
+    arch: str = "amd64"
+    # The root whose compiler builds its modules, where Debian 12's will not do.
+    toolchain: str | None = None
+
+
+# In every guest. tapline is built against the -dev packages here, not against the host's.
+GUEST_PACKAGES = (
+    "base-files", "base-passwd", "bash", "dash", "busybox", "coreutils", "diffutils", "findutils",
+    "grep", "gzip", "sed", "mawk", "tar", "xz-utils", "zstd", "ncurses-base", "libc-bin",
+    "util-linux", "mount", "procps", "kmod", "python3", "jq", "bpftool", "strace",
+    "libc6-dev", "libbpf-dev", "libdw-dev", "libelf-dev", "libkmod-dev",
+)
+
+# Other tracers, which only the "peers" root has.
+PEER_PACKAGES = ("bpftrace", "linux-perf", "trace-cmd")
+
+ROOTS = {
+    "amd64": Root("bookworm", "amd64", GUEST_PACKAGES),
+    "arm64": Root("bookworm", "arm64", GUEST_PACKAGES),
+    "peers": Root("trixie", "amd64", GUEST_PACKAGES + PEER_PACKAGES),
+    "gcc-14": Root("trixie", "amd64", ("gcc-14", "binutils", "pahole", "libssl3t64")),
+}
+
+KERNELS = {
+    "6.1": Kernel("bookworm", "6.1", "amd64"),
+    "6.12": Kernel("bookworm", "6.12", "amd64"),
+    "6.12-rt": Kernel("bookworm", "6.12", "rt-amd64"),
+    "6.12-arm64": Kernel("bookworm-backports", "6.12", "arm64", arch="arm64"),
+    "7.3": Kernel("trixie-backports", "7.3", "amd64", toolchain="gcc-14"),
+}
+
+# The kernel's own modules that a guest has, as globs below kernel/, and all that they need.
+# Drivers for hardware that QEMU lacks would only slow depmod down.
+KERNEL_MODULES = (
+    "arch/**/*", "block/**/*", "crypto/**/*", "fs/**/*", "kernel/**/*", "lib/**/*", "net/**/*",
+    "drivers/block/*", "drivers/block/*/*", "drivers/char/virtio_console*", "drivers/md/*",
+    "drivers/net/*", "drivers/virtio/*",
+)
+
+GNU_TRIPLETS = {"amd64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu"}

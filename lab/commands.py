@@ -1,0 +1,142 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The commands of lab/lab."""
+from __future__ import annotations
+
+import argparse
+import os
+import shlex
+import signal
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Callable
+
+from . import guest_tests, host_tests, kernels
+from .build import Builder
+from .catalog import KERNELS
+from .host import LabError, progress
+from .machine import Guest
+from .tally import Tally
+
+DEFAULT_KERNEL = "6.12"
+FULLY_TESTED_KERNELS = ("6.1", "6.12")
+HOUR = 3600
+# Not a status that a command is likely to return, as with timeout(1).
+LAB_FAILED = 125
+
+Options = argparse.Namespace
+
+
+def guest_from(options: Options, default_timeout: int) -> Guest:
+    return Guest(options.kernel, options.timeout or default_timeout, options.append, options.cpus,
+                 options.root)
+
+
+def list_kernels(builder: Builder, options: Options) -> int:
+    """print the names of the guests"""
+    print(*KERNELS)
+    return 0
+
+
+def modules(builder: Builder, options: Options) -> int:
+    """build every module for a guest, and print where they are"""
+    print(builder.collect_modules(kernels.fetch(options.kernel),
+                                  ["install-kmod", "install-fixtures"]))
+    return 0
+
+
+def run(builder: Builder, options: Options) -> int:
+    """run a bash command line, or a program with its arguments, in a guest"""
+    if not any(options.words):
+        raise LabError("no command was given; try: make run CMD='uname -a'")
+    command = options.words[0] if len(options.words) == 1 else shlex.join(options.words)
+    return guest_from(options, 300).run(builder, command, options.out)
+
+
+def shell(builder: Builder, options: Options) -> int:
+    """open a root shell in a guest"""
+    script = None if sys.stdin.isatty() else sys.stdin.read()
+    return guest_from(options, 8 * HOUR).run(builder, script, options.out)
+
+
+def test_host(builder: Builder, options: Options) -> int:
+    """run the named host tests, or all"""
+    tally = Tally()
+    host_tests.run(builder, options.words, tally)
+    return tally.report()
+
+
+def test_guest(builder: Builder, options: Options) -> int:
+    """run the named guest tests, or all, on one kernel"""
+    tally = Tally()
+    scope = "all" if options.slow or options.words else "normal"
+    guest_tests.run(builder, guest_from(options, HOUR), options.words, scope, tally, options.out)
+    return tally.report()
+
+
+def test(builder: Builder, options: Options) -> int:
+    """run the host tests, then the guest tests on every kernel"""
+    tally = Tally()
+    host_tests.run(builder, [], tally)
+    for kernel in KERNELS:
+        scope = "all" if options.all else "normal" if kernel in FULLY_TESTED_KERNELS else "smoke"
+        guest_tests.run(builder, Guest(kernel, HOUR), [], scope, tally)
+    return tally.report()
+
+
+def bench(builder: Builder, options: Options) -> int:
+    """run the benchmarks in a guest whose clock counts instructions"""
+    guest = replace(guest_from(options, HOUR), cpus=1, root=options.root or "peers",
+                    count_instructions=True)
+    return guest.run(builder, f"exec python3 -Bu -m bench {shlex.join(options.words)}", options.out)
+
+
+def parse_arguments() -> Options:
+    parser = argparse.ArgumentParser(prog="lab/lab", description="See docs/lab.md.")
+    parser.add_argument("--build", type=Path, default=os.environ.get("BUILD", "build"),
+                        help="the build directory, from the top of the checkout")
+    parser.add_argument("--partial", action="store_true", help="go on without what fails to build")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(name: str, handler: Callable[[Builder, Options], int], boots: bool = False,
+            words: str | None = None) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=handler.__doc__)
+        command.set_defaults(handler=handler)
+        if boots or handler is modules:
+            command.add_argument("-k", "--kernel", default=DEFAULT_KERNEL, choices=KERNELS)
+        if boots:
+            command.add_argument("--append", default="", help="more kernel arguments")
+            command.add_argument("--cpus", type=int, default=2)
+            command.add_argument("--timeout", type=int, metavar="SECONDS")
+            command.add_argument("--root", help="'peers' has other tracers")
+            command.add_argument("--out", type=Path, help="a directory to write to, as /out")
+        if words:
+            command.add_argument("words", nargs="*", metavar=words)
+        return command
+
+    add("kernels", list_kernels)
+    add("modules", modules)
+    add("run", run, boots=True, words="COMMAND")
+    add("shell", shell, boots=True)
+    add("test-host", test_host, words="TEST")
+    add("test-guest", test_guest, boots=True, words="TEST").add_argument(
+        "--slow", action="store_true", help="include the slow tests")
+    add("test", test).add_argument("--all", action="store_true", help="every test everywhere")
+    add("bench", bench, boots=True, words="OPTION")
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_arguments()
+    os.environ["PATH"] += ":/usr/sbin:/sbin"
+    # Unprivileged users of a guest must be able to read what is unpacked and built here.
+    os.umask(0o022)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        return int(options.handler(Builder(options.build, options.partial), options))
+    except LabError as error:
+        progress(str(error))
+        return LAB_FAILED
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT

@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Sorts the files of tests/guest into boots, and judges what each boot reports."""
+from __future__ import annotations
+
+import ast
+import shlex
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from .build import Builder
+from .host import CHECKOUT, LabError, progress
+from .machine import Guest, GuestFailure
+from .tally import Tally
+
+TESTS = CHECKOUT / "tests/guest"
+CHECKING_ARGUMENTS = "slub_debug=FZP"
+SETTINGS = ("BOOT_ARGS", "CPUS", "GUESTS", "ROOT")
+
+
+def read_declarations(path: Path) -> tuple[dict[str, Any], bool]:
+    """Returns a file's settings and whether it has smoke tests. It never runs on the host."""
+    if not path.exists():
+        raise LabError(f"tests/guest has no {path.name}")
+    tree = ast.parse(path.read_text(), path.name)
+    settings = {target.id: ast.literal_eval(node.value)
+                for node in tree.body if isinstance(node, ast.Assign)
+                for target in node.targets
+                if isinstance(target, ast.Name) and target.id in SETTINGS}
+    decorators = [ast.unparse(decorator) for node in ast.walk(tree)
+                  for decorator in getattr(node, "decorator_list", [])]
+    return settings, any(name.split(".")[-1] == "smoke" for name in decorators)
+
+
+def plan_boots(guest: Guest, names: list[str], scope: str) -> dict[Guest, list[str]]:
+    boots: dict[Guest, list[str]] = {}
+    for name in names or sorted(path.stem for path in TESTS.glob("test_*.py")):
+        settings, has_smoke = read_declarations(TESTS / f"{name.split('.')[0]}.py")
+        if guest.kernel not in settings.get("GUESTS", [guest.kernel]):
+            continue
+        if scope == "smoke" and not has_smoke:
+            continue
+        arguments = f"{CHECKING_ARGUMENTS} {settings.get('BOOT_ARGS', '')} {guest.append}"
+        boot = replace(guest, append=arguments, cpus=settings.get("CPUS", guest.cpus),
+                       root=settings.get("ROOT", guest.root))
+        boots.setdefault(boot, []).append(name)
+    return boots
+
+
+def run_boot(builder: Builder, guest: Guest, names: list[str], scope: str, out: Path,
+             tally: Tally) -> None:
+    results = out / "results"
+    results.unlink(missing_ok=True)
+    command = f"cd tests/guest && exec python3 -BuS -m harness {scope} {shlex.join(names)}"
+    try:
+        finished = guest.run(builder, command, out) == 0
+    except GuestFailure as failure:
+        progress(str(failure))
+        finished = False
+    lines = results.read_text().splitlines() if results.exists() else []
+    outcomes = [line.partition(" ")[::2] for line in lines]
+    tally.passed += sum(word == "passed" for word, _ in outcomes)
+    tally.failures += [f"{guest.kernel}: {name}" for word, name in outcomes if word == "failed"]
+    if not finished or lines[-1:] != ["finished"]:
+        during = f" during {outcomes[-1][1]}" if outcomes and outcomes[-1][0] == "started" else ""
+        tally.failures.append(f"{guest.kernel}: no verdict: the run ended{during}")
+
+
+def run(builder: Builder, guest: Guest, names: list[str], scope: str, tally: Tally,
+        out: Path | None = None) -> None:
+    """scope is smoke, normal or all."""
+    for boot, selected in plan_boots(guest, names, scope).items():
+        with tempfile.TemporaryDirectory(prefix="tapline-results.") as scratch:
+            run_boot(builder, boot, selected, scope, out or Path(scratch), tally)

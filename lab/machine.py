@@ -1,0 +1,140 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One boot of a throw-away guest."""
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from . import kernels, qemu, roots
+from .build import Builder
+from .catalog import ROOTS
+from .host import CHECKOUT, LabError, make_image, progress
+from .kernels import UnpackedKernel
+
+# tapline_lab is how programs that load modules know that they are in a guest. A busy host
+# would fail the kernel's timer checks at random, and with them change its clock source.
+KERNEL_ARGUMENTS = ("tapline_lab=1 hostname=guest loglevel=5 panic_on_warn=1 oops=panic "
+                    "no_timer_check tsc=reliable cryptomgr.notests=1 printk.devkmsg=on")
+CONSOLE_LINES_SHOWN = 100
+
+
+class GuestFailure(LabError):
+    """The guest crashed or hung, so the command has no status."""
+
+
+@dataclass(frozen=True)
+class Guest:
+    kernel: str
+    timeout: int
+    append: str = ""
+    cpus: int = 2
+    root: str | None = None
+    count_instructions: bool = False
+
+    def run(self, builder: Builder, command: str | None, out: Path | None = None) -> int:
+        """Runs a bash command, or an interactive shell for None. The guest sees out as /out."""
+        kernel = kernels.fetch(self.kernel)
+        root = self.root or kernel.arch
+        if root not in ROOTS or ROOTS[root].arch != kernel.arch:
+            raise LabError(f"there is no root '{root}' for {kernel.arch}")
+        with tempfile.TemporaryDirectory(prefix="tapline-guest.") as name:
+            scratch = Path(name)
+            out = (out or scratch / "out").resolve()
+            out.mkdir(parents=True, exist_ok=True)
+            for stale in (".status", ".watchdog"):
+                (out / stale).unlink(missing_ok=True)
+            disks = [roots.fetch(root) / "root.img", kernel.directory / "modules.img",
+                     self._own_disk(builder, kernel, command, scratch)]
+            return self._boot(kernel, disks, out, scratch / "console", command is None)
+
+    def _own_disk(self, builder: Builder, kernel: UnpackedKernel, command: str | None,
+                  scratch: Path) -> Path:
+        """A copy of what was built, so that the next build cannot disturb a running guest."""
+        tree = scratch / "tree"
+        (tree / "lab").mkdir(parents=True)
+        builder.stage(kernel, tree)
+        for script in ("init", "bashrc"):
+            shutil.copy(CHECKOUT / f"lab/guest/{script}.sh", tree / "lab" / script)
+        if command is not None:
+            (tree / "lab/command").write_text(command + "\n", errors="surrogateescape")
+        columns, rows = shutil.get_terminal_size()
+        environment = {"TAPLINE_GUEST": self.kernel, "TERM": os.environ.get("TERM", "dumb"),
+                       "LAB_ROWS": str(rows), "LAB_COLUMNS": str(columns)}
+        (tree / "lab/environment").write_text("".join(
+            f"export {name}={shlex.quote(value)}\n" for name, value in environment.items()))
+        make_image(tree, scratch / "own.img")
+        return scratch / "own.img"
+
+    def _boot(self, kernel: UnpackedKernel, disks: list[Path], out: Path, console: Path,
+              interactive: bool) -> int:
+        clock = qemu.INSTRUCTION_CLOCK_ARGUMENTS if self.count_instructions else ""
+        command = [*qemu.base_command(kernel, f"{KERNEL_ARGUMENTS} {clock} {self.append}"),
+                   *qemu.accelerator(kernel, self.count_instructions),
+                   "-m", "2G", "-smp", str(self.cpus),
+                   *qemu.devices(kernel, disks, {"src": CHECKOUT, "out": out}, console,
+                                 interactive)]
+        progress(f"booting Linux {kernel.release}")
+        problem = supervise(command, interactive, self.timeout, out / ".watchdog")
+        log = console.read_text(errors="replace") if console.exists() else ""
+        (out / "console.log").write_text(log)
+        status = out / ".status"
+        if not problem and status.exists() and status.stat().st_size:
+            return int(status.read_text())
+        tail = "\n".join(log.splitlines()[-CONSOLE_LINES_SHOWN:])
+        raise GuestFailure(f"the guest {problem or 'crashed'}; its console ends:\n{tail}")
+
+
+def relay(source: IO[bytes]) -> None:
+    """QEMU makes its output non-blocking, which would break whoever shares ours."""
+    while data := os.read(source.fileno(), 65536):
+        try:
+            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def watchdog_expired(watchdog: Path) -> bool:
+    """A guest may write there within how many seconds it will do so again."""
+    try:
+        return time.time() > watchdog.stat().st_mtime + int(watchdog.read_text())
+    except (FileNotFoundError, ValueError):
+        return False
+
+
+def supervise(command: list[str], interactive: bool, timeout: int, watchdog: Path) -> str | None:
+    """Runs QEMU to its end. Returns what went wrong, if anything."""
+    sys.stdout.flush()
+    process = subprocess.Popen(command, stdin=None if interactive else subprocess.DEVNULL,
+                               stdout=None if interactive else subprocess.PIPE)
+    copier = threading.Thread(target=relay, args=(process.stdout,))
+    if not interactive:
+        copier.start()
+    deadline = time.monotonic() + timeout
+    try:
+        while time.monotonic() < deadline:
+            try:
+                return "could not be run" if process.wait(1) else None
+            except subprocess.TimeoutExpired:
+                if watchdog_expired(watchdog):
+                    return "hung"
+        return f"was still running after {timeout} s"
+    finally:
+        # SIGTERM first, so that QEMU restores the terminal.
+        process.terminate()
+        try:
+            process.wait(5)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+        if not interactive:
+            copier.join()

@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The count that ends every test run."""
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Tally:
+    passed: int = 0
+    failures: list[str] = field(default_factory=list)
+
+    def report(self) -> int:
+        """Prints the verdict and returns the exit status."""
+        if not self.passed and not self.failures:
+            self.failures.append("no test ran")
+        for failure in self.failures:
+            print(f"FAILED {failure}")
+        print(f"{self.passed} passed, {len(self.failures)} failed")
+        return 1 if self.failures else 0

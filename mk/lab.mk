@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0
+# The lab's commands as make targets; docs/lab.md explains them.
+
+# CMD reaches the guest as typed: make must not expand the $retval in it.
+export LAB_COMMAND := $(value CMD)
+unexport CMD
+
+option = $(if $($(2)),$(1)='$($(2))')
+LAB = lab/lab --build='$(BUILD)' $(if $(PARTIAL),--partial)
+GUEST_OPTIONS = $(call option,--kernel,KERNEL) $(call option,--append,APPEND) \
+	$(call option,--cpus,CPUS) $(call option,--timeout,TIMEOUT) \
+	$(call option,--root,GUEST_ROOT) $(call option,--out,OUT)
+
+.PHONY: deps modules run shell demo test test-all test-host test-guest bench bench-native
+deps: ## Install the Debian packages that the build, the lab and the linters need
+	@lab/deps build lab cross lint
+
+.PHONY: deps-lab deps-cross
+deps-lab:
+	@lab/deps build lab $(if $(findstring arm64,$(KERNEL)),cross)
+
+deps-cross:
+	@lab/deps build lab cross
+
+modules: deps-lab ## Build every module for a guest (KERNEL=)
+	@$(LAB) modules $(call option,--kernel,KERNEL)
+
+run: deps-lab ## Run CMD='...' in a guest (KERNEL=, APPEND=, CPUS=, TIMEOUT=, OUT=)
+	@$(LAB) run $(GUEST_OPTIONS) -- "$$LAB_COMMAND"
+
+shell: deps-lab ## A root shell in a guest, with tapline ready (KERNEL=)
+	@$(LAB) shell $(GUEST_OPTIONS)
+
+demo: deps-lab ## Set up, build, and show tapline at work in a throw-away guest (KERNEL=)
+	@$(LAB) run $(GUEST_OPTIONS) -- examples/demo.sh
+
+test: deps-cross ## Host tests, guest tests on 6.1 and 6.12, and a subset on the other kernels
+	@$(LAB) test
+
+test-all: deps-cross ## Every test on every kernel, the slow ones too
+	@$(LAB) test --all
+
+test-host: deps-lab ## The tests that need no guest, under ASan and UBSan (TESTS=)
+	@$(LAB) test-host $(TESTS)
+
+test-guest: deps-lab ## The guest tests on one kernel (KERNEL=, TESTS=, SLOW=1)
+	@$(LAB) test-guest $(GUEST_OPTIONS) $(if $(SLOW),--slow) $(TESTS)
+
+BENCH_OPTIONS = $(call option,--rows,ROWS) $(call option,--peers,PEERS)
+
+bench: deps-lab ## Count the instructions of tapline and other tracers in a guest (ROWS=, PEERS=)
+	@$(LAB) bench $(GUEST_OPTIONS) -- $(BENCH_OPTIONS)

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+# Kernel modules. Those of directory DIR end up in $(MODULE_BUILD)/DIR/out/.
+
+MODULE_BUILD ?= $(BUILD)/modules
+# Variables for Kbuild, such as CROSS_COMPILE=, or W=1 C=2.
+KBUILD_FLAGS ?=
+KERNEL_RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
+	'$(KDIR)/include/generated/utsrelease.h')
+
+LAB_MODULE_DIRS := $(patsubst %/Kbuild,%, \
+	$(wildcard tests/modules/*/Kbuild examples/*/Kbuild bench/*/Kbuild))
+built = $(patsubst %,$(MODULE_BUILD)/%/built,$(1))
+uses_tapline = $(shell grep -rqsE 'tapline/kernel\.h|tapline\.mk' $(1) && echo yes)
+kbuild = +$(Q)mk/kbuild '$(KDIR)' $(@D) $(1) $(KBUILD_FLAGS) $(if $(WERROR),KCFLAGS=-Werror)
+
+.PHONY: kmod
+kmod: $(call built,kmod) ## Only tapline.ko (KDIR=)
+	$(Q)cp -p $(MODULE_BUILD)/kmod/out/*.ko $(BUILD)/
+
+$(MODULE_BUILD)/flags: FORCE
+	$(call remember,$(KDIR) $(KBUILD_FLAGS) $(WERROR))
+
+$(call built,kmod): $(call files_under,kmod include,*) $(MODULE_BUILD)/flags
+	$(call say,KBUILD,kmod)
+	$(call kbuild,kmod)
+	@touch $@
+
+$(call built,$(LAB_MODULE_DIRS)): $(MODULE_BUILD)/%/built: $(MODULE_BUILD)/flags \
+		$$(call files_under,$$*,*) $$(call files_under,$$(dir $$*),*.h) \
+		$$(if $$(call uses_tapline,$$*),$(call built,kmod))
+	$(call say,KBUILD,$*)
+	$(Q)rm -f $(@D)/extra.symvers $(if $(call uses_tapline,$*), && mkdir -p $(@D) && \
+		cp $(MODULE_BUILD)/kmod/out/Module.symvers $(@D)/extra.symvers)
+	$(call kbuild,$*)
+	@touch $@

@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0
+# User space: the library, the CLI and the test programs. WERROR=1 and SANITIZE=1 vary the build.
+
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+LIBRARIES := libbpf libdw libelf libkmod
+SONAME := libtapline.so.0
+
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+LIBRARY_CFLAGS := $(shell $(PKG_CONFIG) --silence-errors --cflags $(LIBRARIES))
+LIBRARY_LIBS = $(or $(shell $(PKG_CONFIG) --libs $(LIBRARIES)), \
+	$(error Some of $(LIBRARIES) are missing: run 'make deps')) -pthread -lm
+ALL_CPPFLAGS := -D_GNU_SOURCE -Iinclude -Ilib $(LIBRARY_CFLAGS) $(CPPFLAGS)
+ALL_CFLAGS := -std=gnu11 -Wall -Wextra $(if $(WERROR),-Werror) -pthread \
+	$(if $(SANITIZE),$(SANITIZERS)) $(CFLAGS)
+
+LIB_SOURCES := $(call files_under,lib,*.c)
+CLI_SOURCES := $(call files_under,cli,*.c)
+HOST_TEST_SOURCES := $(wildcard tests/host/test_*.c)
+HOST_SUPPORT_SOURCES := $(filter-out $(HOST_TEST_SOURCES),$(wildcard tests/host/*.c))
+PROGRAM_SOURCES := $(wildcard tests/guest/programs/*.c bench/programs/*.c)
+USER_SOURCES := $(LIB_SOURCES) $(CLI_SOURCES) $(HOST_TEST_SOURCES) $(HOST_SUPPORT_SOURCES) \
+	$(PROGRAM_SOURCES)
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+HOST_TESTS := $(HOST_TEST_SOURCES:%.c=$(BUILD)/%)
+PROGRAMS := $(PROGRAM_SOURCES:%.c=$(BUILD)/%)
+
+.PHONY: user FORCE
+user: $(BUILD)/tapline $(BUILD)/libtapline.a $(BUILD)/libtapline.so ## Only the library and the CLI
+
+# A file that changes only when $(1) does, so that new flags or a deleted source cause a rebuild.
+remember = @mkdir -p $(@D); text='$(subst ','\'',$(1))'; \
+	[ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" >$@
+
+$(BUILD)/obj/flags: FORCE
+	$(call remember,$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS))
+
+$(BUILD)/obj/sources: FORCE
+	$(call remember,$(LIB_SOURCES) $(CLI_SOURCES) $(HOST_SUPPORT_SOURCES))
+
+$(BUILD)/obj/lib/%.o: OBJECT_FLAGS := -fPIC -fvisibility=hidden
+$(BUILD)/obj/tests/%.o: OBJECT_FLAGS := -Ikmod
+$(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(OBJECT_FLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/libtapline.a: $(call objects,$(LIB_SOURCES))
+$(BUILD)/obj/support.a: $(call objects,$(HOST_SUPPORT_SOURCES))
+$(BUILD)/libtapline.a $(BUILD)/obj/support.a: $(BUILD)/obj/sources
+	$(call say,AR,$@)
+	$(Q)rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
+
+link = $(Q)mkdir -p $(@D) && \
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) -Wl,--as-needed $(LIBRARY_LIBS)
+
+$(BUILD)/$(SONAME): $(call objects,$(LIB_SOURCES)) lib/libtapline.map $(BUILD)/obj/sources
+	$(call say,LD,$@)
+	$(link) -shared -Wl,-soname,$(SONAME),--version-script=lib/libtapline.map,--no-undefined
+
+$(BUILD)/libtapline.so: $(BUILD)/$(SONAME)
+	$(Q)ln -sf $(SONAME) $@
+
+$(BUILD)/tapline: $(call objects,$(CLI_SOURCES)) $(BUILD)/libtapline.a
+	$(call say,LD,$@)
+	$(link)
+
+$(HOST_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/support.a $(BUILD)/libtapline.a
+	$(call say,LD,$@)
+	$(link) -lcmocka
+
+# Only the programs that include the library's header wait for it and link with it.
+$(PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o \
+		$$(shell grep -qs tapline/tapline.h $$*.c && echo $(BUILD)/libtapline.a)
+	$(call say,LD,$@)
+	$(link)
+
+-include $(patsubst %.o,%.d,$(call objects,$(USER_SOURCES)))
