@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All that differs between architectures. */
+#ifndef TAPLINE_COMPAT_ARCH_H
+#define TAPLINE_COMPAT_ARCH_H
+
+#include <linux/ftrace.h>
+#include <linux/ptrace.h>
+
+#define REGISTER_WORD(name) (offsetof(struct pt_regs, name) / sizeof(u64))
+
+#if defined(CONFIG_X86_64)
+
+#include <asm/cpufeature.h>
+#include <asm/tsc.h>
+
+#define ARG_REGISTERS 6
+/* On entry, the return address lies between the stack pointer and the arguments. */
+#define STACK_ARGS_OFFSET 8
+
+/* Where an argument register is, in struct pt_regs and in struct ftrace_regs alike. */
+static __always_inline unsigned int arch_arg_word(unsigned int index)
+{
+	static const u8 words[ARG_REGISTERS] = {
+		REGISTER_WORD(di), REGISTER_WORD(si), REGISTER_WORD(dx),
+		REGISTER_WORD(cx), REGISTER_WORD(r8), REGISTER_WORD(r9),
+	};
+
+	return words[index];
+}
+
+static __always_inline u64 arch_return_word(const struct pt_regs *regs, unsigned int index)
+{
+	return index ? regs->dx : regs->ax;
+}
+
+/* Only at a function's first instruction. */
+static __always_inline unsigned long arch_return_address(const struct pt_regs *regs)
+{
+	return *(const unsigned long *)regs->sp;
+}
+
+static __always_inline unsigned long arch_ftrace_stack_pointer(const struct ftrace_regs *regs)
+{
+	return ((const struct pt_regs *)regs)->sp;
+}
+
+static __always_inline bool arch_is_user_address(u64 address)
+{
+	return (s64)address >= 0;
+}
+
+static __always_inline u64 arch_counter(void)
+{
+	return rdtsc();
+}
+
+static inline u64 arch_counter_hz(void)
+{
+	return (u64)tsc_khz * 1000;
+}
+
+static inline bool arch_counter_is_unstable(void)
+{
+	return !tsc_khz || check_tsc_unstable();
+}
+
+/* Whether it can be trusted although the kernel keeps time by something else, as under KVM. */
+static inline bool arch_counter_is_invariant(void)
+{
+	return boot_cpu_has(X86_FEATURE_CONSTANT_TSC) && boot_cpu_has(X86_FEATURE_NONSTOP_TSC);
+}
+
+#elif defined(CONFIG_ARM64) && !defined(CONFIG_CPU_BIG_ENDIAN)
+
+#include <clocksource/arm_arch_timer.h>
+
+#define ARG_REGISTERS 8
+#define STACK_ARGS_OFFSET 0
+
+static __always_inline unsigned int arch_arg_word(unsigned int index)
+{
+	return index;
+}
+
+static __always_inline u64 arch_return_word(const struct pt_regs *regs, unsigned int index)
+{
+	return regs->regs[index];
+}
+
+static __always_inline unsigned long arch_return_address(const struct pt_regs *regs)
+{
+	return regs->regs[30];
+}
+
+static __always_inline unsigned long arch_ftrace_stack_pointer(const struct ftrace_regs *regs)
+{
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+	return ftrace_regs_get_stack_pointer((struct ftrace_regs *)regs);
+#else
+	return ((const struct pt_regs *)regs)->sp;
+#endif
+}
+
+/* Bit 55 chooses the page table; the byte above it may be a tag. */
+static __always_inline bool arch_is_user_address(u64 address)
+{
+	return !(address & BIT_ULL(55));
+}
+
+/* Through the driver, which knows the errata of this machine's counter. */
+static __always_inline u64 arch_counter(void)
+{
+	return arch_timer_read_counter();
+}
+
+static inline u64 arch_counter_hz(void)
+{
+	return arch_timer_get_cntfrq();
+}
+
+static inline bool arch_counter_is_unstable(void)
+{
+	return !arch_counter_hz();
+}
+
+static inline bool arch_counter_is_invariant(void)
+{
+	return false;
+}
+
+#else
+#error "tapline supports x86-64 and little-endian arm64"
+#endif
+
+#endif

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All that differs between kernels. Kbuild defines HAVE_NAME if probes/name.c compiles. */
+#ifndef TAPLINE_COMPAT_COMPAT_H
+#define TAPLINE_COMPAT_COMPAT_H
+
+#include <linux/ftrace.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/timekeeping.h>
+
+#include "features.h"
+
+/* A callback of the wrong type traps on these kernels, and tracepoint callbacks are generic. */
+#define KERNEL_CHECKS_CALL_TYPES (IS_ENABLED(CONFIG_CFI) || IS_ENABLED(CONFIG_CFI_CLANG))
+
+/* What an ftrace_ops must ask for to see the arguments. */
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+#define FTRACE_OPS_WITH_ARGUMENTS 0
+#else
+#define FTRACE_OPS_WITH_ARGUMENTS FTRACE_OPS_FL_SAVE_REGS
+#endif
+
+static inline const void *compat_module_rodata(const struct module *module, size_t *size)
+{
+#ifdef HAVE_MODULE_MEMORY
+	*size = module->mem[MOD_RODATA].size;
+	return module->mem[MOD_RODATA].base;
+#else
+	*size = module->core_layout.ro_size - module->core_layout.text_size;
+	return module->core_layout.base + module->core_layout.text_size;
+#endif
+}
+
+static inline void compat_change_vm_flags(struct vm_area_struct *vma, vm_flags_t set,
+					  vm_flags_t clear)
+{
+#ifdef HAVE_VM_FLAGS_MOD
+	vm_flags_mod(vma, set, clear);
+#else
+	vma->vm_flags = (vma->vm_flags | set) & ~clear;
+#endif
+}
+
+/* A reading of the clock source that the kernel keeps time by. */
+static inline u64 compat_clocksource_cycles(void)
+{
+	struct system_time_snapshot snapshot = {};
+
+#ifdef HAVE_SNAPSHOT_ID
+	ktime_get_snapshot_id(CLOCK_MONOTONIC, &snapshot);
+#else
+	ktime_get_snapshot(&snapshot);
+#endif
+	return snapshot.cycles;
+}
+
+#endif

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "plan/value.h"
+
+/* Most strings are short, so the first read is too. */
+#define FIRST_TEXT_READ 32
+#define LATER_TEXT_READ 256
+
+/* More than there are frames between the traced code and stack_trace_save(). */
+#define OWN_FRAMES 32
+
+static_assert(HIT_SCRATCH_SIZE - TAPLINE_RECORD_MAX >= KSYM_SYMBOL_LEN);
+static_assert(HIT_SCRATCH_SIZE - TAPLINE_RECORD_MAX >=
+	      (TAPLINE_MAX_FRAMES + OWN_FRAMES) * sizeof(unsigned long));
+
+bool memory_read(void *to, u64 from, size_t size, bool user)
+{
+	if (!arch_is_user_address(from))
+		return !user && !copy_from_kernel_nofault(to, (const void *)from, size);
+	/* A kernel thread runs on the page tables of whichever process came before it. */
+	return from >= PAGE_SIZE && current->mm &&
+	       !copy_from_user_nofault(to, (const void __user *)from, size);
+}
+
+static __always_inline bool start_value(const struct hit *hit, const struct tapline_op *op,
+					u64 *word)
+{
+	if (likely(op_is_simple(op->code))) {
+		*word = simple_value(hit->plan, op->code, op->index, hit->frame, hit->caller);
+		return true;
+	}
+	switch (op->code) {
+	case TAPLINE_OP_CONSTANT:
+		*word = op->operand;
+		return true;
+	case TAPLINE_OP_PLACE:
+		*word = hit->plan->addresses[op->index];
+		return true;
+	case TAPLINE_OP_DATA:
+		*word = (unsigned long)plan_string(hit->plan, op->operand);
+		return true;
+	case TAPLINE_OP_COMM:
+		*word = (unsigned long)current->comm;
+		return true;
+	case TAPLINE_OP_TIME:
+		*word = ktime_get_mono_fast_ns();
+		return true;
+	default:
+		return hit->plan->frame_ops->fetch(hit, op, word);
+	}
+}
+
+/* The low half of the word is an offset, from the record or from the word's own end. */
+static bool follow_dynamic(const struct tapline_op *op, struct operand *operand)
+{
+	u64 address = operand->word + op->operand;
+	u32 location;
+
+	if (!memory_read(&location, address, sizeof(location), false))
+		return false;
+	operand->word = (op->index ? address + sizeof(location) : operand->word) + (u16)location;
+	operand->length = location >> 16;
+	return true;
+}
+
+static __always_inline bool take_step(const struct tapline_op *op, struct operand *operand)
+{
+	u64 word = operand->word;
+
+	if (likely(op->code == TAPLINE_OP_LOAD || op->code == TAPLINE_OP_LOAD_USER)) {
+		operand->word = 0;
+		return memory_read(&operand->word, word + op->operand, op->size,
+				   op->code == TAPLINE_OP_LOAD_USER);
+	}
+	switch (op->code) {
+	case TAPLINE_OP_ADD:
+		operand->word = word + op->operand;
+		return true;
+	case TAPLINE_OP_BITS:
+		operand->word = word << (64 - op->index - op->size) >> (64 - op->size);
+		return true;
+	case TAPLINE_OP_SIGNED_BITS:
+		operand->word = (s64)(word << (64 - op->index - op->size)) >> (64 - op->size);
+		return true;
+	case TAPLINE_OP_THIS_CPU:
+		operand->word = (unsigned long)raw_cpu_ptr((char __percpu __force *)word);
+		return true;
+	default:
+		return follow_dynamic(op, operand);
+	}
+}
+
+bool value_evaluate(const struct hit *hit, const struct tapline_value *value,
+		    struct operand *result)
+{
+	const struct tapline_op *op = &hit->plan->ops[value->first_op];
+	const struct tapline_op *end = op + value->op_count;
+
+	result->length = -1;
+	if (!start_value(hit, op, &result->word))
+		return false;
+	while (++op < end)
+		if (!take_step(op, result))
+			return false;
+	return true;
+}
+
+/*
+ * Returns the length of the text, @most if none of that many bytes is a NUL, or -1. No read crosses
+ * a page, so text that ends at the edge of mapped memory is whole.
+ */
+static long read_until_nul(char *text, u64 address, size_t most, bool user)
+{
+	size_t step = FIRST_TEXT_READ;
+	size_t length = 0;
+
+	while (length < most) {
+		size_t to_page_end = PAGE_SIZE - ((address + length) & (PAGE_SIZE - 1));
+		size_t end = length + min3(step, most - length, to_page_end);
+
+		if (!memory_read(text + length, address + length, end - length, user))
+			return -1;
+		text[end] = '\0';
+		while (text[length])
+			length++;
+		if (length < end)
+			break;
+		step = LATER_TEXT_READ;
+	}
+	return length;
+}
+
+void value_read_text(const struct tapline_value *value, const struct operand *operand, char *text,
+		     size_t room, struct tapline_ref *ref)
+{
+	size_t longest = min_t(size_t, room - 1, TAPLINE_MAX_STRING);
+	size_t most = longest + 1;
+	u64 *last_word;
+	long length;
+
+	if (operand->length >= 0)
+		most = min_t(size_t, most, operand->length);
+	else if (value->length)
+		most = min_t(size_t, most, value->length);
+
+	if (value->kind == TAPLINE_VALUE_SYMBOL)
+		length = sprint_symbol(text, operand->word);
+	else
+		length = read_until_nul(text, operand->word, most,
+					value->flags & TAPLINE_VALUE_USER);
+	ref->flags = 0;
+	if (unlikely(length < 0)) {
+		length = 0;
+		ref->flags = TAPLINE_REF_FAULT;
+	} else if (unlikely((size_t)length > longest)) {
+		length = longest;
+		ref->flags = TAPLINE_REF_CUT;
+	}
+	ref->size = length;
+	last_word = (u64 *)text + length / sizeof(u64);
+	*last_word &= (1ULL << 8 * (length % sizeof(u64))) - 1;
+}
+
+int stack_find(const unsigned long *entries, unsigned int count, unsigned long start,
+	       unsigned long end)
+{
+	for (unsigned int i = 0; i < count; i++)
+		if (entries[i] >= start && entries[i] < end)
+			return i;
+	return -1;
+}
+
+void value_read_stack(const struct hit *hit, unsigned long *entries, unsigned int most,
+		      struct tapline_ref *ref)
+{
+	unsigned int count = stack_trace_save(entries, most + OWN_FRAMES, 0);
+	int start = hit->plan->frame_ops->stack_start(hit, entries, count);
+
+	ref->size = 0;
+	ref->flags = TAPLINE_REF_FAULT;
+	if (start < 0)
+		return;
+	ref->flags = count - start > most || count == most + OWN_FRAMES ? TAPLINE_REF_CUT : 0;
+	count = min(count - start, most);
+	memmove(entries, entries + start, count * sizeof(*entries));
+	ref->size = count * sizeof(*entries);
+}

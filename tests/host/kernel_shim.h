@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What kmod/env.h takes from the kernel, so that a test can #include kmod/plan/ and kmod/ring/.
+ * There is one CPU's worth of per-CPU data, and the test sets the scene through "shim".
+ */
+#ifndef TAPLINE_KERNEL_SHIM_H
+#define TAPLINE_KERNEL_SHIM_H
+
+#include <assert.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+typedef __u8 u8;
+typedef __u16 u16;
+typedef __u32 u32;
+typedef __u64 u64;
+typedef __s64 s64;
+
+#define __percpu
+#define __user
+#define __force
+#define noinline __attribute__((noinline))
+#define ____cacheline_aligned __attribute__((aligned(64)))
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#undef static_assert
+#define static_assert(condition) _Static_assert(condition, #condition)
+
+#define BIT(n) (1UL << (n))
+#define PAGE_SIZE 4096UL
+#define KSYM_SYMBOL_LEN 700
+#define min(a, b) ((a) < (b) ? (a) : (b))
+#define min3(a, b, c) min(min(a, b), c)
+#define min_t(type, a, b) min((type)(a), (type)(b))
+#define round_up(value, step) (((value) + (step)-1) / (step) * (step))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+#define barrier() __asm__ volatile("" ::: "memory")
+#define READ_ONCE(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
+#define WRITE_ONCE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
+#define smp_load_acquire(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
+#define smp_store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
+
+#define GFP_KERNEL 0
+#define kvcalloc(count, size, flags) calloc((count) ?: 1, size)
+#define kzalloc_node(size, flags, node) calloc(1, size)
+#define kvfree free
+#define kfree free
+
+#define DECLARE_PER_CPU(type, name) extern type name
+#define DEFINE_PER_CPU(type, name) type name
+#define alloc_percpu(type) calloc(1, sizeof(type))
+#define free_percpu free
+#define per_cpu(variable, cpu) (variable)
+#define raw_cpu_ptr(pointer) (pointer)
+#define raw_cpu_read(variable) (variable)
+#define raw_cpu_write(variable, value) ((variable) = (value))
+#define this_cpu_inc(variable) ((variable)++)
+#define for_each_possible_cpu(cpu) for ((cpu) = 0; (cpu) < 1; (cpu)++)
+
+struct list_head {
+	struct list_head *next, *prev;
+};
+
+struct pt_regs {
+	u64 words[21];
+};
+
+struct cpumask {
+	unsigned long bits[1];
+};
+
+struct pid_namespace {
+	unsigned int level;
+};
+
+struct pid {
+	unsigned int level;
+	struct {
+		int nr;
+		struct pid_namespace *ns;
+	} numbers[2];
+};
+
+enum { PIDTYPE_TGID };
+
+struct signal_struct {
+	struct pid *pids[1];
+};
+
+struct task_struct {
+	int pid;
+	int tgid;
+	char comm[16];
+	void *mm;
+	struct pid *thread_pid;
+	struct signal_struct *signal;
+};
+
+static struct signal_struct shim_process;
+
+static struct {
+	struct task_struct task;
+	unsigned int cpu;
+	unsigned int irq_count;
+	bool irqs_disabled;
+	u64 now;
+	unsigned int stack_depth;
+} shim __attribute__((unused)) = {
+	.task = { .pid = 101, .tgid = 100, .comm = "shim", .mm = &shim, .signal = &shim_process },
+	.stack_depth = 10,
+};
+
+#define current (&shim.task)
+#define raw_smp_processor_id() (shim.cpu)
+#define irq_count() (shim.irq_count)
+#define in_task() (!shim.irq_count)
+#define raw_irqs_disabled() (shim.irqs_disabled)
+#define ktime_get_mono_fast_ns() (shim.now)
+#define test_bit(bit, map) ((map)[(bit) / 64] >> (bit) % 64 & 1)
+#define cpumask_test_cpu(cpu, mask) test_bit(cpu, (mask)->bits)
+#define glob_match(pattern, text) (!fnmatch(pattern, text, 0))
+#define sprint_symbol(text, address) sprintf(text, "symbol_%llx+0x0/0x10", (u64)(address))
+
+/* All of the test's memory counts as user memory, which both kinds of load can read. */
+#define arch_is_user_address(address) ((s64)(address) >= 0)
+#define copy_from_kernel_nofault(to, from, size) (-EFAULT)
+
+static inline long copy_from_user_nofault(void *to, const void *from, size_t size)
+{
+	struct iovec local = { to, size }, remote = { (void *)from, size };
+
+	/* The sanitizers do not see the system call's writes, so show them the range. */
+	memset(to, 0xa5, size);
+	return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)size ? 0 : -EFAULT;
+}
+
+/* Entry N is 0x1000 + N. */
+static inline unsigned int stack_trace_save(unsigned long *entries, unsigned int room,
+					    unsigned int skip)
+{
+	unsigned int count = min(room, shim.stack_depth);
+
+	for (unsigned int i = 0; i < count; i++)
+		entries[i] = 0x1000 + skip + i;
+	return count;
+}
+
+#endif
