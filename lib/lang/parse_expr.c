@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Fetch expressions. They hold no blanks, and a cast binds tighter than the arrow after it. */
+#include "lang/parser.h"
+#include "util/cleanup.h"
+
+struct expr *parser_new_expr(struct parser *parser, enum expr_kind kind)
+{
+	struct expr *expr = parser_new_node(parser, sizeof(*expr));
+
+	if (expr) {
+		expr->kind = kind;
+		expr->span = scan_here(&parser->in);
+	}
+	return expr;
+}
+
+static int expect_close(struct parser *parser)
+{
+	if (scan_literal(&parser->in, ")"))
+		return 0;
+	return REFUSE(parser->report, EXPECTED_CLOSE, scan_here(&parser->in), ')');
+}
+
+static int parse_variable(struct parser *parser, struct expr *expr)
+{
+	struct scanner *in = &parser->in;
+
+	if (scan_literal(in, "$arg*") || scan_literal(in, "$$args"))
+		return REFUSE(parser->report, ALL_ARGUMENTS_NOT_ALONE,
+			      scan_since(in, expr->span.start));
+	in->at++;
+	expr->kind = EXPR_VARIABLE;
+	expr->name = scan_name(in, "");
+	if (!expr->name.length)
+		return REFUSE(parser->report, EXPECTED_NAME, expr->name, '$');
+	parser->uses_retval |= span_is(in->text, expr->name, "retval");
+	return 0;
+}
+
+static int parse_register(struct parser *parser, struct expr *expr)
+{
+	parser->in.at++;
+	expr->kind = EXPR_REGISTER;
+	expr->name = scan_name(&parser->in, "");
+	return expr->name.length ? 0 : REFUSE(parser->report, EXPECTED_NAME, expr->name, '%');
+}
+
+/* In @A:B, B is a :TYPE unless something follows that cannot follow one. */
+static bool at_qualified_symbol(const struct parser *parser)
+{
+	struct scanner ahead = parser->in;
+	char next;
+
+	if (!scan_literal(&ahead, ":") || !scan_name(&ahead, ".@").length)
+		return false;
+	next = scan_peek(&ahead, 0);
+	return next == ':' || next == '+' || next == '-' || (next == ')' && parser->expr_depth > 1);
+}
+
+static int parse_memory(struct parser *parser, struct expr *expr)
+{
+	struct scanner *in = &parser->in;
+	char next;
+
+	in->at++;
+	if (scan_peek(in, 0) == '+')
+		return REFUSE(parser->report, FILE_OFFSET, scan_since(in, expr->span.start));
+	if (is_digit(scan_peek(in, 0))) {
+		expr->kind = EXPR_ADDRESS;
+		return scan_number(in, &expr->number_span, &expr->number);
+	}
+	expr->kind = EXPR_SYMBOL;
+	expr->name = scan_name(in, ".@");
+	if (!expr->name.length)
+		return REFUSE(parser->report, EXPECTED_NAME, expr->name, '@');
+	if (at_qualified_symbol(parser)) {
+		in->at++;
+		expr->qualifier = expr->name;
+		expr->name = scan_name(in, ".@");
+	}
+	next = scan_peek(in, 0);
+	if (next == '+' || (next == '-' && scan_peek(in, 1) != '>'))
+		return scan_number(in, &expr->number_span, &expr->number);
+	return 0;
+}
+
+static int parse_immediate(struct parser *parser, struct expr *expr)
+{
+	struct scanner *in = &parser->in;
+	uint32_t start;
+
+	in->at++;
+	if (!scan_literal(in, "\"")) {
+		expr->kind = EXPR_NUMBER;
+		return scan_number(in, &expr->number_span, &expr->number);
+	}
+	/* There are no escapes: a quote belongs to the text unless the fetch could end there. */
+	for (start = in->at; in->at < in->end;) {
+		if (!scan_literal(in, "\"")) {
+			in->at++;
+		} else if (scan_at_break(in) || strchr(":),=!~&|", scan_peek(in, 0))) {
+			expr->kind = EXPR_STRING;
+			expr->name = span_between(start, in->at - 1);
+			return 0;
+		}
+	}
+	return REFUSE(parser->report, UNCLOSED_STRING, scan_here(in), '"');
+}
+
+static int parse_dereference(struct parser *parser, struct expr *expr)
+{
+	struct scanner *in = &parser->in;
+	bool is_negative = scan_peek(in, 0) == '-';
+	int err;
+
+	in->at++;
+	expr->kind = EXPR_DEREFERENCE;
+	expr->is_user = scan_literal(in, "u");
+	err = scan_number(in, &expr->number_span, &expr->number);
+	if (err)
+		return err;
+	if (is_negative)
+		expr->number = -expr->number;
+	if (expr->number > INT64_MAX || expr->number < INT64_MIN)
+		return REFUSE(parser->report, NUMBER_TOO_BIG, expr->number_span);
+	if (!scan_literal(in, "("))
+		return REFUSE(parser->report, EXPECTED_OPEN, scan_since(in, expr->span.start));
+	return parse_expr(parser, &expr->inner) ?: expect_close(parser);
+}
+
+bool parser_at_cast(const struct parser *parser)
+{
+	struct scanner ahead = parser->in;
+	struct span name;
+	char next;
+
+	ahead.at++;
+	name = scan_name(&ahead, "");
+	if (!name.length)
+		return false;
+	if (scan_peek(&ahead, 0) == ',' || span_is(ahead.text, name, "struct"))
+		return true;
+	if (!scan_literal(&ahead, ")"))
+		return false;
+	next = scan_peek(&ahead, 0);
+	return next && (is_name_start(next) || strchr("($@%\\+-", next));
+}
+
+static int parse_primary(struct parser *parser, struct expr **result);
+
+static int parse_cast(struct parser *parser, struct expr *expr)
+{
+	struct scanner *in = &parser->in;
+	int err;
+
+	in->at++;
+	expr->kind = EXPR_CAST;
+	expr->name = scan_name(in, "");
+	if (!expr->name.length || span_is(in->text, expr->name, "struct"))
+		return REFUSE(parser->report, BAD_CAST, expr->name);
+	if (scan_literal(in, ",")) {
+		expr->qualifier = scan_name(in, ".");
+		if (!expr->qualifier.length)
+			return REFUSE(parser->report, EXPECTED_MEMBER, expr->qualifier);
+		if (scan_literal(in, "->"))
+			return REFUSE(parser->report, ARROW_IN_CAST, scan_since(in, in->at - 2));
+	}
+	err = expect_close(parser);
+	if (err)
+		return err;
+	if (scan_literal(in, "("))
+		err = parse_expr(parser, &expr->inner) ?: expect_close(parser);
+	else
+		err = parse_primary(parser, &expr->inner);
+	if (err)
+		return err;
+	if (scan_peek(in, 0) != '-' || scan_peek(in, 1) != '>')
+		return REFUSE(parser->report, CAST_NEEDS_MEMBER, scan_here(in));
+	return 0;
+}
+
+static int parse_word(struct parser *parser, struct expr *expr)
+{
+	struct scanner *in = &parser->in;
+
+	if (scan_literal(in, "this_cpu_ptr("))
+		expr->kind = EXPR_THIS_CPU_POINTER;
+	else if (scan_literal(in, "this_cpu_read("))
+		expr->kind = EXPR_THIS_CPU_READ;
+	if (expr->kind != EXPR_NAME)
+		return parse_expr(parser, &expr->inner) ?: expect_close(parser);
+
+	if (is_digit(scan_peek(in, 0)))
+		return REFUSE(parser->report, BARE_NUMBER, scan_name(in, ""));
+	expr->name = scan_name(in, "");
+	if (!expr->name.length)
+		return REFUSE(parser->report, EXPECTED_VALUE, expr->name);
+	return 0;
+}
+
+static int parse_by_sigil(struct parser *parser, struct expr *expr)
+{
+	switch (scan_peek(&parser->in, 0)) {
+	case '$':
+		return parse_variable(parser, expr);
+	case '%':
+		return parse_register(parser, expr);
+	case '@':
+		return parse_memory(parser, expr);
+	case '\\':
+		return parse_immediate(parser, expr);
+	case '+':
+	case '-':
+		return parse_dereference(parser, expr);
+	case '(':
+		return parse_cast(parser, expr);
+	default:
+		return parse_word(parser, expr);
+	}
+}
+
+/* Ends @expr here. The limit on its depth is what lets every later pass recurse. */
+static int finish_expr(struct parser *parser, struct expr *expr)
+{
+	expr->span = scan_since(&parser->in, expr->span.start);
+	expr->depth = expr->inner ? expr->inner->depth + 1 : 0;
+	if (expr->depth > LIMIT_DEPTH)
+		return REFUSE(parser->report, TOO_DEEP, expr->span, LIMIT_DEPTH);
+	return 0;
+}
+
+static int parse_primary(struct parser *parser, struct expr **result)
+{
+	int err;
+
+	if (parser->expr_depth > LIMIT_DEPTH)
+		return REFUSE(parser->report, TOO_DEEP, scan_here(&parser->in), LIMIT_DEPTH);
+	*result = parser_new_expr(parser, EXPR_NAME);
+	if (!*result)
+		return -ENOMEM;
+	parser->expr_depth++;
+	err = parse_by_sigil(parser, *result);
+	parser->expr_depth--;
+	return err ?: finish_expr(parser, *result);
+}
+
+static int parse_selector(struct parser *parser, struct expr *expr)
+{
+	struct scanner *in = &parser->in;
+	int err;
+
+	if (expr->kind != EXPR_INDEX) {
+		expr->name = scan_name(in, "");
+		return expr->name.length ? 0 : REFUSE(parser->report, EXPECTED_MEMBER, expr->name);
+	}
+	err = scan_number(in, &expr->number_span, &expr->number);
+	if (!err && !scan_literal(in, "]"))
+		return REFUSE(parser->report, EXPECTED_CLOSE, scan_here(in), ']');
+	return err;
+}
+
+int parse_expr(struct parser *parser, struct expr **result)
+{
+	int err = parse_primary(parser, result);
+
+	while (!err) {
+		enum expr_kind kind;
+		struct expr *outer;
+
+		if (scan_literal(&parser->in, "->"))
+			kind = EXPR_ARROW;
+		else if (scan_literal(&parser->in, "."))
+			kind = EXPR_DOT;
+		else if (scan_literal(&parser->in, "["))
+			kind = EXPR_INDEX;
+		else
+			break;
+		outer = parser_new_expr(parser, kind);
+		if (!outer)
+			return -ENOMEM;
+		outer->inner = *result;
+		outer->span = (*result)->span;
+		*result = outer;
+		err = parse_selector(parser, outer) ?: finish_expr(parser, outer);
+	}
+	return err;
+}
+
+int parse_typed_expr(struct parser *parser, struct fetch *fetch)
+{
+	uint32_t start = parser->in.at;
+	int err = parse_expr(parser, &fetch->expr);
+
+	if (!err && scan_literal(&parser->in, ":"))
+		err = parse_fetch_type(parser, &fetch->type);
+	fetch->span = scan_since(&parser->in, start);
+	return err;
+}

@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* The first two words of a probe, and the event name that follows from them. */
+#include <inttypes.h>
+#include <tapline/uapi.h>
+
+#include "lang/parser.h"
+#include "util/cleanup.h"
+
+#define GLOB_CHARACTERS "*?[]!^"
+
+/* The first character of @span that is neither part of a name nor in @also; empty if none is. */
+static struct span find_stranger(const struct parser *parser, struct span span, const char *also)
+{
+	struct scanner in = { .text = parser->in.text, .at = span.start, .end = span_end(span) };
+
+	scan_name(&in, also);
+	return (struct span){ in.at, in.at < in.end };
+}
+
+static bool is_good_name(const struct parser *parser, struct span span, const char *also)
+{
+	return !is_digit(parser->in.text[span.start]) && !find_stranger(parser, span, also).length;
+}
+
+/* Splits @word at the first @separator, if it has one; otherwise all of it is @after. */
+static bool split(const char *text, struct span word, const char *separator, struct span *before,
+		  struct span *after)
+{
+	uint32_t at = span_find(text, word, separator);
+	bool found = at < span_end(word);
+
+	*before = span_between(word.start, found ? at : word.start);
+	*after = found ? span_between(at + 1, span_end(word)) : word;
+	return found;
+}
+
+static bool split_group(const char *text, struct span word, struct span *group, struct span *event)
+{
+	return split(text, word, "/", group, event) || split(text, word, ".", group, event);
+}
+
+static int parse_event_name(struct parser *parser, struct span word)
+{
+	struct syntax *syntax = parser->syntax;
+	struct report *report = parser->report;
+
+	if (split_group(syntax->text, word, &syntax->group, &syntax->event)) {
+		if (!syntax->group.length)
+			return REFUSE(report, EXPECTED_GROUP_NAME, syntax->group);
+		if (syntax->group.length > LIMIT_NAME)
+			return REFUSE(report, GROUP_NAME_TOO_LONG, syntax->group, LIMIT_NAME);
+		if (!is_good_name(parser, syntax->group, "-"))
+			return REFUSE(report, BAD_GROUP_NAME, syntax->group);
+	} else if (!word.length) {
+		return REFUSE(report, EXPECTED_EVENT_NAME, word);
+	}
+	if (syntax->event.length > LIMIT_NAME)
+		return REFUSE(report, EVENT_NAME_TOO_LONG, syntax->event, LIMIT_NAME);
+	if (syntax->event.length && !is_good_name(parser, syntax->event, ""))
+		return REFUSE(report, BAD_EVENT_NAME, syntax->event);
+	return 0;
+}
+
+static int parse_max_active(struct parser *parser, struct span span)
+{
+	wide_int number;
+	int err = number_read(parser->in.text, span, &number);
+
+	if (err == -EINVAL)
+		return REFUSE(parser->report, BAD_MAX_ACTIVE, span);
+	if (err || number > TAPLINE_MAX_ACTIVE)
+		return REFUSE(parser->report, MAX_ACTIVE_TOO_BIG, span, TAPLINE_MAX_ACTIVE);
+	parser->syntax->max_active = number;
+	parser->syntax->max_active_span = span;
+	return 0;
+}
+
+static int check_target_part(struct parser *parser, struct span part, const char *also)
+{
+	struct span stranger = find_stranger(parser, part, also);
+
+	if (!part.length)
+		return REFUSE(parser->report, EXPECTED_TARGET, part);
+	if (part.length > LIMIT_SYMBOL)
+		return REFUSE(parser->report, SYMBOL_TOO_LONG, part, LIMIT_SYMBOL);
+	if (stranger.length)
+		return REFUSE(parser->report, BAD_TARGET, stranger, parser->in.text[stranger.start]);
+	parser->syntax->is_glob |= span_has(parser->in.text, part, "*?[");
+	return 0;
+}
+
+static int check_event_target(struct parser *parser)
+{
+	return check_target_part(parser, parser->syntax->scope, "-" GLOB_CHARACTERS) ?:
+		       check_target_part(parser, parser->syntax->symbol, "-" GLOB_CHARACTERS);
+}
+
+static int parse_event_target(struct parser *parser, struct span word)
+{
+	struct syntax *syntax = parser->syntax;
+
+	if (!split_group(syntax->text, word, &syntax->scope, &syntax->symbol) &&
+	    !split(syntax->text, word, ":", &syntax->scope, &syntax->symbol))
+		return REFUSE(parser->report, EXPECTED_SYSTEM, word);
+	return check_event_target(parser);
+}
+
+static int take_return_suffix(struct parser *parser, struct span *word)
+{
+	struct syntax *syntax = parser->syntax;
+	struct span suffix = span_between(span_find(syntax->text, *word, "%"), span_end(*word));
+
+	if (!suffix.length)
+		return 0;
+	if (!span_is(syntax->text, suffix, "%return"))
+		return REFUSE(parser->report, BAD_SUFFIX, suffix);
+	if (syntax->kind == PROBE_TRACEPOINT)
+		return REFUSE(parser->report, TRACEPOINT_RETURN, suffix);
+	syntax->is_return = true;
+	syntax->return_span = suffix;
+	word->length -= suffix.length;
+	return 0;
+}
+
+static int take_offset(struct parser *parser, struct span *symbol)
+{
+	struct syntax *syntax = parser->syntax;
+	const char *signs = span_has(syntax->text, *symbol, "[") ? "+" : "+-";
+	struct span span = span_between(span_find(syntax->text, *symbol, signs), span_end(*symbol));
+	wide_int offset;
+
+	if (!span.length)
+		return 0;
+	if (syntax->kind != PROBE_KPROBE)
+		return REFUSE(parser->report, OFFSET_NEEDS_KPROBE, span);
+	if (number_read(syntax->text, span, &offset) || offset < 0 || offset > UINT32_MAX)
+		return REFUSE(parser->report, BAD_OFFSET, span);
+	if (offset && syntax->is_return)
+		return REFUSE(parser->report, RETURN_AT_OFFSET, span);
+	syntax->offset = offset;
+	syntax->offset_span = span;
+	symbol->length -= span.length;
+	return 0;
+}
+
+static int parse_code_target(struct parser *parser, struct span word)
+{
+	struct syntax *syntax = parser->syntax;
+	bool is_tracepoint = syntax->kind == PROBE_TRACEPOINT;
+	wide_int address;
+	int err;
+
+	if (syntax->kind == PROBE_KPROBE && span_has(syntax->text, word, "/"))
+		return REFUSE(parser->report, OTHER_EVENT_KIND, word, "a uprobe");
+	err = take_return_suffix(parser, &word);
+	if (err)
+		return err;
+	if (!is_tracepoint && is_digit(syntax->text[word.start]) &&
+	    !number_read(syntax->text, word, &address)) {
+		if (syntax->kind != PROBE_KPROBE)
+			return REFUSE(parser->report, ADDRESS_NEEDS_KPROBE, word);
+		syntax->offset = address;
+		syntax->offset_span = word;
+		return 0;
+	}
+	if (split(syntax->text, word, ":", &syntax->scope, &syntax->symbol))
+		err = check_target_part(parser, syntax->scope, "-");
+	if (!err && !is_tracepoint)
+		err = take_offset(parser, &syntax->symbol);
+	if (err)
+		return err;
+	if (is_tracepoint && !span_has(syntax->text, syntax->symbol, "["))
+		return check_target_part(parser, syntax->symbol, "@" GLOB_CHARACTERS);
+	return check_target_part(parser, syntax->symbol, ".$@-" GLOB_CHARACTERS);
+}
+
+static bool kind_from_letter(char letter, enum probe_kind *kind)
+{
+	static const char letters[] = "ftpre";
+	static const enum probe_kind kinds[] = { PROBE_FUNCTION, PROBE_TRACEPOINT, PROBE_KPROBE,
+						 PROBE_KPROBE, PROBE_EVENT };
+	const char *found = strchr(letters, letter);
+
+	if (found)
+		*kind = kinds[found - letters];
+	return found;
+}
+
+/* What else dynamic_events can hold, or NULL. */
+static const char *other_event_kind(char letter)
+{
+	switch (letter) {
+	case 's':
+		return "a synthetic event";
+	case 'u':
+		return "a user event";
+	case 'w':
+		return "a watchpoint";
+	case '-':
+	case '!':
+		return "a command to remove an event";
+	default:
+		return NULL;
+	}
+}
+
+/* Systems such as f2fs and r8169 look like a kind with MAXACTIVE, but no target follows them. */
+static bool is_kind(const char *text, struct span prefix, struct span next)
+{
+	if (prefix.length == 1)
+		return true;
+	return prefix.length && is_digit(text[prefix.start + 1]) && next.length &&
+	       !span_is(text, next, "if") && strncmp(text + next.start, "if(", 3) != 0;
+}
+
+static int parse_whole_event(struct parser *parser, struct span word)
+{
+	struct syntax *syntax = parser->syntax;
+
+	if (!split(syntax->text, word, ":", &syntax->scope, &syntax->symbol))
+		return REFUSE(parser->report, UNKNOWN_KIND, word, SPAN_TEXT(syntax->text, word));
+	syntax->kind = PROBE_WHOLE_EVENT;
+	syntax->target = word;
+	return check_event_target(parser);
+}
+
+int parse_head(struct parser *parser)
+{
+	struct syntax *syntax = parser->syntax;
+	struct scanner *in = &parser->in;
+	struct span word = scan_peek_word(in), next;
+	struct span prefix = span_between(word.start, span_find(in->text, word, ":"));
+	char letter = scan_peek(in, 0);
+	int err = 0;
+
+	if (!word.length)
+		return REFUSE(parser->report, EMPTY_PROBE, word);
+	in->at = span_end(word);
+	scan_blanks(in);
+	next = scan_peek_word(in);
+	if (other_event_kind(letter) &&
+	    (letter == '!' || (prefix.length == 1 && prefix.length < word.length)))
+		return REFUSE(parser->report, OTHER_EVENT_KIND, word, other_event_kind(letter));
+	if (!is_kind(in->text, prefix, next) || !kind_from_letter(letter, &syntax->kind))
+		return parse_whole_event(parser, word);
+
+	syntax->is_return = letter == 'r';
+	if (prefix.length > 1)
+		err = parse_max_active(parser, span_between(prefix.start + 1, span_end(prefix)));
+	if (err)
+		return err;
+	if (!next.length)
+		return REFUSE(parser->report, EXPECTED_TARGET, next);
+	if (prefix.length < word.length)
+		err = parse_event_name(parser, span_between(span_end(prefix) + 1, span_end(word)));
+	if (err)
+		return err;
+
+	in->at = span_end(next);
+	syntax->target = next;
+	if (syntax->kind == PROBE_EVENT)
+		return parse_event_target(parser, next);
+	return parse_code_target(parser, next);
+}
+
+/* @name has room for LIMIT_NAME characters, and the kernel cuts a longer one there too. */
+static void make_default_event(const struct syntax *syntax, const char *symbol, char *name)
+{
+	/* As in the kernel, a function's name includes its MOD: if that was typed. */
+	struct span module = syntax->scope;
+	const char *joint = module.length ? "_" : "";
+	char letter = syntax->is_return ? 'r' : 'p';
+	size_t room = LIMIT_NAME + 1;
+
+	if (syntax->kind == PROBE_FUNCTION)
+		snprintf(name, room, "%.*s%s%s__%s", SPAN_TEXT(syntax->text, module), joint, symbol,
+			 syntax->is_return ? "exit" : "entry");
+	else if (syntax->kind == PROBE_KPROBE && !syntax->symbol.length)
+		snprintf(name, room, "%c_0x%016" PRIx64, letter, syntax->offset);
+	else if (syntax->kind == PROBE_KPROBE)
+		snprintf(name, room, "%c_%.*s%s%s_%" PRIu64, letter, SPAN_TEXT(syntax->text, module),
+			 joint, symbol, syntax->offset);
+	else
+		snprintf(name, room, "%s%s", is_digit(symbol[0]) ? "_" : "", symbol);
+
+	for (; *name; name++)
+		if (!is_name_part(*name))
+			*name = '_';
+}
+
+char *syntax_event_name(const struct syntax *syntax, const char *scope, const char *symbol)
+{
+	static const char *const default_groups[] = {
+		[PROBE_FUNCTION] = "fprobes",
+		[PROBE_TRACEPOINT] = "tracepoints",
+		[PROBE_KPROBE] = "kprobes",
+		[PROBE_EVENT] = "eprobes",
+	};
+	char group[LIMIT_NAME + 1], event[LIMIT_NAME + 1], *name;
+
+	if (syntax->kind == PROBE_WHOLE_EVENT)
+		return asprintf(&name, "%s/%s", scope, symbol) < 0 ? NULL : name;
+
+	if (syntax->group.length)
+		snprintf(group, sizeof(group), "%.*s", SPAN_TEXT(syntax->text, syntax->group));
+	else
+		snprintf(group, sizeof(group), "%s", default_groups[syntax->kind]);
+	if (syntax->event.length)
+		snprintf(event, sizeof(event), "%.*s", SPAN_TEXT(syntax->text, syntax->event));
+	else
+		make_default_event(syntax, symbol, event);
+	return asprintf(&name, "%s/%s", group, event) < 0 ? NULL : name;
+}
