@@ -35,7 +35,7 @@ GUEST_PACKAGES = (
 )
 
 # Other tracers, which only the "peers" root has.
-PEER_PACKAGES = ("bpftrace", "linux-perf", "trace-cmd")
+PEER_PACKAGES = ("bpftrace", "linux-perf", "trace-cmd", "time")
 
 ROOTS = {
     "amd64": Root("bookworm", "amd64", GUEST_PACKAGES),

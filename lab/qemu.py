@@ -19,8 +19,10 @@ MACHINES = {
     "amd64": ["qemu-system-x86_64", "-machine", "q35,sata=off,smbus=off"],
     "arm64": ["qemu-system-aarch64", "-machine", "virt,gic-version=3"],
 }
-# The architected pointer authentication cipher, and SVE, are very slow to emulate.
-EMULATED_CPUS = {"amd64": "qemu64,+rdtscp,+smep,+smap", "arm64": "max,pauth-impdef=on,sve=off"}
+# Without rdrand a guest spends seconds gathering entropy. The architected pointer authentication
+# cipher, and SVE, are very slow to emulate.
+EMULATED_CPUS = {"amd64": "qemu64,+rdrand,+rdtscp,+smep,+smap",
+                 "arm64": "max,pauth-impdef=on,sve=off"}
 CONSOLES = {"amd64": "ttyS0", "arm64": "ttyAMA0"}
 
 

@@ -2,6 +2,7 @@
 """Root file systems: a tree to compile against, and an image of it to boot."""
 from __future__ import annotations
 
+import os
 import shlex
 import shutil
 from pathlib import Path
@@ -64,7 +65,7 @@ def configure(tree: Path) -> None:
     (tree / "etc/hosts").write_text("127.0.0.1 localhost\n")
     (tree / "usr/bin/awk").symlink_to("mawk")
     for applet in ("ip", "less", "ping", "vi", "which", "hexdump", "killall", "time", "hostname"):
-        if not (tree / "usr/bin" / applet).is_symlink():
+        if not os.path.lexists(tree / "usr/bin" / applet):
             (tree / "usr/bin" / applet).symlink_to("busybox")
 
 
