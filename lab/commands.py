@@ -5,8 +5,10 @@ from __future__ import annotations
 import argparse
 import os
 import shlex
+import shutil
 import signal
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Callable
@@ -14,7 +16,7 @@ from typing import Callable
 from . import guest_tests, host_tests, kernels
 from .build import Builder
 from .catalog import KERNELS
-from .host import LabError, progress
+from .host import CHECKOUT, LabError, progress
 from .machine import Guest
 from .tally import Tally
 
@@ -42,6 +44,16 @@ def modules(builder: Builder, options: Options) -> int:
     """build every module for a guest, and print where they are"""
     print(builder.collect_modules(kernels.fetch(options.kernel),
                                   ["install-kmod", "install-fixtures"]))
+    return 0
+
+
+def lint_kmod(builder: Builder, options: Options) -> int:
+    """build tapline.ko with W=1 and sparse"""
+    checker = CHECKOUT / "mk/sparse"
+    with tempfile.TemporaryDirectory() as scratch:
+        # Kbuild cannot take every path that the checkout may have.
+        flags = f"W=1 C=2 CHECK={shutil.copy(checker, scratch)}"
+        Builder(builder.directory / "lint").make_for(kernels.fetch(options.kernel), ["kmod"], flags)
     return 0
 
 
@@ -102,7 +114,7 @@ def parse_arguments() -> Options:
             words: str | None = None) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=handler.__doc__)
         command.set_defaults(handler=handler)
-        if boots or handler is modules:
+        if boots or handler in (modules, lint_kmod):
             command.add_argument("-k", "--kernel", default=DEFAULT_KERNEL, choices=KERNELS)
         if boots:
             command.add_argument("--append", default="", help="more kernel arguments")
@@ -116,6 +128,7 @@ def parse_arguments() -> Options:
 
     add("kernels", list_kernels)
     add("modules", modules)
+    add("lint-kmod", lint_kmod)
     add("run", run, boots=True, words="COMMAND")
     add("shell", shell, boots=True)
     add("test-host", test_host, words="TEST")

@@ -15,7 +15,7 @@ kbuild = +$(Q)mk/kbuild '$(KDIR)' $(@D) $(1) $(KBUILD_FLAGS) $(if $(WERROR),KCFL
 
 .PHONY: kmod
 kmod: $(call built,kmod) ## Only tapline.ko (KDIR=)
-	$(Q)cp -p $(MODULE_BUILD)/kmod/out/*.ko $(BUILD)/
+	$(Q)mkdir -p $(BUILD) && cp -p $(MODULE_BUILD)/kmod/out/*.ko $(BUILD)/
 
 $(MODULE_BUILD)/flags: FORCE
 	$(call remember,$(KDIR) $(KBUILD_FLAGS) $(WERROR))

@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each tracer attaches for a row, calls work(), detaches, and returns how many hits it kept."""
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Iterator
+
+from . import load, tracefs
+from .load import BenchError
+from .rows import Row
+
+Work = Callable[[], None]
+# Files in the current directory, which is a scratch one.
+OUTPUT, LOG, PROBES = Path("output"), Path("log"), Path("probes")
+PATIENCE_SECONDS = 600
+
+
+@contextmanager
+def running(command: list[str], armed: str, stop_signal: int | None = signal.SIGINT,
+            **environment: str) -> Iterator[int]:
+    """Runs a tracer, from when it prints 'armed' to the end of the block. Yields its pid."""
+    with LOG.open("w") as log, subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log,
+                                                stderr=log, env=os.environ | environment) as child:
+        try:
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            while armed not in LOG.read_text():
+                if child.poll() is not None or time.monotonic() > deadline:
+                    raise BenchError(f"it did not start: {LOG.read_text()[-600:]}")
+                time.sleep(0.02)
+            yield child.pid
+            if stop_signal:
+                child.send_signal(stop_signal)
+            child.communicate(timeout=PATIENCE_SECONDS)
+            if child.returncode:
+                raise BenchError(f"it exited with {child.returncode}: {LOG.read_text()[-600:]}")
+        finally:
+            child.kill()
+
+
+def tapline_command(probes: str, *options: str) -> list[str]:
+    PROBES.write_text(probes + "\n")
+    return ["tapline", "trace", "--format", "json", "-o", str(OUTPUT), "-f", str(PROBES), *options]
+
+
+def tapline_recorded() -> int:
+    *events, last = OUTPUT.read_text().splitlines()
+    summary = json.loads(last)["summary"]
+    if summary["lost"] or summary["faults"]:
+        raise BenchError(f"it lost {summary['lost']} hits and {summary['faults']} values")
+    load.expect_recorded(sum('"fields"' in line for line in events), summary["recorded"])
+    return int(summary["recorded"])
+
+
+def bpftrace_recorded() -> int:
+    return sum(line[:1].isdigit() for line in OUTPUT.read_text().splitlines())
+
+
+def floor(row: Row, work: Work) -> int:
+    load.CONTROL.write_text(f"floor {row.floor}")
+    try:
+        work()
+        return load.figures()["floor_recorded"]
+    finally:
+        load.CONTROL.write_text("floor off")
+
+
+def tapline(row: Row, work: Work) -> int:
+    with running(tapline_command(row.probe, "-b", "8M"), "tapline: armed"):
+        work()
+    return tapline_recorded()
+
+
+def bpftrace(row: Row, work: Work) -> int:
+    with running(["bpftrace", "-o", str(OUTPUT), "-e", row.bpftrace],
+                 "__BPFTRACE_NOTIFY_PROBES_ATTACHED", __BPFTRACE_NOTIFY_PROBES_ATTACHED="1",
+                 BPFTRACE_PERF_RB_PAGES="2048"):
+        work()
+    return bpftrace_recorded()
+
+
+def split_filter(row: Row) -> tuple[str, str]:
+    probe, _, condition = row.probe.partition(" if ")
+    return probe, condition
+
+
+def record_event(event: str, row: Row, work: Work) -> int:
+    with tracefs.instance() as directory:
+        with tracefs.enabled(directory / "events" / event, split_filter(row)[1]):
+            work()
+        return tracefs.entries(directory)
+
+
+def static_event(row: Row, work: Work) -> int:
+    return record_event(f"yardstick/{row.event}", row, work)
+
+
+def dynamic_event(row: Row, work: Work) -> int:
+    with tracefs.dynamic_events([split_filter(row)[0]]):
+        return record_event(f"{tracefs.GROUP}/probe0", row, work)
+
+
+def perf(row: Row, work: Work) -> int:
+    """perf reads the TRACE_EVENT where there is one, and else the kernel's dynamic event."""
+    probe, condition = split_filter(row)
+    event = f"yardstick:{row.event}" if row.event else f"{tracefs.GROUP}:probe0"
+    command = ["perf", "record", "-aBN", "--no-bpf-event", "--synth=no", "-m", "8M", "-o",
+               str(OUTPUT), "-e", event, *(["--filter", condition] if condition else []),
+               "--", "sh", "-c", "echo perf is armed; exec cat"]
+    with ExitStack() as stack:
+        if not row.event:
+            stack.enter_context(tracefs.dynamic_events([probe]))
+        with running(command, "perf is armed", stop_signal=None):
+            work()
+    samples = subprocess.run(["perf", "script", "-i", str(OUTPUT), "-F", "tid"], check=True,
+                             capture_output=True)
+    return len(samples.stdout.splitlines())
+
+
+@dataclass(frozen=True)
+class Tracer:
+    name: str
+    title: str
+    record: Callable[[Row, Work], int]
+    applies: Callable[[Row], object]
+    program: str = ""
+
+    def installed(self) -> bool:
+        return not self.program or bool(shutil.which(self.program))
+
+
+def kernel_can_probe(row: Row) -> bool:
+    return not row.alone and tracefs.has_fprobe_events()
+
+
+TRACERS = (
+    Tracer("floor", "floor", floor, lambda row: row.floor),
+    Tracer("tapline", "tapline", tapline, lambda row: True),
+    Tracer("bpftrace", "bpftrace", bpftrace, lambda row: row.bpftrace, "bpftrace"),
+    Tracer("ftrace", "kernel, static event", static_event, lambda row: row.event),
+    Tracer("kernel", "kernel, t or f event", dynamic_event, kernel_can_probe),
+    Tracer("perf", "perf", perf, lambda row: row.event or kernel_can_probe(row), "perf"),
+)

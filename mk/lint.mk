@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+
+SOURCE_DIRS := $(filter-out $(BUILD) build build-% LICENSES,$(patsubst %/,%,$(wildcard */))) .ci
+C_FILES = $(call files_under,$(SOURCE_DIRS),*.[ch])
+scripts_for = $(sort $(call files_under,$(SOURCE_DIRS),*.$(1)) \
+	$(shell grep -rlIE -m1 '^\#!/.*$(2)$$' $(SOURCE_DIRS) --exclude='*.*'))
+SHELL_FILES = $(call scripts_for,sh,sh)
+PYTHON_FILES = $(call scripts_for,py,python3)
+
+TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(LIB_SOURCES) $(CLI_SOURCES))
+LINTS := lint-format lint-tidy lint-shell lint-python lint-kmod
+
+.PHONY: lint format deps-lint $(LINTS)
+lint: $(LINTS) ## clang-format, clang-tidy, shellcheck, flake8, mypy, and W=1 and sparse on kmod/
+$(LINTS) $(TIDIED) format: | deps-lint
+
+deps-lint:
+	@lab/deps build lab lint
+
+format: ## Reformat the C sources
+	$(Q)clang-format -i $(C_FILES)
+
+lint-format:
+	$(Q)clang-format --dry-run -Werror $(C_FILES)
+
+lint-tidy: $(TIDIED)
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(call files_under,include lib cli,*.h)
+	$(call say,TIDY,$<)
+	$(Q)clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
+	@mkdir -p $(@D) && touch $@
+
+lint-shell:
+	$(Q)shellcheck $(SHELL_FILES)
+
+lint-python:
+	$(Q)flake8 $(PYTHON_FILES)
+	$(Q)mypy --strict --cache-dir=$(BUILD)/mypy --no-error-summary --scripts-are-modules \
+		$(filter-out tests/%,$(PYTHON_FILES))
+
+lint-kmod:
+	@$(LAB) lint-kmod $(call option,--kernel,KERNEL)
