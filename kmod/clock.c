@@ -7,7 +7,11 @@
 
 #define SAMPLE_TRIES 4
 
-enum { CHOICE_AUTO, CHOICE_COUNTER, CHOICE_MONOTONIC };
+enum {
+	CHOICE_AUTO,
+	CHOICE_COUNTER,
+	CHOICE_MONOTONIC
+};
 static const char *const choices[] = { "auto", "counter", "monotonic" };
 static int choice;
 

@@ -173,7 +173,8 @@ struct tapline_test {
 #define TAPLINE_PLAN_SCHEDULER 0x2 /* hits in the owner's own process count too */
 #define TAPLINE_PLAN_REGISTERS 0x4 /* exit: needs pt_regs at the return, as r does */
 #define TAPLINE_PLAN_PROTOTYPE 0x8 /* @arg_words is known to cover every argument */
-#define TAPLINE_PLAN_FLAGS 0xf
+#define TAPLINE_PLAN_OPTIONAL 0x10 /* if it cannot be hooked, it is FAILED and ARM goes on */
+#define TAPLINE_PLAN_FLAGS 0x1f
 
 /* Followed by the places, ops, tests, fields (struct tapline_value) and data, in that order. */
 struct tapline_plan {

@@ -131,9 +131,8 @@ static bool jump_is_valid(const struct tapline_plan *spec, unsigned int from, un
 
 static bool pattern_is_valid(const struct tapline_plan *spec, u64 offset)
 {
-	return offset < spec->data_size &&
-	       strnlen(tapline_plan_data(spec) + offset, TAPLINE_MAX_PATTERN + 1) <=
-		       TAPLINE_MAX_PATTERN;
+	return offset < spec->data_size && strnlen(tapline_plan_data(spec) + offset,
+						   TAPLINE_MAX_PATTERN + 1) <= TAPLINE_MAX_PATTERN;
 }
 
 static bool test_is_valid(const struct tapline_plan *spec, unsigned int index)

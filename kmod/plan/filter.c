@@ -5,7 +5,7 @@
  */
 #include "plan/value.h"
 
-static __always_inline bool is_inside(const struct range *range, u64 word)
+static __always_inline bool is_inside(const struct range_test *range, u64 word)
 {
 	return ((word - range->low) & range->mask) <= range->span;
 }
@@ -21,14 +21,14 @@ static __always_inline void conclude(const struct plan *plan, bool accepted, con
 
 static void filter_inside(const struct tap *tap, const u64 *frame, unsigned long caller)
 {
-	const struct range *range = &plan_of(tap)->first_range;
+	const struct range_test *range = &plan_of(tap)->first_range;
 
 	conclude(plan_of(tap), is_inside(range, frame[range->index]), frame, caller);
 }
 
 static void filter_outside(const struct tap *tap, const u64 *frame, unsigned long caller)
 {
-	const struct range *range = &plan_of(tap)->first_range;
+	const struct range_test *range = &plan_of(tap)->first_range;
 
 	conclude(plan_of(tap), !is_inside(range, frame[range->index]), frame, caller);
 }
@@ -36,7 +36,7 @@ static void filter_outside(const struct tap *tap, const u64 *frame, unsigned lon
 static __always_inline void follow_ranges(const struct plan *plan, const u64 *frame,
 					  unsigned long caller, bool only_frame_words)
 {
-	const struct range *range = &plan->first_range;
+	const struct range_test *range = &plan->first_range;
 
 	do {
 		u64 word = simple_value(plan, only_frame_words ? OP_FRAME : range->code,
@@ -59,7 +59,7 @@ static void filter_simple_values(const struct tap *tap, const u64 *frame, unsign
 
 tap_handler *filter_handler(const struct plan *plan)
 {
-	const struct range *first = &plan->first_range;
+	const struct range_test *first = &plan->first_range;
 
 	for (unsigned int i = 0; i < plan->spec->test_count; i++)
 		if (plan->ranges[i].code != OP_FRAME)

@@ -45,7 +45,7 @@ static bool tests_are_ranges(const struct plan *plan)
 	return true;
 }
 
-static const struct range *range_at(const struct plan *plan, unsigned int index)
+static const struct range_test *range_at(const struct plan *plan, unsigned int index)
 {
 	if (index == TAPLINE_ACCEPT)
 		return RANGE_ACCEPT;
@@ -68,7 +68,7 @@ static int lower_tests(struct plan *plan)
 	for (unsigned int i = 0; i < plan->spec->test_count; i++) {
 		const struct tapline_test *test = &tests[i];
 
-		plan->ranges[i] = (struct range){
+		plan->ranges[i] = (struct range_test){
 			.low = test->low,
 			.mask = test->mask,
 			.span = test->span,

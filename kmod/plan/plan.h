@@ -60,18 +60,18 @@ struct sink {
 };
 
 /* A TAPLINE_TEST_RANGE on a value that takes no call to read. */
-struct range {
+struct range_test {
 	u64 low;
 	u64 mask;
 	u64 span;
-	const struct range *inside; /* the next test, RANGE_ACCEPT or RANGE_REJECT */
-	const struct range *outside;
+	const struct range_test *inside; /* the next test, RANGE_ACCEPT or RANGE_REJECT */
+	const struct range_test *outside;
 	u16 index;
 	u8 code;
 };
 
-#define RANGE_REJECT ((const struct range *)0)
-#define RANGE_ACCEPT ((const struct range *)1)
+#define RANGE_REJECT ((const struct range_test *)0)
+#define RANGE_ACCEPT ((const struct range_test *)1)
 
 #define PLAN_INLINE_FIELDS 8
 
@@ -83,12 +83,12 @@ struct plan {
 	void *sink_data;
 	struct tapline_record_header header; /* of a record that has only words */
 	u16 field_words[PLAN_INLINE_FIELDS]; /* the frame words, if fields_are_frame_words */
-	struct range first_range;
+	struct range_test first_range;
 
 	/* Read by some. */
 	const struct scope *scope;
 	const struct signal_struct *own_process; /* whose calls count as filtered, or NULL */
-	struct range *ranges; /* the tests, if they are all ranges */
+	struct range_test *ranges; /* the tests, if they are all ranges */
 	struct tapline_op *ops; /* lowered */
 	const struct tapline_test *tests; /* those that plan_run() must run, or NULL */
 	const struct tapline_value *fields;
@@ -112,9 +112,8 @@ struct plan {
 	struct list_head node;
 	u64 serial;
 	enum tapline_plan_state state;
-	enum tapline_plan_state reported_state;
 	int error;
-	bool attached;
+	bool in_batch; /* among those whose state is being changed */
 	u64 missed; /* by sites that it has left */
 	u64 missed_before; /* by its site, before it came */
 };

@@ -10,7 +10,11 @@ struct draft {
 	u64 faults[TAPLINE_FAULT_WORDS];
 };
 
-enum outcome { OUTCOME_FALSE, OUTCOME_TRUE, OUTCOME_UNREADABLE };
+enum outcome {
+	OUTCOME_FALSE,
+	OUTCOME_TRUE,
+	OUTCOME_UNREADABLE
+};
 
 static enum outcome test_text(const struct hit *hit, const struct tapline_test *test,
 			      const struct operand *operand)

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Plans' states: as their owners arm and disarm them, and as modules come and go. */
+#include "control/control.h"
+#include "source/source.h"
+
+static void set_state(struct plan *plan, enum tapline_plan_state state, int error)
+{
+	plan->state = state;
+	plan->error = error;
+}
+
+static int attach(struct plan *plan, struct module *coming)
+{
+	struct site_key key;
+	int error = plan_locate(plan, coming, &key) ?: site_attach(plan, &key);
+
+	if (!error)
+		set_state(plan, TAPLINE_STATE_ARMED, 0);
+	return error;
+}
+
+static void detach(struct plan *plan, enum tapline_plan_state state, int error)
+{
+	if (plan->state == TAPLINE_STATE_ARMED)
+		site_detach(plan);
+	set_state(plan, state, error);
+}
+
+static int arm_plan(struct plan *plan)
+{
+	int error = attach(plan, NULL);
+
+	if (error == -ENODEV && plan->spec->flags & TAPLINE_PLAN_WAIT)
+		set_state(plan, TAPLINE_STATE_PENDING, 0);
+	else if (error && plan->spec->flags & TAPLINE_PLAN_OPTIONAL)
+		set_state(plan, TAPLINE_STATE_FAILED, error);
+	else
+		return error;
+	return 0;
+}
+
+int owner_arm(struct owner *owner, struct plan *only, struct plan **culprit)
+{
+	struct plan *plan, *failed = NULL;
+	int error = 0;
+
+	mutex_lock(&control_lock);
+	list_for_each_entry(plan, &owner->plans, owner_node) {
+		plan->in_batch = !error && (!only || plan == only) &&
+				 plan->state == TAPLINE_STATE_IDLE;
+		if (!plan->in_batch)
+			continue;
+		/* One plan is quick, and its caller may be a module or tracefs, with no retry. */
+		error = !only && signal_pending(current) ? -EINTR : arm_plan(plan);
+		if (error && error != -EINTR)
+			failed = plan;
+		cond_resched();
+	}
+	error = error ?: sites_commit();
+	list_for_each_entry(plan, &owner->plans, owner_node) {
+		if (plan->in_batch && error)
+			detach(plan, TAPLINE_STATE_IDLE, 0);
+		plan->in_batch = false;
+	}
+	if (error)
+		sites_commit();
+	mutex_unlock(&control_lock);
+	if (culprit)
+		*culprit = failed;
+	return error;
+}
+
+void owner_disarm(struct owner *owner, struct plan *only)
+{
+	struct plan *plan;
+
+	mutex_lock(&control_lock);
+	list_for_each_entry(plan, &owner->plans, owner_node) {
+		if (!only || plan == only)
+			detach(plan, TAPLINE_STATE_IDLE, 0);
+		cond_resched();
+	}
+	sites_commit();
+	mutex_unlock(&control_lock);
+}
+
+/* One notice for each state that some of the owner's plans in the batch are now in. */
+static void notify_owner(struct owner *owner, const struct module *module, bool init_only)
+{
+	for (u32 state = TAPLINE_STATE_ARMED; state <= TAPLINE_STATE_FAILED; state++) {
+		struct tapline_module_notice notice = { .state = state, .init_only = init_only };
+		struct plan *plan;
+
+		list_for_each_entry(plan, &owner->plans, owner_node) {
+			if (!plan->in_batch || plan->state != state || notice.count++)
+				continue;
+			notice.id = plan->header.id;
+			notice.error = plan->error;
+		}
+		if (!notice.count)
+			continue;
+		notice.monotonic = ktime_get_mono_fast_ns();
+		strscpy(notice.module, module->name, sizeof(notice.module));
+		owner->notify(owner, &notice);
+	}
+}
+
+static void end_batch(const struct module *module, bool init_only)
+{
+	struct owner *owner;
+	struct plan *plan;
+
+	list_for_each_entry(owner, &all_owners, node)
+		if (owner->notify)
+			notify_owner(owner, module, init_only);
+	list_for_each_entry(plan, &all_plans, node)
+		plan->in_batch = false;
+}
+
+static void follow_module(struct module *module)
+{
+	struct plan *plan;
+	int error;
+
+	list_for_each_entry(plan, &all_plans, node) {
+		if ((plan->state != TAPLINE_STATE_PENDING && plan->state != TAPLINE_STATE_GONE) ||
+		    !plan_needs_module(plan, module))
+			continue;
+		error = attach(plan, module);
+		/* With -ENODEV, it needs some other module too. */
+		plan->in_batch = error != -ENODEV;
+		if (error && plan->in_batch)
+			set_state(plan,
+				  error == -ESTALE ? TAPLINE_STATE_STALE : TAPLINE_STATE_FAILED,
+				  error);
+	}
+	error = sites_commit();
+	if (error) {
+		list_for_each_entry(plan, &all_plans, node)
+			if (plan->in_batch && plan->state == TAPLINE_STATE_ARMED)
+				detach(plan, TAPLINE_STATE_FAILED, error);
+		sites_commit();
+	}
+	end_batch(module, false);
+}
+
+static void leave_module(const struct module *module, bool init_only)
+{
+	struct plan *plan;
+
+	list_for_each_entry(plan, &all_plans, node) {
+		bool armed = plan->state == TAPLINE_STATE_ARMED;
+
+		if (plan->state == TAPLINE_STATE_IDLE || plan->state == TAPLINE_STATE_PENDING ||
+		    !plan_needs_module(plan, module))
+			continue;
+		if (init_only && !(armed && plan_needs_init_of(plan, module)))
+			continue;
+		plan->in_batch = armed;
+		detach(plan, TAPLINE_STATE_GONE, 0);
+	}
+	sites_commit();
+	end_batch(module, init_only);
+}
+
+static int module_arrives(struct notifier_block *block, unsigned long state, void *module)
+{
+	if (state == MODULE_STATE_GOING)
+		return NOTIFY_DONE;
+	/* LIVE serves plans armed just after COMING, when the module could not be found by name. */
+	mutex_lock(&control_lock);
+	follow_module(module);
+	if (state == MODULE_STATE_LIVE)
+		leave_module(module, true);
+	mutex_unlock(&control_lock);
+	return NOTIFY_DONE;
+}
+
+static int module_departs(struct notifier_block *block, unsigned long state, void *module)
+{
+	if (state != MODULE_STATE_GOING)
+		return NOTIFY_DONE;
+	mutex_lock(&control_lock);
+	leave_module(module, false);
+	mutex_unlock(&control_lock);
+	return NOTIFY_DONE;
+}
+
+/* Jump labels, static calls, tracepoints and kprobes must know the module whenever we hook it. */
+static struct notifier_block arrival = { .notifier_call = module_arrives, .priority = INT_MIN };
+static struct notifier_block departure = { .notifier_call = module_departs, .priority = INT_MAX };
+
+int arm_init(void)
+{
+	int error = register_module_notifier(&departure);
+
+	if (error)
+		return error;
+	error = register_module_notifier(&arrival);
+	if (error)
+		unregister_module_notifier(&departure);
+	return error;
+}
+
+void arm_exit(void)
+{
+	unregister_module_notifier(&arrival);
+	unregister_module_notifier(&departure);
+}

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Who owns plans, and how plans come, are armed, follow modules and go. All in process context. */
+#ifndef TAPLINE_CONTROL_CONTROL_H
+#define TAPLINE_CONTROL_CONTROL_H
+
+#include <linux/module.h>
+#include <linux/mutex.h>
+
+#include "plan/scope.h"
+
+/*
+ * Guards owners, plans and sites. The module notifiers take it. ftrace's, the tracepoints' and the
+ * kprobes' locks and cpus_read_lock() are taken under it, but never tracefs's event_mutex.
+ */
+extern struct mutex control_lock;
+/* By rising serial. */
+extern struct list_head all_plans;
+
+struct owner {
+	/* Set by whoever embeds it. */
+	enum tapline_owner_kind kind;
+	char name[64];
+	struct pid *pid; /* of a process */
+	struct scope scope;
+	/* Optional; under the control lock. Some of its plans changed state with a module. */
+	void (*notify)(struct owner *owner, const struct tapline_module_notice *notice);
+
+	struct list_head plans;
+	unsigned int plan_count;
+	struct list_head node;
+};
+
+extern struct list_head all_owners;
+
+void owner_register(struct owner *owner);
+/* Disarms and destroys its plans, and empties its scope. No hit is running afterwards. */
+void owner_unregister(struct owner *owner);
+
+struct plan_request {
+	struct tapline_plan *spec; /* from kvmalloc; taken over, also on failure */
+	size_t spec_size;
+	u32 id;
+	const struct sink *sink;
+	const void *config;
+	size_t config_size;
+};
+
+/* Checks a plan and that it could be hooked, and leaves it idle. Errors are as in uapi.h. */
+struct plan *plan_create(struct owner *owner, const struct plan_request *request);
+/* It must be idle. */
+void plan_destroy(struct plan *plan);
+
+/* Under the control lock. */
+void plan_read_counters(const struct plan *plan, struct tapline_plan_counters *total);
+
+/*
+ * Arms @only or, if that is NULL, all of the owner's idle plans in one batch. On failure none of
+ * them is armed, and *@culprit, if asked for, is the plan to blame or NULL.
+ */
+int owner_arm(struct owner *owner, struct plan *only, struct plan **culprit);
+/* No hit of those plans is running afterwards. */
+void owner_disarm(struct owner *owner, struct plan *only);
+
+int arm_init(void);
+void arm_exit(void);
+
+struct site_key;
+
+/*
+ * Under the control lock. Finds the addresses of a detached plan's places, and the site that it
+ * needs. @coming is a module that is being announced, or NULL. The plan may use those modules
+ * until the lock is dropped and, if it is attached by then, until the notifier detaches it.
+ */
+int plan_locate(struct plan *plan, struct module *coming, struct site_key *key);
+bool plan_needs_module(const struct plan *plan, const struct module *module);
+bool plan_needs_init_of(const struct plan *plan, const struct module *module);
+
+/* For the calling process. */
+int scope_setup(struct scope *scope, const struct tapline_setup *setup);
+void scope_clear(struct scope *scope);
+
+#endif

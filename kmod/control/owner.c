@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The lives of owners and their plans. */
+#include <linux/security.h>
+
+#include "clock.h"
+#include "control/control.h"
+#include "plan/check.h"
+#include "source/source.h"
+
+DEFINE_MUTEX(control_lock);
+LIST_HEAD(all_plans);
+LIST_HEAD(all_owners);
+
+static const struct source *const sources[TAPLINE_SOURCE_COUNT] = {
+	[TAPLINE_SOURCE_TRACEPOINT] = &tracepoint_source,
+	[TAPLINE_SOURCE_ENTRY] = &entry_source,
+	[TAPLINE_SOURCE_EXIT] = &exit_source,
+	[TAPLINE_SOURCE_KPROBE] = &kprobe_source,
+	[TAPLINE_SOURCE_EVENT] = &event_source,
+};
+
+void owner_register(struct owner *owner)
+{
+	INIT_LIST_HEAD(&owner->plans);
+	mutex_lock(&control_lock);
+	if (list_empty(&all_owners))
+		clock_choose();
+	list_add_tail(&owner->node, &all_owners);
+	mutex_unlock(&control_lock);
+}
+
+void owner_unregister(struct owner *owner)
+{
+	owner_disarm(owner, NULL);
+	while (!list_empty(&owner->plans)) {
+		plan_destroy(list_first_entry(&owner->plans, struct plan, owner_node));
+		cond_resched();
+	}
+	mutex_lock(&control_lock);
+	list_del(&owner->node);
+	mutex_unlock(&control_lock);
+	scope_clear(&owner->scope);
+}
+
+static int enlist(struct plan *plan)
+{
+	static u64 last_serial;
+	struct site_key key;
+	int error;
+
+	lockdep_assert_held(&control_lock);
+	if (plan->owner->plan_count >= TAPLINE_MAX_PLANS)
+		return -ENOSPC;
+	error = plan_locate(plan, NULL, &key);
+	if (error && !(error == -ENODEV && plan->spec->flags & TAPLINE_PLAN_WAIT))
+		return error;
+	plan->serial = ++last_serial;
+	plan->owner->plan_count++;
+	list_add_tail(&plan->owner_node, &plan->owner->plans);
+	list_add_tail(&plan->node, &all_plans);
+	return 0;
+}
+
+static int check_request(const struct plan_request *request)
+{
+	/* Any plan can read any kernel memory, as a kprobe event can. */
+	if (security_locked_down(LOCKDOWN_KPROBES))
+		return -EACCES;
+	if (request->id == TAPLINE_RECORD_TASK)
+		return -EINVAL;
+	return plan_check(request->spec, request->spec_size);
+}
+
+struct plan *plan_create(struct owner *owner, const struct plan_request *request)
+{
+	struct plan *plan = NULL;
+	int error = check_request(request);
+
+	if (error)
+		goto free_spec;
+	plan = kzalloc(sizeof(*plan), GFP_KERNEL);
+	if (!plan) {
+		error = -ENOMEM;
+		goto free_spec;
+	}
+	plan->spec = request->spec;
+	plan->header.id = request->id;
+	plan->owner = owner;
+	plan->scope = &owner->scope;
+	plan->sink = request->sink;
+	plan->source = sources[plan->spec->source];
+	plan->frame_ops = &plan->source->frame_ops;
+
+	error = plan_lower(plan);
+	if (!error && plan->source->prepare)
+		error = plan->source->prepare(plan);
+	if (error)
+		goto free_lowered;
+	error = plan->sink->open(plan, request->config, request->config_size);
+	if (error)
+		goto unprepare;
+	plan_choose_handlers(plan);
+
+	mutex_lock(&control_lock);
+	error = enlist(plan);
+	mutex_unlock(&control_lock);
+	if (!error)
+		return plan;
+
+	if (plan->sink->close)
+		plan->sink->close(plan);
+unprepare:
+	if (plan->source->unprepare)
+		plan->source->unprepare(plan);
+free_lowered:
+	plan_free_lowered(plan);
+	kfree(plan);
+free_spec:
+	kvfree(request->spec);
+	return ERR_PTR(error);
+}
+
+void plan_destroy(struct plan *plan)
+{
+	mutex_lock(&control_lock);
+	list_del(&plan->node);
+	list_del(&plan->owner_node);
+	plan->owner->plan_count--;
+	mutex_unlock(&control_lock);
+
+	if (plan->sink->close)
+		plan->sink->close(plan);
+	if (plan->source->unprepare)
+		plan->source->unprepare(plan);
+	plan_free_lowered(plan);
+	kvfree(plan->spec);
+	kfree(plan);
+}
+
+void plan_read_counters(const struct plan *plan, struct tapline_plan_counters *total)
+{
+	int cpu;
+
+	*total = (struct tapline_plan_counters){ .lost[TAPLINE_LOSS_MISSED] = site_missed(plan) };
+	for_each_possible_cpu(cpu) {
+		const struct tapline_plan_counters *counters = per_cpu_ptr(plan->counters, cpu);
+
+		total->filtered += READ_ONCE(counters->filtered);
+		total->recorded += READ_ONCE(counters->recorded);
+		total->faults += READ_ONCE(counters->faults);
+		for (int cause = 0; cause < TAPLINE_LOSS_COUNT; cause++)
+			total->lost[cause] += READ_ONCE(counters->lost[cause]);
+	}
+}

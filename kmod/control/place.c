@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From a plan's places to addresses in the kernel as it is now. */
+#include <linux/elf.h>
+
+#include "compat/compat.h"
+#include "control/control.h"
+#include "source/source.h"
+
+#define NOTE_GNU_BUILD_ID 3
+
+/*
+ * A module that is not yet going when we look has our GOING notifier still ahead of it, and that
+ * waits for the control lock. So it needs no reference, which would only make rmmod fail.
+ */
+static struct module *find_live_module(const char *name, struct module *coming)
+{
+	struct module *module;
+	struct kobject *kobject;
+
+	lockdep_assert_held(&control_lock);
+	if (coming && !strcmp(coming->name, name))
+		return coming;
+	kobject = kset_find_obj(THIS_MODULE->mkobj.kobj.kset, name);
+	if (!kobject)
+		return NULL;
+	module = container_of(kobject, struct module_kobject, kobj)->mod;
+	if (module && READ_ONCE(module->state) != MODULE_STATE_LIVE &&
+	    READ_ONCE(module->state) != MODULE_STATE_COMING)
+		module = NULL;
+	kobject_put(kobject);
+	return module;
+}
+
+/*
+ * A module's section headers are out of reach, and its build_id member is usually configured out.
+ * But the note is in its read-only data, so look there for the very note that we expect.
+ */
+static bool has_build_id(const struct module *module, const struct tapline_place *place)
+{
+	struct {
+		struct elf64_note header;
+		char name[4];
+		u8 id[TAPLINE_BUILD_ID_MAX];
+	} note = { { sizeof(note.name), place->build_id_size, NOTE_GNU_BUILD_ID }, "GNU" };
+	size_t note_size = offsetof(typeof(note), id) + place->build_id_size;
+	size_t size;
+	const u32 *words = compat_module_rodata(module, &size);
+
+	memcpy(note.id, place->build_id, place->build_id_size);
+	for (size_t at = 0; at * sizeof(u32) + note_size <= size; at++) {
+		typeof(note) found;
+
+		/* To KASAN, the gaps between a module's variables are out of bounds. */
+		if (READ_ONCE_NOCHECK(*(const unsigned long *)&words[at]) ==
+			    ((u64)place->build_id_size << 32 | sizeof(note.name)) &&
+		    !copy_from_kernel_nofault(&found, &words[at], note_size) &&
+		    !memcmp(&found, &note, note_size))
+			return true;
+	}
+	return false;
+}
+
+/* Counts *@ordinal down past each symbol of that name, in init sections or outside them. */
+static const Elf_Sym *find_in_table(const struct module *module, const struct mod_kallsyms *table,
+				    const char *name, bool init, u32 *ordinal)
+{
+	for (unsigned int i = 1; i < table->num_symtab; i++) {
+		const Elf_Sym *symbol = &table->symtab[i];
+
+		if (!strcmp(table->strtab + symbol->st_name, name) &&
+		    within_module_init(symbol->st_value, module) == init && !(*ordinal)--)
+			return symbol;
+	}
+	return NULL;
+}
+
+static int find_symbol_address(const struct module *module, const char *name, u32 ordinal,
+			       u64 *address)
+{
+	const Elf_Sym *symbol = find_in_table(module, &module->core_kallsyms, name, false,
+					      &ordinal);
+
+	/* The full table goes with the init sections, after our LIVE notifier has had the lock. */
+	if (!symbol && READ_ONCE(module->state) == MODULE_STATE_COMING)
+		symbol = find_in_table(module, rcu_dereference_raw(module->kallsyms), name, true,
+				       &ordinal);
+	if (!symbol)
+		return -ENOENT;
+	*address = symbol->st_value;
+	return 0;
+}
+
+static int locate_place(struct plan *plan, unsigned int index, struct module *coming,
+			struct module **module)
+{
+	const struct tapline_place *place = &tapline_plan_places(plan->spec)[index];
+	const char *module_name = plan_string(plan, place->module);
+	const char *symbol = plan_string(plan, place->symbol);
+	u64 base = 0;
+	int error = 0;
+
+	*module = NULL;
+	if (*module_name) {
+		*module = find_live_module(module_name, coming);
+		if (!*module)
+			return -ENODEV;
+		if (place->build_id_size && !has_build_id(*module, place))
+			return -ESTALE;
+		if (*symbol && (index || !plan->source->hooks_by_name))
+			error = find_symbol_address(*module, symbol, place->ordinal, &base);
+	}
+	plan->addresses[index] = base + place->offset;
+	return error;
+}
+
+int plan_locate(struct plan *plan, struct module *coming, struct site_key *key)
+{
+	struct module *module = NULL;
+
+	/* Place 0 comes last, and leaves its module here. */
+	for (int i = plan->spec->place_count - 1; i >= 0; i--) {
+		int error = locate_place(plan, i, coming, &module);
+
+		if (error)
+			return error;
+	}
+	*key = (struct site_key){ .source = plan->source };
+	return plan->source->locate(plan, module, key);
+}
+
+bool plan_needs_module(const struct plan *plan, const struct module *module)
+{
+	for (unsigned int i = 0; i < plan->spec->place_count; i++)
+		if (!strcmp(plan_string(plan, tapline_plan_places(plan->spec)[i].module),
+			    module->name))
+			return true;
+	return false;
+}
+
+bool plan_needs_init_of(const struct plan *plan, const struct module *module)
+{
+	for (unsigned int i = 0; i < plan->spec->place_count; i++)
+		if (within_module_init(plan->addresses[i], module))
+			return true;
+	return false;
+}

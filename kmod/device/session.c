@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "clock.h"
+#include "device/device.h"
+#include "ring/rings.h"
+
+/* More than any plan that plan_check() would pass. */
+#define PLAN_SIZE_MAX (256 * 1024)
+
+/* The oldest notice makes way, since the latest says how things stand. */
+static void queue_notice(struct owner *owner, const struct tapline_module_notice *notice)
+{
+	struct session *session = container_of(owner, struct session, owner);
+
+	spin_lock(&session->notice_lock);
+	if (kfifo_is_full(&session->notices)) {
+		kfifo_skip(&session->notices);
+		session->skipped_notices++;
+	}
+	kfifo_put(&session->notices, *notice);
+	spin_unlock(&session->notice_lock);
+}
+
+struct session *session_create(void)
+{
+	struct session *session = kvzalloc(sizeof(*session), GFP_KERNEL);
+
+	if (!session)
+		return NULL;
+	mutex_init(&session->lock);
+	spin_lock_init(&session->notice_lock);
+	INIT_KFIFO(session->notices);
+	session->owner.kind = TAPLINE_OWNER_PROCESS;
+	session->owner.pid = get_task_pid(current, PIDTYPE_TGID);
+	session->owner.notify = queue_notice;
+	strscpy(session->owner.name, current->comm, sizeof(current->comm));
+	owner_register(&session->owner);
+	return session;
+}
+
+void session_destroy(struct session *session)
+{
+	/* No hit writes to the rings after this, and the closed file has no mapping of them. */
+	owner_unregister(&session->owner);
+	if (session->rings)
+		rings_destroy(session->rings);
+	put_pid(session->owner.pid);
+	mutex_destroy(&session->lock);
+	kvfree(session);
+}
+
+const struct rings *session_rings(const struct session *session)
+{
+	/* Pairs with the release in session_create_rings(). */
+	return smp_load_acquire(&session->rings);
+}
+
+int session_info(struct session *session, void *argument)
+{
+	struct tapline_info *info = argument;
+
+	info->abi = TAPLINE_ABI;
+	info->flags = clock_is_counter ? TAPLINE_INFO_COUNTER_CLOCK : 0;
+	info->cpu_count = nr_cpu_ids;
+	return 0;
+}
+
+int session_setup(struct session *session, void *argument)
+{
+	int error = scope_setup(&session->owner.scope, argument);
+
+	session->is_set_up = !error;
+	return error;
+}
+
+int session_create_rings(struct session *session, void *argument)
+{
+	struct rings *rings;
+
+	if (session->rings)
+		return -EBUSY;
+	rings = rings_create(&session->owner.scope, argument);
+	if (IS_ERR(rings))
+		return PTR_ERR(rings);
+	/* Orders their setting up before the pointer. Pairs with session_rings(). */
+	smp_store_release(&session->rings, rings);
+	return 0;
+}
+
+int session_add(struct session *session, void *argument)
+{
+	const struct tapline_add *add = argument;
+	struct plan_request request = {
+		.spec_size = add->plan_size,
+		.id = add->id,
+		.sink = &ring_sink,
+		.config = session->rings,
+	};
+
+	if (add->plan_size > PLAN_SIZE_MAX || add->sink != TAPLINE_SINK_RING || add->config_size ||
+	    !session->rings)
+		return -EINVAL;
+	request.spec = vmemdup_user(u64_to_user_ptr(add->plan), add->plan_size);
+	if (IS_ERR(request.spec))
+		return PTR_ERR(request.spec);
+	return PTR_ERR_OR_ZERO(plan_create(&session->owner, &request));
+}
+
+int session_arm(struct session *session, void *argument)
+{
+	struct tapline_arm *arm = argument;
+	struct plan *culprit;
+	int error = owner_arm(&session->owner, NULL, &culprit);
+
+	arm->failed_id = culprit ? culprit->header.id : TAPLINE_NO_PLAN;
+	return error;
+}
+
+int session_disarm(struct session *session, void *argument)
+{
+	owner_disarm(&session->owner, NULL);
+	return 0;
+}
+
+int session_clock(struct session *session, void *argument)
+{
+	struct tapline_clock *clock = argument;
+
+	clock_sample(clock);
+	clock->notices = kfifo_len(&session->notices);
+	return 0;
+}
+
+int session_release(struct session *session, void *argument)
+{
+	const struct rings *rings = session_rings(session);
+
+	return rings ? rings_release(rings, argument) : -EINVAL;
+}
+
+int session_notice(struct session *session, void *argument)
+{
+	struct tapline_module_notice *notice = argument;
+	bool found;
+
+	spin_lock(&session->notice_lock);
+	found = kfifo_get(&session->notices, notice);
+	notice->skipped = session->skipped_notices;
+	session->skipped_notices = 0;
+	spin_unlock(&session->notice_lock);
+	return found ? 0 : -EAGAIN;
+}

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+
+#include "control/control.h"
+#include "device/device.h"
+#include "plan/hit.h"
+#include "source/source.h"
+
+/* Started in this order, and stopped in the other. The device is last: it lets users in. */
+static const struct {
+	int (*start)(void);
+	void (*stop)(void);
+} parts[] = {
+	{ hit_init, hit_exit },
+	{ event_source_init, event_source_exit },
+	{ arm_init, arm_exit },
+	{ device_init, device_exit },
+};
+
+static void stop_parts(size_t count)
+{
+	while (count--)
+		parts[count].stop();
+}
+
+static int __init tapline_init(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		int error = parts[i].start();
+
+		if (error) {
+			stop_parts(i);
+			return error;
+		}
+	}
+	return 0;
+}
+
+static void __exit tapline_exit(void)
+{
+	stop_parts(ARRAY_SIZE(parts));
+}
+
+module_init(tapline_init);
+module_exit(tapline_exit);
+MODULE_DESCRIPTION("A low-jitter dynamic tracer");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Records into the session's rings. Context: see tap_handler. */
+#include "clock.h"
+#include "plan/value.h"
+#include "ring/rings.h"
+
+/* As a field count: any number of simple values, not all of them words of the frame. */
+#define SIMPLE_FIELDS (-1)
+
+static __always_inline struct lane *lane_at(const struct plan *plan, unsigned int level)
+{
+	return &raw_cpu_ptr((struct lanes __percpu __force *)plan->sink_data)->level[level];
+}
+
+static __always_inline u64 name_word(const char *name, unsigned int index)
+{
+	u64 word;
+
+	__builtin_memcpy(&word, name + index * sizeof(word), sizeof(word));
+	return word;
+}
+
+/* A task can be renamed at any time, and exec can give it its leader's id and start time. */
+static __always_inline bool is_unchanged(const struct lane *lane, const struct task_struct *task)
+{
+	return likely(lane->task_start == task->start_time) &&
+	       likely(name_word(lane->ring.task.comm, 0) == name_word(task->comm, 0)) &&
+	       likely(name_word(lane->ring.task.comm, 1) == name_word(task->comm, 1));
+}
+
+static __always_inline void remember_task(struct lane *lane, const struct scope *scope)
+{
+	const struct task_struct *task = current;
+	bool is_own = scope->own_task && task->signal == scope->own_task->signal;
+
+	lane->task = task;
+	lane->task_start = task->start_time;
+	lane->fast_task = clock_is_counter && !is_own ? task : NULL;
+	lane->ring.task.pid = scope_pid(scope);
+	lane->ring.task.tid = scope_tid(scope);
+	__builtin_memcpy(lane->ring.task.comm, task->comm, sizeof(lane->ring.task.comm));
+}
+
+/* Room for a record of this hit, with its time set, or NULL if it is lost. */
+static __always_inline struct tapline_record *begin_record(const struct plan *plan,
+							   struct lane *lane, size_t size)
+{
+	struct tapline_record *record;
+	bool new_task;
+	u64 now;
+
+	ring_mark_busy(&lane->ring);
+	now = clock_now();
+	new_task = lane->task != current || !is_unchanged(lane, current);
+	if (new_task)
+		remember_task(lane, plan->scope);
+	record = ring_reserve(&lane->ring, size, new_task, now);
+	if (likely(record))
+		record->time = now;
+	else
+		plan_count(plan, lost[TAPLINE_LOSS_RING_FULL]);
+	return record;
+}
+
+static __always_inline void end_record(const struct plan *plan, struct lane *lane,
+				       struct tapline_record *record, size_t size)
+{
+	ring_publish(&lane->ring, (unsigned long)record + size);
+	plan_count(plan, recorded);
+}
+
+static void ring_write(const struct hit *hit, struct tapline_record *draft)
+{
+	struct lane *lane = lane_at(hit->plan, hit->level);
+	size_t size = draft->header.size;
+	struct tapline_record *record = begin_record(hit->plan, lane, size);
+
+	if (!record)
+		return;
+	record->header = draft->header;
+	for (size_t i = 0; i < (size - sizeof(*record)) / sizeof(u64); i++)
+		record->field[i] = draft->field[i];
+	end_record(hit->plan, lane, record, size);
+}
+
+static __always_inline void put_fields(const struct plan *plan, struct tapline_record *record,
+				       const u64 *frame, unsigned long caller, int count)
+{
+	record->header = plan->header;
+	if (count != SIMPLE_FIELDS) {
+#pragma GCC unroll 8
+		for (int i = 0; i < count; i++)
+			record->field[i] = frame[plan->field_words[i]];
+		return;
+	}
+	for (unsigned int i = 0; i < plan->field_count; i++) {
+		const struct tapline_op *op = &plan->ops[plan->fields[i].first_op];
+
+		record->field[i] = simple_value(plan, op->code, op->index, frame, caller);
+	}
+}
+
+/* What the fast path leaves: a new task, a new packet, a nested hit, or a slower clock. */
+static noinline void record_slowly(const struct plan *plan, const u64 *frame, unsigned long caller)
+{
+	int level = hit_enter(plan);
+	struct tapline_record *record;
+	struct lane *lane;
+
+	if (level < 0)
+		return;
+	if (plan_wants_current(plan)) {
+		lane = lane_at(plan, level);
+		record = begin_record(plan, lane, plan->header.size);
+		if (record) {
+			put_fields(plan, record, frame, caller, SIMPLE_FIELDS);
+			end_record(plan, lane, record, plan->header.size);
+		}
+	} else {
+		plan_count(plan, filtered);
+	}
+	hit_leave(level);
+}
+
+/* That the task is lane->fast_task says that the scope wants it, and that the clock is quick. */
+static __always_inline void record_quickly(const struct plan *plan, const u64 *frame,
+					   unsigned long caller, int count)
+{
+	size_t size = count == SIMPLE_FIELDS ? plan->header.size :
+					       sizeof(struct tapline_record) + count * sizeof(u64);
+	struct lane *lane = lane_at(plan, 0);
+	struct tapline_record *record;
+
+	if (!hit_enter_outermost()) {
+		record_slowly(plan, frame, caller);
+		return;
+	}
+	record = (struct tapline_record *)lane->ring.cursor;
+	if (unlikely(!ring_has_room(&lane->ring, size)) || unlikely(lane->fast_task != current) ||
+	    !is_unchanged(lane, current)) {
+		hit_leave_outermost();
+		record_slowly(plan, frame, caller);
+		return;
+	}
+	ring_mark_busy(&lane->ring);
+	record->time = arch_counter();
+	put_fields(plan, record, frame, caller, count);
+	end_record(plan, lane, record, size);
+	hit_leave_outermost();
+}
+
+#define DEFINE_RECORDER(name, count)                                                    \
+	static void name(const struct tap *tap, const u64 *frame, unsigned long caller) \
+	{                                                                               \
+		record_quickly(plan_of(tap), frame, caller, count);                     \
+	}
+
+DEFINE_RECORDER(record_0_words, 0)
+DEFINE_RECORDER(record_1_word, 1)
+DEFINE_RECORDER(record_2_words, 2)
+DEFINE_RECORDER(record_3_words, 3)
+DEFINE_RECORDER(record_4_words, 4)
+DEFINE_RECORDER(record_5_words, 5)
+DEFINE_RECORDER(record_6_words, 6)
+DEFINE_RECORDER(record_7_words, 7)
+DEFINE_RECORDER(record_8_words, 8)
+DEFINE_RECORDER(record_simple_values, SIMPLE_FIELDS)
+
+static tap_handler *ring_specialize(struct plan *plan)
+{
+	static tap_handler *const by_count[PLAN_INLINE_FIELDS + 1] = {
+		record_0_words, record_1_word,	record_2_words, record_3_words, record_4_words,
+		record_5_words, record_6_words, record_7_words, record_8_words,
+	};
+
+	if (plan->fields_are_frame_words)
+		return by_count[plan->field_count];
+	return plan->fields_are_simple ? record_simple_values : NULL;
+}
+
+static int ring_open(struct plan *plan, const void *config, size_t size)
+{
+	const struct rings *rings = config;
+
+	plan->sink_data = (void __force *)rings->lanes;
+	return 0;
+}
+
+const struct sink ring_sink = {
+	.name = "ring",
+	.open = ring_open,
+	.specialize = ring_specialize,
+	.write = ring_write,
+};

@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A TRACE_EVENT's filled-in record, which only perf will hand to a module: as a sample of a counter
+ * on each CPU. The counters pin the event's module. The frame is the record itself.
+ */
+#include <linux/cpuhotplug.h>
+#include <linux/perf_event.h>
+#include <linux/workqueue.h>
+
+#include "plan/value.h"
+#include "source/source.h"
+
+struct feed_cpu {
+	struct perf_event *counter;
+	/* Another user's eBPF program can swallow a hit, so a plain probe counts them as well. */
+	u64 fired;
+	u64 delivered;
+};
+
+/*
+ * The counters of one event. Making and freeing them takes event_mutex, which the control lock may
+ * be taken under, so they live as long as their plans and not as their site.
+ */
+struct feed {
+	struct site __rcu *site;
+	struct feed_cpu __percpu *cpus;
+	u32 event_id;
+	unsigned int users;
+	struct list_head node;
+};
+
+struct event_site {
+	struct site site;
+	struct feed *feed;
+	struct iterator iterator;
+	u64 missed;
+};
+
+static DEFINE_MUTEX(feeds_lock);
+static LIST_HEAD(feeds);
+static struct cpumask returned_cpus;
+static int hotplug_state;
+
+/* Context: any, with preemption off. */
+static void event_sampled(struct perf_event *counter, struct perf_sample_data *sample,
+			  struct pt_regs *regs)
+{
+	struct feed *feed = counter->overflow_handler_context;
+	const struct site *site = rcu_dereference_raw(feed->site);
+
+	if (!site)
+		return;
+	this_cpu_inc(feed->cpus->delivered);
+	site_fire(site, sample->raw->frag.data, 0);
+}
+
+/* Context: any. Runs after perf's probe, so a hit that is under way never looks missed. */
+static void event_fired(void *data)
+{
+	struct feed *feed = data;
+
+	preempt_disable_notrace();
+	/* Samples that came before this probe was there would hide as many misses. */
+	if (unlikely(!this_cpu_read(feed->cpus->fired)) && this_cpu_read(feed->cpus->delivered))
+		this_cpu_write(feed->cpus->delivered, 1);
+	/* Pairs with the smp_rmb() in event_missed(). */
+	smp_wmb();
+	this_cpu_inc(feed->cpus->fired);
+	preempt_enable_notrace();
+}
+
+static int open_counter(struct feed *feed, int cpu)
+{
+	/* Without PERF_SAMPLE_PERIOD, an event that carries a count would call that many times. */
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_TRACEPOINT,
+		.size = sizeof(attributes),
+		.config = feed->event_id,
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_RAW | PERF_SAMPLE_PERIOD,
+		.pinned = 1,
+	};
+	struct perf_event *counter = perf_event_create_kernel_counter(&attributes, cpu, NULL,
+								      event_sampled, feed);
+	struct feed_cpu *slot = per_cpu_ptr(feed->cpus, cpu);
+
+	/* -ENODEV is a CPU that has gone offline. */
+	if (IS_ERR(counter))
+		return PTR_ERR(counter) == -ENODEV ? 0 : PTR_ERR(counter);
+	if (slot->counter)
+		perf_event_release_kernel(slot->counter);
+	slot->counter = counter;
+	return 0;
+}
+
+static void destroy_feed(struct feed *feed)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		if (per_cpu_ptr(feed->cpus, cpu)->counter)
+			perf_event_release_kernel(per_cpu_ptr(feed->cpus, cpu)->counter);
+	/* A sample may still be running on some kernels, if others use the event too. */
+	synchronize_rcu();
+	free_percpu(feed->cpus);
+	kfree(feed);
+}
+
+static struct feed *create_feed(u32 event_id)
+{
+	struct feed *feed = kzalloc(sizeof(*feed), GFP_KERNEL);
+	int cpu;
+
+	if (feed)
+		feed->cpus = alloc_percpu(struct feed_cpu);
+	if (!feed || !feed->cpus) {
+		kfree(feed);
+		return ERR_PTR(-ENOMEM);
+	}
+	feed->event_id = event_id;
+	for_each_online_cpu(cpu) {
+		int error = open_counter(feed, cpu);
+
+		if (!error)
+			continue;
+		destroy_feed(feed);
+		/* The kernel refuses to sample a few events, such as irq_work_exit. */
+		return ERR_PTR(error == -EPERM ? -EOPNOTSUPP : error == -EINVAL ? -ENOENT : error);
+	}
+	list_add(&feed->node, &feeds);
+	return feed;
+}
+
+static struct feed *find_feed(u32 event_id)
+{
+	struct feed *feed;
+
+	list_for_each_entry(feed, &feeds, node)
+		if (feed->event_id == event_id)
+			return feed;
+	return NULL;
+}
+
+static int event_prepare(struct plan *plan)
+{
+	struct feed *feed;
+
+	mutex_lock(&feeds_lock);
+	feed = find_feed(plan->spec->event_id) ?: create_feed(plan->spec->event_id);
+	if (!IS_ERR(feed)) {
+		feed->users++;
+		plan->source_data = feed;
+	}
+	mutex_unlock(&feeds_lock);
+	return PTR_ERR_OR_ZERO(feed);
+}
+
+static void event_unprepare(struct plan *plan)
+{
+	struct feed *feed = plan->source_data;
+
+	mutex_lock(&feeds_lock);
+	if (!--feed->users) {
+		list_del(&feed->node);
+		destroy_feed(feed);
+	}
+	mutex_unlock(&feeds_lock);
+}
+
+/* Until this has run, or if it fails, that CPU's hits count as missed. */
+static void reopen_counters(struct work_struct *work)
+{
+	struct feed *feed;
+	int cpu;
+
+	mutex_lock(&feeds_lock);
+	for_each_possible_cpu(cpu)
+		if (cpumask_test_and_clear_cpu(cpu, &returned_cpus))
+			list_for_each_entry(feed, &feeds, node)
+				open_counter(feed, cpu);
+	mutex_unlock(&feeds_lock);
+}
+
+static DECLARE_WORK(reopen_work, reopen_counters);
+
+/* event_mutex cannot be taken while a CPU is being plugged, so leave it to a worker. */
+static int cpu_came_online(unsigned int cpu)
+{
+	cpumask_set_cpu(cpu, &returned_cpus);
+	queue_work(system_long_wq, &reopen_work);
+	return 0;
+}
+
+int event_source_init(void)
+{
+	hotplug_state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "tapline/events:online",
+						  cpu_came_online, NULL);
+	return min(hotplug_state, 0);
+}
+
+void event_source_exit(void)
+{
+	cpuhp_remove_state_nocalls(hotplug_state);
+	cancel_work_sync(&reopen_work);
+}
+
+static struct event_site *event_site_of(struct site *site)
+{
+	return container_of(site, struct event_site, site);
+}
+
+static void event_lower(const struct plan *plan, struct tapline_op *op)
+{
+}
+
+static bool event_fetch(const struct hit *hit, const struct tapline_op *op, u64 *value)
+{
+	*value = (unsigned long)hit->frame;
+	return true;
+}
+
+/* With perf's probe and ours there are at least two, so hits come through the iterator. */
+static int event_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
+{
+	return iterator_skip(&event_site_of(hit->plan->site)->iterator, entries, count);
+}
+
+/* The variant is the tracepoint, or 0: a system call's event or a dynamic one has none. */
+static int event_locate(const struct plan *plan, struct module *module, struct site_key *key)
+{
+	int error = tracepoint_locate(plan, module, key);
+
+	key->variant = error ? 0 : key->address;
+	key->address = (unsigned long)plan->source_data;
+	return error == -ENOENT || error == -EOPNOTSUPP ? 0 : error;
+}
+
+static int event_hook(struct site *site, const struct plan *first)
+{
+	struct tracepoint *tracepoint = (struct tracepoint *)site->key.variant;
+	struct event_site *self = event_site_of(site);
+	struct feed *feed = first->source_data;
+	int cpu, error;
+
+	/* Two plans that disagree on the event's tracepoint. */
+	if (rcu_access_pointer(feed->site))
+		return -EINVAL;
+	site->route = TAPLINE_ROUTE_PERF;
+	self->feed = feed;
+	for_each_possible_cpu(cpu) {
+		per_cpu_ptr(feed->cpus, cpu)->fired = 0;
+		per_cpu_ptr(feed->cpus, cpu)->delivered = 0;
+	}
+	error = tracepoint ? iterator_measure(tracepoint, &self->iterator) : 0;
+	if (error)
+		return error;
+	rcu_assign_pointer(feed->site, site);
+	if (tracepoint)
+		error = tracepoint_probe_register_prio(tracepoint, event_fired, feed, INT_MIN);
+	if (error) {
+		RCU_INIT_POINTER(feed->site, NULL);
+		synchronize_rcu();
+	}
+	return error;
+}
+
+static void event_unhook(struct site *site)
+{
+	struct feed *feed = event_site_of(site)->feed;
+
+	if (site->key.variant)
+		tracepoint_probe_unregister((struct tracepoint *)site->key.variant, event_fired,
+					    feed);
+	RCU_INIT_POINTER(feed->site, NULL);
+}
+
+static u64 event_missed(struct site *site)
+{
+	struct event_site *self = event_site_of(site);
+	s64 missed = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		missed += READ_ONCE(per_cpu_ptr(self->feed->cpus, cpu)->fired);
+	/* Each hit counted above has its sample counted below. Pairs with event_fired(). */
+	smp_rmb();
+	for_each_possible_cpu(cpu)
+		missed -= READ_ONCE(per_cpu_ptr(self->feed->cpus, cpu)->delivered);
+	self->missed = max_t(s64, self->missed, missed);
+	return self->missed;
+}
+
+const struct source event_source = {
+	.frame_ops = { event_lower, event_fetch, event_stack_start },
+	.site_size = sizeof(struct event_site),
+	.hooks_by_name = true,
+	.prepare = event_prepare,
+	.unprepare = event_unprepare,
+	.locate = event_locate,
+	.hook = event_hook,
+	.unhook = event_unhook,
+	.missed = event_missed,
+};

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Any instruction, through a kprobe. The frame is the struct pt_regs. */
+#include <linux/kprobes.h>
+#include <linux/module.h>
+
+#include "plan/value.h"
+#include "source/source.h"
+
+struct kprobe_site {
+	struct site site;
+	struct kprobe kprobe;
+	bool at_entry;
+};
+
+/* The variant of a site whose plans take stack traces. */
+#define UNWINDABLE 1
+
+static struct kprobe_site *kprobe_site_of(struct site *site)
+{
+	return container_of(site, struct kprobe_site, site);
+}
+
+/* Context: any, with preemption off. */
+static int kprobe_hit(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	const struct kprobe_site *self = container_of(kprobe, struct kprobe_site, kprobe);
+	bool entered = site_needs_idle_guard() && site_enter_idle();
+
+	site_fire(&self->site, (const u64 *)regs, self->at_entry ? arch_return_address(regs) : 0);
+	site_leave_idle(entered);
+	return 0;
+}
+
+/* Having one keeps a trap from being optimised into a jump, which no unwinder can follow. */
+static void kprobe_stepped(struct kprobe *kprobe, struct pt_regs *regs, unsigned long flags)
+{
+}
+
+static void kprobe_lower(const struct plan *plan, struct tapline_op *op)
+{
+	if (op->code == TAPLINE_OP_ARG && op->index < ARG_REGISTERS)
+		op->index = arch_arg_word(op->index);
+	else if (op->code == TAPLINE_OP_STACK)
+		op->index = REGISTER_WORD(sp);
+	else if (op->code != TAPLINE_OP_REGISTER)
+		return;
+	op->code = OP_FRAME;
+}
+
+static bool kprobe_fetch(const struct hit *hit, const struct tapline_op *op, u64 *value)
+{
+	if (op->code == TAPLINE_OP_ARG)
+		return function_read_stack_arg(hit->frame[REGISTER_WORD(sp)], op->index, value);
+	*value = hit->caller;
+	return hit->caller;
+}
+
+static int kprobe_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
+{
+	unsigned long address = (unsigned long)kprobe_site_of(hit->plan->site)->kprobe.addr;
+	int index = function_stack_start(hit, address, entries, count);
+
+	/* On entry the caller is in the link register, and not yet in any frame record. */
+	if (IS_ENABLED(CONFIG_ARM64) && hit->caller && index > 0 && index + 1 < count &&
+	    entries[index + 1] != hit->caller) {
+		entries[index] = hit->caller;
+		entries[--index] = address;
+	}
+	return index;
+}
+
+int kprobe_error(int error)
+{
+	return error == -EINVAL || error == -ENOENT ? -ENXIO : error;
+}
+
+static int kprobe_locate(const struct plan *plan, struct module *module, struct site_key *key)
+{
+	if (!IS_ENABLED(CONFIG_KPROBES))
+		return -EOPNOTSUPP;
+	key->address = plan->addresses[0];
+	for (unsigned int i = 0; i < plan->field_count; i++)
+		if (plan->fields[i].kind == TAPLINE_VALUE_STACK)
+			key->variant = UNWINDABLE;
+	return within_module(key->address, THIS_MODULE) ? -ENXIO : 0;
+}
+
+static int is_function_start(unsigned long address)
+{
+	char *name = kmalloc(KSYM_SYMBOL_LEN, GFP_KERNEL);
+	bool is_start;
+
+	if (!name)
+		return -ENOMEM;
+	sprint_symbol(name, address);
+	is_start = strstr(name, "+0x0/");
+	kfree(name);
+	return is_start;
+}
+
+static int kprobe_hook(struct site *site, const struct plan *first)
+{
+	struct kprobe_site *self = kprobe_site_of(site);
+	int at_entry = is_function_start(site->key.address);
+
+	if (at_entry < 0)
+		return at_entry;
+	site->route = TAPLINE_ROUTE_KPROBE;
+	self->at_entry = at_entry;
+	self->kprobe.addr = (kprobe_opcode_t *)site->key.address;
+	self->kprobe.pre_handler = kprobe_hit;
+	if (site->key.variant == UNWINDABLE && !at_entry)
+		self->kprobe.post_handler = kprobe_stepped;
+	return kprobe_error(register_kprobe(&self->kprobe));
+}
+
+/* Each unregistering waits for a grace period, so do many at a time. */
+static struct kprobe *leaving[128];
+static int leaving_count;
+
+static int kprobe_commit(void)
+{
+	unregister_kprobes(leaving, leaving_count);
+	leaving_count = 0;
+	return 0;
+}
+
+static void kprobe_unhook(struct site *site)
+{
+	if (leaving_count == ARRAY_SIZE(leaving))
+		kprobe_commit();
+	leaving[leaving_count++] = &kprobe_site_of(site)->kprobe;
+}
+
+static u64 kprobe_missed(struct site *site)
+{
+	return READ_ONCE(kprobe_site_of(site)->kprobe.nmissed);
+}
+
+const struct source kprobe_source = {
+	.frame_ops = { kprobe_lower, kprobe_fetch, kprobe_stack_start },
+	.site_size = sizeof(struct kprobe_site),
+	.locate = kprobe_locate,
+	.hook = kprobe_hook,
+	.unhook = kprobe_unhook,
+	.commit = kprobe_commit,
+	.missed = kprobe_missed,
+};

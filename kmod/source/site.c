@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/cpu.h>
+#include <linux/delay.h>
+#include <linux/hashtable.h>
+#include <linux/rculist.h>
+
+#include "control/control.h"
+#include "source/source.h"
+
+static DEFINE_HASHTABLE(sites, 10);
+static LIST_HEAD(retired_sites);
+
+/* What sites_commit() has to do. */
+static const struct source *changed_sources[TAPLINE_SOURCE_COUNT];
+static bool must_wait_for_hits;
+static bool must_wait_for_tracepoints;
+
+/* Hits that RCU cannot see. */
+static DEFINE_PER_CPU(unsigned int, idle_hits);
+
+/* Context: the idle task, or an interrupt of it. */
+bool site_enter_idle(void)
+{
+	if (rcu_is_watching())
+		return false;
+	this_cpu_inc(idle_hits);
+	/* Either wait_for_hits() sees the count, or this hit sees the lists as they are now. */
+	smp_mb();
+	return true;
+}
+
+void site_leave_idle(bool entered)
+{
+	if (!entered)
+		return;
+	/* Orders the hit before the count that lets wait_for_hits() go on. */
+	smp_mb();
+	this_cpu_dec(idle_hits);
+}
+
+/* Sends no interrupt, and needs no other CPU to schedule. */
+static void wait_for_hits(void)
+{
+	int cpu;
+
+	/* Newer kernels enter a probe preemptibly, and so outside what synchronize_rcu() awaits. */
+	if (must_wait_for_tracepoints)
+		tracepoint_synchronize_unregister();
+	synchronize_rcu();
+	/* A CPU that is coming or going runs traced code that RCU ignores. Let it get there. */
+	cpus_read_lock();
+	cpus_read_unlock();
+	for_each_possible_cpu(cpu)
+		/* Pairs with the barriers in site_enter_idle() and site_leave_idle(). */
+		while (smp_load_acquire(per_cpu_ptr(&idle_hits, cpu)))
+			usleep_range(20, 100);
+}
+
+static void fire_each_plan(const struct tap *tap, const u64 *frame, unsigned long caller)
+{
+	const struct site *site = container_of(tap, struct site, fan_out);
+	const struct plan *plan;
+
+	list_for_each_entry_lockless(plan, &site->plans, site_node)
+		plan->tap.fire(&plan->tap, frame, caller);
+}
+
+/* Whichever of the two a hit finds, a plan that stays gets it exactly once. */
+static void choose_tap(struct site *site)
+{
+	const struct tap *tap = &site->fan_out;
+
+	if (site->plan_count == 1)
+		tap = &list_first_entry(&site->plans, struct plan, site_node)->tap;
+	rcu_assign_pointer(site->tap, tap);
+}
+
+static struct site *find_site(const struct site_key *key)
+{
+	struct site *site;
+
+	hash_for_each_possible(sites, site, node, key->address)
+		if (!memcmp(&site->key, key, sizeof(*key)))
+			return site;
+	return NULL;
+}
+
+static struct site *create_site(const struct site_key *key, const struct plan *first)
+{
+	struct site *site = kzalloc(key->source->site_size, GFP_KERNEL);
+	int error;
+
+	if (!site)
+		return ERR_PTR(-ENOMEM);
+	site->key = *key;
+	site->fan_out.fire = fire_each_plan;
+	INIT_LIST_HEAD(&site->plans);
+	choose_tap(site);
+	error = key->source->hook(site, first);
+	if (error) {
+		kfree(site);
+		return ERR_PTR(error);
+	}
+	hash_add(sites, &site->node, key->address);
+	changed_sources[first->spec->source] = key->source;
+	return site;
+}
+
+static u64 missed_by(struct site *site)
+{
+	return site->key.source->missed ? site->key.source->missed(site) : 0;
+}
+
+int site_attach(struct plan *plan, const struct site_key *key)
+{
+	struct site *site;
+
+	lockdep_assert_held(&control_lock);
+	site = find_site(key) ?: create_site(key, plan);
+	if (IS_ERR(site))
+		return PTR_ERR(site);
+	plan->site = site;
+	plan->missed_before = missed_by(site);
+	list_add_tail_rcu(&plan->site_node, &site->plans);
+	site->plan_count++;
+	choose_tap(site);
+	return 0;
+}
+
+/* plan->site stays as it is, for the hits that are still running. */
+void site_detach(struct plan *plan)
+{
+	struct site *site = plan->site;
+
+	lockdep_assert_held(&control_lock);
+	plan->missed = site_missed(plan);
+	list_del_rcu(&plan->site_node);
+	site->plan_count--;
+	choose_tap(site);
+	must_wait_for_hits = true;
+	if (site->plan_count)
+		return;
+	site->key.source->unhook(site);
+	hash_del(&site->node);
+	list_add(&site->retired_node, &retired_sites);
+	changed_sources[plan->spec->source] = site->key.source;
+	must_wait_for_tracepoints |= site->key.source->hooks_by_name;
+}
+
+int sites_commit(void)
+{
+	struct site *site, *next;
+	int error = 0;
+
+	lockdep_assert_held(&control_lock);
+	for (int i = 0; i < TAPLINE_SOURCE_COUNT; i++) {
+		const struct source *source = changed_sources[i];
+
+		if (source && source->commit)
+			error = source->commit() ?: error;
+		changed_sources[i] = NULL;
+	}
+	if (must_wait_for_hits)
+		wait_for_hits();
+	must_wait_for_hits = false;
+	must_wait_for_tracepoints = false;
+	list_for_each_entry_safe(site, next, &retired_sites, retired_node)
+		kfree(site);
+	INIT_LIST_HEAD(&retired_sites);
+	return error;
+}
+
+u64 site_missed(const struct plan *plan)
+{
+	if (plan->state != TAPLINE_STATE_ARMED)
+		return plan->missed;
+	return plan->missed + missed_by(plan->site) - plan->missed_before;
+}

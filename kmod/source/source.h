@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A source is a kind of hook. A site is one such hook, shared by all the plans that want it. Hits
+ * read sites with preemption off; everything else holds the control lock.
+ */
+#ifndef TAPLINE_SOURCE_SOURCE_H
+#define TAPLINE_SOURCE_SOURCE_H
+
+#include <linux/rcupdate.h>
+#include <linux/tracepoint.h>
+
+#include "plan/plan.h"
+
+struct module;
+
+/* Plans with equal keys share a site. */
+struct site_key {
+	const struct source *source;
+	unsigned long address;
+	unsigned long variant; /* whatever else they must agree on */
+};
+
+/* A source puts this first in a struct of its own. */
+struct site {
+	const struct tap __rcu *tap; /* its only plan's, or else fan_out */
+	struct site_key key;
+	struct tap fan_out;
+	struct list_head plans;
+	unsigned int plan_count;
+	enum tapline_route route;
+	struct hlist_node node;
+	struct list_head retired_node;
+};
+
+struct source {
+	struct frame_ops frame_ops;
+	size_t site_size;
+	bool hooks_by_name; /* place 0 names a tracepoint, and not a symbol */
+
+	/* Optional, and without the control lock: as a plan is made and destroyed. */
+	int (*prepare)(struct plan *plan);
+	void (*unprepare)(struct plan *plan);
+
+	/* Checks that place 0, which is in @module if that is set, can be hooked. Fills in @key. */
+	int (*locate)(const struct plan *plan, struct module *module, struct site_key *key);
+	/* Sets site->route. Hits may come at once, or only after commit(). */
+	int (*hook)(struct site *site, const struct plan *first);
+	/* The site lives on until commit() has run and all hits are over. */
+	void (*unhook)(struct site *site);
+	/* Optional. Does what hook() and unhook() put off. Only new hooks may make it fail. */
+	int (*commit)(void);
+	/* Optional. How many hits the kernel has kept from this site. It never falls. */
+	u64 (*missed)(struct site *site);
+};
+
+extern const struct source tracepoint_source, entry_source, exit_source, kprobe_source,
+	event_source;
+
+/* These batch: nothing is certain until sites_commit(), which the same holder of the lock calls. */
+int site_attach(struct plan *plan, const struct site_key *key);
+void site_detach(struct plan *plan);
+/* Afterwards, no hit is running a plan that was detached. On failure, detach what was attached. */
+int sites_commit(void);
+
+/* The hits that the plan has missed, at this site and at earlier ones. */
+u64 site_missed(const struct plan *plan);
+
+/* Context: any that RCU is watching, with preemption off. */
+static __always_inline void site_fire(const struct site *site, const u64 *frame,
+				      unsigned long caller)
+{
+	const struct tap *tap = rcu_dereference_raw(site->tap);
+
+	tap->fire(tap, frame, caller);
+}
+
+/*
+ * Some kernels run traceable functions in the idle task while RCU is not watching. A hook that can
+ * be reached from there brackets its use of sites with these when site_needs_idle_guard().
+ */
+static __always_inline bool site_needs_idle_guard(void)
+{
+	return unlikely(is_idle_task(current));
+}
+
+bool site_enter_idle(void);
+void site_leave_idle(bool entered);
+
+/* source/tracepoint.c. @module is NULL for the kernel proper. */
+struct tracepoint *tracepoint_find(const struct module *module, const char *name);
+int tracepoint_locate(const struct plan *plan, struct module *module, struct site_key *key);
+
+/* The code that calls a tracepoint's probes when there are several. */
+struct iterator {
+	unsigned long start;
+	unsigned long end;
+};
+
+int iterator_measure(const struct tracepoint *tracepoint, struct iterator *iterator);
+/* The entry just past the iterator's, or -1. */
+int iterator_skip(const struct iterator *iterator, const unsigned long *entries,
+		  unsigned int count);
+
+/* source/entry.c. The address of the ftrace call in the function at @start. */
+int function_find_hook(unsigned long start, unsigned long *hook);
+/* Frees the filter of an ops that is not registered, and makes it as new. */
+void function_clear_ops(struct ftrace_ops *ops);
+/* Argument word @index, which is past the registers, given the stack pointer on entry. */
+bool function_read_stack_arg(unsigned long stack_pointer, unsigned int index, u64 *value);
+/* The stack_start() of a hook at @address. */
+int function_stack_start(const struct hit *hit, unsigned long address, unsigned long *entries,
+			 unsigned int count);
+
+/* source/kprobe.c. Turns an error of register_kprobe() into one of uapi.h. */
+int kprobe_error(int error);
+
+int event_source_init(void);
+void event_source_exit(void);
+
+#endif

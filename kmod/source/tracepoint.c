@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Any tracepoint, through callbacks that take its arguments as plain words. */
+#include "compat/compat.h"
+#include "plan/value.h"
+#include "source/source.h"
+
+/* Word 0 of a call is our own pointer, so in the frame it says where the stack arguments are. */
+#define FRAME_STACK_ARGS 0
+
+/* Most tracepoints have no more words than this, and their callback saves no more. */
+#define FEW_WORDS 4
+
+/* More than there are frames between a tracepoint and stack_trace_save(). */
+#define CALLER_SEARCH_DEPTH 16
+
+/* The kernel gives a module with any other taint no tracepoints. */
+#define HARMLESS_TAINTS                                                                           \
+	(BIT(TAINT_OOT_MODULE) | BIT(TAINT_CRAP) | BIT(TAINT_UNSIGNED_MODULE) | BIT(TAINT_TEST) | \
+	 BIT(TAINT_LIVEPATCH))
+
+struct tracepoint_site {
+	struct site site;
+	struct iterator iterator;
+};
+
+/* Context: any. Not all kernels turn preemption off for a probe. */
+static __always_inline void fire(const struct site *site, const u64 *frame, unsigned long caller)
+{
+	preempt_disable_notrace();
+	site_fire(site, frame, caller);
+	preempt_enable_notrace();
+}
+
+static void hit_with_few_words(void *site, u64 word1, u64 word2, u64 word3)
+{
+	u64 frame[FEW_WORDS];
+
+	frame[1] = word1;
+	frame[2] = word2;
+	frame[3] = word3;
+	fire(site, frame, _RET_IP_);
+}
+
+/* The canonical frame address is the caller's stack pointer, where its stack arguments start. */
+#if ARG_REGISTERS == 6
+static void hit_with_all_words(void *site, u64 word1, u64 word2, u64 word3, u64 word4, u64 word5)
+{
+	const u64 frame[] = { (u64)__builtin_dwarf_cfa(), word1, word2, word3, word4, word5 };
+
+	fire(site, frame, _RET_IP_);
+}
+#else
+static void hit_with_all_words(void *site, u64 word1, u64 word2, u64 word3, u64 word4, u64 word5,
+			       u64 word6, u64 word7)
+{
+	const u64 frame[] = {
+		(u64)__builtin_dwarf_cfa(), word1, word2, word3, word4, word5, word6, word7,
+	};
+
+	fire(site, frame, _RET_IP_);
+}
+#endif
+
+int iterator_measure(const struct tracepoint *tracepoint, struct iterator *iterator)
+{
+	char *name = kmalloc(KSYM_SYMBOL_LEN, GFP_KERNEL);
+	unsigned long size = 0;
+	const char *slash;
+
+	if (!name)
+		return -ENOMEM;
+	/* "NAME+0x0/0xSIZE" is the only exported way to a symbol's size. */
+	sprint_symbol(name, (unsigned long)tracepoint->iterator);
+	slash = strchr(name, '/');
+	if (slash)
+		size = simple_strtoul(slash + 1, NULL, 16);
+	kfree(name);
+	iterator->start = (unsigned long)tracepoint->iterator;
+	iterator->end = iterator->start + size;
+	return 0;
+}
+
+int iterator_skip(const struct iterator *iterator, const unsigned long *entries, unsigned int count)
+{
+	int index = stack_find(entries, count, iterator->start, iterator->end);
+
+	return index >= 0 && index + 1 < count ? index + 1 : -1;
+}
+
+static const struct iterator *iterator_of(const struct hit *hit)
+{
+	return &container_of(hit->plan->site, struct tracepoint_site, site)->iterator;
+}
+
+static bool came_through_iterator(const struct hit *hit)
+{
+	return hit->caller >= iterator_of(hit)->start && hit->caller < iterator_of(hit)->end;
+}
+
+static int tracepoint_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
+{
+	if (came_through_iterator(hit))
+		return iterator_skip(iterator_of(hit), entries, count);
+	return stack_find(entries, count, hit->caller, hit->caller + 1);
+}
+
+static noinline bool unwind_to_caller(const struct hit *hit, u64 *caller)
+{
+	unsigned long entries[CALLER_SEARCH_DEPTH];
+	int index = iterator_skip(iterator_of(hit), entries,
+				  stack_trace_save(entries, ARRAY_SIZE(entries), 0));
+
+	if (index >= 0)
+		*caller = entries[index];
+	return index >= 0;
+}
+
+static void tracepoint_lower(const struct plan *plan, struct tapline_op *op)
+{
+	if (op->code == TAPLINE_OP_ARG && op->index < ARG_REGISTERS)
+		op->code = OP_FRAME;
+}
+
+static bool tracepoint_fetch(const struct hit *hit, const struct tapline_op *op, u64 *value)
+{
+	if (op->code == TAPLINE_OP_CALLER) {
+		*value = hit->caller;
+		return !came_through_iterator(hit) || unwind_to_caller(hit, value);
+	}
+	*value = hit->frame[FRAME_STACK_ARGS] - STACK_ARGS_OFFSET;
+	return op->code == TAPLINE_OP_STACK || function_read_stack_arg(*value, op->index, value);
+}
+
+struct search {
+	const char *name;
+	struct tracepoint *found;
+};
+
+static void compare_name(struct tracepoint *tracepoint, void *data)
+{
+	struct search *search = data;
+
+	if (!search->found && !strcmp(tracepoint->name, search->name))
+		search->found = tracepoint;
+}
+
+struct tracepoint *tracepoint_find(const struct module *module, const char *name)
+{
+	struct search search = { .name = name };
+
+	if (!module)
+		for_each_kernel_tracepoint(compare_name, &search);
+	for (unsigned int i = 0; module && i < module->num_tracepoints; i++)
+		compare_name(tracepoint_ptr_deref(&module->tracepoints_ptrs[i]), &search);
+	return search.found;
+}
+
+int tracepoint_locate(const struct plan *plan, struct module *module, struct site_key *key)
+{
+	const char *name = plan_string(plan, tapline_plan_places(plan->spec)->symbol);
+
+	if (KERNEL_CHECKS_CALL_TYPES)
+		return -EOPNOTSUPP;
+	if (module && module->taints & ~HARMLESS_TAINTS)
+		return -ENOTRECOVERABLE;
+	key->address = (unsigned long)tracepoint_find(module, name);
+	return key->address ? 0 : -ENOENT;
+}
+
+static bool needs_all_words(const struct plan *plan)
+{
+	for (unsigned int i = 0; i < plan->spec->op_count; i++)
+		if (plan->ops[i].code == TAPLINE_OP_STACK)
+			return true;
+	return plan->spec->arg_words > FEW_WORDS;
+}
+
+/* The variant is the callback. */
+static int locate_with_callback(const struct plan *plan, struct module *module,
+				struct site_key *key)
+{
+	key->variant = needs_all_words(plan) ? (unsigned long)hit_with_all_words :
+					       (unsigned long)hit_with_few_words;
+	return tracepoint_locate(plan, module, key);
+}
+
+static int tracepoint_hook(struct site *site, const struct plan *first)
+{
+	struct tracepoint *tracepoint = (struct tracepoint *)site->key.address;
+	struct tracepoint_site *self = container_of(site, struct tracepoint_site, site);
+
+	site->route = TAPLINE_ROUTE_TRACEPOINT;
+	return iterator_measure(tracepoint, &self->iterator) ?:
+		       tracepoint_probe_register(tracepoint, (void *)site->key.variant, site);
+}
+
+static void tracepoint_unhook(struct site *site)
+{
+	tracepoint_probe_unregister((struct tracepoint *)site->key.address,
+				    (void *)site->key.variant, site);
+}
+
+const struct source tracepoint_source = {
+	.frame_ops = { tracepoint_lower, tracepoint_fetch, tracepoint_stack_start },
+	.site_size = sizeof(struct tracepoint_site),
+	.hooks_by_name = true,
+	.locate = locate_with_callback,
+	.hook = tracepoint_hook,
+	.unhook = tracepoint_unhook,
+};
