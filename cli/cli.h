@@ -29,8 +29,8 @@ struct command {
 
 extern const struct command check_command __attribute__((weak));
 extern const struct command list_command __attribute__((weak));
-extern const struct command status_command __attribute__((weak));
-extern const struct command trace_command __attribute__((weak));
+extern const struct command status_command;
+extern const struct command trace_command;
 
 /* ---- Messages (messages.c) ---- */
 

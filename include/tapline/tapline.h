@@ -8,7 +8,11 @@ extern "C" {
 #endif
 
 #include <tapline/base.h>
+#include <tapline/event.h>
+#include <tapline/printer.h>
 #include <tapline/probe.h>
+#include <tapline/session.h>
+#include <tapline/tally.h>
 #include <tapline/target.h>
 #include <tapline/text.h>
 

@@ -1,0 +1,347 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "run.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "stop.h"
+#include "summary.h"
+
+/* Where the stream goes. It tells a handler's failure from the library's. */
+struct relay {
+	struct run *run;
+	const struct run_steps *steps;
+	struct tapline_handlers handlers;
+	int output_error;
+	int handler_error;
+};
+
+static int first_failure(int status, int next)
+{
+	return status ? status : next;
+}
+
+static int take_step(struct run *run, const struct run_steps *steps,
+		     int (*step)(struct run *run, void *state))
+{
+	return step ? step(run, steps->state) : STATUS_OK;
+}
+
+static bool is_json(const struct run *run)
+{
+	return run->destination.format == FORMAT_JSON;
+}
+
+static int print_event(void *context, const struct tapline_event *event)
+{
+	struct relay *relay = context;
+
+	relay->output_error = tapline_printer_event(relay->run->printer, event);
+	return relay->output_error;
+}
+
+static int print_gap(void *context, const struct tapline_gap *gap)
+{
+	struct relay *relay = context;
+
+	relay->output_error = tapline_printer_gap(relay->run->printer, gap);
+	return relay->output_error;
+}
+
+static int print_notice(void *context, const struct tapline_notice *notice)
+{
+	struct relay *relay = context;
+
+	tapline_printer_notice(relay->run->printer, notice);
+	/* On a terminal, the notice then stands where it happened. */
+	relay->output_error = tapline_printer_flush(relay->run->printer);
+	if (!is_json(relay->run))
+		say("%s", tapline_notice_message(notice));
+	return relay->output_error;
+}
+
+static int pass_event(void *context, const struct tapline_event *event)
+{
+	struct relay *relay = context;
+	const struct tapline_handlers *theirs = relay->steps->handlers;
+
+	relay->handler_error = theirs->event ? theirs->event(theirs->context, event) : 0;
+	return relay->handler_error;
+}
+
+static int pass_gap(void *context, const struct tapline_gap *gap)
+{
+	struct relay *relay = context;
+	const struct tapline_handlers *theirs = relay->steps->handlers;
+
+	relay->handler_error = theirs->gap ? theirs->gap(theirs->context, gap) : 0;
+	return relay->handler_error;
+}
+
+static int flush_output(struct run *run)
+{
+	int result = tapline_printer_flush(run->printer);
+	bool is_news = result && !run->output_is_closed;
+
+	run->output_is_closed = result;
+	if (!is_news || result == -EPIPE)
+		return STATUS_OK;
+	return fail("cannot write to %s: %s",
+		    run->destination.path ? run->destination.path : "standard output",
+		    strerror(-result));
+}
+
+static int read_with(struct relay *relay, int (*read)(struct tapline_session *session,
+						      const struct tapline_handlers *handlers,
+						      struct tapline_error **error))
+{
+	const struct run_steps *steps = relay->steps;
+	struct tapline_error *error = NULL;
+	int result = read(relay->run->session, &relay->handlers, &error);
+	int status = flush_output(relay->run);
+
+	if (!result || relay->output_error)
+		return status;
+	if (relay->handler_error && steps->explain)
+		return steps->explain(relay->run, steps->state, relay->handler_error);
+	return relay->handler_error ? fail("%s", strerror(-result)) : fail_with(error);
+}
+
+static int follow_stream(struct run *run, const struct run_steps *steps)
+{
+	struct relay relay = { .run = run, .steps = steps };
+	int status = STATUS_OK;
+
+	relay.handlers = (struct tapline_handlers){
+		.size = sizeof(relay.handlers),
+		.context = &relay,
+		.event = steps->handlers ? pass_event : print_event,
+		.gap = steps->handlers ? pass_gap : print_gap,
+		.notice = print_notice,
+	};
+	while (!stop_is_due() && !program_has_exited(&run->program)) {
+		status = read_with(&relay, tapline_session_read);
+		if (!status)
+			status = take_step(run, steps, steps->tick);
+		if (status || run->output_is_closed)
+			break;
+		stop_sleep(tapline_session_pause(run->session), run->pidfd);
+	}
+	tapline_session_disarm(run->session, NULL);
+	program_stop(&run->program);
+	if (!status && !run->output_is_closed)
+		status = read_with(&relay, tapline_session_drain);
+	return status ? status : take_step(run, steps, steps->finish);
+}
+
+static int print_json_summary(struct run *run, const struct tapline_tally *tally)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&text, &size);
+	int status = STATUS_OK;
+
+	if (!stream)
+		return fail_with(NULL);
+	summary_print_json(tally, stream);
+	if (fclose(stream))
+		status = fail_with(NULL);
+	else
+		tapline_printer_write(run->printer, text, size);
+	free(text);
+	return status;
+}
+
+static int summarize(struct run *run, bool *lost_any)
+{
+	struct tapline_tally *tally = NULL;
+	struct tapline_error *error = NULL;
+	int status;
+
+	if (run->session && tapline_session_tally(run->session, &tally, &error))
+		return fail_with(error);
+	*lost_any = tapline_tally_number(tally, TAPLINE_TALLY_ALL, TAPLINE_TALLY_LOST);
+	status = is_json(run) ? print_json_summary(run, tally) : STATUS_OK;
+	status = first_failure(flush_output(run), status);
+	if (!is_json(run) || *lost_any)
+		summary_print_text(tally,
+				   run->session ? tapline_session_ring_size(run->session) : 0,
+				   stderr);
+	tapline_tally_destroy(tally);
+	return status;
+}
+
+static int watch_process(struct run *run)
+{
+	unsigned int pid = run->options.pid;
+
+	if (!pid)
+		return STATUS_OK;
+	run->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (run->pidfd >= 0)
+		return STATUS_OK;
+	if (errno == ESRCH)
+		return fail_usage("there is no process %u", pid);
+	if (errno == EINVAL || errno == ENOENT)
+		return fail_usage(
+			"%u is a thread: give -p its process, and filter with 'if tid == %u'", pid,
+			pid);
+	return fail("cannot watch process %u: %m", pid);
+}
+
+static void warn(struct tapline_error *error)
+{
+	say("warning: %s", tapline_error_message(error));
+	tapline_error_destroy(error);
+}
+
+static int open_session(struct run *run)
+{
+	struct tapline_error *error = NULL;
+
+	if (tapline_avoid_isolated_cpus(&error))
+		warn(error);
+	run->options.size = sizeof(run->options);
+	if (run->options.follow)
+		run->options.pid = run->program.pid;
+	return tapline_session_create(&run->options, &run->session, &error) ? fail_with(error) :
+									      STATUS_OK;
+}
+
+static int open_output(struct run *run)
+{
+	struct tapline_printer_options options;
+	int status = destination_open(&run->destination, &run->output);
+
+	memset(&options, 0, sizeof(options));
+	options.size = sizeof(options);
+	options.json = is_json(run);
+	if (!status && tapline_printer_create(run->output, &options, &run->printer))
+		return fail_with(NULL);
+	return status;
+}
+
+int run_attach_to_rings(struct run *run, void *state __attribute__((unused)))
+{
+	const struct tapline_probes *probes = run->set.probes;
+	struct tapline_error *error = NULL;
+
+	for (size_t i = 0; i < tapline_probes_count(probes) && !stop_is_due(); i++)
+		if (tapline_session_add(run->session, tapline_probes_get(probes, i), &error))
+			return fail_with(error);
+	return STATUS_OK;
+}
+
+/* The output is opened last, so that a run that is refused leaves an earlier file alone. */
+static int prepare(struct run *run, const struct run_steps *steps)
+{
+	struct tapline_error *error = NULL;
+	int status = run_check_options(run);
+
+	if (!status)
+		status = watch_process(run);
+	if (!status)
+		status = probe_set_load(&run->set, &run->arguments);
+	if (!status)
+		status = take_step(run, steps, steps->compile);
+	if (status)
+		return status;
+	probe_set_print_warnings(&run->set);
+	if (run->arguments.program)
+		status = program_fork(&run->program, run->arguments.program);
+	if (!status && !stop_is_due())
+		status = open_session(run);
+	if (!status && run->session)
+		status = take_step(run, steps, steps->attach);
+	if (!status)
+		status = open_output(run);
+	if (!status && !stop_is_due() &&
+	    tapline_printer_load_symbols(run->printer, run->set.target, run->set.probes, &error))
+		warn(error);
+	return status;
+}
+
+static void announce(const struct run *run)
+{
+	size_t count = tapline_session_probe_count(run->session);
+	const char *warning = tapline_session_warning(run->session);
+	struct tapline_tally *tally = NULL;
+
+	if (warning)
+		say("%s", warning);
+	if (run->set.wait)
+		tapline_session_tally(run->session, &tally, NULL);
+	for (size_t i = 0; i < tapline_tally_count(tally); i++) {
+		const char *state = tapline_tally_text(tally, i, TAPLINE_TALLY_STATE);
+
+		if (strcmp(state, "armed") != 0)
+			say("%s is %s, until its module is loaded",
+			    tapline_tally_text(tally, i, TAPLINE_TALLY_EVENT), state);
+	}
+	tapline_tally_destroy(tally);
+	if (!run->program.pid)
+		say("armed %zu probe%s; Ctrl-C stops", count, count == 1 ? "" : "s");
+}
+
+static int arm(struct run *run)
+{
+	struct tapline_error *error = NULL;
+	int result = -EINTR;
+
+	while (result == -EINTR && !stop_is_due())
+		result = tapline_session_arm(run->session, &error);
+	if (result)
+		return result == -EINTR ? STATUS_OK : fail_with(error);
+	stop_disarms(run->session);
+	if (stop_is_due())
+		return STATUS_OK;
+	stop_after(run->duration);
+	announce(run);
+	program_start(&run->program);
+	return STATUS_OK;
+}
+
+static int close_output(struct run *run)
+{
+	tapline_printer_destroy(run->printer);
+	run->printer = NULL;
+	/* A network file system may report a failed write only now. */
+	if (run->output >= 0 && close(run->output) && errno != EINTR && !run->output_is_closed)
+		return fail("cannot write the output: %m");
+	return STATUS_OK;
+}
+
+int run_execute(struct run *run, const struct run_steps *steps)
+{
+	bool lost_any = false;
+	int status;
+
+	run->pidfd = -1;
+	run->output = -1;
+	stop_install();
+	status = prepare(run, steps);
+	if (!status && run->session)
+		status = arm(run);
+	if (!status) {
+		if (run->session)
+			status = follow_stream(run, steps);
+		status = first_failure(status, summarize(run, &lost_any));
+	}
+	stop_after(0);
+	stop_disarms(NULL);
+	tapline_session_destroy(run->session);
+	run->session = NULL;
+	if (run->pidfd >= 0)
+		close(run->pidfd);
+	status = first_failure(status, close_output(run));
+	status = first_failure(status, program_wait(&run->program));
+	return first_failure(status, run->strict && lost_any ? STATUS_LOST : STATUS_OK);
+}
+
+void run_destroy(struct run *run)
+{
+	probe_set_destroy(&run->set);
+}

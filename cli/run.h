@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the commands that attach probes share: options, COMMAND, signals, summary and status. */
+#ifndef TAPLINE_CLI_RUN_H
+#define TAPLINE_CLI_RUN_H
+
+#include "cli.h"
+#include "program.h"
+
+/* Start with it zeroed. */
+struct run {
+	struct arguments arguments;
+	struct probe_set set;
+	struct destination destination;
+	struct tapline_session_options options;
+	uint64_t duration; /* in ns; 0 for no limit */
+	bool strict;
+
+	/* A command's steps may use the session from attach() on, and the printer after that. */
+	struct tapline_session *session;
+	struct tapline_printer *printer;
+
+	struct program program;
+	int pidfd;
+	int output;
+	bool output_is_closed; /* its reader has left, as head does, which is no failure */
+};
+
+/* What one command does with its probes. Each step returns an exit status, and may be NULL. */
+struct run_steps {
+	void *state;
+	/* Compiles whatever the command has beyond run->set, before anything is started. */
+	int (*compile)(struct run *run, void *state);
+	/* Adds the plans to run->session. */
+	int (*attach)(struct run *run, void *state);
+	/* After each read, so at least 50 times a second. */
+	int (*tick)(struct run *run, void *state);
+	/* Once the session is disarmed and drained, before the summary. */
+	int (*finish)(struct run *run, void *state);
+	/* Where events and gaps go, or NULL for run->printer. Notices always go there. */
+	const struct tapline_handlers *handlers;
+	/* What a negative errno from those handlers means. */
+	int (*explain)(struct run *run, void *state, int code);
+};
+
+/* The state of each is a struct run. */
+extern const struct cli_option run_options[]; /* -d, -p, -F, -C, --strict */
+extern const struct cli_option ring_options[]; /* -b */
+
+/* For a list of groups. A command adds its destination's options, and its own. */
+#define RUN_OPTION_GROUPS(run)                                \
+	{ run_options, run }, { probe_options, &(run)->set }, \
+	{                                                     \
+		module_options, &(run)->set                   \
+	}
+
+/* Checks the options against each other, once they are parsed. */
+int run_check_options(const struct run *run);
+/* An attach step that adds every probe, with its events going to the rings. */
+int run_attach_to_rings(struct run *run, void *state);
+/* Does the whole run. */
+int run_execute(struct run *run, const struct run_steps *steps);
+void run_destroy(struct run *run);
+
+#endif

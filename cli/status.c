@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
+#include "cli.h"
+#include "summary.h"
+
+static const char *text_or(const struct tapline_tally *tally, size_t index,
+			   enum tapline_tally_text which, const char *otherwise)
+{
+	const char *text = tapline_tally_text(tally, index, which);
+
+	return text && *text ? text : otherwise;
+}
+
+static void print_json(const struct tapline_tally *tally, size_t index)
+{
+	static const struct {
+		const char *key;
+		enum tapline_tally_text which;
+	} members[] = {
+		{ "state", TAPLINE_TALLY_STATE },	    { "error", TAPLINE_TALLY_ERROR },
+		{ "route", TAPLINE_TALLY_ROUTE },	    { "sink", TAPLINE_TALLY_SINK },
+		{ "owner_kind", TAPLINE_TALLY_OWNER_KIND }, { "owner", TAPLINE_TALLY_OWNER },
+	};
+	uint64_t pid = tapline_tally_number(tally, index, TAPLINE_TALLY_PID);
+
+	putchar('{');
+	counters_print_json(tally, index, stdout);
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++) {
+		printf(",\"%s\":", members[i].key);
+		tapline_print_json(text_or(tally, index, members[i].which, NULL), stdout);
+	}
+	if (pid)
+		printf(",\"pid\":%" PRIu64, pid);
+	else
+		fputs(",\"pid\":null", stdout);
+	printf(",\"site_probes\":%" PRIu64 "}\n",
+	       tapline_tally_number(tally, index, TAPLINE_TALLY_SITE_PROBES));
+}
+
+static void print_row(const struct tapline_tally *tally, size_t index)
+{
+	static const enum tapline_tally_number counters[] = {
+		TAPLINE_TALLY_HITS, TAPLINE_TALLY_RECORDED, TAPLINE_TALLY_FILTERED,
+		TAPLINE_TALLY_LOST, TAPLINE_TALLY_FAULTS,
+	};
+	const char *error = tapline_tally_text(tally, index, TAPLINE_TALLY_ERROR);
+	uint64_t pid = tapline_tally_number(tally, index, TAPLINE_TALLY_PID);
+
+	printf("%-7s %-10s", tapline_tally_text(tally, index, TAPLINE_TALLY_STATE),
+	       text_or(tally, index, TAPLINE_TALLY_ROUTE, "-"));
+	for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
+		printf(" %10" PRIu64, tapline_tally_number(tally, index, counters[i]));
+	fputs("  ", stdout);
+	tapline_print_text(tapline_tally_text(tally, index, TAPLINE_TALLY_EVENT), stdout);
+	printf("\n        %s ", tapline_tally_text(tally, index, TAPLINE_TALLY_OWNER_KIND));
+	tapline_print_text(text_or(tally, index, TAPLINE_TALLY_OWNER, "-"), stdout);
+	if (pid)
+		printf("-%" PRIu64, pid);
+	fputs(": ", stdout);
+	tapline_print_text(tapline_tally_text(tally, index, TAPLINE_TALLY_PROBE), stdout);
+	putchar('\n');
+	if (error)
+		printf("        %s\n", error);
+}
+
+static void print_tally(const struct tapline_tally *tally, bool json)
+{
+	size_t count = tapline_tally_count(tally);
+
+	if (!json && !count)
+		say("nothing is attached");
+	if (!json && count)
+		printf("%-7s %-10s %10s %10s %10s %10s %10s  %s\n", "STATE", "ROUTE", "HITS",
+		       "RECORDED", "FILTERED", "LOST", "FAULTS", "EVENT");
+	for (size_t i = 0; i < count; i++)
+		(json ? print_json : print_row)(tally, i);
+}
+
+static int show_status(int argc, char **argv)
+{
+	struct destination destination = { 0 };
+	const struct option_group groups[] = { { destination_options, &destination }, { 0 } };
+	struct tapline_error *error = NULL;
+	struct tapline_tally *tally;
+	struct arguments arguments;
+	int status = parse_arguments(&status_command, groups, argc, argv, &arguments);
+
+	if (status)
+		return status;
+	if (arguments.count)
+		return fail_usage("status takes no arguments, but was given \"%s\"",
+				  arguments.words[0]);
+	if (tapline_tally_create(&tally, &error))
+		return fail_with(error);
+	status = destination_redirect(&destination);
+	if (!status)
+		print_tally(tally, destination.format == FORMAT_JSON);
+	tapline_tally_destroy(tally);
+	return status;
+}
+
+const struct command status_command = {
+	.name = "status",
+	.synopsis = "[OPTION...]",
+	.summary = "Show every attached probe, with its owner, state and counters.",
+	.description = "It never loads the module.\n",
+	.examples = "  tapline status\n"
+		    "  tapline status --format json | jq 'select(.lost > 0)'\n",
+	.run = show_status,
+};

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "summary.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "cli.h"
+
+#define RING_SIZE_MAX ((uint64_t)1 << 30)
+/* With more probes than this, text lists only those that lost something. */
+#define LISTED_PROBES_MAX 20
+
+static const struct {
+	const char *cause;
+	const char *advice;
+} advice[] = {
+	{ "nesting", "hits came inside too many others; probe fewer low-level functions at once" },
+	{ "missed", "the kernel's hook skipped them; at an exit, raise MAXACTIVE, as in "
+		    "'f4096 NAME%return'" },
+	{ "table_full", "there were too many keys; raise --keys" },
+	{ "sink", "the other tracer would not take them; enlarge its buffer" },
+};
+
+void counters_print_json(const struct tapline_tally *tally, size_t index, FILE *stream)
+{
+	const char *cause;
+
+	if (index != TAPLINE_TALLY_ALL) {
+		fputs("\"event\":", stream);
+		tapline_print_json(tapline_tally_text(tally, index, TAPLINE_TALLY_EVENT), stream);
+		fputs(",\"probe\":", stream);
+		tapline_print_json(tapline_tally_text(tally, index, TAPLINE_TALLY_PROBE), stream);
+		putc(',', stream);
+	}
+	fprintf(stream,
+		"\"hits\":%" PRIu64 ",\"filtered\":%" PRIu64 ",\"recorded\":%" PRIu64
+		",\"lost\":%" PRIu64 ",\"faults\":%" PRIu64,
+		tapline_tally_number(tally, index, TAPLINE_TALLY_HITS),
+		tapline_tally_number(tally, index, TAPLINE_TALLY_FILTERED),
+		tapline_tally_number(tally, index, TAPLINE_TALLY_RECORDED),
+		tapline_tally_number(tally, index, TAPLINE_TALLY_LOST),
+		tapline_tally_number(tally, index, TAPLINE_TALLY_FAULTS));
+	if (index == TAPLINE_TALLY_ALL)
+		return;
+	fputs(",\"losses\":{", stream);
+	for (unsigned int i = 0; (cause = tapline_loss_name(i)); i++)
+		fprintf(stream, "%s\"%s\":%" PRIu64, i ? "," : "", cause,
+			tapline_tally_lost(tally, index, i));
+	putc('}', stream);
+}
+
+void summary_print_json(const struct tapline_tally *tally, FILE *stream)
+{
+	fputs("{\"summary\":{", stream);
+	counters_print_json(tally, TAPLINE_TALLY_ALL, stream);
+	fputs(",\"probes\":[", stream);
+	for (size_t i = 0; i < tapline_tally_count(tally); i++) {
+		fputs(i ? ",{" : "{", stream);
+		counters_print_json(tally, i, stream);
+		putc('}', stream);
+	}
+	fputs("]}}\n", stream);
+}
+
+static void print_counters(const struct tapline_tally *tally, size_t index, FILE *stream)
+{
+	uint64_t hits = tapline_tally_number(tally, index, TAPLINE_TALLY_HITS);
+	uint64_t faults = tapline_tally_number(tally, index, TAPLINE_TALLY_FAULTS);
+
+	fprintf(stream,
+		"%" PRIu64 " hits: %" PRIu64 " recorded, %" PRIu64 " filtered, %" PRIu64 " lost",
+		hits, tapline_tally_number(tally, index, TAPLINE_TALLY_RECORDED),
+		tapline_tally_number(tally, index, TAPLINE_TALLY_FILTERED),
+		tapline_tally_number(tally, index, TAPLINE_TALLY_LOST));
+	if (faults)
+		fprintf(stream, "; %" PRIu64 " value%s could not be read", faults,
+			faults == 1 ? "" : "s");
+}
+
+static void print_probe(const struct tapline_tally *tally, size_t index, FILE *stream)
+{
+	const char *cause;
+
+	fputs("  ", stream);
+	tapline_print_text(tapline_tally_text(tally, index, TAPLINE_TALLY_EVENT), stream);
+	fputs(": ", stream);
+	print_counters(tally, index, stream);
+	for (unsigned int i = 0; (cause = tapline_loss_name(i)); i++)
+		if (tapline_tally_lost(tally, index, i))
+			fprintf(stream, " (%s %" PRIu64 ")", cause,
+				tapline_tally_lost(tally, index, i));
+	putc('\n', stream);
+}
+
+static void print_ring_advice(uint64_t ring_size, FILE *stream)
+{
+	uint64_t kib = (ring_size * 4 < RING_SIZE_MAX ? ring_size * 4 : RING_SIZE_MAX) / 1024;
+
+	fputs("events came faster than they were read; narrow the filter", stream);
+	if (ring_size < RING_SIZE_MAX)
+		fprintf(stream, ", or try -b %" PRIu64 "%c", kib < 1024 ? kib : kib / 1024,
+			kib < 1024 ? 'K' : 'M');
+}
+
+static void print_advice(const char *cause, uint64_t count, uint64_t ring_size, FILE *stream)
+{
+	fprintf(stream, "  %" PRIu64 " lost (%s): ", count, cause);
+	if (!strcmp(cause, "ring_full"))
+		print_ring_advice(ring_size, stream);
+	for (size_t i = 0; i < ARRAY_SIZE(advice); i++)
+		if (!strcmp(cause, advice[i].cause))
+			fputs(advice[i].advice, stream);
+	putc('\n', stream);
+}
+
+void summary_print_text(const struct tapline_tally *tally, uint64_t ring_size, FILE *stream)
+{
+	size_t count = tapline_tally_count(tally);
+	const char *cause;
+
+	print_counters(tally, TAPLINE_TALLY_ALL, stream);
+	putc('\n', stream);
+	for (size_t i = 0; count > 1 && i < count; i++)
+		if (count <= LISTED_PROBES_MAX ||
+		    tapline_tally_number(tally, i, TAPLINE_TALLY_LOST))
+			print_probe(tally, i, stream);
+	for (unsigned int i = 0; (cause = tapline_loss_name(i)); i++)
+		if (tapline_tally_lost(tally, TAPLINE_TALLY_ALL, i))
+			print_advice(cause, tapline_tally_lost(tally, TAPLINE_TALLY_ALL, i),
+				     ring_size, stream);
+}

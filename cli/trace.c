@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "run.h"
+
+static int trace(int argc, char **argv)
+{
+	struct run run = { 0 };
+	const struct option_group groups[] = {
+		RUN_OPTION_GROUPS(&run),
+		{ ring_options, &run },
+		{ destination_options, &run.destination },
+		{ 0 },
+	};
+	int status = parse_arguments(&trace_command, groups, argc, argv, &run.arguments);
+
+	if (!status)
+		status = run_execute(&run, &(struct run_steps){ .attach = run_attach_to_rings });
+	run_destroy(&run);
+	return status;
+}
+
+const struct command trace_command = {
+	.name = "trace",
+	.synopsis = "[OPTION...] PROBE... [-- COMMAND...]",
+	.summary = "Print events as they happen, in time order across CPUs.",
+	.description =
+		"It traces the whole system until COMMAND exits, -d runs out or you press Ctrl-C.\n"
+		"Put each probe in single quotes:\n"
+		"  f FUNCTION[%return] [VALUE...] [if FILTER]   a function's entry or exit\n"
+		"  t TRACEPOINT [VALUE...] [if FILTER]          a tracepoint's arguments\n"
+		"  p SYMBOL[+OFFSET] [VALUE...] [if FILTER]     any instruction\n"
+		"  SYSTEM:EVENT [if FILTER]                     a trace event's own fields\n",
+	.examples =
+		"  tapline trace 'f do_sys_openat2%return filename:ustring $retval if $retval < 0'\n"
+		"  tapline trace -F 't kfree ptr' 'f vfs_read count' -- ls\n"
+		"  tapline trace -d 5 -C 2 --stack 't irq_handler_entry irq action->name:string'\n"
+		"  tapline trace --format json -o switches.json sched:sched_switch -- sleep 1\n",
+	.runs_program = true,
+	.run = trace,
+};

@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* The lines of a trace. */
+#include "output/printer.h"
+
+#include <tapline/tally.h>
+
+#include "output/live_namer.h"
+#include "util/cleanup.h"
+
+#define NS_PER_SECOND 1000000000
+
+/* The parts of a probe's lines that never change, escaped once. */
+struct layout {
+	const struct tapline_probe *probe;
+	char *text;
+	/* Piece 0 names the event, and piece 1 + N leads up to field N's value. */
+	size_t piece_end[];
+};
+
+struct tapline_printer {
+	struct layout **layouts; /* by record id */
+	size_t layout_count;
+	struct live_namer live;
+	struct formatter out;
+};
+
+int tapline_printer_create(int fd, const struct tapline_printer_options *options,
+			   struct tapline_printer **printer)
+{
+	struct tapline_printer_options ours;
+	int result = copy_options(&ours, sizeof(ours), options);
+
+	if (result)
+		return result;
+	*printer = calloc(1, sizeof(**printer));
+	if (!*printer)
+		return -ENOMEM;
+	(*printer)->out.json = ours.json;
+	writer_init(&(*printer)->out.writer, fd);
+	return 0;
+}
+
+static void layout_destroy(struct layout *layout)
+{
+	if (layout)
+		free(layout->text);
+	free(layout);
+}
+
+void tapline_printer_destroy(struct tapline_printer *printer)
+{
+	if (!printer)
+		return;
+	for (size_t i = 0; i < printer->layout_count; i++)
+		layout_destroy(printer->layouts[i]);
+	free(printer->layouts);
+	free(printer);
+}
+
+struct formatter *printer_formatter(struct tapline_printer *printer)
+{
+	return &printer->out;
+}
+
+static bool has_addresses(const struct tapline_probe *probe)
+{
+	for (size_t i = 0; i < probe->field_count; i++)
+		if (probe->fields[i].format == FIELD_SYMBOL ||
+		    probe->fields[i].format == FIELD_STACK)
+			return true;
+	return false;
+}
+
+int tapline_printer_load_symbols(struct tapline_printer *printer, struct tapline_target *target,
+				 const struct tapline_probes *probes, struct tapline_error **error)
+{
+	for (size_t i = 0; i < tapline_probes_count(probes); i++)
+		if (has_addresses(tapline_probes_get(probes, i)))
+			return live_namer_init(&printer->live, target_symbols(target),
+					       &printer->out.namer, error);
+	return 0;
+}
+
+static bool has_stack(const struct tapline_probe *probe)
+{
+	return probe->field_count && probe->fields[probe->field_count - 1].format == FIELD_STACK;
+}
+
+static void lay_out_name(const struct tapline_probe *probe, bool json, FILE *stream)
+{
+	if (json) {
+		fputs(",\"event\":", stream);
+		tapline_print_json(probe->name, stream);
+		fputs(",\"fields\":{", stream);
+	} else {
+		putc(' ', stream);
+		tapline_print_text(probe->event, stream);
+		putc(':', stream);
+	}
+}
+
+static void lay_out_label(const struct field *field, bool is_first, bool json, FILE *stream)
+{
+	if (field->format == FIELD_STACK) {
+		fputs(json ? "},\"stack\":" : "", stream);
+	} else if (json) {
+		fputs(is_first ? "" : ",", stream);
+		tapline_print_json(field->label, stream);
+		putc(':', stream);
+	} else {
+		putc(' ', stream);
+		tapline_print_text(field->label, stream);
+		putc('=', stream);
+	}
+}
+
+static struct layout *layout_create(const struct tapline_probe *probe, bool json)
+{
+	struct layout *layout = calloc(1,
+				       sizeof(*layout) + (1 + probe->field_count) * sizeof(size_t));
+	size_t size;
+	FILE *stream = layout ? open_memstream(&layout->text, &size) : NULL;
+	bool failed;
+
+	if (!stream) {
+		free(layout);
+		return NULL;
+	}
+	layout->probe = probe;
+	lay_out_name(probe, json, stream);
+	layout->piece_end[0] = ftell(stream);
+	for (size_t i = 0; i < probe->field_count; i++) {
+		lay_out_label(&probe->fields[i], !i, json, stream);
+		layout->piece_end[1 + i] = ftell(stream);
+	}
+	failed = ferror(stream);
+	if (fclose(stream) || failed || !layout->text) {
+		layout_destroy(layout);
+		return NULL;
+	}
+	return layout;
+}
+
+static const struct layout *find_layout(struct tapline_printer *printer,
+					const struct tapline_event *event)
+{
+	uint32_t id = event->record->header.id;
+	struct layout **slot;
+
+	while (id >= printer->layout_count)
+		if (!APPEND(printer->layouts, printer->layout_count))
+			return NULL;
+	slot = &printer->layouts[id];
+	if (!*slot || (*slot)->probe != event->probe) {
+		layout_destroy(*slot);
+		*slot = layout_create(event->probe, printer->out.json);
+	}
+	return *slot;
+}
+
+static void write_time_and_cpu(struct writer *writer, uint64_t time, int cpu)
+{
+	write_unsigned(writer, time / NS_PER_SECOND);
+	write_char(writer, '.');
+	write_padded(writer, time % NS_PER_SECOND, 9);
+	WRITE_LITERAL(writer, " [");
+	if (cpu == NO_CPU)
+		WRITE_LITERAL(writer, "---");
+	else
+		write_padded(writer, cpu, 3);
+	WRITE_LITERAL(writer, "] ");
+}
+
+static void write_text_context(struct writer *writer, const struct tapline_event *event)
+{
+	write_time_and_cpu(writer, event->time, (int)event->cpu);
+	write_escaped(writer, ESCAPE_QUOTED, event->task->comm, event->task->comm_length);
+	write_char(writer, '-');
+	write_unsigned(writer, event->task->tid);
+}
+
+static void write_json_context(struct writer *writer, const struct tapline_event *event)
+{
+	WRITE_LITERAL(writer, "{\"time\":");
+	write_unsigned(writer, event->time);
+	WRITE_LITERAL(writer, ",\"cpu\":");
+	write_unsigned(writer, event->cpu);
+	WRITE_LITERAL(writer, ",\"pid\":");
+	write_unsigned(writer, event->task->pid);
+	WRITE_LITERAL(writer, ",\"tid\":");
+	write_unsigned(writer, event->task->tid);
+	WRITE_LITERAL(writer, ",\"comm\":");
+	write_quoted(writer, ESCAPE_JSON, event->task->comm, event->task->comm_length);
+}
+
+static void write_json_string(struct writer *writer, const char *text)
+{
+	write_quoted(writer, ESCAPE_JSON, text, strlen(text));
+}
+
+static void write_json_end(struct writer *writer, const struct tapline_probe *probe,
+			   const uint8_t *cut_fields, size_t cut_count)
+{
+	if (!has_stack(probe))
+		write_char(writer, '}');
+	for (size_t i = 0; i < cut_count; i++) {
+		const struct field *field = &probe->fields[cut_fields[i]];
+
+		if (i)
+			write_char(writer, ',');
+		else
+			WRITE_LITERAL(writer, ",\"cut\":[");
+		write_json_string(writer, field->format == FIELD_STACK ? "stack" : field->label);
+	}
+	if (cut_count)
+		write_char(writer, ']');
+	write_char(writer, '}');
+}
+
+int tapline_printer_event(struct tapline_printer *printer, const struct tapline_event *event)
+{
+	const struct layout *layout = find_layout(printer, event);
+	const struct tapline_probe *probe = event->probe;
+	struct writer *writer = &printer->out.writer;
+	uint8_t cut_fields[TAPLINE_MAX_FIELDS];
+	size_t cut_count = 0;
+
+	_Static_assert(TAPLINE_MAX_FIELDS <= UINT8_MAX, "cut_fields holds indices");
+	if (!layout) {
+		writer->error = -ENOMEM;
+		return writer->error;
+	}
+	if (printer->out.json)
+		write_json_context(writer, event);
+	else
+		write_text_context(writer, event);
+	write_bytes(writer, layout->text, layout->piece_end[0]);
+	for (size_t i = 0; i < probe->field_count; i++) {
+		size_t start = layout->piece_end[i];
+
+		write_bytes(writer, layout->text + start, layout->piece_end[i + 1] - start);
+		if (format_field(&printer->out, &probe->fields[i], event->record, i))
+			cut_fields[cut_count++] = i;
+	}
+	if (printer->out.json)
+		write_json_end(writer, probe, cut_fields, cut_count);
+	return writer_end_line(writer);
+}
+
+int tapline_printer_gap(struct tapline_printer *printer, const struct tapline_gap *gap)
+{
+	struct writer *writer = &printer->out.writer;
+	const char *cause = tapline_gap_cause(gap);
+
+	if (!printer->out.json) {
+		write_time_and_cpu(writer, gap->time, gap->cpu);
+		WRITE_LITERAL(writer, "--- lost ");
+		write_unsigned(writer, gap->count);
+		WRITE_LITERAL(writer, " (");
+		write_bytes(writer, cause, strlen(cause));
+		WRITE_LITERAL(writer, ") ---");
+		return writer_end_line(writer);
+	}
+	WRITE_LITERAL(writer, "{\"lost\":");
+	write_unsigned(writer, gap->count);
+	WRITE_LITERAL(writer, ",\"time\":");
+	write_unsigned(writer, gap->time);
+	WRITE_LITERAL(writer, ",\"cpu\":");
+	if (gap->cpu == NO_CPU)
+		WRITE_LITERAL(writer, "null");
+	else
+		write_unsigned(writer, gap->cpu);
+	WRITE_LITERAL(writer, ",\"cause\":");
+	write_json_string(writer, cause);
+	write_char(writer, '}');
+	return writer_end_line(writer);
+}
+
+int tapline_printer_notice(struct tapline_printer *printer, const struct tapline_notice *notice)
+{
+	struct writer *writer = &printer->out.writer;
+
+	printer->live.in_doubt = true;
+	if (!printer->out.json)
+		return writer->error;
+	WRITE_LITERAL(writer, "{\"notice\":");
+	write_json_string(writer, notice->message);
+	WRITE_LITERAL(writer, ",\"time\":");
+	write_unsigned(writer, notice->time);
+	if (notice->module) {
+		WRITE_LITERAL(writer, ",\"module\":");
+		write_json_string(writer, notice->module);
+		WRITE_LITERAL(writer, ",\"state\":");
+		write_json_string(writer, notice->state);
+		WRITE_LITERAL(writer, ",\"probes\":");
+		write_unsigned(writer, notice->probe_count);
+	}
+	write_char(writer, '}');
+	return writer_end_line(writer);
+}
+
+int tapline_printer_write(struct tapline_printer *printer, const char *text, size_t size)
+{
+	write_bytes(&printer->out.writer, text, size);
+	return printer->out.writer.error;
+}
+
+int tapline_printer_flush(struct tapline_printer *printer)
+{
+	printer->live.in_doubt = true;
+	return writer_flush(&printer->out.writer);
+}

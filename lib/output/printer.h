@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#ifndef TAPLINE_OUTPUT_PRINTER_H
+#define TAPLINE_OUTPUT_PRINTER_H
+
+#include <tapline/printer.h>
+
+#include "output/value.h"
+
+/* For lines that are not events, and for a namer other than the running kernel's. */
+struct formatter *printer_formatter(struct tapline_printer *printer);
+
+#endif

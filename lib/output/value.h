@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Values as text or JSON. It knows nothing of where they came from. */
+#ifndef TAPLINE_OUTPUT_VALUE_H
+#define TAPLINE_OUTPUT_VALUE_H
+
+#include "output/event.h"
+#include "output/writer.h"
+#include "types/symbols.h"
+
+/* With a NULL @find, no address has a name. */
+struct namer {
+	bool (*find)(void *context, uint64_t address, struct symbol_match *match);
+	void *context;
+};
+
+struct formatter {
+	bool json;
+	struct namer namer;
+	struct writer writer;
+};
+
+/* One integer, character, enum or address of @field's type. */
+void format_word(struct formatter *out, const struct field *field, uint64_t word);
+/* Text marks a cut with "..."; in JSON that is left to the caller. */
+void format_string(struct formatter *out, struct blob text);
+/* A JSON array, or in text a newline and an indented line for each frame. */
+void format_stack(struct formatter *out, struct blob frames);
+
+/* Field @index of a checked record. Returns whether any of it was cut short. */
+bool format_field(struct formatter *out, const struct field *field,
+		  const struct tapline_record *record, size_t index);
+
+#endif

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Merges rings in time order, a round at a time. It makes no system call. */
+#ifndef TAPLINE_SESSION_MERGE_H
+#define TAPLINE_SESSION_MERGE_H
+
+#include "session/ring.h"
+
+/* As a quiet time: every writer has finished. */
+#define MERGE_EVERYTHING UINT64_MAX
+
+/* Set the first three members and zero the rest. */
+struct merge {
+	const struct shapes *shapes;
+	/* Hands back the packets before ring->sequence. Returns 0 or a negative errno. */
+	int (*release)(void *context, const struct ring_reader *ring);
+	void *context;
+
+	struct ring_reader *rings;
+	struct ring_reader **heap; /* those with an item, the oldest on top */
+	size_t count;
+	size_t heap_count;
+	bool top_is_taken;
+	uint64_t limit; /* this round yields nothing later */
+	uint64_t backlog; /* of the fullest ring, in bytes, when the round began */
+	const struct ring_reader *culprit; /* after a failure */
+};
+
+int merge_add(struct merge *merge, const struct ring_reader *ring);
+void merge_destroy(struct merge *merge);
+
+/* A writer that is idle now will write nothing older than @quiet_time. */
+int merge_begin(struct merge *merge, uint64_t quiet_time);
+/*
+ * Returns 1 and the ring whose item is next, valid until the following call; 0 when the rest must
+ * wait for another round; or a negative errno.
+ */
+int merge_next(struct merge *merge, const struct ring_reader **ring);
+/* A round may be ended at any point. */
+int merge_end(struct merge *merge);
+
+#endif

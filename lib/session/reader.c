@@ -1,0 +1,320 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "session/reader.h"
+
+#include <inttypes.h>
+
+#include "session/device.h"
+#include "session/notice.h"
+#include "util/cleanup.h"
+
+#define US ((uint64_t)1000)
+#define MS (1000 * US)
+
+/* A writer's busy mark may show this long after it has read the clock. */
+#define SLACK (50 * US)
+/* The most items in one read, so that the caller gets to look up now and then. */
+#define BATCH 8192
+
+#define PAUSE_MIN (100 * US)
+#define PAUSE_FIRST (1 * MS)
+#define PAUSE_MAX (20 * MS)
+/* A small ring is never left for long: about as long as 200 MB/s would take to fill it. */
+#define PAUSE_NS_PER_BYTE 5
+
+#define LOSS_CHECK_INTERVAL (100 * MS)
+#define LOSS_CHECK_PER_PLAN (1 * MS)
+
+/* Room that notices leave for the gaps of one check, and for a word on the clock. */
+#define ASIDES_RESERVED (TAPLINE_LOSS_COUNT + 1)
+
+/* One call of reader_read() or reader_drain(). */
+struct round {
+	struct reader *reader;
+	const struct tapline_handlers *handlers;
+	struct tapline_error **error;
+	struct tapline_clock now;
+};
+
+void reader_init(struct reader *reader, const struct reader_source *source, void *context)
+{
+	*reader = (struct reader){
+		.source = source,
+		.merge = { &reader->shapes, source->release, context },
+		.pause = PAUSE_FIRST,
+	};
+}
+
+void reader_destroy(struct reader *reader)
+{
+	merge_destroy(&reader->merge);
+	free(reader->shapes.by_id);
+}
+
+static uint64_t later(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+static void add_aside(struct reader *reader, struct aside aside)
+{
+	size_t at = reader->aside_count++;
+
+	for (; at && reader->asides[at - 1].time > aside.time; at--)
+		reader->asides[at] = reader->asides[at - 1];
+	reader->asides[at] = aside;
+}
+
+static bool has_room_for_notice(const struct reader *reader)
+{
+	return reader->aside_count + ASIDES_RESERVED < READER_ASIDES_MAX;
+}
+
+/* Those that do not fit stay in the kernel's queue until others have been handed over. */
+static int fetch_notices(struct round *round)
+{
+	struct reader *reader = round->reader;
+
+	for (; round->now.notices && has_room_for_notice(reader); round->now.notices--) {
+		struct aside aside = { .kind = ASIDE_MODULE };
+		int result = reader->source->notice(reader->merge.context, &aside.module);
+
+		if (result == -EAGAIN) {
+			round->now.notices = 0;
+			break;
+		}
+		if (result)
+			return device_explain(round->error, result, "read a notice");
+		aside.module.module[sizeof(aside.module.module) - 1] = '\0';
+		aside.time = aside.module.monotonic;
+		add_aside(reader, aside);
+	}
+	return 0;
+}
+
+static int hand_over_gap(struct round *round, struct tapline_gap gap)
+{
+	const struct tapline_handlers *handlers = round->handlers;
+
+	/* A gap that goes on after it was first marked keeps the time when it began. */
+	gap.time = later(gap.time, round->reader->position);
+	round->reader->position = gap.time;
+	return handlers->gap ? handlers->gap(handlers->context, &gap) : 0;
+}
+
+static int hand_over_aside(struct round *round, const struct aside *aside)
+{
+	const struct tapline_handlers *handlers = round->handlers;
+	struct tapline_notice notice = {
+		.time = later(aside->time, round->reader->position),
+		.message = "the cycle counter has become unstable: from here on, times and the "
+			   "order across CPUs may be wrong; restart tapline to use another clock",
+	};
+	char text[NOTICE_TEXT_MAX];
+
+	if (aside->kind == ASIDE_GAP)
+		return hand_over_gap(round, aside->gap);
+	if (aside->kind == ASIDE_MODULE)
+		notice = notice_describe(&aside->module, notice.time, text);
+	round->reader->position = notice.time;
+	return handlers->notice ? handlers->notice(handlers->context, &notice) : 0;
+}
+
+static int hand_over_asides(struct round *round, uint64_t until)
+{
+	struct reader *reader = round->reader;
+	int result = 0;
+
+	while (!result && reader->aside_count && reader->asides[0].time <= until) {
+		struct aside aside = reader->asides[0];
+
+		memmove(reader->asides, reader->asides + 1, --reader->aside_count * sizeof(aside));
+		result = hand_over_aside(round, &aside);
+		if (!result)
+			result = fetch_notices(round);
+	}
+	return result;
+}
+
+static int hand_over_item(struct round *round, const struct ring_reader *ring, uint64_t time)
+{
+	const struct tapline_handlers *handlers = round->handlers;
+	const struct tapline_record *record = ring->item.record;
+	struct reader *reader = round->reader;
+	struct tapline_event event;
+	struct shape *shape;
+
+	if (!record) {
+		reader->marked[TAPLINE_LOSS_RING_FULL] += ring->item.lost;
+		return hand_over_gap(round,
+				     (struct tapline_gap){ time, ring->item.lost, (int)ring->cpu,
+							   TAPLINE_LOSS_RING_FULL });
+	}
+	shape = &reader->shapes.by_id[record->header.id];
+	shape->seen++;
+	reader->position = time;
+	event = (struct tapline_event){ time, ring->cpu, &ring->packet.task, shape->probe, record };
+	return handlers->event ? handlers->event(handlers->context, &event) : 0;
+}
+
+static int explain_merge(struct round *round, int code)
+{
+	const struct ring_reader *ring = round->reader->merge.culprit;
+
+	if (code != -EBADMSG)
+		return device_explain(round->error, code, "hand a packet back");
+	error_system(round->error, code, "packet %" PRIu64 " of ring %u on CPU %u is damaged",
+		     ring->sequence, ring->level, ring->cpu);
+	error_add_line(round->error, "This is a fault in tapline: please report it.");
+	return code;
+}
+
+/* Returns 1 if it stopped at @budget, 0 if it got to the merge's limit, or a negative errno. */
+static int merge_rings(struct round *round, uint64_t quiet_time, size_t budget)
+{
+	struct reader *reader = round->reader;
+	const struct ring_reader *ring;
+	int result = merge_begin(&reader->merge, quiet_time);
+
+	while (!result && budget && (result = merge_next(&reader->merge, &ring)) > 0) {
+		uint64_t time = clock_convert(&reader->clock, ring->item.time);
+
+		result = reader->aside_count ? hand_over_asides(round, time) : 0;
+		if (result) {
+			reader->merge.top_is_taken = false;
+			return result;
+		}
+		result = hand_over_item(round, ring, time);
+		if (result) {
+			merge_end(&reader->merge);
+			return result;
+		}
+		budget--;
+	}
+	if (!result)
+		result = merge_end(&reader->merge);
+	return result ? explain_merge(round, result) : !budget;
+}
+
+/* Until the end, a full ring is left to its packets, which know where the gap fell. */
+static int check_losses(struct round *round, bool is_final)
+{
+	struct reader *reader = round->reader;
+	uint64_t lost[TAPLINE_LOSS_COUNT] = { 0 };
+	uint64_t now = round->now.monotonic;
+	int result = reader->source->losses(reader->merge.context, is_final, lost);
+
+	reader->next_loss_check = now + LOSS_CHECK_INTERVAL +
+				  reader->shapes.count * LOSS_CHECK_PER_PLAN;
+	if (result == -EAGAIN && !is_final)
+		return 0;
+	if (result)
+		return device_explain(round->error, result, "read the counters");
+	for (enum tapline_loss cause = 0; cause < TAPLINE_LOSS_COUNT; cause++) {
+		struct tapline_gap gap = { now, lost[cause] - reader->marked[cause], NO_CPU,
+					   cause };
+
+		if (is_final && lost[cause] < reader->marked[cause])
+			return error_system(round->error, -EPROTO,
+					    "the gaps add up to %" PRIu64
+					    " hits, but the module counts %" PRIu64 " as lost",
+					    reader->marked[cause], lost[cause]);
+		if (lost[cause] <= reader->marked[cause] ||
+		    (cause == TAPLINE_LOSS_RING_FULL && !is_final))
+			continue;
+		reader->marked[cause] = lost[cause];
+		add_aside(reader, (struct aside){ .time = now, .kind = ASIDE_GAP, .gap = gap });
+	}
+	return 0;
+}
+
+static int read_clocks(struct round *round)
+{
+	struct reader *reader = round->reader;
+	int result = reader->source->clock(reader->merge.context, &round->now);
+	struct clock_pair pair = { round->now.time, round->now.monotonic };
+	bool went_back;
+
+	if (result)
+		return device_explain(round->error, result, "read the clock");
+	went_back = !clock_add(&reader->clock, pair);
+	if (!reader->clock_is_doubted && (went_back || round->now.flags & TAPLINE_CLOCK_UNSTABLE)) {
+		reader->clock_is_doubted = true;
+		add_aside(reader, (struct aside){ .time = pair.ns, .kind = ASIDE_CLOCK });
+	}
+	if (!went_back)
+		return 0;
+	/* What is in the rings would otherwise wait for the counter to come by again. */
+	result = merge_rings(round, MERGE_EVERYTHING, SIZE_MAX);
+	clock_restart(&reader->clock, pair);
+	for (size_t i = 0; i < reader->merge.count; i++)
+		reader->merge.rings[i].promise = 0;
+	return result;
+}
+
+int reader_start(struct reader *reader, struct tapline_error **error)
+{
+	struct round round = { reader, &(struct tapline_handlers){ 0 }, error, { 0 } };
+
+	return read_clocks(&round);
+}
+
+/* Aims to find the fullest ring between a thirty-second and an eighth full. */
+static uint64_t choose_pause(const struct reader *reader)
+{
+	uint64_t backlog = reader->merge.backlog;
+	uint64_t size, most, pause = reader->pause;
+
+	if (!reader->merge.count)
+		return PAUSE_MAX;
+	size = reader->merge.rings[0].size;
+	most = later(size * PAUSE_NS_PER_BYTE, 2 * PAUSE_FIRST);
+	if (backlog > size / 2)
+		pause = 0;
+	else if (backlog > size / 8)
+		pause /= 4;
+	else if (backlog < size / 32)
+		pause += pause / 2;
+	if (most > PAUSE_MAX)
+		most = PAUSE_MAX;
+	return pause > most ? most : later(pause, PAUSE_MIN);
+}
+
+int reader_read(struct reader *reader, const struct tapline_handlers *handlers,
+		struct tapline_error **error)
+{
+	struct round round = { reader, handlers, error, { 0 } };
+	int result = read_clocks(&round);
+	uint64_t slack = clock_ticks_in(&reader->clock, SLACK);
+
+	if (!result)
+		result = fetch_notices(&round);
+	if (!result && round.now.monotonic >= reader->next_loss_check &&
+	    has_room_for_notice(reader))
+		result = check_losses(&round, false);
+	if (!result)
+		result = merge_rings(&round, round.now.time > slack ? round.now.time - slack : 0,
+				     BATCH);
+	if (result < 0)
+		return result;
+	reader->pause = result ? 0 : choose_pause(reader);
+	if (result)
+		return 0;
+	return hand_over_asides(&round, clock_convert(&reader->clock, reader->merge.limit));
+}
+
+int reader_drain(struct reader *reader, const struct tapline_handlers *handlers,
+		 struct tapline_error **error)
+{
+	struct round round = { reader, handlers, error, { 0 } };
+	int result = read_clocks(&round);
+
+	if (!result)
+		result = fetch_notices(&round);
+	if (!result)
+		result = merge_rings(&round, MERGE_EVERYTHING, SIZE_MAX);
+	if (!result)
+		result = hand_over_asides(&round, UINT64_MAX);
+	if (!result)
+		result = check_losses(&round, true);
+	return result ? result : hand_over_asides(&round, UINT64_MAX);
+}

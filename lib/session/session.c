@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Setting a session up, arming it and disarming it. */
+#include "session/session.h"
+
+#include <sys/ioctl.h>
+
+#include "session/device.h"
+#include "util/cleanup.h"
+
+#define SKIPPED_NAMES_MAX 3
+
+static int check_options(struct tapline_session *session, struct tapline_error **error)
+{
+	struct tapline_session_options *options = &session->options;
+	const char *cpus = TAKE(options->cpus);
+
+	if (cpus && !cpus_add_list(&session->cpus, cpus))
+		return error_usage(error, -EINVAL, "\"%s\" is not a list of CPUs, such as 0,2-5",
+				   cpus);
+	if (options->ring_size > TAPLINE_RING_MAX)
+		return error_usage(error, -EINVAL, "a ring can be at most %uG",
+				   TAPLINE_RING_MAX >> 30);
+	if (options->follow && !options->pid)
+		return error_usage(error, -EINVAL, "following descendants needs a process");
+	return 0;
+}
+
+static int check_cpus(const struct tapline_session *session, struct tapline_error **error)
+{
+	for (unsigned int cpu = session->info.cpu_count; cpu < CPUS_MAX; cpu++)
+		if (cpus_has(&session->cpus, cpu))
+			return error_usage(error, -EINVAL,
+					   "there is no CPU %u: this machine's count from 0 to %u",
+					   cpu, session->info.cpu_count - 1);
+	return 0;
+}
+
+static int connect_device(struct tapline_session *session, struct tapline_error **error)
+{
+	const struct tapline_session_options *options = &session->options;
+	struct tapline_setup setup = {
+		.flags = (options->follow ? TAPLINE_SETUP_FOLLOW : 0) |
+			 (options->include_self ? TAPLINE_SETUP_SELF : 0),
+		.pid = options->pid,
+	};
+	int result;
+
+	session->fd = device_open(&session->info, error);
+	result = session->fd < 0 ? session->fd : check_cpus(session, error);
+	if (result)
+		return result;
+	if (cpus_count(&session->cpus)) {
+		setup.cpus = (uintptr_t)session->cpus.set;
+		setup.cpus_size = CPU_ALLOC_SIZE(session->info.cpu_count);
+	}
+	result = device_call(session->fd, TAPLINE_IOC_SETUP, &setup);
+	if (result == -ESRCH)
+		return error_usage(error, result, "there is no process %u", options->pid);
+	return result ? device_explain(error, result, "set the session up") : 0;
+}
+
+static void disconnect_device(struct tapline_session *session)
+{
+	merge_destroy(&session->reader.merge);
+	mapping_destroy(&session->mapping);
+	close_descriptor(&session->fd);
+	session->fd = -1;
+}
+
+int tapline_session_create(const struct tapline_session_options *options,
+			   struct tapline_session **session, struct tapline_error **error)
+{
+	struct tapline_session *self = calloc(1, sizeof(*self));
+	int result;
+
+	*session = NULL;
+	if (!self)
+		return error_no_memory(error);
+	self->fd = -1;
+	reader_init(&self->reader, &session_source, self);
+	result = copy_options(&self->options, sizeof(self->options), options);
+	if (result)
+		error_usage(error, result, "this libtapline is too old for these options");
+	else
+		result = check_options(self, error);
+	if (!result)
+		result = connect_device(self, error);
+	if (result)
+		tapline_session_destroy(self);
+	else
+		*session = self;
+	return result;
+}
+
+void tapline_session_destroy(struct tapline_session *session)
+{
+	if (!session)
+		return;
+	/* Closing would not do it if a forked child has the descriptor too. */
+	tapline_session_disarm(session, NULL);
+	disconnect_device(session);
+	reader_destroy(&session->reader);
+	for (size_t id = 0; id < session->entry_count; id++)
+		free((void *)session->entries[id].choice.config);
+	free(session->entries);
+	free(session->warning);
+	free(session);
+}
+
+static int make_rings(struct tapline_session *session, struct tapline_error **error)
+{
+	unsigned int chosen = cpus_count(&session->cpus);
+	struct mapping_request request = {
+		.fd = session->fd,
+		.cpu_count = session->info.cpu_count,
+		.traced_cpus = chosen ? chosen : session->info.cpu_count,
+		.ring_size = session->options.ring_size,
+	};
+	int result = mapping_create(&session->mapping, &request, &session->reader.merge, error);
+
+	/* The module makes rings only once, and a session with half of them must not be armed. */
+	if (result)
+		disconnect_device(session);
+	return result;
+}
+
+/* Leaves the probe out if it was a glob that chose it; otherwise fails. */
+static int refuse(struct tapline_session *session, struct session_entry *entry, int code,
+		  struct tapline_error **error)
+{
+	if (!entry->probe->from_glob || !refusal_is_local(code))
+		return refusal_explain(error, code, entry->probe);
+	entry->refusal = code;
+	session->skipped_count++;
+	return 0;
+}
+
+static int send_plan(struct tapline_session *session, uint32_t id, struct tapline_error **error)
+{
+	struct session_entry *entry = &session->entries[id];
+	struct tapline_add add = {
+		.plan = (uintptr_t)entry->probe->plan,
+		.plan_size = tapline_plan_size(entry->probe->plan),
+		.id = id,
+		.sink = entry->choice.sink,
+		.config_size = entry->choice.config_size,
+		.config = (uintptr_t)entry->choice.config,
+	};
+	int result = 0;
+
+	if (entry->choice.sink == TAPLINE_SINK_RING && !session->mapping.layout.ring_size)
+		result = make_rings(session, error);
+	if (result)
+		return result;
+	result = device_call(session->fd, TAPLINE_IOC_ADD, &add);
+	return result ? refuse(session, entry, result, error) : 0;
+}
+
+static int append_entry(struct tapline_session *session, const struct tapline_probe *probe,
+			struct sink_choice choice)
+{
+	struct shapes *shapes = &session->reader.shapes;
+	AUTO_FREE void *config = choice.config_size ? malloc(choice.config_size) : NULL;
+	struct session_entry *entry;
+	struct shape *shape;
+
+	if (choice.config_size && !config)
+		return -ENOMEM;
+	shape = APPEND(shapes->by_id, shapes->count);
+	entry = shape ? APPEND(session->entries, session->entry_count) : NULL;
+	if (!entry) {
+		shapes->count = session->entry_count;
+		return -ENOMEM;
+	}
+	if (config)
+		memcpy(config, choice.config, choice.config_size);
+	choice.config = TAKE(config);
+	*entry = (struct session_entry){ .probe = probe, .choice = choice };
+	if (choice.sink == TAPLINE_SINK_RING)
+		*shape = shape_of(probe);
+	return 0;
+}
+
+int session_add(struct tapline_session *session, const struct tapline_probe *probe,
+		struct sink_choice choice, struct tapline_error **error)
+{
+	size_t id = session->entry_count;
+	int result;
+
+	if (session->was_armed)
+		return error_usage(error, -EBUSY, "probes cannot join a session that was armed");
+	if (tapline_session_probe_count(session) == TAPLINE_MAX_PLANS)
+		return error_usage(error, -E2BIG, "one run takes at most %d probes",
+				   TAPLINE_MAX_PLANS);
+	if (append_entry(session, probe, choice))
+		return error_no_memory(error);
+	result = send_plan(session, id, error);
+	if (result) {
+		free((void *)session->entries[id].choice.config);
+		session->entry_count = id;
+		session->reader.shapes.count = id;
+	}
+	return result;
+}
+
+int tapline_session_add(struct tapline_session *session, const struct tapline_probe *probe,
+			struct tapline_error **error)
+{
+	return session_add(session, probe, (struct sink_choice){ .sink = TAPLINE_SINK_RING },
+			   error);
+}
+
+/* The module cannot drop one plan, so a session starts afresh without it. */
+static int reconnect(struct tapline_session *session, struct tapline_error **error)
+{
+	int result;
+
+	disconnect_device(session);
+	result = connect_device(session, error);
+	for (uint32_t id = 0; !result && id < session->entry_count; id++)
+		if (!session->entries[id].refusal)
+			result = send_plan(session, id, error);
+	return result;
+}
+
+static int describe_skipped(struct tapline_session *session, struct tapline_error **error)
+{
+	size_t size, named = 0;
+	FILE *text;
+
+	free(TAKE(session->warning));
+	if (!session->skipped_count)
+		return 0;
+	text = open_memstream(&session->warning, &size);
+	if (!text)
+		return error_no_memory(error);
+	fprintf(text, "skipped %zu of %zu probes, which cannot be hooked:", session->skipped_count,
+		session->entry_count);
+	for (size_t id = 0; id < session->entry_count && named < SKIPPED_NAMES_MAX; id++)
+		if (session->entries[id].refusal)
+			fprintf(text, "%s %s", named++ ? "," : "",
+				session->entries[id].probe->name);
+	if (named < session->skipped_count)
+		fprintf(text, " and %zu more", session->skipped_count - named);
+	return fclose(text) ? error_no_memory(error) : 0;
+}
+
+static int prepare_to_arm(struct tapline_session *session, struct tapline_error **error)
+{
+	int result;
+
+	if (!session->entry_count)
+		return error_usage(error, -EINVAL, "there is no probe to arm");
+	if (!tapline_session_probe_count(session))
+		return refusal_explain(error, session->entries->refusal, session->entries->probe);
+	result = describe_skipped(session, error);
+	return result ? result : reader_start(&session->reader, error);
+}
+
+int tapline_session_arm(struct tapline_session *session, struct tapline_error **error)
+{
+	int result;
+
+	if (session->was_armed)
+		return error_usage(error, -EBUSY, "a session can be armed only once");
+	while (!(result = prepare_to_arm(session, error))) {
+		struct tapline_arm arm = { .failed_id = TAPLINE_NO_PLAN };
+
+		if (!ioctl(session->fd, TAPLINE_IOC_ARM, &arm)) {
+			session->was_armed = true;
+			session->is_armed = true;
+			return 0;
+		}
+		result = -errno;
+		if (result == -EINTR)
+			return result;
+		if (arm.failed_id >= session->entry_count ||
+		    session->entries[arm.failed_id].refusal)
+			return device_explain(error, result, "arm the probes");
+		result = refuse(session, &session->entries[arm.failed_id], result, error);
+		if (!result)
+			result = reconnect(session, error);
+		if (result)
+			break;
+	}
+	return result;
+}
+
+int tapline_session_disarm(struct tapline_session *session, struct tapline_error **error)
+{
+	int result = session->is_armed ? device_call(session->fd, TAPLINE_IOC_DISARM, NULL) : 0;
+
+	if (!result)
+		session->is_armed = false;
+	return result && error ? device_explain(error, result, "disarm the probes") : result;
+}
+
+size_t tapline_session_probe_count(const struct tapline_session *session)
+{
+	return session->entry_count - session->skipped_count;
+}
+
+const char *tapline_session_warning(const struct tapline_session *session)
+{
+	return session->warning;
+}
+
+uint64_t tapline_session_ring_size(const struct tapline_session *session)
+{
+	return session->mapping.layout.ring_size;
+}

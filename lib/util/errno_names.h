@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#ifndef TAPLINE_UTIL_ERRNO_NAMES_H
+#define TAPLINE_UTIL_ERRNO_NAMES_H
+
+/* "ENOENT" for 2. It knows those that never leave the kernel too. NULL if there is none. */
+const char *errno_name(int number);
+
+#endif
