@@ -6,10 +6,17 @@
 
 /* As a field count: any number of simple values, not all of them words of the frame. */
 #define SIMPLE_FIELDS (-1)
+/* Likewise, but worth checking whether they are. */
+#define ANY_FIELDS (-2)
 
 static __always_inline struct lane *lane_at(const struct plan *plan, unsigned int level)
 {
-	return &raw_cpu_ptr((struct lanes __percpu __force *)plan->sink_data)->level[level];
+	struct lane *lane =
+		&raw_cpu_ptr((struct lanes __percpu __force *)plan->sink_data)->level[level];
+
+	/* The compiler would otherwise work the address out again for each member. */
+	OPTIMIZER_HIDE_VAR(lane);
+	return lane;
 }
 
 static __always_inline u64 name_word(const char *name, unsigned int index)
@@ -28,14 +35,15 @@ static __always_inline bool is_unchanged(const struct lane *lane, const struct t
 	       likely(name_word(lane->ring.task.comm, 1) == name_word(task->comm, 1));
 }
 
-static __always_inline void remember_task(struct lane *lane, const struct scope *scope)
+static __always_inline void remember_task(struct lane *lane, const struct scope *scope,
+					  bool by_counter)
 {
 	const struct task_struct *task = current;
 	bool is_own = scope->own_task && task->signal == scope->own_task->signal;
 
 	lane->task = task;
 	lane->task_start = task->start_time;
-	lane->fast_task = clock_is_counter && !is_own ? task : NULL;
+	lane->fast_task = by_counter && !is_own ? task : NULL;
 	lane->ring.task.pid = scope_pid(scope);
 	lane->ring.task.tid = scope_tid(scope);
 	__builtin_memcpy(lane->ring.task.comm, task->comm, sizeof(lane->ring.task.comm));
@@ -43,17 +51,18 @@ static __always_inline void remember_task(struct lane *lane, const struct scope 
 
 /* Room for a record of this hit, with its time set, or NULL if it is lost. */
 static __always_inline struct tapline_record *begin_record(const struct plan *plan,
-							   struct lane *lane, size_t size)
+							   struct lane *lane, size_t size,
+							   bool by_counter)
 {
 	struct tapline_record *record;
 	bool new_task;
 	u64 now;
 
 	ring_mark_busy(&lane->ring);
-	now = clock_now();
+	now = by_counter ? arch_counter() : ktime_get_mono_fast_ns();
 	new_task = lane->task != current || !is_unchanged(lane, current);
 	if (new_task)
-		remember_task(lane, plan->scope);
+		remember_task(lane, plan->scope, by_counter);
 	record = ring_reserve(&lane->ring, size, new_task, now);
 	if (likely(record))
 		record->time = now;
@@ -73,7 +82,7 @@ static void ring_write(const struct hit *hit, struct tapline_record *draft)
 {
 	struct lane *lane = lane_at(hit->plan, hit->level);
 	size_t size = draft->header.size;
-	struct tapline_record *record = begin_record(hit->plan, lane, size);
+	struct tapline_record *record = begin_record(hit->plan, lane, size, clock_is_counter);
 
 	if (!record)
 		return;
@@ -87,7 +96,12 @@ static __always_inline void put_fields(const struct plan *plan, struct tapline_r
 				       const u64 *frame, unsigned long caller, int count)
 {
 	record->header = plan->header;
-	if (count != SIMPLE_FIELDS) {
+	if (count == ANY_FIELDS && likely(plan->fields_are_frame_words)) {
+		for (size_t i = plan->field_count; i--;)
+			record->field[i] = frame[plan->field_words[i]];
+		return;
+	}
+	if (count >= 0) {
 #pragma GCC unroll 8
 		for (int i = 0; i < count; i++)
 			record->field[i] = frame[plan->field_words[i]];
@@ -100,26 +114,46 @@ static __always_inline void put_fields(const struct plan *plan, struct tapline_r
 	}
 }
 
-/* What the fast path leaves: a new task, a new packet, a nested hit, or a slower clock. */
+static __always_inline void record_simply(const struct plan *plan, unsigned int level,
+					  const u64 *frame, unsigned long caller, int count,
+					  bool by_counter)
+{
+	struct lane *lane = lane_at(plan, level);
+	struct tapline_record *record;
+
+	if (!plan_wants_current(plan)) {
+		plan_count(plan, filtered);
+		return;
+	}
+	record = begin_record(plan, lane, plan->header.size, by_counter);
+	if (!record)
+		return;
+	put_fields(plan, record, frame, caller, count);
+	end_record(plan, lane, record, plan->header.size);
+}
+
+/* A nested hit, or a clock that takes a call to read. */
 static noinline void record_slowly(const struct plan *plan, const u64 *frame, unsigned long caller)
 {
 	int level = hit_enter(plan);
-	struct tapline_record *record;
-	struct lane *lane;
 
 	if (level < 0)
 		return;
-	if (plan_wants_current(plan)) {
-		lane = lane_at(plan, level);
-		record = begin_record(plan, lane, plan->header.size);
-		if (record) {
-			put_fields(plan, record, frame, caller, SIMPLE_FIELDS);
-			end_record(plan, lane, record, plan->header.size);
-		}
-	} else {
-		plan_count(plan, filtered);
-	}
+	record_simply(plan, level, frame, caller, SIMPLE_FIELDS, clock_is_counter);
 	hit_leave(level);
+}
+
+/* A new task or a new packet, which is the worst that most hits meet. Has level 0, and leaves it. */
+static noinline void record_after_change(const struct plan *plan, const u64 *frame,
+					 unsigned long caller)
+{
+	if (unlikely(!clock_is_counter)) {
+		hit_leave_outermost();
+		record_slowly(plan, frame, caller);
+		return;
+	}
+	record_simply(plan, 0, frame, caller, ANY_FIELDS, true);
+	hit_leave_outermost();
 }
 
 /* That the task is lane->fast_task says that the scope wants it, and that the clock is quick. */
@@ -138,8 +172,7 @@ static __always_inline void record_quickly(const struct plan *plan, const u64 *f
 	record = (struct tapline_record *)lane->ring.cursor;
 	if (unlikely(!ring_has_room(&lane->ring, size)) || unlikely(lane->fast_task != current) ||
 	    !is_unchanged(lane, current)) {
-		hit_leave_outermost();
-		record_slowly(plan, frame, caller);
+		record_after_change(plan, frame, caller);
 		return;
 	}
 	ring_mark_busy(&lane->ring);
