@@ -35,7 +35,8 @@ void report_refusal(struct report *report, enum diagnostic diagnostic, struct sp
 	if (!message)
 		error_no_memory(report->error);
 	else if (suggestion)
-		error_usage(report->error, -EINVAL, "%s; did you mean \"%s\"?", message, suggestion);
+		error_usage(report->error, -EINVAL, "%s; did you mean \"%s\"?", message,
+			    suggestion);
 	else
 		error_usage(report->error, -EINVAL, "%s", message);
 	report_blame(report, diagnostic, span);

@@ -81,16 +81,16 @@
 	X(BAD_CPU_LIST, "a list of CPUs looks like 0,2-5, and ends by %d") \
 	X(TOO_MANY_TESTS, "a filter has at most %d comparisons") \
 	/* Names */ \
-	X(NO_SUCH_ARGUMENT, "%s has no argument \"%.*s\"") \
-	X(FIELD_OF_EVENT, "\"%.*s\" is not an argument of the tracepoint but a field of its event; use 'e %s.%s $%.*s'") \
-	X(NO_SUCH_EVENT_FIELD, "%s.%s has no field \"%.*s\"") \
-	X(NO_SUCH_VARIABLE, "there is no variable \"%.*s\"") \
-	X(NO_SUCH_CONSTANT, "\"%.*s\" is no argument, field or constant") \
-	X(AMBIGUOUS_CONSTANT, "enums disagree about the value of %.*s; write the number") \
-	X(NO_SUCH_REGISTER, "%s has no register \"%.*s\"") \
+	X(NO_SUCH_ARGUMENT, "%s has no argument \"%s\"") \
+	X(FIELD_OF_EVENT, "\"%s\" is not an argument of the tracepoint but a field of its event; use 'e %s.%s $%s'") \
+	X(NO_SUCH_EVENT_FIELD, "%s.%s has no field \"%s\"") \
+	X(NO_SUCH_VARIABLE, "there is no variable \"%s\"") \
+	X(NO_SUCH_CONSTANT, "\"%s\" is no argument, field or constant") \
+	X(AMBIGUOUS_CONSTANT, "enums disagree about the value of %s; write the number") \
+	X(NO_SUCH_REGISTER, "%s has no register \"%s\"") \
 	X(NO_SUCH_SYMBOL, "there is no such symbol") \
 	X(NO_SUCH_STRUCT, "there is no such struct") \
-	X(NO_SUCH_MEMBER, "%s has no member \"%.*s\"") \
+	X(NO_SUCH_MEMBER, "%s has no member \"%s\"") \
 	X(NO_PROTOTYPE, "the arguments of %s have no names or types: %s") \
 	X(BAD_ARGUMENT_NUMBER, "arguments count from $arg1 to $arg%d") \
 	X(TOO_FEW_ARGUMENTS, "%s has %zu argument%s") \
@@ -113,8 +113,9 @@
 	X(NOT_AN_ADDRESS, "\"%.*s\" is %s, which cannot serve as an address") \
 	X(CAST_TO_BITFIELD, "a bitfield has no address to cast from") \
 	X(NOT_TEXT, "\"%.*s\" is %s, not text; to read text there anyway, write +0(%.*s):string") \
+	X(WRONG_POINTER, "\"%.*s\" is %s, not a pointer to a struct %s") \
 	X(ONLY_TEXT, "\"%.*s\" is text, so its type can only be string") \
-	X(ARRAY_NOT_IN_MEMORY, "an array must be in memory; for one at this address, write +0(%.*s):%.*s") \
+	X(ARRAY_NOT_IN_MEMORY, "an array must be in memory; for one at this address, write +0(%.*s):TYPE[%u]") \
 	X(NOT_ONE_VALUE, "\"%.*s\" is %s, not a single value; pick a part of it, or give it a :TYPE") \
 	X(RECORD_TOO_BIG, "the fields take more than the %d bytes of a record") \
 	X(PLAN_TOO_BIG, "the probe needs more than %d %s; split it in two") \
@@ -153,11 +154,11 @@ struct report {
 
 /* Both give -EINVAL. @suggestion is a name or NULL. */
 #define REFUSE(report, name, span, ...) REFUSE_NEAR(report, name, span, NULL, ##__VA_ARGS__)
-#define REFUSE_NEAR(report, name, span, suggestion, ...) \
-	({ \
+#define REFUSE_NEAR(report, name, span, suggestion, ...)                                        \
+	({                                                                                      \
 		report_refusal(report, DIAG_##name, span, suggestion, diagnostic_format_##name, \
-			       ##__VA_ARGS__); \
-		-EINVAL; \
+			       ##__VA_ARGS__);                                                  \
+		-EINVAL;                                                                        \
 	})
 
 PRINTF_LIKE(5)

@@ -24,7 +24,8 @@ static int parse_delimited(struct parser *parser, char close, struct expr *expr)
 	if (end == in->end && close == '}')
 		return REFUSE(parser->report, EXPECTED_CLOSE, span_between(end, end), close);
 	if (end == in->end)
-		return REFUSE(parser->report, UNCLOSED_STRING, span_between(in->at - 1, end), close);
+		return REFUSE(parser->report, UNCLOSED_STRING, span_between(in->at - 1, end),
+			      close);
 	expr->name = span_between(in->at, end);
 	in->at = end + 1;
 	return 0;

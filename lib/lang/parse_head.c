@@ -84,7 +84,8 @@ static int check_target_part(struct parser *parser, struct span part, const char
 	if (part.length > LIMIT_SYMBOL)
 		return REFUSE(parser->report, SYMBOL_TOO_LONG, part, LIMIT_SYMBOL);
 	if (stranger.length)
-		return REFUSE(parser->report, BAD_TARGET, stranger, parser->in.text[stranger.start]);
+		return REFUSE(parser->report, BAD_TARGET, stranger,
+			      parser->in.text[stranger.start]);
 	parser->syntax->is_glob |= span_has(parser->in.text, part, "*?[");
 	return 0;
 }
@@ -278,8 +279,8 @@ static void make_default_event(const struct syntax *syntax, const char *symbol, 
 	else if (syntax->kind == PROBE_KPROBE && !syntax->symbol.length)
 		snprintf(name, room, "%c_0x%016" PRIx64, letter, syntax->offset);
 	else if (syntax->kind == PROBE_KPROBE)
-		snprintf(name, room, "%c_%.*s%s%s_%" PRIu64, letter, SPAN_TEXT(syntax->text, module),
-			 joint, symbol, syntax->offset);
+		snprintf(name, room, "%c_%.*s%s%s_%" PRIu64, letter,
+			 SPAN_TEXT(syntax->text, module), joint, symbol, syntax->offset);
 	else
 		snprintf(name, room, "%s%s", is_digit(symbol[0]) ? "_" : "", symbol);
 

@@ -8,12 +8,15 @@ static const struct named_type {
 	enum fetch_type_kind kind;
 	uint8_t size;
 } named_types[] = {
-	{ "u8", FETCH_UNSIGNED, 1 },  { "u16", FETCH_UNSIGNED, 2 }, { "u32", FETCH_UNSIGNED, 4 },
-	{ "u64", FETCH_UNSIGNED, 8 }, { "s8", FETCH_SIGNED, 1 },    { "s16", FETCH_SIGNED, 2 },
-	{ "s32", FETCH_SIGNED, 4 },   { "s64", FETCH_SIGNED, 8 },   { "x8", FETCH_HEX, 1 },
-	{ "x16", FETCH_HEX, 2 },      { "x32", FETCH_HEX, 4 },	    { "x64", FETCH_HEX, 8 },
-	{ "char", FETCH_CHAR, 1 },    { "symbol", FETCH_SYMBOL, 8 }, { "symstr", FETCH_SYMSTR, 8 },
-	{ "string", FETCH_STRING, 0 }, { "ustring", FETCH_USTRING, 0 }, { "%pd", FETCH_DENTRY, 0 },
+	{ "u8", FETCH_UNSIGNED, 1 },	 { "u16", FETCH_UNSIGNED, 2 },
+	{ "u32", FETCH_UNSIGNED, 4 },	 { "u64", FETCH_UNSIGNED, 8 },
+	{ "s8", FETCH_SIGNED, 1 },	 { "s16", FETCH_SIGNED, 2 },
+	{ "s32", FETCH_SIGNED, 4 },	 { "s64", FETCH_SIGNED, 8 },
+	{ "x8", FETCH_HEX, 1 },		 { "x16", FETCH_HEX, 2 },
+	{ "x32", FETCH_HEX, 4 },	 { "x64", FETCH_HEX, 8 },
+	{ "char", FETCH_CHAR, 1 },	 { "symbol", FETCH_SYMBOL, 8 },
+	{ "symstr", FETCH_SYMSTR, 8 },	 { "string", FETCH_STRING, 0 },
+	{ "ustring", FETCH_USTRING, 0 }, { "%pd", FETCH_DENTRY, 0 },
 	{ "%pD", FETCH_FILE, 0 },
 };
 
@@ -25,7 +28,9 @@ static bool take_small_number(struct scanner *in, wide_int *number)
 /* bWIDTH@OFFSET/CONTAINER */
 static int parse_bitfield(struct parser *parser, struct span word, struct fetch_type *type)
 {
-	struct scanner in = { .text = parser->in.text, .at = word.start + 1, .end = span_end(word) };
+	struct scanner in = { .text = parser->in.text,
+			      .at = word.start + 1,
+			      .end = span_end(word) };
 	wide_int width, offset, container;
 
 	if (!take_small_number(&in, &width) || !scan_literal(&in, "@") ||
@@ -55,8 +60,9 @@ static int parse_element_type(struct parser *parser, struct fetch_type *type)
 	if (word.length > 1 && text[word.start] == 'b' && span_has(text, word, "@/0123456789"))
 		return parse_bitfield(parser, word, type);
 	REFUSE(parser->report, UNKNOWN_TYPE, word, SPAN_TEXT(text, word));
-	error_add_line(parser->report->error,
-		       "Types: u8 to u64, s8 to s64, x8 to x64, char, string, ustring, symbol, symstr, %%pd, %%pD, bWIDTH@OFFSET/SIZE");
+	error_add_line(
+		parser->report->error,
+		"Types: u8 to u64, s8 to s64, x8 to x64, char, string, ustring, symbol, symstr, %%pd, %%pD, bWIDTH@OFFSET/SIZE");
 	return -EINVAL;
 }
 

@@ -123,7 +123,8 @@ static int refuse_trailing_text(struct parser *parser)
 	if (scan_peek(&parser->in, 0) == '-')
 		return REFUSE(parser->report, BAD_HYPHEN, ((struct span){ rest.start, 1 }));
 	if (scan_peek(&parser->in, 0) == ',')
-		return REFUSE(parser->report, COMMA_BETWEEN_FIELDS, ((struct span){ rest.start, 1 }));
+		return REFUSE(parser->report, COMMA_BETWEEN_FIELDS,
+			      ((struct span){ rest.start, 1 }));
 	return REFUSE(parser->report, TRAILING_TEXT, rest, SPAN_TEXT(parser->in.text, rest));
 }
 

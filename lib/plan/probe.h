@@ -3,9 +3,11 @@
 #ifndef TAPLINE_PLAN_PROBE_H
 #define TAPLINE_PLAN_PROBE_H
 
+#include <stdarg.h>
 #include <tapline/probe.h>
 #include <tapline/uapi.h>
 
+#include "types/abi.h"
 #include "util/error.h"
 
 enum field_format {
@@ -37,6 +39,7 @@ struct field {
 	uint16_t count; /* of an array; 0 if it is dynamic */
 	uint8_t bit_offset; /* of an array of bitfields; the plan extracts a single one itself */
 	uint8_t bit_count; /* 0 for whole elements */
+	uint16_t option; /* which of tapline_probes_add_with_fields()'s, from 1; else 0 */
 	struct enumerator *enumerators; /* sorted by value */
 	size_t enumerator_count;
 };
@@ -44,17 +47,25 @@ struct field {
 struct tapline_probe {
 	char *name; /* GROUP/EVENT */
 	const char *event; /* within name */
+	char *text; /* the line, without its comment or spare blanks */
 	struct origin origin; /* the line and where it came from; owned */
 	struct span target_span; /* what to blame if the module refuses to hook it */
 	char *symbol; /* what it hooks, as the kernel names it */
+	uint64_t offset; /* of a kprobe, into that */
+	char *system; /* of an event; otherwise NULL */
 	char *module; /* NULL in the kernel proper */
 	char *prototype; /* NULL if unknown */
 	bool from_glob; /* so one that cannot be hooked is skipped with a notice, not an error */
+	bool is_waiting; /* its module was not loaded when it was compiled */
+	enum arch arch;
 	struct tapline_plan *plan; /* tapline_plan_size() bytes */
 	struct field *fields; /* one for each field of the plan; the stack, if any, is last */
 	size_t field_count;
 	char **warnings;
 	size_t warning_count;
 };
+
+void probe_destroy(struct tapline_probe *probe);
+int probe_add_warning(struct tapline_probe *probe, const char *format, va_list arguments);
 
 #endif

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0
+/* tapline check: a dry run. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+/* A longer label or type pushes its own line out, and not the others. */
+#define COLUMN_MAX 40
+
+struct check {
+	struct probe_set set;
+	struct destination destination;
+	bool shows_plan;
+};
+
+static int set_plan(void *check, const char *value __attribute__((unused)))
+{
+	((struct check *)check)->shows_plan = true;
+	return STATUS_OK;
+}
+
+static const struct cli_option check_options[] = {
+	{ "plan", 0, NULL, "Also show what the module would run", set_plan, false },
+	{ 0 },
+};
+
+/* The caller frees it; NULL for lack of memory. */
+static char *plan_text(const struct tapline_probe *probe)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&text, &size);
+
+	if (!stream)
+		return NULL;
+	tapline_probe_print_plan(probe, stream);
+	if (!fclose(stream))
+		return text;
+	free(text);
+	return NULL;
+}
+
+static void print_hook(const struct tapline_probe *probe)
+{
+	const char *source = tapline_probe_source(probe);
+	bool is_function = !strcmp(source, "entry") || !strcmp(source, "exit");
+
+	printf("%s: %s%s ", tapline_probe_name(probe), source, is_function ? " of" : "");
+	if (tapline_probe_system(probe))
+		printf("%s.", tapline_probe_system(probe));
+	tapline_print_text(tapline_probe_symbol(probe), stdout);
+	if (tapline_probe_offset(probe))
+		printf("+0x%" PRIx64, tapline_probe_offset(probe));
+	if (tapline_probe_module(probe)) {
+		fputs(" in module ", stdout);
+		tapline_print_text(tapline_probe_module(probe), stdout);
+	}
+	puts(tapline_probe_is_waiting(probe) ? ", which is not loaded" : "");
+}
+
+static size_t column_width(const struct tapline_probe *probe,
+			   const char *(*column)(const struct tapline_probe *, size_t))
+{
+	size_t width = 0;
+
+	for (size_t i = 0; i < tapline_probe_field_count(probe); i++) {
+		size_t length = strlen(column(probe, i));
+
+		if (length > width && length <= COLUMN_MAX)
+			width = length;
+	}
+	return width;
+}
+
+static void print_cell(const char *text, size_t width)
+{
+	size_t length = strlen(text);
+
+	fputs("  ", stdout);
+	tapline_print_text(text, stdout);
+	printf("%*s", length < width ? (int)(width - length) : 0, "");
+}
+
+static void print_as_text(const struct tapline_probe *probe, char *plan)
+{
+	size_t label_width = column_width(probe, tapline_probe_field_label);
+	size_t type_width = column_width(probe, tapline_probe_field_type);
+
+	print_hook(probe);
+	if (tapline_probe_prototype(probe)) {
+		print_cell(tapline_probe_prototype(probe), 0);
+		putchar('\n');
+	}
+	for (size_t i = 0; i < tapline_probe_field_count(probe); i++) {
+		print_cell(tapline_probe_field_label(probe, i), label_width);
+		print_cell(tapline_probe_field_type(probe, i), type_width);
+		print_cell(tapline_probe_field_location(probe, i), 0);
+		putchar('\n');
+	}
+	for (const char *line; (line = strsep(&plan, "\n")) && *line;) {
+		fputs("  |", stdout);
+		print_cell(line, 0);
+		putchar('\n');
+	}
+}
+
+static void print_member(const char *before, const char *key, const char *text)
+{
+	printf("%s\"%s\":", before, key);
+	tapline_print_json(text, stdout);
+}
+
+static void print_as_json(const struct tapline_probe *probe, const char *plan)
+{
+	const char *warning;
+
+	print_member("{", "event", tapline_probe_name(probe));
+	print_member(",", "probe", tapline_probe_text(probe));
+	print_member(",", "source", tapline_probe_source(probe));
+	if (tapline_probe_system(probe))
+		print_member(",", "system", tapline_probe_system(probe));
+	print_member(",", "symbol", tapline_probe_symbol(probe));
+	printf(",\"offset\":%" PRIu64, tapline_probe_offset(probe));
+	print_member(",", "module", tapline_probe_module(probe));
+	printf(",\"waiting\":%s", tapline_probe_is_waiting(probe) ? "true" : "false");
+	print_member(",", "prototype", tapline_probe_prototype(probe));
+	fputs(",\"fields\":[", stdout);
+	for (size_t i = 0; i < tapline_probe_field_count(probe); i++) {
+		print_member(i ? ",{" : "{", "label", tapline_probe_field_label(probe, i));
+		print_member(",", "type", tapline_probe_field_type(probe, i));
+		print_member(",", "location", tapline_probe_field_location(probe, i));
+		putchar('}');
+	}
+	fputs("],\"warnings\":[", stdout);
+	for (size_t i = 0; (warning = tapline_probe_warning(probe, i)); i++) {
+		fputs(i ? "," : "", stdout);
+		tapline_print_json(warning, stdout);
+	}
+	putchar(']');
+	if (plan)
+		print_member(",", "plan", plan);
+	puts("}");
+}
+
+static int print_probe(const struct check *check, const struct tapline_probe *probe)
+{
+	char *plan = check->shows_plan ? plan_text(probe) : NULL;
+
+	if (check->shows_plan && !plan)
+		return fail_with(NULL);
+	if (check->destination.format == FORMAT_JSON)
+		print_as_json(probe, plan);
+	else
+		print_as_text(probe, plan);
+	free(plan);
+	return STATUS_OK;
+}
+
+/* Only the module knows for certain what can be hooked. Adding a plan to a session hooks nothing. */
+static int ask_module(const struct tapline_probes *probes)
+{
+	struct tapline_session *session;
+	struct tapline_error *error = NULL;
+	int status = STATUS_OK;
+
+	if (tapline_session_create(NULL, &session, &error)) {
+		say("note: the module was not asked whether it can hook these: %s",
+		    tapline_error_message(error));
+		tapline_error_destroy(error);
+		return STATUS_OK;
+	}
+	for (size_t i = 0; !status && i < tapline_probes_count(probes); i++)
+		if (tapline_session_add(session, tapline_probes_get(probes, i), &error))
+			status = fail_with(error);
+	if (!status && tapline_session_warning(session))
+		say("warning: %s", tapline_session_warning(session));
+	tapline_session_destroy(session);
+	return status;
+}
+
+static int check_probes(struct check *check, const struct arguments *arguments)
+{
+	int status = probe_set_load(&check->set, arguments);
+
+	if (!status && !check->set.btf_file && !geteuid())
+		status = ask_module(check->set.probes);
+	if (!status)
+		status = destination_redirect(&check->destination);
+	if (status)
+		return status;
+	probe_set_print_warnings(&check->set);
+	for (size_t i = 0; !status && i < tapline_probes_count(check->set.probes); i++)
+		status = print_probe(check, tapline_probes_get(check->set.probes, i));
+	return status;
+}
+
+static int run_check(int argc, char **argv)
+{
+	struct check check = { 0 };
+	const struct option_group groups[] = {
+		{ probe_options, &check.set }, { module_options, &check.set },
+		{ btf_options, &check.set },   { destination_options, &check.destination },
+		{ check_options, &check },     { 0 },
+	};
+	struct arguments arguments;
+	int status = parse_arguments(&check_command, groups, argc, argv, &arguments);
+
+	if (!status)
+		status = check_probes(&check, &arguments);
+	probe_set_destroy(&check.set);
+	return status;
+}
+
+const struct command check_command = {
+	.name = "check",
+	.synopsis = "[OPTION...] PROBE...",
+	.summary = "Show where probes would attach, and each field's type and location",
+	.description =
+		"Nothing is attached. As root, it also asks the module whether each place can be\n"
+		"hooked. With --btf, it needs neither root nor the module.\n",
+	.examples = "  tapline check 'f vfs_read file->f_inode->i_ino count if count > 4096'\n"
+		    "  tapline check --btf /sys/kernel/btf/vmlinux -f probes.txt\n"
+		    "  tapline check --format json 't sched_switch $arg*'\n",
+	.run = run_check,
+};

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* The names that stand for numbers in a filter. */
+#include "plan/filter.h"
+#include "util/cleanup.h"
+
+#define LAST_ERRNO 133
+#define LAST_SIGNAL 31
+
+static const struct {
+	const char *name;
+	int value;
+} plain_constants[] = {
+	{ "NULL", 0 },
+	{ "false", 0 },
+	{ "true", 1 },
+	{ "EWOULDBLOCK", EAGAIN },
+	{ "EDEADLOCK", EDEADLK },
+	/* The kernel keeps these from user space, but its own functions return them. */
+	{ "ERESTARTSYS", 512 },
+	{ "ERESTARTNOINTR", 513 },
+	{ "ERESTARTNOHAND", 514 },
+	{ "ENOIOCTLCMD", 515 },
+	{ "ERESTART_RESTARTBLOCK", 516 },
+	{ "EPROBE_DEFER", 517 },
+	{ "EOPENSTALE", 518 },
+	{ "ENOPARAM", 519 },
+	{ "EBADHANDLE", 521 },
+	{ "ENOTSYNC", 522 },
+	{ "EBADCOOKIE", 523 },
+	{ "ENOTSUPP", 524 },
+	{ "ETOOSMALL", 525 },
+	{ "ESERVERFAULT", 526 },
+	{ "EBADTYPE", 527 },
+	{ "EJUKEBOX", 528 },
+	{ "EIOCBQUEUED", 529 },
+	{ "ERECALLCONFLICT", 530 },
+	{ "ENOGRACE", 531 },
+};
+
+static bool find_plain_constant(const char *name, int64_t *value)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(plain_constants); i++) {
+		*value = plain_constants[i].value;
+		if (!strcmp(name, plain_constants[i].name))
+			return true;
+	}
+	for (*value = 1; *value <= LAST_ERRNO; ++*value)
+		if (!strcmp(name, strerrorname_np((int)*value) ?: ""))
+			return true;
+	for (*value = 1; *value <= LAST_SIGNAL && !strncmp(name, "SIG", 3); ++*value)
+		if (!strcmp(name + 3, sigabbrev_np((int)*value) ?: "?"))
+			return true;
+	return false;
+}
+
+static int find_name(struct compiler *c, const struct comparand *left, const struct expr *expr,
+		     const char *name, wide_int *number)
+{
+	const struct datum *datum = &left->value.datum;
+	struct type type = datum->shape.type;
+	int64_t value;
+	int err;
+
+	if (type_kind(type) == TYPE_ENUM && type_find_enumerator(type, name, &value)) {
+		*number = type_is_signed(type) ? (wide_int)value : (wide_int)(uint64_t)value;
+		return 0;
+	}
+	if (find_plain_constant(name, &value)) {
+		*number = value;
+		if (name[0] == 'E' && expr->kind == EXPR_NAME && datum->is_result)
+			return compiler_warn(c, "the kernel returns errors as -%s, not %s", name,
+					     name);
+		return 0;
+	}
+	err = target_find_enumerator(c->target, compiler_scope(c), name, &value);
+	if (err == -ENOTUNIQ)
+		return FAIL(c, AMBIGUOUS_CONSTANT, expr->name, name);
+	if (err)
+		return err == -ENOMEM ? compiler_no_memory(c) : -ESRCH;
+	*number = value;
+	return 0;
+}
+
+int find_constant(struct compiler *c, const struct comparand *left, const struct expr *expr,
+		  wide_int *number)
+{
+	AUTO_FREE char *name = span_copy(c->source->origin.text, expr->name);
+	int err;
+
+	*number = expr->number;
+	if (!name)
+		return compiler_no_memory(c);
+	if (expr->kind == EXPR_NUMBER)
+		return 0;
+	err = find_name(c, left, expr, name, number);
+	if (expr->kind == EXPR_NEGATED_NAME)
+		*number = -*number;
+	return err;
+}
+
+static bool is_text(const struct comparand *left)
+{
+	const struct shape *shape = &left->value.datum.shape;
+	enum fetch_type_kind kind = left->type->kind;
+
+	if (kind == FETCH_NATURAL)
+		return shape->kind == SHAPE_TEXT ||
+		       (shape->kind == SHAPE_POINTER && type_is_char(shape->inner));
+	return kind == FETCH_STRING || kind == FETCH_USTRING || kind == FETCH_SYMSTR ||
+	       kind == FETCH_DENTRY || kind == FETCH_FILE;
+}
+
+int refuse_constant(struct compiler *c, const struct comparand *left, const struct expr *expr)
+{
+	AUTO_FREE char *name = span_copy(c->source->origin.text, expr->name);
+	struct type type = left->value.datum.shape.type;
+	struct suggestion suggestion;
+	int64_t value;
+
+	if (!name)
+		return compiler_no_memory(c);
+	if (is_text(left))
+		return FAIL(c, TEXT_AGAINST_NUMBER, expr->span, TEXT(c, left->span));
+	suggest_init(&suggestion, name);
+	for (size_t i = 0; type_kind(type) == TYPE_ENUM && i < type_enumerator_count(type); i++)
+		suggest_offer(&suggestion, type_enumerator(type, i, &value));
+	suggest_values(c, &suggestion);
+	for (int number = 1; number <= LAST_ERRNO; number++)
+		suggest_offer(&suggestion, strerrorname_np(number) ?: "NULL");
+	if (!suggest_best(&suggestion))
+		target_suggest_enumerator(c->target, compiler_scope(c), &suggestion);
+	return show_prototype(c, FAIL_NEAR(c, NO_SUCH_CONSTANT, expr->name,
+					   suggest_best(&suggestion), name));
+}

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* One compiled probe: its end, and the questions that a program can ask of it. */
+#include "plan/probe.h"
+
+#include "util/cleanup.h"
+
+static void field_release(struct field *field)
+{
+	for (size_t i = 0; i < field->enumerator_count; i++)
+		free(field->enumerators[i].name);
+	free(field->enumerators);
+	free(field->label);
+	free(field->type_name);
+	free(field->location);
+}
+
+void probe_destroy(struct tapline_probe *probe)
+{
+	if (!probe)
+		return;
+	for (size_t i = 0; i < probe->field_count; i++)
+		field_release(&probe->fields[i]);
+	for (size_t i = 0; i < probe->warning_count; i++)
+		free(probe->warnings[i]);
+	free(probe->fields);
+	free(probe->warnings);
+	free(probe->plan);
+	free(probe->prototype);
+	free(probe->module);
+	free(probe->system);
+	free(probe->symbol);
+	free(probe->origin.file);
+	free(probe->origin.text);
+	free(probe->text);
+	free(probe->name);
+	free(probe);
+}
+
+int probe_add_warning(struct tapline_probe *probe, const char *format, va_list arguments)
+{
+	char *warning, **slot;
+
+	if (vasprintf(&warning, format, arguments) < 0)
+		return -ENOMEM;
+	slot = APPEND(probe->warnings, probe->warning_count);
+	if (!slot) {
+		free(warning);
+		return -ENOMEM;
+	}
+	*slot = warning;
+	return 0;
+}
+
+const char *tapline_probe_name(const struct tapline_probe *probe)
+{
+	return probe->name;
+}
+
+const char *tapline_probe_text(const struct tapline_probe *probe)
+{
+	return probe->text;
+}
+
+const char *tapline_probe_warning(const struct tapline_probe *probe, size_t index)
+{
+	return index < probe->warning_count ? probe->warnings[index] : NULL;
+}
+
+const char *tapline_probe_source(const struct tapline_probe *probe)
+{
+	static const char *const names[TAPLINE_SOURCE_COUNT] = {
+		[TAPLINE_SOURCE_TRACEPOINT] = "tracepoint",
+		[TAPLINE_SOURCE_ENTRY] = "entry",
+		[TAPLINE_SOURCE_EXIT] = "exit",
+		[TAPLINE_SOURCE_KPROBE] = "kprobe",
+		[TAPLINE_SOURCE_EVENT] = "event",
+	};
+
+	return names[probe->plan->source];
+}
+
+const char *tapline_probe_symbol(const struct tapline_probe *probe)
+{
+	return probe->symbol;
+}
+
+uint64_t tapline_probe_offset(const struct tapline_probe *probe)
+{
+	return probe->offset;
+}
+
+const char *tapline_probe_system(const struct tapline_probe *probe)
+{
+	return probe->system;
+}
+
+const char *tapline_probe_module(const struct tapline_probe *probe)
+{
+	return probe->module;
+}
+
+bool tapline_probe_is_waiting(const struct tapline_probe *probe)
+{
+	return probe->is_waiting;
+}
+
+const char *tapline_probe_prototype(const struct tapline_probe *probe)
+{
+	return probe->prototype;
+}
+
+size_t tapline_probe_field_count(const struct tapline_probe *probe)
+{
+	return probe->field_count;
+}
+
+const char *tapline_probe_field_label(const struct tapline_probe *probe, size_t index)
+{
+	return index < probe->field_count ? probe->fields[index].label : NULL;
+}
+
+const char *tapline_probe_field_type(const struct tapline_probe *probe, size_t index)
+{
+	return index < probe->field_count ? probe->fields[index].type_name : NULL;
+}
+
+const char *tapline_probe_field_location(const struct tapline_probe *probe, size_t index)
+{
+	return index < probe->field_count ? probe->fields[index].location : NULL;
+}

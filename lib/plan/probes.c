@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* From a line to its probes: parse it, find its sites, and compile it for each. */
+#include "plan/probes.h"
+
+#include "plan/compiler.h"
+#include "util/cleanup.h"
+
+/* What a line hooks: its sites, or its events. */
+struct hooks {
+	struct sites sites;
+	struct events events;
+};
+
+/* The matches of a glob that the line does not fit. */
+struct misfits {
+	size_t count;
+	struct tapline_error *first_error;
+	enum diagnostic first_diagnostic;
+	int first_code;
+};
+
+int tapline_probes_create(struct tapline_target *target,
+			  const struct tapline_probe_options *options,
+			  struct tapline_probes **result)
+{
+	AUTO_FREE struct tapline_probes *probes = calloc(1, sizeof(*probes));
+	int err = probes ? copy_options(&probes->options, sizeof(probes->options), options) :
+			   -ENOMEM;
+
+	if (err)
+		return err;
+	probes->target = target;
+	*result = TAKE(probes);
+	return 0;
+}
+
+void probes_truncate(struct tapline_probes *probes, size_t count)
+{
+	while (probes->count > count)
+		probe_destroy(probes->items[--probes->count]);
+}
+
+void tapline_probes_destroy(struct tapline_probes *probes)
+{
+	if (!probes)
+		return;
+	probes_truncate(probes, 0);
+	free(probes->items);
+	free(probes);
+}
+
+size_t tapline_probes_count(const struct tapline_probes *probes)
+{
+	return probes->count;
+}
+
+const struct tapline_probe *tapline_probes_get(const struct tapline_probes *probes, size_t index)
+{
+	return index < probes->count ? probes->items[index] : NULL;
+}
+
+static int look_up(const struct compiler *c, const struct lookup *lookup, struct hooks *hooks)
+{
+	const struct syntax *syntax = &c->line->syntax;
+	struct tapline_error **error = c->line->report.error;
+	int err;
+
+	switch (syntax->kind) {
+	case PROBE_FUNCTION:
+		return target_find_functions(c->target, lookup, &hooks->sites, error);
+	case PROBE_TRACEPOINT:
+		return target_find_tracepoints(c->target, lookup, &hooks->sites, error);
+	case PROBE_KPROBE:
+		if (!syntax->symbol.length)
+			return target_find_kprobe_at(c->target, syntax->offset, &hooks->sites,
+						     error);
+		return target_find_kprobes(c->target, lookup, syntax->offset, &hooks->sites, error);
+	default:
+		err = target_find_events(c->target, lookup->module, lookup->name, &hooks->events,
+					 error);
+		if (err && lookup->wait)
+			error_add_line(
+				error,
+				"--wait cannot wait for an event, since probing one pins its module; use t");
+		return err;
+	}
+}
+
+static int find_hooks(const struct compiler *c, struct hooks *hooks)
+{
+	const struct syntax *syntax = &c->line->syntax;
+	AUTO_FREE char *scope = span_copy(syntax->text, syntax->scope);
+	AUTO_FREE char *name = span_copy(syntax->text, syntax->symbol);
+	struct lookup lookup = { syntax->scope.length ? scope : NULL, name, c->options->wait };
+	struct span blamed = syntax->target;
+	int err;
+
+	if (!scope || !name)
+		return error_no_memory(c->line->report.error);
+	err = look_up(c, &lookup, hooks);
+	blamed.length -= syntax->return_span.length;
+	if (err)
+		report_blame(&c->line->report, DIAG_NO_SUCH_TARGET, blamed);
+	else if (syntax->is_return && hooks->sites.items->offset)
+		return REFUSE(&c->line->report, RETURN_AT_OFFSET, blamed);
+	return err;
+}
+
+static void route_errors(struct compiler *c, struct tapline_error **error)
+{
+	c->line->report.error = error;
+	for (size_t i = 0; i < c->extra_count; i++)
+		c->extras[i].report.error = error;
+}
+
+static enum diagnostic take_diagnostic(struct compiler *c)
+{
+	enum diagnostic diagnostic = c->line->report.diagnostic;
+
+	c->line->report.diagnostic = DIAG_NONE;
+	for (size_t i = 0; i < c->extra_count; i++) {
+		diagnostic = diagnostic ?: c->extras[i].report.diagnostic;
+		c->extras[i].report.diagnostic = DIAG_NONE;
+	}
+	return diagnostic;
+}
+
+/* Compiles for the site or event at hand. A refusal goes to @misfits, and is no failure yet. */
+static int add_hook(struct tapline_probes *probes, struct compiler *c, bool from_glob,
+		    struct misfits *misfits)
+{
+	struct tapline_error **error = c->line->report.error;
+	struct tapline_probe **slot;
+	int err;
+
+	route_errors(c, misfits->count ? NULL : &misfits->first_error);
+	err = compile_probe(c);
+	route_errors(c, error);
+	if (err == -ENOMEM)
+		return error_no_memory(error);
+	if (err) {
+		if (!misfits->count++) {
+			misfits->first_diagnostic = take_diagnostic(c);
+			misfits->first_code = err;
+		}
+		return 0;
+	}
+	slot = APPEND(probes->items, probes->count);
+	if (!slot) {
+		probe_destroy(c->probe);
+		return error_no_memory(error);
+	}
+	c->probe->from_glob = from_glob;
+	*slot = c->probe;
+	return 0;
+}
+
+static bool has_warning(const struct tapline_probe *probe, const char *warning)
+{
+	for (size_t i = 0; i < probe->warning_count; i++)
+		if (!strcmp(probe->warnings[i], warning))
+			return true;
+	return false;
+}
+
+/* What holds for every probe of a line is said once. */
+static void drop_repeated_warnings(struct tapline_probes *probes, size_t first)
+{
+	for (size_t i = probes->count - 1; i > first; i--) {
+		struct tapline_probe *probe = probes->items[i];
+		size_t kept = 0;
+
+		for (size_t n = 0; n < probe->warning_count; n++) {
+			if (has_warning(probes->items[i - 1], probe->warnings[n]))
+				free(probe->warnings[n]);
+			else
+				probe->warnings[kept++] = probe->warnings[n];
+		}
+		probe->warning_count = kept;
+	}
+}
+
+/* A glob may leave out the matches that the line does not fit, as long as it says so. */
+static int settle_misfits(struct tapline_probes *probes, struct compiler *c, size_t first,
+			  bool from_glob, struct misfits *misfits)
+{
+	size_t added = probes->count - first;
+
+	if (misfits->count && (!from_glob || !added)) {
+		if (c->line->report.error)
+			*c->line->report.error = TAKE(misfits->first_error);
+		c->line->report.diagnostic = misfits->first_diagnostic;
+		return misfits->first_code;
+	}
+	drop_repeated_warnings(probes, first);
+	if (!misfits->count)
+		return 0;
+	c->probe = probes->items[first];
+	return compiler_warn(c, "%zu of the %zu matches of %.*s are left out; the first because %s",
+			     misfits->count, misfits->count + added,
+			     TEXT(c, c->line->syntax.target),
+			     tapline_error_message(misfits->first_error));
+}
+
+static int add_hooks(struct tapline_probes *probes, struct compiler *c, const struct hooks *hooks)
+{
+	bool from_glob = hooks->sites.from_glob || hooks->events.from_glob;
+	size_t count = hooks->sites.count + hooks->events.count, first = probes->count;
+	struct misfits misfits = { 0 };
+	int err = 0;
+
+	if (first + count > TAPLINE_MAX_PLANS)
+		return REFUSE(&c->line->report, TOO_MANY_PROBES, c->line->syntax.target,
+			      TAPLINE_MAX_PLANS);
+	for (size_t i = 0; !err && i < count; i++) {
+		c->site = hooks->sites.count ? &hooks->sites.items[i] : NULL;
+		c->event = hooks->sites.count ? NULL : &hooks->events.items[i];
+		err = add_hook(probes, c, from_glob, &misfits);
+	}
+	if (!err)
+		err = settle_misfits(probes, c, first, from_glob, &misfits);
+	tapline_error_destroy(misfits.first_error);
+	if (err)
+		probes_truncate(probes, first);
+	return err;
+}
+
+static int parse_extras(struct compiler *c, const char *const *texts)
+{
+	size_t count = 0;
+	int err = 0;
+
+	while (texts && texts[count])
+		count++;
+	if (!count)
+		return 0;
+	c->extras = calloc(count, sizeof(*c->extras));
+	if (!c->extras)
+		return error_no_memory(c->line->report.error);
+	while (!err && c->extra_count < count) {
+		struct source *extra = &c->extras[c->extra_count];
+
+		extra->origin.text = (char *)texts[c->extra_count++];
+		extra->report = (struct report){ .origin = &extra->origin,
+						 .error = c->line->report.error };
+		err = syntax_parse_fetches(&extra->report, &extra->syntax);
+	}
+	return err;
+}
+
+int probes_add_line(struct tapline_probes *probes, const struct origin *origin,
+		    const char *const *extras, struct tapline_error **error)
+{
+	struct source line = { .origin = *origin, .report = { .origin = origin, .error = error } };
+	struct compiler c = { .target = probes->target,
+			      .options = &probes->options,
+			      .line = &line };
+	struct hooks hooks = { 0 };
+	int err = syntax_parse_probe(&line.report, &line.syntax) ?: parse_extras(&c, extras);
+
+	if (!err)
+		err = find_hooks(&c, &hooks) ?: add_hooks(probes, &c, &hooks);
+	probes->diagnostic = err ? take_diagnostic(&c) : DIAG_NONE;
+
+	free(hooks.sites.items);
+	free(hooks.events.items);
+	for (size_t i = 0; i < c.extra_count; i++)
+		syntax_release(&c.extras[i].syntax);
+	free(c.extras);
+	syntax_release(&line.syntax);
+	return err;
+}
+
+int tapline_probes_add_with_fields(struct tapline_probes *probes, const char *line,
+				   const char *const *fields, struct tapline_error **error)
+{
+	struct origin origin = { .text = (char *)line };
+
+	return probes_add_line(probes, &origin, fields, error);
+}
+
+int tapline_probes_add(struct tapline_probes *probes, const char *line,
+		       struct tapline_error **error)
+{
+	return tapline_probes_add_with_fields(probes, line, NULL, error);
+}
