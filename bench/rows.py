@@ -36,7 +36,7 @@ def crowd_probes(count: int) -> list[str]:
 
 TWO = printf("%u %u", "arg0, arg1")
 TWO_NAMED = printf("%u %u", "args.vector, args.irq")
-FIVE = "unit sector count result buffer if unit >= 64 && (count == 8 || result > 0)"
+FIVE = "unit sector count result page if unit >= 64 && (count == 8 || result > 0)"
 FIVE_FORMATS = "%d %llu %u %ld %p"
 
 ROWS = (
@@ -58,8 +58,8 @@ ROWS = (
         f"f yard_transfer {FIVE}",
         bpftrace="fentry:yardstick:yard_transfer "
                  "/args.unit >= 64 && (args.count == 8 || args.result > 0)/ " +
-                 printf(FIVE_FORMATS, "args.unit, args.sector, args.count, args.result, "
-                                      "args.buffer")),
+                 printf(FIVE_FORMATS,
+                        "args.unit, args.sector, args.count, args.result, args.page")),
     Row("string", "A member and a 15-byte string, through a pointer", "pointer",
         "t yard_submit size=request->size name=request->name:string", event="yard_submit",
         bpftrace="struct yard { u32 id; u32 size; char *name; }\nrawtracepoint:yard_submit " +

@@ -83,6 +83,10 @@ def bpftrace(row: Row, work: Work) -> int:
                  "__BPFTRACE_NOTIFY_PROBES_ATTACHED", __BPFTRACE_NOTIFY_PROBES_ATTACHED="1",
                  BPFTRACE_PERF_RB_PAGES="2048"):
         work()
+        # When interrupted, bpftrace abandons what is still in its ring.
+        size = -1
+        while size != (size := OUTPUT.stat().st_size):
+            time.sleep(0.5)
     return bpftrace_recorded()
 
 

@@ -58,17 +58,22 @@ def locked(path: Path) -> Iterator[None]:
 def cached(name: str, recipe: object, fill: Callable[[Path], None]) -> Path:
     """Returns a cache directory, which fill() populates once for each distinct recipe.
 
-    The marker is written last, so what an interrupted run left is thrown away.
+    The marker is written last, so what an interrupted run left is thrown away. So is a directory
+    that has been moved, since headers and toolchains hold their own paths.
     """
     directory = CACHE / f"{name}-{digest(recipe)}"
     marker = directory / "complete"
-    if not marker.exists():
+
+    def complete() -> bool:
+        return marker.exists() and marker.read_text() == str(directory)
+
+    if not complete():
         with locked(directory):
-            if not marker.exists():
+            if not complete():
                 shutil.rmtree(directory, ignore_errors=True)
                 directory.mkdir()
                 fill(directory)
-                marker.touch()
+                marker.write_text(str(directory))
     return directory
 
 

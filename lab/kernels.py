@@ -12,7 +12,7 @@ from pathlib import Path
 from . import roots
 from .catalog import KERNEL_MODULES, KERNELS, Kernel
 from .debian import Archive
-from .host import CHECKOUT, LabError, cached, make_image, output_of, progress
+from .host import CACHE, CHECKOUT, LabError, cached, make_image, output_of, progress
 
 # Raise it when a change here makes cached kernels out of date.
 LAYOUT = 1
@@ -79,9 +79,11 @@ def unpack_packages(name: str, tree: Path) -> str:
 def relocate_headers(kernel: UnpackedKernel) -> None:
     tree = kernel.directory / "tree"
     makefile = kernel.headers / "Makefile"
-    makefile.write_text(makefile.read_text().replace(" /usr/src/", f" {tree}/usr/src/"))
+    makefile.write_text(re.sub(r"(?<=[ =])/usr/src/", f"{tree}/usr/src/", makefile.read_text()))
     toolchain = KERNELS[kernel.name].toolchain
     if toolchain:
+        variables = kernel.headers / ".kernelvariables"
+        variables.write_text(variables.read_text().replace("override CROSS_", "CROSS_"))
         roots.wrap_programs(tree.glob("usr/lib/linux-kbuild-*/**/*"),
                             roots.fetch_toolchain(toolchain))
 
@@ -120,8 +122,9 @@ def install_boot_files(kernel: UnpackedKernel) -> None:
 
 
 def fetch(name: str) -> UnpackedKernel:
-    if name not in KERNELS:
-        raise LabError(f"there is no guest '{name}'; choose from {', '.join(KERNELS)}")
+    if not re.fullmatch(r"[\w./+@-]+", str(CACHE)):
+        raise LabError(f"Kbuild cannot use headers in '{CACHE}'; set TAPLINE_CACHE to a path "
+                       "without spaces or punctuation")
 
     def fill(directory: Path) -> None:
         (directory / "release").write_text(unpack_packages(name, directory / "tree"))

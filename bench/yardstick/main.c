@@ -34,7 +34,7 @@ __traceable unsigned int yard_call(unsigned int vector, unsigned int irq)
 	return vector + irq;
 }
 
-__traceable int yard_transfer(int unit, u64 sector, unsigned short count, long result, void *buffer)
+__traceable int yard_transfer(int unit, u64 sector, unsigned short count, long result, void *page)
 {
 	return unit + count;
 }

@@ -14,7 +14,7 @@ struct yard_request {
 };
 
 unsigned int yard_call(unsigned int vector, unsigned int irq);
-int yard_transfer(int unit, u64 sector, unsigned short count, long result, void *buffer);
+int yard_transfer(int unit, u64 sector, unsigned short count, long result, void *page);
 
 int floor_attach(const char *name);
 void floor_exit(void);
