@@ -3,7 +3,7 @@
 
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
-LIBRARIES := libbpf libdw libelf libkmod
+LIBRARIES := libbpf libdw libelf libkmod libtraceevent libtracefs libzstd
 SONAME := libtapline.so.0
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -40,7 +40,7 @@ $(BUILD)/obj/sources: FORCE
 	$(call remember,$(LIB_SOURCES) $(CLI_SOURCES) $(HOST_SUPPORT_SOURCES))
 
 $(BUILD)/obj/lib/%.o: OBJECT_FLAGS := -fPIC -fvisibility=hidden
-$(BUILD)/obj/tests/%.o: OBJECT_FLAGS := -Ikmod
+$(BUILD)/obj/tests/%.o: OBJECT_FLAGS := -Ikmod -Itests/host
 $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
