@@ -128,7 +128,8 @@ static int follow_stream(struct run *run, const struct run_steps *steps)
 			status = take_step(run, steps, steps->tick);
 		if (status || run->output_is_closed)
 			break;
-		stop_sleep(tapline_session_pause(run->session), run->pidfd);
+		/* With a COMMAND, it is that which ends the run, and not -p's process. */
+		stop_sleep(tapline_session_pause(run->session), run->program.pid ? -1 : run->pidfd);
 	}
 	tapline_session_disarm(run->session, NULL);
 	program_stop(&run->program);

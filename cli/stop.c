@@ -85,9 +85,10 @@ static void handle(int number, siginfo_t *info, void *context __attribute__((unu
 void stop_install(void)
 {
 	struct sigaction ignore = { .sa_handler = SIG_IGN };
+	/* Without SA_RESTART, so that Ctrl-C also ends a wait for a FIFO named by -f or -o. */
 	struct sigaction catch = {
 		.sa_sigaction = handle,
-		.sa_flags = SA_SIGINFO | SA_NOCLDSTOP | SA_RESTART,
+		.sa_flags = SA_SIGINFO | SA_NOCLDSTOP,
 	};
 
 	sigemptyset(&ours);

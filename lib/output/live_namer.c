@@ -50,10 +50,10 @@ int live_namer_init(struct live_namer *live, struct symbols *symbols, struct nam
 	int result;
 
 	*live = (struct live_namer){ .symbols = symbols, .modules_hash = hash_modules() };
-	result = symbols_load(symbols, error);
-	/* The table may have been read before tapline.ko, at least, was loaded. */
+	/* If the table was read earlier, modules may have come since. */
+	result = symbols_reload(symbols, error);
 	if (!result)
-		result = symbols_reload(symbols, error);
+		result = symbols_load(symbols, error);
 	if (!result)
 		*namer = (struct namer){ find, live };
 	return result;

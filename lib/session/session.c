@@ -18,7 +18,7 @@ static int check_options(struct tapline_session *session, struct tapline_error *
 		return error_usage(error, -EINVAL, "\"%s\" is not a list of CPUs, such as 0,2-5",
 				   cpus);
 	if (options->ring_size > TAPLINE_RING_MAX)
-		return error_usage(error, -EINVAL, "a ring can be at most %uG",
+		return error_usage(error, -EINVAL, "a ring's size can be at most %uG",
 				   TAPLINE_RING_MAX >> 30);
 	if (options->follow && !options->pid)
 		return error_usage(error, -EINVAL, "following descendants needs a process");
