@@ -31,7 +31,8 @@ GUEST_PACKAGES = (
     "base-files", "base-passwd", "bash", "dash", "busybox", "coreutils", "diffutils", "findutils",
     "grep", "gzip", "sed", "mawk", "tar", "xz-utils", "zstd", "ncurses-base", "libc-bin",
     "util-linux", "mount", "procps", "kmod", "python3", "jq", "bpftool", "strace",
-    "libc6-dev", "libbpf-dev", "libdw-dev", "libelf-dev", "libkmod-dev",
+    "libc6-dev", "libbpf-dev", "libdw-dev", "libelf-dev", "libkmod-dev", "libtraceevent-dev",
+    "libtracefs-dev", "libzstd-dev",
 )
 
 # Other tracers, which only the "peers" root has.

@@ -31,7 +31,7 @@ struct event {
 	const char *system;
 	const char *name;
 	uint32_t id;
-	struct place place; /* its module, and its tracepoint's name */
+	struct place place; /* its module, and its tracepoint; "" if it has none of its own */
 	const struct event_field *fields;
 	size_t field_count;
 };
@@ -43,7 +43,7 @@ struct events {
 	bool from_glob;
 };
 
-/* Either name may be a glob; a NULL @system is any. A glob skips events with no tracepoint. */
+/* Either name may be a glob; a NULL @system is any. */
 int target_find_events(struct tapline_target *target, const char *system, const char *name,
 		       struct events *events, struct tapline_error **error);
 /* What a pointer field points to, for ->. Void if unknown. */

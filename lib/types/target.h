@@ -74,6 +74,12 @@ int target_find_kprobe_at(struct tapline_target *target, uint64_t address, struc
 			  struct tapline_error **error);
 int target_find_tracepoints(struct tapline_target *target, const struct lookup *lookup,
 			    struct sites *sites, struct tapline_error **error);
+/*
+ * -ENXIO if ftrace's list lacks a site's symbol. Reading that list is slow, so this is for a dry run,
+ * or to explain a refusal. It passes whatever it cannot tell.
+ */
+int target_check_traceable(struct tapline_target *target, const char *module, const char *symbol,
+			   struct tapline_error **error);
 
 /*
  * Below, @scope is the module of the site being probed, or "" or NULL for the kernel proper. That

@@ -69,5 +69,7 @@ bool type_find_enumerator(struct type type, const char *name, int64_t *value);
  * for lack of memory. A function type gives a prototype.
  */
 char *type_spell(struct type type, const char *name);
+/* The same for the function type of a tracepoint's callback, less its first parameter. */
+char *type_spell_tracepoint(struct type callback, const char *name);
 
 #endif

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+/* tapline list: what can be probed. */
+#include <string.h>
+
+#include "cli.h"
+
+/* A longer probe pushes its own declaration out, and not the others. */
+#define PROBE_COLUMN 32
+
+struct list {
+	struct probe_set set;
+	struct destination destination;
+	struct tapline_list_options options;
+};
+
+static const struct {
+	const char *letter;
+	const char *name;
+	enum tapline_listing_kind kind;
+} kinds[] = {
+	{ "f", "function", TAPLINE_LIST_FUNCTIONS },
+	{ "t", "tracepoint", TAPLINE_LIST_TRACEPOINTS },
+	{ "e", "event", TAPLINE_LIST_EVENTS },
+};
+
+static int add_kind(void *list, const char *value)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if (!strcmp(value, kinds[i].letter) || !strcmp(value, kinds[i].name)) {
+			((struct list *)list)->options.kinds |= kinds[i].kind;
+			return STATUS_OK;
+		}
+	}
+	return fail_usage("--kind takes function, tracepoint or event (or f, t, e), not \"%s\"",
+			  value);
+}
+
+static int set_names(void *list, const char *value __attribute__((unused)))
+{
+	((struct list *)list)->options.names_only = true;
+	return STATUS_OK;
+}
+
+static const struct cli_option list_options[] = {
+	{ "kind", 'k', "KIND", "Only this: function, tracepoint or event", add_kind, true },
+	{ "names", 0, NULL, "Only the names, as for shell completion", set_names, false },
+	{ 0 },
+};
+
+static void print_as_json(const struct tapline_listing *listing)
+{
+	const char *const members[][2] = {
+		{ "probe", listing->probe },
+		{ "name", listing->name },
+		{ "module", listing->module },
+		{ "prototype", listing->declaration },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (kinds[i].kind == listing->kind)
+			printf("{\"kind\":\"%s\"", kinds[i].name);
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++) {
+		printf(",\"%s\":", members[i][0]);
+		tapline_print_json(members[i][1], stdout);
+	}
+	putchar('}');
+}
+
+/* The declaration is a comment, so that the whole line is a probe. */
+static void print_as_text(const struct tapline_listing *listing)
+{
+	size_t length = strlen(listing->probe);
+
+	tapline_print_text(listing->probe, stdout);
+	if (!listing->declaration)
+		return;
+	printf("%*s # ", length < PROBE_COLUMN ? (int)(PROBE_COLUMN - length) : 0, "");
+	tapline_print_text(listing->declaration, stdout);
+}
+
+static int print_listing(const struct tapline_listing *listing, void *context)
+{
+	const struct list *list = context;
+
+	if (list->destination.format == FORMAT_JSON)
+		print_as_json(listing);
+	else if (list->options.names_only)
+		tapline_print_text(listing->name, stdout);
+	else
+		print_as_text(listing);
+	putchar('\n');
+	/* main() reports it. */
+	return ferror(stdout) != 0;
+}
+
+static int print_list(struct list *list, const struct arguments *arguments)
+{
+	struct tapline_error *error = NULL;
+	int status;
+
+	if (arguments->count > 1)
+		return fail_usage(
+			"list takes one pattern, not %zu; put it in quotes, or the shell expands it",
+			arguments->count);
+	list->options.pattern = arguments->words[0];
+	status = probe_set_open_target(&list->set);
+	if (!status)
+		status = destination_redirect(&list->destination);
+	if (status)
+		return status;
+	if (tapline_target_list(list->set.target, &list->options, print_listing, list, &error) < 0)
+		return fail_with(error);
+	return STATUS_OK;
+}
+
+static int run_list(int argc, char **argv)
+{
+	struct list list = { .options = { .size = sizeof(list.options), .wait = true } };
+	const struct option_group groups[] = {
+		{ list_options, &list },
+		{ module_options, &list.set },
+		{ btf_options, &list.set },
+		{ destination_options, &list.destination },
+		{ 0 },
+	};
+	struct arguments arguments;
+	int status = parse_arguments(&list_command, groups, argc, argv, &arguments);
+
+	if (!status)
+		status = print_list(&list, &arguments);
+	probe_set_destroy(&list.set);
+	return status;
+}
+
+const struct command list_command = {
+	.name = "list",
+	.synopsis = "[OPTION...] [[MODULE:]GLOB]",
+	.summary = "Show what can be probed, with C prototypes",
+	.description =
+		"Each line is a probe for a function, a tracepoint or an event, with its prototype or\n"
+		"fields as a comment. MODULE need only be installed; it also stands for a system of\n"
+		"events. Without root there are no events, and functions that cannot be hooked show too.\n",
+	.examples = "  tapline list 'vfs_*'\n"
+		    "  tapline list 'ext4:*sync*'\n"
+		    "  tapline list --kind tracepoint --btf /sys/kernel/btf/vmlinux 'sched_*'\n",
+	.run = run_list,
+};
