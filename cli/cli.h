@@ -27,8 +27,8 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct command check_command __attribute__((weak));
-extern const struct command list_command __attribute__((weak));
+extern const struct command check_command;
+extern const struct command list_command;
 extern const struct command status_command;
 extern const struct command trace_command;
 

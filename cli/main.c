@@ -19,8 +19,7 @@ static void print_help(FILE *stream)
 	      "Commands:\n",
 	      stream);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i])
-			fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nExamples:\n"
 	      "  tapline list 'vfs_*'\n"
 	      "  tapline check 'f vfs_read count'\n"
@@ -32,7 +31,7 @@ static void print_help(FILE *stream)
 static int run_command(int argc, char **argv)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i] && !strcmp(argv[0], commands[i]->name))
+		if (!strcmp(argv[0], commands[i]->name))
 			return commands[i]->run(argc, argv);
 	return fail_usage("there is no command \"%s\"; 'tapline --help' lists them", argv[0]);
 }

@@ -4,10 +4,12 @@
 
 #include <tapline/tally.h>
 
+#include "output/digits.h"
 #include "output/live_namer.h"
 #include "util/cleanup.h"
 
-#define NS_PER_SECOND 1000000000
+#define CONTEXTS 64
+#define CONTEXT_TEXT_MAX (80 + ESCAPE_GROWTH * COMM_SIZE)
 
 /* The parts of a probe's lines that never change, escaped once. */
 struct layout {
@@ -17,7 +19,16 @@ struct layout {
 	size_t piece_end[];
 };
 
+/* The part of a line that gives the CPU and the task, which seldom change from one to the next. */
+struct context {
+	struct task task;
+	unsigned int cpu;
+	size_t size; /* 0 while it is unused */
+	char text[CONTEXT_TEXT_MAX + NUMBER_ROOM];
+};
+
 struct tapline_printer {
+	struct context contexts[CONTEXTS]; /* by CPU */
 	struct layout **layouts; /* by record id */
 	size_t layout_count;
 	struct live_namer live;
@@ -133,6 +144,7 @@ static struct layout *layout_create(const struct tapline_probe *probe, bool json
 		lay_out_label(&probe->fields[i], !i, json, stream);
 		layout->piece_end[1 + i] = ftell(stream);
 	}
+	fprintf(stream, "%*s", SHORT_PIECE, "");
 	failed = ferror(stream);
 	if (fclose(stream) || failed || !layout->text) {
 		layout_destroy(layout);
@@ -141,56 +153,80 @@ static struct layout *layout_create(const struct tapline_probe *probe, bool json
 	return layout;
 }
 
+static __attribute__((noinline)) const struct layout *add_layout(struct tapline_printer *printer,
+								 uint32_t id,
+								 const struct tapline_probe *probe)
+{
+	while (id >= printer->layout_count)
+		if (!APPEND(printer->layouts, printer->layout_count))
+			return NULL;
+	layout_destroy(printer->layouts[id]);
+	printer->layouts[id] = layout_create(probe, printer->out.json);
+	return printer->layouts[id];
+}
+
 static const struct layout *find_layout(struct tapline_printer *printer,
 					const struct tapline_event *event)
 {
 	uint32_t id = event->record->header.id;
-	struct layout **slot;
+	const struct layout *layout = id < printer->layout_count ? printer->layouts[id] : NULL;
 
-	while (id >= printer->layout_count)
-		if (!APPEND(printer->layouts, printer->layout_count))
-			return NULL;
-	slot = &printer->layouts[id];
-	if (!*slot || (*slot)->probe != event->probe) {
-		layout_destroy(*slot);
-		*slot = layout_create(event->probe, printer->out.json);
+	return layout && layout->probe == event->probe ? layout :
+							 add_layout(printer, id, event->probe);
+}
+
+static char *put_cpu(char *out, unsigned int cpu)
+{
+	out = stpcpy(out, cpu < 10 ? " [00" : cpu < 100 ? " [0" : " [");
+	return stpcpy(put_unsigned(out, cpu), "] ");
+}
+
+static char *put_text_context(char *out, unsigned int cpu, const struct task *task)
+{
+	out = escape(ESCAPE_QUOTED, task->comm, task->comm_length, put_cpu(out, cpu));
+	return put_unsigned(stpcpy(out, "-"), task->tid);
+}
+
+static char *put_json_context(char *out, unsigned int cpu, const struct task *task)
+{
+	out = put_unsigned(stpcpy(out, ",\"cpu\":"), cpu);
+	out = put_unsigned(stpcpy(out, ",\"pid\":"), task->pid);
+	out = put_unsigned(stpcpy(out, ",\"tid\":"), task->tid);
+	out = escape(ESCAPE_JSON, task->comm, task->comm_length, stpcpy(out, ",\"comm\":\""));
+	return stpcpy(out, "\"");
+}
+
+static __attribute__((noinline)) void renew_context(struct context *context,
+						    const struct tapline_event *event, bool json)
+{
+	char *end = (json ? put_json_context : put_text_context)(context->text, event->cpu,
+								 event->task);
+
+	context->task = *event->task;
+	context->cpu = event->cpu;
+	context->size = end - context->text;
+}
+
+static bool is_same_task(const struct task *a, const struct task *b)
+{
+	return a->pid == b->pid && a->tid == b->tid && !memcmp(a->comm, b->comm, COMM_SIZE);
+}
+
+static void write_line_start(struct tapline_printer *printer, const struct tapline_event *event)
+{
+	struct context *context = &printer->contexts[event->cpu % CONTEXTS];
+	struct writer *writer = &printer->out.writer;
+
+	if (!context->size || context->cpu != event->cpu ||
+	    !is_same_task(&context->task, event->task))
+		renew_context(context, event, printer->out.json);
+	if (printer->out.json) {
+		WRITE_LITERAL(writer, "{\"time\":");
+		write_unsigned(writer, event->time);
+	} else {
+		write_seconds(writer, event->time);
 	}
-	return *slot;
-}
-
-static void write_time_and_cpu(struct writer *writer, uint64_t time, int cpu)
-{
-	write_unsigned(writer, time / NS_PER_SECOND);
-	write_char(writer, '.');
-	write_padded(writer, time % NS_PER_SECOND, 9);
-	WRITE_LITERAL(writer, " [");
-	if (cpu == NO_CPU)
-		WRITE_LITERAL(writer, "---");
-	else
-		write_padded(writer, cpu, 3);
-	WRITE_LITERAL(writer, "] ");
-}
-
-static void write_text_context(struct writer *writer, const struct tapline_event *event)
-{
-	write_time_and_cpu(writer, event->time, (int)event->cpu);
-	write_escaped(writer, ESCAPE_QUOTED, event->task->comm, event->task->comm_length);
-	write_char(writer, '-');
-	write_unsigned(writer, event->task->tid);
-}
-
-static void write_json_context(struct writer *writer, const struct tapline_event *event)
-{
-	WRITE_LITERAL(writer, "{\"time\":");
-	write_unsigned(writer, event->time);
-	WRITE_LITERAL(writer, ",\"cpu\":");
-	write_unsigned(writer, event->cpu);
-	WRITE_LITERAL(writer, ",\"pid\":");
-	write_unsigned(writer, event->task->pid);
-	WRITE_LITERAL(writer, ",\"tid\":");
-	write_unsigned(writer, event->task->tid);
-	WRITE_LITERAL(writer, ",\"comm\":");
-	write_quoted(writer, ESCAPE_JSON, event->task->comm, event->task->comm_length);
+	write_piece(writer, context->text, context->size);
 }
 
 static void write_json_string(struct writer *writer, const char *text)
@@ -230,15 +266,12 @@ int tapline_printer_event(struct tapline_printer *printer, const struct tapline_
 		writer->error = -ENOMEM;
 		return writer->error;
 	}
-	if (printer->out.json)
-		write_json_context(writer, event);
-	else
-		write_text_context(writer, event);
-	write_bytes(writer, layout->text, layout->piece_end[0]);
+	write_line_start(printer, event);
+	write_piece(writer, layout->text, layout->piece_end[0]);
 	for (size_t i = 0; i < probe->field_count; i++) {
 		size_t start = layout->piece_end[i];
 
-		write_bytes(writer, layout->text + start, layout->piece_end[i + 1] - start);
+		write_piece(writer, layout->text + start, layout->piece_end[i + 1] - start);
 		if (format_field(&printer->out, &probe->fields[i], event->record, i))
 			cut_fields[cut_count++] = i;
 	}
@@ -253,7 +286,11 @@ int tapline_printer_gap(struct tapline_printer *printer, const struct tapline_ga
 	const char *cause = tapline_gap_cause(gap);
 
 	if (!printer->out.json) {
-		write_time_and_cpu(writer, gap->time, gap->cpu);
+		write_seconds(writer, gap->time);
+		if (gap->cpu == NO_CPU)
+			WRITE_LITERAL(writer, " [---] ");
+		else
+			writer->at = put_cpu(writer_reserve(writer, 2 * NUMBER_ROOM), gap->cpu);
 		WRITE_LITERAL(writer, "--- lost ");
 		write_unsigned(writer, gap->count);
 		WRITE_LITERAL(writer, " (");

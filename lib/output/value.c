@@ -120,7 +120,8 @@ static void format_errno(struct formatter *out, const struct field *field, uint6
 	write_char(&out->writer, ')');
 }
 
-void format_word(struct formatter *out, const struct field *field, uint64_t word)
+static __attribute__((noinline)) void format_any_word(struct formatter *out,
+						      const struct field *field, uint64_t word)
 {
 	uint64_t value = field_narrow(field, word);
 
@@ -144,6 +145,19 @@ void format_word(struct formatter *out, const struct field *field, uint64_t word
 	}
 	if (field->is_errno && !out->json)
 		format_errno(out, field, word);
+}
+
+/* The common kinds take a short way. */
+void format_word(struct formatter *out, const struct field *field, uint64_t word)
+{
+	if (field->format == FIELD_UNSIGNED && !field->is_errno)
+		write_unsigned(&out->writer, extend_bits(word, 8U * field->size, false));
+	else if (field->format == FIELD_SIGNED && !field->is_errno)
+		write_signed(&out->writer, (int64_t)extend_bits(word, 8U * field->size, true));
+	else if (field->format == FIELD_HEX && !field->is_errno && !out->json)
+		write_hex(&out->writer, extend_bits(word, 8U * field->size, false));
+	else
+		format_any_word(out, field, word);
 }
 
 void format_string(struct formatter *out, struct blob text)
@@ -236,26 +250,23 @@ void format_stack(struct formatter *out, struct blob frames)
 		WRITE_LITERAL(&out->writer, "\n    ...");
 }
 
-static bool format_blob(struct formatter *out, const struct field *field,
-			const struct tapline_record *record, struct blob blob)
+bool format_any_field(struct formatter *out, const struct field *field,
+		      const struct tapline_record *record, size_t index)
 {
+	struct blob blob;
+
+	if (!field_is_ref(field) && !record_has_fault(record, index)) {
+		format_word(out, field, record->field[index]);
+		return false;
+	}
+	blob = record_blob(record, index);
 	if (field->format == FIELD_STACK)
 		format_stack(out, blob);
-	else if (field->is_array && !blob.fault)
+	else if (blob.fault)
+		format_fault(out);
+	else if (field->is_array)
 		return format_array(out, field, record, blob);
 	else
 		format_string(out, blob);
 	return blob.cut;
-}
-
-bool format_field(struct formatter *out, const struct field *field,
-		  const struct tapline_record *record, size_t index)
-{
-	if (field_is_ref(field))
-		return format_blob(out, field, record, record_blob(record, index));
-	if (record_has_fault(record, index))
-		format_fault(out);
-	else
-		format_word(out, field, record->field[index]);
-	return false;
 }

@@ -26,8 +26,17 @@ void format_string(struct formatter *out, struct blob text);
 /* A JSON array, or in text a newline and an indented line for each frame. */
 void format_stack(struct formatter *out, struct blob frames);
 
+bool format_any_field(struct formatter *out, const struct field *field,
+		      const struct tapline_record *record, size_t index);
+
 /* Field @index of a checked record. Returns whether any of it was cut short. */
-bool format_field(struct formatter *out, const struct field *field,
-		  const struct tapline_record *record, size_t index);
+static inline bool format_field(struct formatter *out, const struct field *field,
+				const struct tapline_record *record, size_t index)
+{
+	if (field_is_ref(field) || record->header.flags)
+		return format_any_field(out, field, record, index);
+	format_word(out, field, record->field[index]);
+	return false;
+}
 
 #endif

@@ -5,7 +5,9 @@
 #include <poll.h>
 #include <unistd.h>
 
-#define DIGITS_MAX 20
+#include "output/digits.h"
+
+#define NS_PER_SECOND 1000000000
 
 void writer_init(struct writer *writer, int fd)
 {
@@ -70,67 +72,9 @@ void write_quoted(struct writer *writer, enum escape_style style, const char *te
 	write_char(writer, '"');
 }
 
-static unsigned int count_bits(uint64_t value)
-{
-	return 64 - __builtin_clzll(value | 1);
-}
-
-static unsigned int count_digits(uint64_t value)
-{
-	static const uint64_t first_with_more[DIGITS_MAX] = {
-		0,
-		10,
-		100,
-		1000,
-		10000,
-		100000,
-		1000000,
-		10000000,
-		100000000,
-		1000000000,
-		10000000000,
-		100000000000,
-		1000000000000,
-		10000000000000,
-		100000000000000,
-		1000000000000000,
-		10000000000000000,
-		100000000000000000,
-		1000000000000000000,
-		10000000000000000000U,
-	};
-	/* 77 / 256 is just under log10(2), so this is right or one short. */
-	unsigned int digits = count_bits(value) * 77 / 256;
-
-	return digits + (value >= first_with_more[digits]);
-}
-
-#define TEN_PAIRS(d) d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
-
-static inline void write_digits(struct writer *writer, uint64_t value, size_t count)
-{
-	static const char pairs[] = TEN_PAIRS("0") TEN_PAIRS("1") TEN_PAIRS("2") TEN_PAIRS("3")
-		TEN_PAIRS("4") TEN_PAIRS("5") TEN_PAIRS("6") TEN_PAIRS("7") TEN_PAIRS("8")
-			TEN_PAIRS("9");
-	char *start = writer_reserve(writer, DIGITS_MAX);
-
-	writer->at = start + count;
-	for (; count >= 2; count -= 2, value /= 100)
-		memcpy(start + count - 2, &pairs[2 * (value % 100)], 2);
-	if (count)
-		*start = (char)('0' + value);
-}
-
 void write_unsigned(struct writer *writer, uint64_t value)
 {
-	write_digits(writer, value, count_digits(value));
-}
-
-void write_padded(struct writer *writer, uint64_t value, unsigned int width)
-{
-	unsigned int count = count_digits(value);
-
-	write_digits(writer, value, count > width ? count : width);
+	writer->at = put_unsigned(writer_reserve(writer, NUMBER_ROOM), value);
 }
 
 void write_signed(struct writer *writer, int64_t value)
@@ -142,10 +86,15 @@ void write_signed(struct writer *writer, int64_t value)
 
 void write_hex(struct writer *writer, uint64_t value)
 {
-	size_t count = (count_bits(value) + 3) / 4;
-	char *digits = mempcpy(writer_reserve(writer, DIGITS_MAX), "0x", 2);
+	writer->at = put_hex(writer_reserve(writer, NUMBER_ROOM), value);
+}
 
-	writer->at = digits + count;
-	for (; count; value >>= 4)
-		digits[--count] = "0123456789abcdef"[value & 0xf];
+void write_seconds(struct writer *writer, uint64_t ns)
+{
+	uint32_t fraction = ns % NS_PER_SECOND;
+	char *at = put_unsigned(writer_reserve(writer, 2 * NUMBER_ROOM), ns / NS_PER_SECOND);
+
+	at[0] = '.';
+	at[1] = (char)('0' + fraction / EIGHT_DIGITS);
+	writer->at = put_eight_digits(at + 2, fraction % EIGHT_DIGITS);
 }

@@ -23,7 +23,7 @@ int writer_flush(struct writer *writer);
 /* Returns where @size bytes, at most WRITER_SIZE, may go. The caller then moves writer->at. */
 static inline char *writer_reserve(struct writer *writer, size_t size)
 {
-	if (__builtin_expect((size_t)(writer->bytes + WRITER_SIZE - writer->at) < size, 0))
+	if (__builtin_expect(writer->at > writer->bytes + (WRITER_SIZE - size), 0))
 		writer_flush(writer);
 	return writer->at;
 }
@@ -49,13 +49,27 @@ static inline int writer_end_line(struct writer *writer)
 }
 
 void write_bytes(struct writer *writer, const char *bytes, size_t size);
+
+#define SHORT_PIECE 32
+
+/* The same, and quicker, where SHORT_PIECE bytes can be read at @bytes whatever @size is. */
+static inline void write_piece(struct writer *writer, const char *bytes, size_t size)
+{
+	if (size <= SHORT_PIECE)
+		writer->at = (char *)memcpy(writer_reserve(writer, SHORT_PIECE), bytes,
+					    SHORT_PIECE) +
+			     size;
+	else
+		write_bytes(writer, bytes, size);
+}
+
 void write_escaped(struct writer *writer, enum escape_style style, const char *text, size_t size);
 /* The same, in double quotes. */
 void write_quoted(struct writer *writer, enum escape_style style, const char *text, size_t size);
 void write_unsigned(struct writer *writer, uint64_t value);
 void write_signed(struct writer *writer, int64_t value);
-/* With leading zeros up to @width digits, which is at most 20. */
-void write_padded(struct writer *writer, uint64_t value, unsigned int width);
+/* Such as 12.000000345. */
+void write_seconds(struct writer *writer, uint64_t ns);
 /* With "0x". */
 void write_hex(struct writer *writer, uint64_t value);
 

@@ -60,8 +60,9 @@ static bool strings_are_sound(struct blob refs, struct extent data)
 	return true;
 }
 
-static bool refs_are_sound(const struct tapline_record *record, const struct tapline_probe *probe,
-			   struct extent data)
+static __attribute__((noinline)) bool refs_are_sound(const struct tapline_record *record,
+						     const struct tapline_probe *probe,
+						     struct extent data)
 {
 	for (size_t i = 0; i < probe->field_count; i++) {
 		const struct field *field = &probe->fields[i];
@@ -93,7 +94,8 @@ static bool record_is_sound(const struct tapline_record *record, const struct sh
 			      (struct extent){ shape->fixed_size, header->size - trailer });
 }
 
-static void take_task(struct packet_cursor *cursor, const struct tapline_task_record *record)
+static __attribute__((noinline)) void take_task(struct packet_cursor *cursor,
+						const struct tapline_task_record *record)
 {
 	struct task *task = &cursor->task;
 

@@ -12,6 +12,7 @@
 
 #include <cmocka.h>
 
+#include "output/digits.h"
 #include "output/printer.h"
 #include "records.h"
 #include "util/cleanup.h"
@@ -156,12 +157,49 @@ static void numbers_agree_with_printf(void **state)
 		write_hex(writer, value);
 		write_char(writer, ' ');
 		write_signed(writer, (int64_t)-value);
-		write_padded(writer, value, 9);
-		fprintf(stream, "%" PRIu64 "0x%" PRIx64 " %" PRId64 "%09" PRIu64, value, value,
-			(int64_t)-value, value);
+		write_seconds(writer, value);
+		fprintf(stream, "%" PRIu64 "0x%" PRIx64 " %" PRId64 "%" PRIu64 ".%09" PRIu64, value,
+			value, (int64_t)-value, value / 1000000000, value % 1000000000);
 	}
 	fclose(stream);
 	assert_string_equal(end_capture(printer), expected);
+}
+
+/* The two halves of a word are worked out apart, so this covers every number of eight digits. */
+static void every_group_of_four_digits_is_right(void **state)
+{
+	(void)state;
+	for (unsigned int group = 0; group < 10000; group++) {
+		unsigned int value = group * 10000 + 9999 - group;
+		char text[NUMBER_ROOM] = "", expected[NUMBER_ROOM];
+
+		put_eight_digits(text, value);
+		snprintf(expected, sizeof(expected), "%08u", value);
+		assert_string_equal(text, expected);
+	}
+}
+
+static void each_line_has_its_own_cpu_and_task(void **state)
+{
+	struct tapline_probe probes[] = { { .name = "g/a", .event = "a" },
+					  { .name = "g/b", .event = "b" } };
+	struct tapline_event event = { 1, 1, &task, probes, &draft.record };
+	struct tapline_printer *printer = capture(false);
+
+	(void)state;
+	draft_start(&draft, 0, 0);
+	tapline_printer_event(printer, &event);
+	event.cpu = 1025;
+	tapline_printer_event(printer, &event);
+	task.tid = 7;
+	tapline_printer_event(printer, &event);
+	task.comm[2] = 'r';
+	event.probe++;
+	tapline_printer_event(printer, &event);
+	assert_string_equal(end_capture(printer), "0.000000001 [001] cat-209 a:\n"
+						  "0.000000001 [1025] cat-209 a:\n"
+						  "0.000000001 [1025] cat-7 a:\n"
+						  "0.000000001 [1025] car-7 b:\n");
 }
 
 static void errors_are_named_in_text_only(void **state)
@@ -408,6 +446,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(integers_are_narrowed_and_written_in_full),
 		TEST(numbers_agree_with_printf),
+		TEST(every_group_of_four_digits_is_right),
+		TEST(each_line_has_its_own_cpu_and_task),
 		TEST(errors_are_named_in_text_only),
 		TEST(enums_characters_and_addresses_have_names),
 		TEST(traced_text_stays_text),
