@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Works out what the two sides of a comparison are, and compares text and symbols. */
-#include "plan/filter.h"
+#include "plan/lowering.h"
 #include "types/symbols.h"
 #include "util/cleanup.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* CPUS{...} against a CPU's number or a cpumask. */
-#include "plan/filter.h"
+#include "plan/lowering.h"
 #include "util/cleanup.h"
 
 struct cpu_set {

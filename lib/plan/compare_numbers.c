@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Integers compare by what they are worth: nothing wraps, and a negative one is below any other. */
-#include "plan/filter.h"
+#include "plan/lowering.h"
 
 struct interval {
 	wide_int low;

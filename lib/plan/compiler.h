@@ -118,7 +118,7 @@ int find_struct(struct compiler *c, const char *name, struct span span, struct t
 int find_symbol(struct compiler *c, struct span module, struct span name,
 		struct variable *variable);
 
-/* ---- value.c ---- */
+/* ---- fetch_type.c ---- */
 
 /* Gives value->datum its :TYPE, which may be NULL for the natural one. */
 int value_finish(struct compiler *c, const struct fetch_type *type, struct span span,
@@ -129,7 +129,7 @@ int value_begin(struct compiler *c, const struct fetch *fetch, struct value *val
 /* Adds its ops to the plan. */
 struct tapline_value value_emit(struct compiler *c, const struct value *value);
 
-/* ---- fields.c and filter.c ---- */
+/* ---- fields.c and lowering.c ---- */
 
 int compile_fields(struct compiler *c);
 int compile_filter(struct compiler *c);

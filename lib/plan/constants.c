@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* The names that stand for numbers in a filter. */
-#include "plan/filter.h"
+#include "plan/lowering.h"
 #include "util/cleanup.h"
 
 #define LAST_ERRNO 133

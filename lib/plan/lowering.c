@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Turns a filter's tree into tests that jump forwards, with every negation moved to a leaf. */
-#include "plan/filter.h"
+#include "plan/lowering.h"
 
 uint16_t label_create(struct lowering *lowering)
 {

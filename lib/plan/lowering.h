@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What the parts of the filter compiler share. */
-#ifndef TAPLINE_PLAN_FILTER_H
-#define TAPLINE_PLAN_FILTER_H
+#ifndef TAPLINE_PLAN_LOWERING_H
+#define TAPLINE_PLAN_LOWERING_H
 
 #include "plan/compiler.h"
 
@@ -40,7 +40,7 @@ struct comparand {
 	const struct fetch_type *type; /* which the value is yet to be given */
 };
 
-/* ---- filter.c ---- */
+/* ---- lowering.c ---- */
 
 struct chain chain_start(struct branch whole, bool needs_all);
 /* The branch for the chain's next condition, whose tests must come next. */
