@@ -44,7 +44,7 @@ ROWS = (
         floor="ring", event="yard_irq", bpftrace=f"rawtracepoint:yard_irq {TWO}"),
     Row("reject", "A filter rejects it", "tp", "t yard_irq vector irq if irq == 99",
         floor="filtered", event="yard_irq", rejects=True,
-        bpftrace=f"rawtracepoint:yard_irq /(uint32)arg1 == 99/ {TWO}"),
+        bpftrace=f"rawtracepoint:yard_irq /arg1 == 99/ {TWO}"),
     Row("entry", "Record a function's entry", "fn", "f yard_call vector irq",
         floor="entry", bpftrace=f"fentry:yardstick:yard_call {TWO_NAMED}"),
     Row("exit", "Record a function's exit", "fn", "f yard_call%return irq $retval",
@@ -52,7 +52,7 @@ ROWS = (
     Row("arguments", "A tracepoint's five arguments, with a compound filter", "tp5",
         f"t yard_io {FIVE}", event="yard_io",
         bpftrace="rawtracepoint:yard_io "
-                 "/(int32)arg0 >= 64 && ((uint16)arg2 == 8 || (int64)arg3 > 0)/ " +
+                 "/arg0 >= 64 && (arg2 == 8 || (int64)arg3 > 0)/ " +
                  printf(FIVE_FORMATS, "arg0, arg1, arg2, arg3, arg4")),
     Row("entry-arguments", "A function's five arguments, with a compound filter", "fn5",
         f"f yard_transfer {FIVE}",

@@ -35,8 +35,8 @@ lint-shell:
 
 lint-python:
 	$(Q)flake8 $(PYTHON_FILES)
-	$(Q)mypy --strict --cache-dir=$(BUILD)/mypy --no-error-summary --scripts-are-modules \
-		$(filter-out tests/%,$(PYTHON_FILES))
+	$(Q)mypy --strict --cache-dir=$(BUILD)/mypy --no-error-summary \
+		$(filter %.py,$(filter-out tests/%,$(PYTHON_FILES)))
 
 lint-kmod:
 	@$(LAB) lint-kmod $(call option,--kernel,KERNEL)
