@@ -171,7 +171,7 @@ uint32_t type_length(struct type type)
 
 struct member raw_member(struct type type, uint32_t index)
 {
-	const struct btf_type *raw = raw_type(type);
+	const struct btf_type *raw = btf__type_by_id(type.btf, type.id);
 	struct member member = {
 		.name = raw_string(type, btf_members(raw)[index].name_off),
 		.type = type_at(type, btf_members(raw)[index].type),
