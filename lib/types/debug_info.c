@@ -48,6 +48,8 @@ static Dwarf *relocate(struct debug_info *info, const struct elf_file *elf)
 	fd = info->session ? fcntl(elf->fd, F_DUPFD_CLOEXEC, 0) : -1;
 	if (fd < 0)
 		return NULL;
+	/* It inflates gzip from wherever the first reading stopped. */
+	lseek(fd, 0, SEEK_SET);
 	info->module = dwfl_report_offline(info->session, "", "", fd);
 	if (!info->module) {
 		close(fd);
