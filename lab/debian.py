@@ -11,29 +11,28 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Iterable
 
-from .host import CACHE, LabError, locked, output_of, progress
+from .host import CACHE, locked, output_of, progress
 
+DEFAULT_MIRROR = "http://deb.debian.org"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 LISTS_LIFETIME_SECONDS = 3600
 
 
-def mirror(label: str, variable: str) -> str | None:
-    """Finds where this machine's apt gets the archive with that label."""
+def mirror(label: str, variable: str) -> str:
+    """Finds where this machine's apt gets the archive with that label, if it does."""
     if os.environ.get(variable):
         return os.environ[variable]
     found = output_of("apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian",
                       f"Label: {label}").split()
-    return next((uri for uri in found if not uri.startswith("cdrom:")), None)
+    return next((uri for uri in found if not uri.startswith("cdrom:")),
+                f"{DEFAULT_MIRROR}/{label.lower()}")
 
 
 def source_lines(suite: str) -> str:
-    main = mirror("Debian", "TAPLINE_MIRROR")
-    if not main:
-        raise LabError("apt knows no Debian mirror: run 'apt-get update', or set TAPLINE_MIRROR")
-    sources = [(main, suite)]
-    security = mirror("Debian-Security", "TAPLINE_SECURITY_MIRROR")
-    if security and not suite.endswith("-backports"):
-        sources.append((security, f"{suite}-security"))
+    sources = [(mirror("Debian", "TAPLINE_MIRROR"), suite)]
+    if not suite.endswith("-backports"):
+        # Not only for fixes: bookworm's 6.12 is nowhere else.
+        sources.append((mirror("Debian-Security", "TAPLINE_SECURITY_MIRROR"), f"{suite}-security"))
     return "".join(f"deb [signed-by={KEYRING}] {uri} {name} main\n" for uri, name in sources)
 
 

@@ -7,7 +7,7 @@ LIBRARIES := libbpf libdw libelf libkmod libtraceevent libtracefs libzstd
 SONAME := libtapline.so.0
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-LIBRARY_CFLAGS := $(shell $(PKG_CONFIG) --silence-errors --cflags $(LIBRARIES))
+LIBRARY_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 LIBRARY_LIBS = $(or $(shell $(PKG_CONFIG) --libs $(LIBRARIES)), \
 	$(error Some of $(LIBRARIES) are missing: run 'make deps')) -pthread -lm
 ALL_CPPFLAGS := -D_GNU_SOURCE -Iinclude -Ilib $(LIBRARY_CFLAGS) $(CPPFLAGS)
