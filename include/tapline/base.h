@@ -22,6 +22,11 @@ struct tapline_error;
 TAPLINE_API const char *tapline_error_message(const struct tapline_error *error);
 /* Whether a probe or an option is to blame, and not the machine. */
 TAPLINE_API bool tapline_error_is_usage(const struct tapline_error *error);
+/* A fixed name for why a probe was refused, such as "NO_SUCH_ARGUMENT"; otherwise NULL. */
+TAPLINE_API const char *tapline_error_diagnostic(const struct tapline_error *error);
+/* The bytes of the probe that the caret marks. False if there is no caret. */
+TAPLINE_API bool tapline_error_span(const struct tapline_error *error, size_t *start,
+				    size_t *length);
 /* Writes "PROGRAM: message" and, where there are any, the probe, a caret and further lines. */
 TAPLINE_API void tapline_error_print(const struct tapline_error *error, const char *program,
 				     FILE *stream);

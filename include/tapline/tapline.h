@@ -11,6 +11,7 @@ extern "C" {
 #include <tapline/event.h>
 #include <tapline/printer.h>
 #include <tapline/probe.h>
+#include <tapline/registry.h>
 #include <tapline/session.h>
 #include <tapline/tally.h>
 #include <tapline/target.h>

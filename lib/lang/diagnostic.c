@@ -19,6 +19,7 @@ void report_blame(struct report *report, enum diagnostic diagnostic, struct span
 	report->diagnostic = diagnostic;
 	report->span = span;
 	error_point(report->error, report->origin, span);
+	error_set_diagnostic(report->error, diagnostic_name(diagnostic));
 }
 
 void report_refusal(struct report *report, enum diagnostic diagnostic, struct span span,

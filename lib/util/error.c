@@ -12,6 +12,7 @@
 struct tapline_error {
 	char *message;
 	bool is_usage;
+	const char *diagnostic;
 	struct origin origin; /* its text is NULL if the error points nowhere */
 	struct span span;
 	char **lines;
@@ -114,6 +115,28 @@ bool error_span(const struct tapline_error *error, struct span *span)
 	if (!error || !error->origin.text)
 		return false;
 	*span = error->span;
+	return true;
+}
+
+void error_set_diagnostic(struct tapline_error **error, const char *name)
+{
+	if (error && *error)
+		(*error)->diagnostic = name;
+}
+
+const char *tapline_error_diagnostic(const struct tapline_error *error)
+{
+	return error ? error->diagnostic : NULL;
+}
+
+bool tapline_error_span(const struct tapline_error *error, size_t *start, size_t *length)
+{
+	struct span span;
+
+	if (!error_span(error, &span))
+		return false;
+	*start = span.start;
+	*length = span.length;
 	return true;
 }
 

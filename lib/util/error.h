@@ -31,6 +31,9 @@ void error_point(struct tapline_error **error, const struct origin *origin, stru
 /* Adds a line below: a prototype, a candidate, a fix. */
 PRINTF_LIKE(2) void error_add_line(struct tapline_error **error, const char *format, ...);
 
+/* @name must last for ever. */
+void error_set_diagnostic(struct tapline_error **error, const char *name);
+
 /* False if it points nowhere. */
 bool error_span(const struct tapline_error *error, struct span *span);
 
