@@ -98,6 +98,14 @@ int debug_info_open(const char *path, const struct build_id *build_id, struct de
 	return result;
 }
 
+bool debug_info_holds(const struct debug_info *info, struct type type)
+{
+	for (size_t i = 0; info && i < info->unit_count; i++)
+		if (unit_types_holds(info->units[i].types, type))
+			return true;
+	return false;
+}
+
 void debug_info_close(struct debug_info *info)
 {
 	if (!info)

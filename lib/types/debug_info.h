@@ -12,6 +12,8 @@ struct debug_info;
 /* -ESTALE if the file is not of @build_id; -ENODATA if it has no DWARF. */
 int debug_info_open(const char *path, const struct build_id *build_id, struct debug_info **info);
 void debug_info_close(struct debug_info *info);
+/* Whether @type came from it. */
+bool debug_info_holds(const struct debug_info *info, struct type type);
 
 struct debug_function {
 	struct type type; /* as written in the source */

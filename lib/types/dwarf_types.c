@@ -337,6 +337,11 @@ static void keep_entry(void *entry)
 	(void)entry;
 }
 
+bool unit_types_holds(const struct unit_types *types, struct type type)
+{
+	return types && types->btf == type.btf;
+}
+
 void unit_types_destroy(struct unit_types *types)
 {
 	if (!types)

@@ -14,6 +14,7 @@ struct unit_types;
 
 int unit_types_create(Dwarf_Die *unit, struct unit_types **types);
 void unit_types_destroy(struct unit_types *types);
+bool unit_types_holds(const struct unit_types *types, struct type type);
 /* The type that a child of the unit defines or, for a function or variable, has. Else void. */
 struct type unit_types_find(const struct unit_types *types, Dwarf_Die *die);
 

@@ -182,6 +182,32 @@ struct type target_complete_type(struct tapline_target *target, const char *scop
 	return definition.type.id && !definition.is_disputed ? definition.type : type;
 }
 
+static struct object *find_definer(const struct objects *objects, struct type type)
+{
+	for (size_t i = 0; i < objects->count; i++) {
+		struct object *object = objects->items[i];
+
+		if ((object->catalog.btf == type.btf && type.id >= object->catalog.first_id) ||
+		    debug_info_holds(object->debug_info, type))
+			return object;
+	}
+	return NULL;
+}
+
+bool target_type_module(struct tapline_target *target, struct type type, struct place *place)
+{
+	struct object *object;
+
+	if (!type.btf || type.btf == target->kernel.catalog.btf)
+		return false;
+	object = find_definer(&target->loaded, type) ?: find_definer(&target->files, type);
+	if (!object)
+		object = find_definer(&target->departed, type);
+	if (object)
+		*place = object_place(target, object, "");
+	return object;
+}
+
 static void visit_enums(struct tapline_target *target, struct object *object,
 			const char *enumerator, type_fn visit, void *context)
 {

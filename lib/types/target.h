@@ -101,6 +101,8 @@ int target_find_struct(struct tapline_target *target, const char *scope, const c
 /* The definition of a TYPE_FORWARD, if there is just one. Otherwise @type itself. */
 struct type target_complete_type(struct tapline_target *target, const char *scope,
 				 struct type type);
+/* Whether @type is defined by a module; if so, @place is that build of it, with no symbol. */
+bool target_type_module(struct tapline_target *target, struct type type, struct place *place);
 /*
  * Searches every enum of @scope and the kernel; try type_find_enumerator() on the other operand
  * first. -ENOENT, or -ENOTUNIQ if enums disagree about its value.
