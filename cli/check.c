@@ -9,6 +9,8 @@
 
 /* A longer label or type pushes its own line out, and not the others. */
 #define COLUMN_MAX 40
+/* A session has rings even if it is never armed. */
+#define SMALL_RING (64 << 10)
 
 struct check {
 	struct probe_set set;
@@ -162,15 +164,17 @@ static int print_probe(const struct check *check, const struct tapline_probe *pr
 /* Only the module knows for certain what can be hooked. Adding a plan to a session hooks nothing. */
 static int ask_module(const struct tapline_probes *probes)
 {
+	struct tapline_session_options options = { sizeof(options), .ring_size = SMALL_RING };
 	struct tapline_session *session;
 	struct tapline_error *error = NULL;
 	int status = STATUS_OK;
 
-	if (tapline_session_create(NULL, &session, &error)) {
+	if (tapline_session_create(&options, &session, &error)) {
 		say("note: the module was not asked whether it can hook these: %s",
 		    tapline_error_message(error));
 		tapline_error_destroy(error);
-		return STATUS_OK;
+		return tapline_probes_check_traceable(probes, &error) ? fail_with(error) :
+									STATUS_OK;
 	}
 	for (size_t i = 0; !status && i < tapline_probes_count(probes); i++)
 		if (tapline_session_add(session, tapline_probes_get(probes, i), &error))

@@ -37,6 +37,13 @@ TAPLINE_API int tapline_probes_add_with_fields(struct tapline_probes *probes, co
 TAPLINE_API int tapline_probes_add_file(struct tapline_probes *probes, const char *path,
 					struct tapline_error **error);
 
+/*
+ * For a dry run without the module: refuses an f whose function ftrace does not list. It is slow,
+ * and passes whatever it cannot tell.
+ */
+TAPLINE_API int tapline_probes_check_traceable(const struct tapline_probes *probes,
+					       struct tapline_error **error);
+
 TAPLINE_API size_t tapline_probes_count(const struct tapline_probes *probes);
 TAPLINE_API const struct tapline_probe *tapline_probes_get(const struct tapline_probes *probes,
 							   size_t index);

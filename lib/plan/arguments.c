@@ -80,6 +80,7 @@ static int evaluate_location(struct compiler *c, const struct argument *argument
 				"it is passed as a copy in memory, which may have changed by the exit");
 		datum_start(datum, op, shape_word());
 		datum_point(datum, 0, shape);
+		datum->is_by_value = true;
 		return 0;
 	case LOCATION_CONSTANT:
 		if (!shape_is_scalar(&shape))

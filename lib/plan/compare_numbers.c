@@ -45,13 +45,15 @@ static int check_bits(struct compiler *c, const struct comparand *left, struct s
 static int warn_of_fixed_result(struct compiler *c, const struct comparand *left, bool result)
 {
 	const struct datum *datum = &left->value.datum;
+	const char *fix = datum->shape.is_signed ? "" : "; a :TYPE such as :s64 makes it signed";
 
+	if (datum->shape.kind == SHAPE_POINTER)
+		fix = "; a pointer that is an error is >= -4095";
 	return compiler_warn(c, "\"%.*s\" is always %s, since \"%.*s\" is %s %u-bit value%s",
 			     TEXT(c, span_join(left->filter->left.span, left->filter->right.span)),
 			     result ? "true" : "false", TEXT(c, left->span),
 			     datum->shape.is_signed ? "a signed" : "an unsigned", datum->width,
-			     datum->shape.is_signed ? "" :
-						      "; a :TYPE such as :s64 makes it signed");
+			     fix);
 }
 
 static struct interval interval_where(enum comparison comparison, wide_int number,

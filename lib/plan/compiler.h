@@ -15,6 +15,14 @@ struct source {
 	struct syntax syntax;
 };
 
+/* What a search of every enum gave. It is too slow to repeat for each match of a glob. */
+struct known_enumerator {
+	const char *scope;
+	struct span name;
+	int64_t value;
+	int result;
+};
+
 struct compiler {
 	struct tapline_target *target;
 	const struct tapline_probe_options *options;
@@ -23,6 +31,9 @@ struct compiler {
 	size_t extra_count;
 	const struct site *site; /* one of these two is NULL */
 	const struct event *event;
+
+	struct known_enumerator *enumerators;
+	size_t enumerator_count;
 
 	struct source *source; /* what the spans at hand are of */
 	/* In filters and options, a name may be that of a field, or a variable without its $. */

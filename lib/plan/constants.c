@@ -53,6 +53,27 @@ static bool find_plain_constant(const char *name, int64_t *value)
 	return false;
 }
 
+static int find_enumerator(struct compiler *c, struct span span, const char *name, int64_t *value)
+{
+	const char *scope = compiler_scope(c);
+	struct known_enumerator *known;
+
+	for (size_t i = c->enumerator_count; i--;) {
+		known = &c->enumerators[i];
+		if (!strcmp(known->scope, scope) && compiler_text_is(c, known->name, name)) {
+			*value = known->value;
+			return known->result;
+		}
+	}
+	known = APPEND(c->enumerators, c->enumerator_count);
+	if (!known)
+		return -ENOMEM;
+	*known = (struct known_enumerator){ .scope = scope, .name = span };
+	known->result = target_find_enumerator(c->target, scope, name, &known->value);
+	*value = known->value;
+	return known->result;
+}
+
 static int find_name(struct compiler *c, const struct comparand *left, const struct expr *expr,
 		     const char *name, wide_int *number)
 {
@@ -72,7 +93,7 @@ static int find_name(struct compiler *c, const struct comparand *left, const str
 					     name);
 		return 0;
 	}
-	err = target_find_enumerator(c->target, compiler_scope(c), name, &value);
+	err = find_enumerator(c, expr->name, name, &value);
 	if (err == -ENOTUNIQ)
 		return FAIL(c, AMBIGUOUS_CONSTANT, expr->name, name);
 	if (err)
@@ -127,7 +148,7 @@ int refuse_constant(struct compiler *c, const struct comparand *left, const stru
 	suggest_values(c, &suggestion);
 	for (int number = 1; number <= LAST_ERRNO; number++)
 		suggest_offer(&suggestion, strerrorname_np(number) ?: "NULL");
-	if (!suggest_best(&suggestion))
+	if (!suggest_best(&suggestion) && compiler_error(c))
 		target_suggest_enumerator(c->target, compiler_scope(c), &suggestion);
 	return show_prototype(c, FAIL_NEAR(c, NO_SUCH_CONSTANT, expr->name,
 					   suggest_best(&suggestion), name));

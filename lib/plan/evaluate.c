@@ -40,6 +40,15 @@ static int evaluate_address(struct compiler *c, const struct expr *expr, struct 
 	return evaluate(c, expr, datum) ?: load_address(c, expr->span, datum);
 }
 
+/* Offsets from a module's types are only right for that build of it. */
+static void depend_on_type(struct compiler *c, struct type type)
+{
+	struct place place;
+
+	if (target_type_module(c->target, type_strip(type), &place))
+		builder_require_module(&c->builder, &place);
+}
+
 int find_struct(struct compiler *c, const char *name, struct span span, struct type *type)
 {
 	int err = target_find_struct(c->target, compiler_scope(c), name, type, compiler_error(c));
@@ -74,6 +83,7 @@ static int find_member(struct compiler *c, struct type type, struct span span,
 
 	if (!name)
 		return compiler_no_memory(c);
+	depend_on_type(c, type);
 	if (type_find_member(type, name, member))
 		return 0;
 	spelling = type_spell(type_name(type)[0] ? type_strip(type) : type, NULL);

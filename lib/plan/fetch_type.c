@@ -149,6 +149,9 @@ static int finish_integers(struct compiler *c, const struct fetch_type *type, st
 		return refuse_array(c, type, span);
 	if (datum->is_dynamic && (type->kind == FETCH_SYMSTR || type->kind == FETCH_BITFIELD))
 		return FAIL_SHAPE(c, NOT_ONE_VALUE, span, &datum->shape);
+	if (datum->is_dynamic && type->count)
+		return FAIL(c, UNREADABLE, span, TEXT(c, span),
+			    "the array's length varies, so its :TYPE takes no [N]");
 	datum->shape = shape_of_fetch_type(type);
 	finish_reference(value, TAPLINE_VALUE_BYTES, (uint64_t)type->count * type->size);
 	return 0;

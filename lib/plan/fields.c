@@ -176,7 +176,7 @@ static bool select_part(struct datum *datum, size_t index, const char *whole, ch
 	return true;
 }
 
-/* What is passed in several words has no address, so it takes several fields. */
+/* A struct that is passed by value takes a field for each part, wherever it is passed. */
 static int add_parts(struct compiler *c, const struct request *whole, struct value *value)
 {
 	const struct datum original = value->datum;
@@ -196,14 +196,23 @@ static int add_parts(struct compiler *c, const struct request *whole, struct val
 	}
 }
 
+static bool needs_parts(const struct datum *datum)
+{
+	const struct shape *shape = &datum->shape;
+	struct member second;
+
+	if (shape_is_scalar(shape) || !shape->size ||
+	    (datum->storage != STORAGE_WORDS && !datum->is_by_value))
+		return false;
+	return shape->kind != SHAPE_STRUCT || shape->size > 8 || shape->size & (shape->size - 1) ||
+	       (shape_member(shape, 1, &second) && has_plain_members(shape));
+}
+
 static int add_value(struct compiler *c, const struct request *request, struct value *value)
 {
-	const struct datum *datum = &value->datum;
-	uint64_t size = datum->shape.size;
 	bool is_natural = !request->type || request->type->kind == FETCH_NATURAL;
 
-	if (is_natural && datum->storage == STORAGE_WORDS && !shape_is_scalar(&datum->shape) &&
-	    (size > 8 || size & (size - 1) || datum->shape.kind != SHAPE_STRUCT))
+	if (is_natural && needs_parts(&value->datum))
 		return add_parts(c, request, value);
 	return add_field(c, request, value);
 }

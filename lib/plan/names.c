@@ -240,7 +240,9 @@ static int refuse_name(struct compiler *c, const struct expr *expr)
 		list_event_fields(c);
 		return err;
 	}
-	system = system_with_field(c, name);
+	/* Nobody reads why a glob's later matches are refused, and there may be thousands. */
+	system = compiler_error(c) && !find_argument(c, expr->name) ? system_with_field(c, name) :
+								      NULL;
 	if (system)
 		return show_prototype(c, FAIL(c, FIELD_OF_EVENT, expr->span, name, system,
 					      c->site->name, name));

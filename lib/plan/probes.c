@@ -17,6 +17,7 @@ struct misfits {
 	struct tapline_error *first_error;
 	enum diagnostic first_diagnostic;
 	int first_code;
+	bool is_fatal; /* the first is no fault of its site, so the line is refused */
 };
 
 int tapline_probes_create(struct tapline_target *target,
@@ -57,6 +58,24 @@ size_t tapline_probes_count(const struct tapline_probes *probes)
 const struct tapline_probe *tapline_probes_get(const struct tapline_probes *probes, size_t index)
 {
 	return index < probes->count ? probes->items[index] : NULL;
+}
+
+int tapline_probes_check_traceable(const struct tapline_probes *probes,
+				   struct tapline_error **error)
+{
+	for (size_t i = 0; i < probes->count; i++) {
+		const struct tapline_probe *probe = probes->items[i];
+		int err;
+
+		if (probe->plan->source != TAPLINE_SOURCE_ENTRY || probe->from_glob)
+			continue;
+		err = target_check_traceable(probes->target, probe->module, probe->symbol, error);
+		if (err) {
+			error_point(error, &probe->origin, probe->target_span);
+			return err;
+		}
+	}
+	return 0;
 }
 
 static int look_up(const struct compiler *c, const struct lookup *lookup, struct hooks *hooks)
@@ -125,6 +144,15 @@ static enum diagnostic take_diagnostic(struct compiler *c)
 	return diagnostic;
 }
 
+static void note_misfit(struct misfits *misfits, enum diagnostic diagnostic, int code)
+{
+	if (misfits->count++)
+		return;
+	misfits->first_diagnostic = diagnostic;
+	misfits->first_code = code;
+	misfits->is_fatal = diagnostic == DIAG_NO_SUCH_SYMBOL || diagnostic == DIAG_NO_SUCH_STRUCT;
+}
+
 /* Compiles for the site or event at hand. A refusal goes to @misfits, and is no failure yet. */
 static int add_hook(struct tapline_probes *probes, struct compiler *c, bool from_glob,
 		    struct misfits *misfits)
@@ -139,10 +167,7 @@ static int add_hook(struct tapline_probes *probes, struct compiler *c, bool from
 	if (err == -ENOMEM)
 		return error_no_memory(error);
 	if (err) {
-		if (!misfits->count++) {
-			misfits->first_diagnostic = take_diagnostic(c);
-			misfits->first_code = err;
-		}
+		note_misfit(misfits, take_diagnostic(c), err);
 		return 0;
 	}
 	slot = APPEND(probes->items, probes->count);
@@ -186,7 +211,7 @@ static int settle_misfits(struct tapline_probes *probes, struct compiler *c, siz
 {
 	size_t added = probes->count - first;
 
-	if (misfits->count && (!from_glob || !added)) {
+	if (misfits->count && (!from_glob || !added || misfits->is_fatal)) {
 		if (c->line->report.error)
 			*c->line->report.error = TAKE(misfits->first_error);
 		c->line->report.diagnostic = misfits->first_diagnostic;
@@ -212,7 +237,7 @@ static int add_hooks(struct tapline_probes *probes, struct compiler *c, const st
 	if (first + count > TAPLINE_MAX_PLANS)
 		return REFUSE(&c->line->report, TOO_MANY_PROBES, c->line->syntax.target,
 			      TAPLINE_MAX_PLANS);
-	for (size_t i = 0; !err && i < count; i++) {
+	for (size_t i = 0; !err && !misfits.is_fatal && i < count; i++) {
 		c->site = hooks->sites.count ? &hooks->sites.items[i] : NULL;
 		c->event = hooks->sites.count ? NULL : &hooks->events.items[i];
 		err = add_hook(probes, c, from_glob, &misfits);
@@ -267,6 +292,7 @@ int probes_add_line(struct tapline_probes *probes, const struct origin *origin,
 	for (size_t i = 0; i < c.extra_count; i++)
 		syntax_release(&c.extras[i].syntax);
 	free(c.extras);
+	free(c.enumerators);
 	syntax_release(&line.syntax);
 	return err;
 }

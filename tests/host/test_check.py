@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0
+"""tapline check against a real kernel's BTF. With --btf, it never opens the device."""
+import json
+import os
+import subprocess
+import unittest
+
+
+def check(*arguments, stdin=""):
+    command = [os.environ["TAPLINE"], "check", "--btf", os.environ["TAPLINE_TEST_BTF"], *arguments]
+    return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=120)
+
+
+def module(name):
+    return "--module=" + os.path.join(os.environ["TAPLINE_TEST_MODULES"], name + ".ko")
+
+
+class Check(unittest.TestCase):
+    def probes(self, *arguments, **options):
+        done = check("--format", "json", *arguments, **options)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def locations(self, *arguments):
+        probe, = self.probes(*arguments)
+        return {field["label"]: field["location"] for field in probe["fields"]}
+
+    def test_text_shows_the_hook_and_each_field(self):
+        done = check("f vfs_read count name=buf:ustring $retval")
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        self.assertEqual(done.stdout.splitlines(), [
+            "fprobes/vfs_read__exit: exit of vfs_read",
+            "  ssize_t vfs_read(struct file *file, char *buf, size_t count, loff_t *pos)",
+            "  count    size_t   rdx",
+            "  name     ustring  +u0(rsi)",
+            "  $retval  ssize_t  rax",
+        ])
+
+    def test_json_is_a_line_a_probe(self):
+        first, second = self.probes("-f", "-", "p vfs_read+4", stdin="t  kfree ptr # freed\r\n")
+        self.assertEqual(first, {
+            "event": "tracepoints/kfree", "probe": "t kfree ptr", "source": "tracepoint",
+            "symbol": "kfree", "offset": 0, "module": None, "waiting": False,
+            "prototype": "void kfree(unsigned long call_site, const void *ptr)",
+            "fields": [{"label": "ptr", "type": "const void *", "location": "rdx"}],
+            "warnings": [],
+        })
+        self.assertEqual((second["event"], second["offset"]), ("kprobes/p_vfs_read_4", 4))
+
+    def test_a_bad_probe_is_status_2_and_nothing_else_is_shown(self):
+        done = check("t kfree ptr", "f vfs_read cuont")
+        self.assertEqual((done.returncode, done.stdout), (2, ""))
+        self.assertEqual(done.stderr.splitlines(), [
+            'tapline: vfs_read has no argument "cuont"; did you mean "count"?',
+            "  f vfs_read cuont",
+            "             ^^^^^",
+            "  ssize_t vfs_read(struct file *file, char *buf, size_t count, loff_t *pos)",
+        ])
+
+    def test_arguments_are_where_the_calling_convention_puts_them(self):
+        self.assertEqual(self.locations("f __sys_bpf $arg*"),
+                         {"cmd": "rdi", "uattr[0]": "rsi", "uattr[1]": "rdx", "size": "rcx"})
+        self.assertEqual(self.locations("f do_mmap pgoff $arg8"),
+                         {"pgoff": "stack+0", "$arg8": "stack+8"})
+        self.assertEqual(self.locations("f ip_send_check v=iph->version"),
+                         {"v": "+0(rdi) bits 4-7"})
+
+    def test_the_plan_and_warnings_can_be_seen(self):
+        done = check("--plan", "--stack", "f vfs_read if count < 0")
+        self.assertIn('warning: "count < 0" is always false', done.stderr)
+        self.assertIn("|  field 0: [frames 64]\n", done.stdout)
+
+    def test_text_in_a_probe_cannot_reach_the_terminal(self):
+        done = check("--plan", 'f kfree \\"\x1b[2J" if comm == "\x1b[2J"')
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertNotIn("\x1b", done.stdout)
+
+    def test_a_plan_depends_on_the_module_whose_types_it_took(self):
+        own, foreign, plain = self.probes(
+            "--plan", module("demo_values"), "f demo_take_pair (demo_item)before->next",
+            "f kfree (demo_item)object->next", "f kfree (list_head)object->next")
+        self.assertRegex(own["plan"], r"place 0: demo_values:demo_take_pair, build \w{40}\nfield")
+        self.assertRegex(foreign["plan"], r"place 1: demo_values:, build \w{40}\n")
+        self.assertNotIn("place 1", plain["plan"])
+
+    def test_every_tracepoint_compiles_with_all_of_its_arguments(self):
+        probes = self.probes("t * $arg*")
+        self.assertGreater(len(probes), 500)
+        self.assertEqual([probe["warnings"] for probe in probes if probe["warnings"]], [])
