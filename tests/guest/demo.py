@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Drives the fixtures of tests/modules, and checks many probes in one run of tapline."""
+import collections
+import functools
 import json
 import os
 import re
@@ -58,11 +60,27 @@ def kernel_hooks():
                   [line.split()[2] for line in kprobes])
 
 
+@functools.cache
+def symbol_table():
+    return read("/proc/kallsyms")
+
+
+def addresses_of(name):
+    """In the kernel proper."""
+    return [int(symbol_table()[match.start() - 18:match.start() - 2], 16)
+            for match in re.finditer(f" {name}\n", symbol_table())]
+
+
+@functools.cache
+def traceable():
+    """How many functions of each name ftrace can hook in the kernel proper."""
+    return collections.Counter(read("/sys/kernel/tracing/available_filter_functions").splitlines())
+
+
 def traceable_functions(pattern, count):
     """Kernel functions whose names are theirs alone."""
-    names = read("/sys/kernel/tracing/available_filter_functions").splitlines()
-    matching = [name for name in names if re.fullmatch(pattern, name)]
-    unique = [name for name in matching if matching.count(name) == 1]
+    unique = [name for name in filter(re.compile(pattern).fullmatch, traceable())
+              if traceable()[name] == 1]
     assert len(unique) >= count, f"only {len(unique)} functions match {pattern}"
     return unique[:count]
 

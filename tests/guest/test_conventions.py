@@ -1,0 +1,127 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Arguments and return values are the true ones, however the compiler passes them."""
+from demo import FIRE_ALL, ProbeTest
+from harness import smoke, tapline, trace
+
+NARROW = (-2, 200, -300, 60000, -70000, 4000000000, 0)
+TWELVE = "a b c d e f g h i j k l:string"
+TWELVE_VALUES = (1, 2, 3, 4, 5, 6, 7, -8, 9, -10, 11, "twelfth")
+
+# Each is tried at a function's entry and exit, through ftrace and through kprobes.
+ARGUMENTS = {
+    ("demo_narrow", "$arg*"): NARROW,
+    ("demo_narrow", "a if a == -2 && b == 200 && c < 0 && e == -70000 && f > 0 && g == 0"): (-2,),
+    ("demo_narrow", "a if g != 0 || e > 0 || f > 4000000000"): [],
+    ("demo_limits", "lowest highest all pointer letter:char"):
+        (-2**63, 2**63 - 1, 2**64 - 1, "0xffff123456789abc", "Q"),
+    ("demo_seven", "$arg*"): (1, 2, 3, 4, 5, 6, 7),
+    ("demo_twelve", TWELVE): TWELVE_VALUES,
+    ("demo_twelve", "$arg7 $arg10 if j == -10"): (7, -10),
+    ("demo_take_small", "small.a small.b after"): (-11, 12, 13),
+    ("demo_take_pair", "before pair.first pair.second after"): (20, 21, -22, 23),
+    ("demo_take_pair", "$arg3"): (23,),
+    ("demo_take_large", "before after"): (30, 35),
+    ("demo_spill_five", "e pair.first pair.second after"): (5, 21, -22, 8),
+    ("demo_spill_seven", "g pair.first pair.second after"): (7, 21, -22, 10),
+    ("demo_take_wide", "before after"): (40, 43),
+    ("demo_take_union", "either.whole either.half after"): (0x1fffffffe, -2, 51),
+    ("demo_give_large", "seed after"): (70, 74),
+    ("demo_paint", "$arg*"): ("DEMO_GREEN", "DEMO_INFRARED", 9),
+    ("demo_variadic", "count"): (3,),
+    ("demo_nothing", "$arg*"): (),
+}
+
+RETURNS = {
+    ("demo_narrow", "$retval"): (-2,),
+    ("demo_limits", "$retval"): (2**64 - 1,),
+    ("demo_twelve", "$retval if $retval == 30"): (30,),
+    ("demo_fail", "error $retval if $retval < 0"): (2, -2),
+    ("demo_fail", "$retval if $retval >= 0"): [],
+    ("demo_paint", "$retval"): ("DEMO_BLUE",),
+    ("demo_variadic", "$retval"): (600,),
+    ("demo_give_pair", "seed $retval.first $retval.second"): (60, 61, 62),
+    ("demo_inspect", "$retval->id $retval->name:string"): (2, "second"),
+    ("demo_increment", "+0(cell):s32"): (6,),
+}
+
+
+def spelt(template, *tables):
+    return {template.format(*key): value for table in tables for key, value in table.items()}
+
+
+class Conventions(ProbeTest):
+    modules = ("demo_values",)
+
+    @smoke
+    def test_arguments_at_entry(self):
+        self.assert_values({
+            **spelt("f {} {}", ARGUMENTS),
+            "f demo_take_large large.a large.d": (31, -34),
+            "f demo_increment +0(cell):s32": (5,),
+            "f demo_narrow $$args": NARROW,
+        })
+
+    @smoke
+    def test_arguments_and_results_at_exit(self):
+        self.assert_values(spelt("f {}%return {}", ARGUMENTS, RETURNS))
+
+    @smoke
+    def test_kprobes_and_kretprobes_take_arguments_by_name(self):
+        self.assert_values({
+            **spelt("p {} {}", ARGUMENTS),
+            **spelt("r {} {}", ARGUMENTS, RETURNS),
+            "p demo_fail%return error $retval": (2, -2),
+            "r7 demo_fail $retval": (-2,),
+            # As in the kernel, $retval makes it an exit probe.
+            "f demo_fail $retval": (-2,),
+            "f7 demo_fail%return $retval": (-2,),
+        })
+
+    @smoke
+    def test_tracepoint_arguments(self):
+        self.assert_values({
+            "t demo_narrow_tp $arg*": NARROW,
+            "t demo_narrow_tp e if e == -70000": (-70000,),
+            "t demo_narrow_tp e if g != 0": [],
+            f"t demo_twelve_tp {TWELVE}": TWELVE_VALUES,
+            "t demo_twelve_tp $arg1 $arg6 $arg11": (1, 6, 11),
+            "t demo_small_tp small.a small.b after": (-11, 12, 13),
+            "t demo_values:demo_item_tp item->next->id": (2,),
+            "t demo_integers seed": (-2,),
+        })
+
+    @smoke
+    def test_a_large_struct_is_right_or_refused_at_exit(self):
+        self.assert_right_or_refused("f demo_give_large%return $retval.a $retval.d", (71, 74),
+                                     "memory|struct")
+        self.assert_right_or_refused("f demo_take_large%return large.a large.d", (31, -34),
+                                     "memory|struct")
+
+    def test_what_a_function_lacks_is_refused(self):
+        self.assert_refused("f demo_nothing%return $retval", "void|nothing|no value")
+        self.assert_refused("f demo_seven $arg8", "7")
+
+
+class CompilerCopies(ProbeTest):
+    modules = ("demo_values",)
+
+    def test_a_copy_is_hooked_and_named(self):
+        result = trace("f demo_constant", "f demo_scalar", "f demo_chilly n", command=FIRE_ALL)
+        self.assertEqual([list(event["fields"].values()) for event in result.events],
+                         [[], [], [98]])
+        self.assertIn("demo_constant.constprop.0", result.stderr)
+        self.assertIn("demo_scalar.isra.0", result.stderr)
+        self.assertNotIn(".cold", result.stderr)
+
+    @smoke
+    def test_a_copy_never_gives_a_neighbouring_register(self):
+        self.assert_right_or_refused("f demo_constant second third", (91, 92), "constprop")
+        self.assert_right_or_refused("f demo_scalar last", (95,), "isra")
+
+    def test_an_argument_that_a_copy_dropped_is_right_or_refused(self):
+        self.assert_right_or_refused("f demo_constant fixed", (90,), "constprop")
+        self.assert_right_or_refused("f demo_scalar item->id", (-1,), "isra")
+
+    def test_a_partial_copy_warns_of_missed_calls(self):
+        self.assertRegex(tapline("check", "f demo_partial").stderr,
+                         r"(?s)\.part.*miss|miss.*\.part")
