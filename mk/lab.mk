@@ -40,7 +40,7 @@ test: deps-cross ## Host tests, guest tests on 6.1 and 6.12, and a subset on the
 test-all: deps-cross ## Every test on every kernel, the slow ones too
 	@$(LAB) test --all
 
-test-host: deps-lab ## The tests that need no guest, under ASan and UBSan (TESTS=)
+test-host: deps-cross ## The tests that need no guest, under ASan and UBSan (TESTS=)
 	@$(LAB) test-host $(TESTS)
 
 test-guest: deps-lab ## The guest tests on one kernel (KERNEL=, TESTS=, SLOW=1)

@@ -16,7 +16,8 @@ struct shape {
 	uint64_t alignment; /* the natural one: BTF does not record attributes */
 	unsigned int used_words; /* a bit for each of the first two that holds a member */
 	bool is_packed; /* a member lies off its alignment */
-	bool is_padded; /* more than its members explain, so an attribute may align it */
+	bool is_padded; /* more than its members explain */
+	bool is_struct;
 	bool has_float;
 	bool is_opaque;
 	unsigned int budget; /* of types to visit, which ends a cycle */
@@ -112,6 +113,7 @@ static struct shape shape_of(struct type type)
 {
 	struct shape shape = { .size = type_size(type), .budget = 4096 };
 
+	shape.is_struct = type_kind(type) == TYPE_STRUCT;
 	shape.alignment = survey(&shape, type, 0);
 	if (shape.is_packed)
 		shape.alignment = 1;
@@ -152,9 +154,11 @@ static const char *obstacle(enum arch arch, const struct shape *shape)
 	return NULL;
 }
 
-static bool may_be_overaligned(const struct shape *shape)
+/* Unexplained padding hints at an aligned attribute; a packed one may undo an __int128's. */
+static bool has_doubtful_alignment(const struct shape *shape)
 {
-	return shape->is_padded && shape->size % PAIR_SIZE == 0;
+	return (shape->is_padded && shape->size % PAIR_SIZE == 0) ||
+	       (shape->is_struct && shape->alignment >= PAIR_SIZE);
 }
 
 static struct location lose_track(struct call *call, const char *reason)
@@ -170,10 +174,11 @@ static struct location lose_track_by_alignment(struct call *call)
 
 static struct location place_on_stack(struct call *call, const struct shape *shape)
 {
+	/* An alignment divides the size. */
+	uint64_t greatest = shape->is_padded ? shape->size & -shape->size : PAIR_SIZE;
 	uint32_t first;
 
-	if (may_be_overaligned(shape) &&
-	    (uint64_t)call->stack_words * WORD_SIZE % (shape->size & -shape->size))
+	if (has_doubtful_alignment(shape) && (uint64_t)call->stack_words * WORD_SIZE % greatest)
 		return lose_track_by_alignment(call);
 	if (shape->alignment >= PAIR_SIZE)
 		call->stack_words = round_up(call->stack_words, 2);
@@ -221,6 +226,8 @@ static struct location place_arm64(struct call *call, const struct shape *shape)
 		location.kind = LOCATION_REFERENCE;
 		return location;
 	}
+	if (has_doubtful_alignment(shape) && call->registers % 2 && fits_in_registers(call, shape))
+		return lose_track_by_alignment(call);
 	if (shape->alignment >= PAIR_SIZE)
 		call->registers = round_up(call->registers, 2);
 	if (!fits_in_registers(call, shape)) {
@@ -228,8 +235,6 @@ static struct location place_arm64(struct call *call, const struct shape *shape)
 		call->registers = abi_register_words(call->arch);
 		return place_on_stack(call, shape);
 	}
-	if (may_be_overaligned(shape) && call->registers % 2)
-		return lose_track_by_alignment(call);
 	return place_in_registers(call, shape);
 }
 

@@ -10,6 +10,8 @@
 #include "types/raw.h"
 #include "util/cleanup.h"
 
+#define PREAMBLE_MAX 16
+
 struct unit {
 	Dwarf_Die die;
 	struct unit_types *types; /* NULL until needed */
@@ -127,30 +129,35 @@ static struct type type_of(struct unit *unit, Dwarf_Die *die)
 	return unit->types ? unit_types_find(unit->types, die) : (struct type){};
 }
 
-static bool is_instance_of(Dwarf_Die *die, const char *symbol, Dwarf_Addr address)
+/* On arm64, gcc starts a function's entry only after its landing pad and the room for ftrace. */
+static bool is_instance_of(Dwarf_Die *die, const struct symbol *symbol, Dwarf_Addr address,
+			   Dwarf_Addr *entry)
 {
-	size_t length = stem_length(symbol);
+	size_t length = stem_length(symbol->name);
+	Dwarf_Addr base, end;
 	const char *name;
 
-	if (dwarf_tag(die) != DW_TAG_subprogram || dwarf_haspc(die, address) != 1)
+	if (dwarf_tag(die) != DW_TAG_subprogram || dwarf_ranges(die, 0, &base, entry, &end) <= 0 ||
+	    *entry - address >= symbol->size || *entry - address > PREAMBLE_MAX)
 		return false;
 	/* Identical functions may have been folded into one, under the other's name. */
 	name = die_name(die);
-	return !strncmp(name, symbol, length) && !name[length];
+	return !strncmp(name, symbol->name, length) && !name[length];
 }
 
-static bool find_in_unit(struct unit *unit, const char *symbol, struct debug_function *function)
+static bool find_in_unit(struct unit *unit, const struct symbol *symbol, Dwarf_Addr address,
+			 struct debug_function *function)
 {
 	Dwarf_Die *die = &function->die;
 
-	if (dwarf_haspc(&unit->die, function->entry) != 1)
+	if (dwarf_haspc(&unit->die, address + symbol->size - 1) != 1)
 		return false;
 	for_each_child(die, &unit->die)
 	{
 		Dwarf_Attribute attribute;
 		Dwarf_Word convention;
 
-		if (!is_instance_of(die, symbol, function->entry))
+		if (!is_instance_of(die, symbol, address, &function->entry))
 			continue;
 		dwarf_attr_integrate(die, DW_AT_calling_convention, &attribute);
 		function->is_irregular = dwarf_hasattr_integrate(die, DW_AT_calling_convention) &&
@@ -172,9 +179,8 @@ bool debug_info_function(struct debug_info *info, const char *symbol, uint32_t o
 	if (!found || !dwfl_module_getsym_info(info->module, found->elf_index, &raw, &address, NULL,
 					       NULL, NULL))
 		return false;
-	function->entry = address - info->bias;
 	for (size_t i = 0; i < info->unit_count; i++)
-		if (find_in_unit(&info->units[i], symbol, function))
+		if (find_in_unit(&info->units[i], found, address - info->bias, function))
 			return true;
 	return false;
 }

@@ -16,6 +16,7 @@ struct spelling {
 	uint32_t builtin_size;
 	unsigned int stars;
 	bool is_plain_char;
+	bool is_unsigned;
 };
 
 static bool is_word(const char *text, size_t length, const char *word)
@@ -28,6 +29,7 @@ static void take_word(struct spelling *spelling, const char *text, size_t length
 	if (is_word(text, length, "const") || is_word(text, length, "volatile") ||
 	    is_word(text, length, "__data_loc") || is_word(text, length, "__rel_loc"))
 		return;
+	spelling->is_unsigned |= is_word(text, length, "unsigned");
 	if (is_word(text, length, "struct")) {
 		spelling->kinds = KIND_BIT(BTF_KIND_STRUCT);
 	} else if (is_word(text, length, "union")) {
@@ -106,6 +108,18 @@ static uint64_t element_size(const struct tep_format_field *source, enum event_f
 	return type.id ? type_size(type) : source->elementsize;
 }
 
+/* A system call's event holds whole registers, in which an int of -100 is 0xffffff9c. */
+static void narrow_to_declared_type(const struct spelling *spelling, struct type type,
+				    struct event_field *field)
+{
+	uint64_t size = type.id ? type_size(type) : spelling->builtin_size;
+
+	if (field->kind != EVENT_FIELD_SCALAR || !size || size > field->size || (size & (size - 1)))
+		return;
+	field->size = field->element_size = size;
+	field->is_signed = type.id ? type_is_signed(type) : !spelling->is_unsigned;
+}
+
 static void describe_field(struct tapline_target *target, const struct event *event,
 			   const struct tep_format_field *source, struct event_field *field)
 {
@@ -131,8 +145,9 @@ static void describe_field(struct tapline_target *target, const struct event *ev
 			    (spelling.stars || type_kind(type) == TYPE_POINTER);
 	field->is_text = field->kind != EVENT_FIELD_SCALAR && spelling.is_plain_char &&
 			 !spelling.stars;
-	/* A system call's arguments all take 8 bytes, whatever their types. */
-	if (type_kind(type) == TYPE_ENUM && type_size(type) == element)
+	if (!strcmp(event->system, SYSTEM_CALL_EVENTS) && !field->is_pointer)
+		narrow_to_declared_type(&spelling, type, field);
+	if (type_kind(type) == TYPE_ENUM && type_size(type) == field->element_size)
 		field->type = type;
 }
 

@@ -9,9 +9,6 @@
 #include "util/cleanup.h"
 #include "util/suggest.h"
 
-/* Its events all hang off two tracepoints, sys_enter and sys_exit. */
-#define SYSTEM_CALLS "syscalls"
-
 static void free_names(char ***names)
 {
 	tracefs_list_free(*names);
@@ -142,7 +139,7 @@ static int find_owner(struct tapline_target *target, struct event *event, const 
 	struct object *owner = &target->kernel;
 
 	event->place = (struct place){ .module = "", .symbol = "" };
-	if (!strcmp(event->system, SYSTEM_CALLS) || is_dynamic(event, format))
+	if (!strcmp(event->system, SYSTEM_CALL_EVENTS) || is_dynamic(event, format))
 		return 0;
 	if (!kernel_has_tracepoint(target, event->name)) {
 		int result = search_init(&search, target, &lookup, error);

@@ -39,19 +39,32 @@ const char *object_title(struct tapline_target *target, const struct object *obj
 	return arena_format(&target->arena, "module %s", object->name);
 }
 
-const struct build_id *object_build_id(struct object *object)
+static struct build_id loaded_build_id(const char *module)
 {
 	char path[PATH_MAX];
 
+	snprintf(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id", module);
+	return build_id_from_note(path);
+}
+
+const struct build_id *object_build_id(struct object *object)
+{
 	if (!object->is_loaded)
 		return &object->file->build_id;
-	if (!object->has_build_id) {
-		snprintf(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id",
-			 object->name);
-		object->build_id = build_id_from_note(path);
-		object->has_build_id = true;
-	}
+	if (!object->has_build_id)
+		object->build_id = loaded_build_id(object->name);
+	object->has_build_id = true;
 	return &object->build_id;
+}
+
+bool object_is_outdated(const struct object *object)
+{
+	struct build_id now;
+
+	if (!object->has_build_id)
+		return false;
+	now = loaded_build_id(object->name);
+	return !build_ids_equal(&now, &object->build_id);
 }
 
 struct place object_place(struct tapline_target *target, struct object *object, const char *symbol)
@@ -111,13 +124,15 @@ int object_symbols(struct tapline_target *target, struct object *object,
 {
 	struct symbol_table *found = &target->btf_symbols;
 
-	if (object->is_loaded) {
+	if (object->live_symbols) {
+		found = object->live_symbols;
+	} else if (object->is_loaded) {
 		struct kallsyms *kallsyms;
 		int result = symbols_kallsyms(target->symbols, &kallsyms, error);
 
 		if (result)
 			return result;
-		found = kallsyms_table(kallsyms, object->name);
+		found = object->live_symbols = kallsyms_table(kallsyms, object->name);
 	} else if (!object_is_kernel(object)) {
 		*table = &object->file->symbols;
 		return 0;

@@ -18,6 +18,7 @@ struct object {
 	bool has_sought_debug_info;
 	const struct module_file *file; /* of a loaded module: only if it is the same build */
 	const char *trouble; /* a clause on why its file or BTF is of no use; or NULL */
+	struct symbol_table *live_symbols; /* its part of kallsyms, once that is read */
 	struct catalog catalog;
 	struct debug_info *debug_info;
 	struct build_id build_id;
@@ -38,7 +39,6 @@ struct tapline_target {
 	struct objects loaded; /* as of the last target_refresh() */
 	struct objects files; /* each owns its file */
 	struct objects departed; /* results may still point into their types */
-	bool has_module_list;
 	struct symbols *symbols;
 	struct symbol_table btf_symbols; /* the kernel's, when all there is to go by is BTF */
 	struct installed *installed;
@@ -71,6 +71,8 @@ static inline bool object_is_kernel(const struct object *object)
 const char *object_title(struct tapline_target *target, const struct object *object);
 /* Of a module. */
 const struct build_id *object_build_id(struct object *object);
+/* Whether another build has been loaded since its build id was read. */
+bool object_is_outdated(const struct object *object);
 /* Indexed. */
 int object_symbols(struct tapline_target *target, struct object *object,
 		   const struct symbol_table **table, struct tapline_error **error);

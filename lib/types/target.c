@@ -178,7 +178,7 @@ struct census {
 	bool has_newcomer;
 };
 
-/* "name size users dependants state address", of which size and address tell loads apart. */
+/* "name size users dependants state address", of which size and address tell most loads apart. */
 static int count_module(char *line, size_t length, void *context)
 {
 	struct census *census = context;
@@ -190,7 +190,7 @@ static int count_module(char *line, size_t length, void *context)
 		return 0;
 	snprintf(identity, sizeof(identity), "%s %s", size, address);
 	object = target_loaded_module(census->target, name);
-	if (!object || strcmp(object->identity, identity) != 0) {
+	if (!object || strcmp(object->identity, identity) != 0 || object_is_outdated(object)) {
 		object = arena_allocate(arena, 1, sizeof(*object));
 		if (!object)
 			return -ENOMEM;
@@ -218,7 +218,6 @@ static int retire_departed(struct tapline_target *target, const struct objects *
 int target_refresh(struct tapline_target *target, struct tapline_error **error)
 {
 	struct census census = { .target = target };
-	bool was_known = target->has_module_list;
 	int result;
 
 	if (!target->is_live)
@@ -234,8 +233,7 @@ int target_refresh(struct tapline_target *target, struct tapline_error **error)
 	}
 	objects_release(&target->loaded);
 	target->loaded = census.loaded;
-	target->has_module_list = true;
-	if (!was_known || !census.has_newcomer)
+	if (!census.has_newcomer)
 		return 0;
 	traceable_destroy(TAKE(target->traceable));
 	return symbols_reload(target->symbols, error);

@@ -11,6 +11,9 @@ bool ftrace_lacks(struct tapline_target *target, const struct object *object,
 		  const struct symbol_table *table, const struct symbol *symbol);
 void traceable_destroy(struct traceable *traceable);
 
+/* The system whose events all hang off two tracepoints, sys_enter and sys_exit. */
+#define SYSTEM_CALL_EVENTS "syscalls"
+
 /* Finds events as target_find_events() does, but only their names, and maybe none. */
 int find_event_names(struct tapline_target *target, const char *system, const char *name,
 		     struct events *events, struct tapline_error **error);

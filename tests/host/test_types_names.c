@@ -103,6 +103,21 @@ static void a_copy_has_the_arguments_that_dwarf_proves(void **state)
 	assert_layout(scalar.prototype, "? 2 -> ?");
 }
 
+static void an_arm64_copy_is_found_behind_the_room_for_ftrace(void **state)
+{
+	struct tapline_target_options options = { sizeof(options), "arm64.vmlinux" };
+	AUTO(close_target) struct tapline_target *target = NULL;
+
+	(void)state;
+	shell("aarch64-linux-gnu-gcc -O2 -g -r -nostdlib -Wl,--build-id -mbranch-protection=bti "
+	      "-fpatchable-function-entry=4,2 -o arm64.ko " SOURCES " && "
+	      "echo 'int x;' | aarch64-linux-gnu-gcc -gbtf -c -xc -o arm64.vmlinux -");
+	assert_int_equal(tapline_target_create(&options, &target, NULL), 0);
+	assert_int_equal(tapline_target_add_module(target, "arm64.ko", NULL), 0);
+	assert_layout(function(target, "constant").prototype, "=90 0 1 -> 0");
+	assert_string_equal(function(target, "twin@2").prototype->arguments[0].name, "pears");
+}
+
 static void without_dwarf_a_copy_has_no_arguments(void **state)
 {
 	TARGET(target, "bare.ko");
@@ -273,6 +288,7 @@ int main(void)
 		cmocka_unit_test(init_code_counts_after_its_namesakes),
 		cmocka_unit_test(btf_lends_no_prototype_to_namesakes),
 		cmocka_unit_test(a_copy_has_the_arguments_that_dwarf_proves),
+		cmocka_unit_test(an_arm64_copy_is_found_behind_the_room_for_ftrace),
 		cmocka_unit_test(without_dwarf_a_copy_has_no_arguments),
 		cmocka_unit_test(parts_warn_renames_are_regular_and_cold_code_is_refused),
 		cmocka_unit_test(each_way_to_be_missing_has_its_message),

@@ -153,6 +153,27 @@ static void event_fields_have_their_true_elements(void **state)
 	assert_string_equal(type_name(field[-1].type), "skb_drop_reason");
 }
 
+static void a_system_calls_arguments_have_their_declared_types(void **state)
+{
+	struct event event = { .system = "syscalls", .name = "sys_enter_x", .place.module = "" };
+	TARGET(target, NULL);
+
+	(void)state;
+	assert_int_equal(
+		parse_event_format(target,
+				   "name: sys_enter_x\nID: 1\nformat:\n"
+				   "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
+				   "\tfield:int dfd;\toffset:16;\tsize:8;\tsigned:0;\n"
+				   "\tfield:umode_t mode;\toffset:24;\tsize:8;\tsigned:0;\n"
+				   "\tfield:loff_t at;\toffset:32;\tsize:8;\tsigned:0;\n"
+				   "\nprint fmt: \"\"\n",
+				   &event),
+		0);
+	assert_true(event.fields[1].is_signed && event.fields[1].size == 4);
+	assert_true(!event.fields[2].is_signed && event.fields[2].size == 2);
+	assert_true(event.fields[3].is_signed && event.fields[3].size == 8);
+}
+
 static const char *nearest(struct suggestion *near, const char *typed)
 {
 	static const char *const names[] = { "pos", "count", "counts", "SKB_DROP", "a" };
@@ -184,6 +205,7 @@ int main(void)
 		cmocka_unit_test(a_module_keeps_its_names_until_its_addresses_are_taken),
 		cmocka_unit_test(hidden_addresses_are_an_error),
 		cmocka_unit_test(event_fields_have_their_true_elements),
+		cmocka_unit_test(a_system_calls_arguments_have_their_declared_types),
 		cmocka_unit_test(only_near_names_are_suggested),
 	};
 
