@@ -34,7 +34,7 @@ extern const struct command trace_command;
 
 /* ---- Messages (messages.c) ---- */
 
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* Each writes "tapline: " and one escaped line to standard error. */
 PRINTF_LIKE(1) void say(const char *format, ...);

@@ -124,6 +124,8 @@ static void wait_for_exit(const struct program *program)
 
 int program_wait(struct program *program)
 {
+	/* One that never started counts only if someone else killed it while it waited. */
+	bool counts = program->is_started || (!stop_signal() && program_has_exited(program));
 	int status;
 
 	if (!program->pid)
@@ -136,9 +138,11 @@ int program_wait(struct program *program)
 	stop_with_child(0);
 	if (TEMP_FAILURE_RETRY(waitpid(program->pid, &status, 0)) < 0)
 		return fail("cannot learn how %s ended: %m", program->name);
+	if (!counts)
+		return STATUS_OK;
 	if (!WIFSIGNALED(status))
-		return program->is_started ? WEXITSTATUS(status) : STATUS_OK;
-	if (!program->is_started || (program->was_told_to_stop && WTERMSIG(status) == SIGTERM))
+		return WEXITSTATUS(status);
+	if (program->was_told_to_stop && WTERMSIG(status) == SIGTERM)
 		return STATUS_OK;
 	return STATUS_SIGNALLED + WTERMSIG(status);
 }

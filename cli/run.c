@@ -279,7 +279,7 @@ static void announce(const struct run *run)
 		const char *state = tapline_tally_text(tally, i, TAPLINE_TALLY_STATE);
 
 		if (strcmp(state, "armed") != 0)
-			say("%s is %s, until its module is loaded",
+			say("%s is %s; it will be armed when its module is next loaded",
 			    tapline_tally_text(tally, i, TAPLINE_TALLY_EVENT), state);
 	}
 	tapline_tally_destroy(tally);

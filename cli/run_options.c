@@ -43,7 +43,7 @@ static int set_ring_size(void *run, const char *text)
 
 const struct cli_option run_options[] = {
 	{ "duration", 'd', "SECONDS", "Stop after this long", set_duration, false },
-	{ "pid", 'p', "PID", "Only this process's threads; stop when it exits", set_pid, false },
+	{ "pid", 'p', "PID", "Only this process, with all its threads", set_pid, false },
 	{ "follow", 'F', NULL, "Only COMMAND and its descendants", set_follow, false },
 	{ "cpus", 'C', "CPULIST", "Only these CPUs, such as 0,2-5", set_cpus, false },
 	{ "strict", 0, NULL, "Exit with 3 if anything was lost", set_strict, false },

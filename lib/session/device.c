@@ -36,9 +36,17 @@ static bool lockdown_is(const char *mode)
 	return first_line_has("/sys/kernel/security/lockdown", mode);
 }
 
+static bool is_absent(int code)
+{
+	return code == ENOENT || code == ENODEV || code == ENXIO;
+}
+
+/* A container may have no sysfs, and a node that outlives the module. */
 bool device_module_is_loaded(void)
 {
-	return !access(TAPLINE_DEVICE, F_OK) || !access("/sys/module/" MODULE_NAME, F_OK);
+	AUTO_CLOSE int fd = open(TAPLINE_DEVICE, O_RDWR | O_CLOEXEC);
+
+	return fd >= 0 || !is_absent(errno) || !access("/sys/module/" MODULE_NAME, F_OK);
 }
 
 int device_call(int fd, unsigned long request, void *argument)
@@ -122,11 +130,6 @@ static int load_module(struct tapline_error **error)
 	kmod_module_unref_list(found);
 	kmod_unref(context);
 	return result;
-}
-
-static bool is_absent(int code)
-{
-	return code == ENOENT || code == ENODEV || code == ENXIO;
 }
 
 /* The module may still be starting, and without devtmpfs it is udev that makes the node. */

@@ -30,8 +30,8 @@ static int check_cpus(const struct tapline_session *session, struct tapline_erro
 	for (unsigned int cpu = session->info.cpu_count; cpu < CPUS_MAX; cpu++)
 		if (cpus_has(&session->cpus, cpu))
 			return error_usage(error, -EINVAL,
-					   "there is no CPU %u: this machine's count from 0 to %u",
-					   cpu, session->info.cpu_count - 1);
+					   "there is no CPU %u: the last one here is %u", cpu,
+					   session->info.cpu_count - 1);
 	return 0;
 }
 

@@ -90,7 +90,7 @@ static bool plan_is_whole(const struct tapline_plan *plan, uint32_t size)
 	       !tapline_plan_data(plan)[plan->data_size - 1];
 }
 
-static int fetch_plan(struct survey *survey, uint64_t serial)
+static int fetch_plan(struct survey *survey, uint64_t serial, uint32_t *size)
 {
 	for (;;) {
 		struct tapline_fetch_plan request = {
@@ -100,8 +100,7 @@ static int fetch_plan(struct survey *survey, uint64_t serial)
 		};
 		int result = device_call(survey->fd, TAPLINE_IOC_FETCH_PLAN, &request);
 
-		if (!result)
-			return plan_is_whole(survey->plan, request.plan_size) ? 0 : -EBADMSG;
+		*size = request.plan_size;
 		if (result != -ENOSPC || request.plan_size <= survey->room)
 			return result;
 		free(survey->plan);
@@ -115,11 +114,14 @@ static int fetch_plan(struct survey *survey, uint64_t serial)
 static int survey_plan(void *context, const struct tapline_plan_status *status)
 {
 	struct survey *survey = context;
-	int result = fetch_plan(survey, status->serial);
+	uint32_t size;
+	int result = fetch_plan(survey, status->serial, &size);
 	const char *data;
 
 	if (result)
 		return result == -ENOENT ? 0 : result;
+	if (!plan_is_whole(survey->plan, size))
+		return -EBADMSG;
 	data = tapline_plan_data(survey->plan);
 	return tally_add(survey->tally, status, data + survey->plan->name,
 			 data + survey->plan->text);

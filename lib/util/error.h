@@ -17,7 +17,7 @@ struct origin {
 	unsigned int line;
 };
 
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* The machine is to blame. Returns @code, a negative errno. */
 PRINTF_LIKE(3) int error_system(struct tapline_error **error, int code, const char *format, ...);
