@@ -57,7 +57,8 @@ DEMO_FUNCTION void demo_clock(u64 now)
 
 DEMO_FUNCTION void demo_nap(unsigned int milliseconds)
 {
-	fsleep(milliseconds * USEC_PER_MSEC);
+	/* Not msleep(), which can end early when jiffies catch up after a stall. */
+	usleep_range(milliseconds * USEC_PER_MSEC, (milliseconds + 1) * USEC_PER_MSEC);
 }
 
 DEMO_FUNCTION long demo_recurse(long depth)

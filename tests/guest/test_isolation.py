@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Tracing leaves an isolated CPU in peace."""
+import os
+import subprocess
+
+from demo import ProbeTest, fired, read
+from harness import wait_until, write
+
+BOOT_ARGS = "nohz_full=1 isolcpus=nohz,domain,managed_irq,1 rcu_nocbs=1 irqaffinity=0 tsc=reliable"
+GUESTS = ("6.1", "6.12", "6.12-rt", "7.3")
+
+HITS = 5000
+EVENT = "/sys/kernel/tracing/events/demo_hits/demo_tick/enable"
+
+
+def interrupts():
+    """What other CPUs, or its own deferred work, have sent CPU 1."""
+    rows = [line.split() for line in read("/proc/interrupts").splitlines()]
+    return sum(int(row[2]) for row in rows if row[0] in ("IWI:", "RES:", "CAL:"))
+
+
+class Isolation(ProbeTest):
+    modules = ("demo_hits",)
+
+    def spawn(self, *command):
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        return process
+
+    def interrupts_while_busy(self):
+        """The fewest in a few windows: the kernel sends some for reasons of its own."""
+        def window():
+            before, start = interrupts(), fired()[0]
+            wait_until(lambda: fired()[0] >= start + HITS, "the busy CPU")
+            return interrupts() - before
+
+        busy = self.spawn("taskset", "-c", "1", "busy_hits")
+        counts = [window()]
+        while counts[-1] and len(counts) < 5:
+            counts.append(window())
+        busy.kill()
+        busy.wait()
+        return min(counts)
+
+    def test_a_busy_cpu_gets_no_interrupt(self):
+        self.assertEqual(read("/sys/devices/system/cpu/nohz_full"), "1\n")
+        tracer = self.start("-b", "64K", "t demo_tick sequence name:string", "f demo_hit sequence",
+                            prefix=("taskset", "-c", "0,1"))
+        self.assertEqual(os.sched_getaffinity(tracer.pid), {0}, "the reader must keep off")
+        self.assertEqual(self.interrupts_while_busy(), 0)
+        self.assertGreater(read(tracer.output).count('"cpu":1'), 2000, "the reader was running")
+        self.assertEqual(tracer.stop().summary["hits"], 2 * fired()[0])
+
+    def test_the_kernels_own_reader_fails_that_measure(self):
+        write(EVENT, 1)
+        self.addCleanup(write, EVENT, 0)
+        self.spawn("cat", "/sys/kernel/tracing/trace_pipe")
+        self.assertGreater(self.interrupts_while_busy(), 0)
+
+    def setUp(self):
+        write("/proc/demo_hits", "reset")
