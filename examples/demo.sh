@@ -4,9 +4,9 @@
 # shellcheck disable=SC2016 # $retval is for tapline, not for the shell.
 set -euo pipefail
 
-LINES_AT_EACH_END=12
+LINES_PER_EVENT=5
 
-# Prints a command as one would type it, then runs it, and shortens a long output.
+# Prints a command as one would type it, then runs it, and shows the first few of each event.
 show() {
 	local word line='#'
 	for word; do
@@ -14,13 +14,10 @@ show() {
 		line+=" $word"
 	done
 	echo "$line"
-	"$@" 2>&1 | awk -v n=$LINES_AT_EACH_END '
-		NR <= n { print; fflush(); next }
-		{ kept[NR] = $0; delete kept[NR - n] }
-		END {
-			if (NR > 2 * n) print "[... " NR - 2 * n " more lines ...]"
-			for (i = NR - n + 1; i <= NR; i++) if (i in kept) print kept[i]
-		}'
+	"$@" 2>&1 | awk -v limit=$LINES_PER_EVENT '
+		$2 ~ /^\[[0-9]+\]$/ && ++seen[$4] > limit { omitted++; next }
+		omitted && / hits: / { print "[" omitted " more events not shown]"; omitted = 0 }
+		{ print; fflush() }'
 }
 
 cd /src/examples/driver

@@ -18,10 +18,6 @@ DEFAULT_SECONDS = 120
 GRACE_SECONDS = 60
 
 
-def out_of_time(number, frame):
-    raise TimeoutError("the test passed its time limit")
-
-
 def allow(seconds):
     system.write("/out/.watchdog", seconds + GRACE_SECONDS)
     signal.alarm(seconds)
@@ -34,6 +30,12 @@ class Reporter(unittest.TestResult):
         self.results = open("/out/results", "a", buffering=1)
         self.problems = []
         self.started = None
+
+    def out_of_time(self, number, frame):
+        # Noted and armed again, since the test, or a subTest(), may catch the exception.
+        self.problems.append("It passed its time limit.")
+        signal.alarm(GRACE_SECONDS // 6)
+        raise AssertionError("out of time")
 
     def begin(self, name, seconds):
         print("started", name, file=self.results)
@@ -109,14 +111,14 @@ def unload_our_modules(reporter):
             ours = [line.split()[0] for line in modules if "O" in line.partition("(")[2]]
         for module in ours:
             system.unload_module(module)
-    except (AssertionError, TimeoutError):
+    except AssertionError:
         reporter.problems.append(traceback.format_exc())
     reporter.conclude(name, counts=False)
 
 
 def main(scope, *names):
-    signal.signal(signal.SIGALRM, out_of_time)
     reporter = Reporter()
+    signal.signal(signal.SIGALRM, reporter.out_of_time)
     allow(DEFAULT_SECONDS)
     tests = flatten(unittest.defaultTestLoader.loadTestsFromNames(names))
     suite = unittest.TestSuite(test for test in tests if in_scope(test, scope))
