@@ -59,6 +59,17 @@ static int refuse_character(struct report *report, uint32_t at)
 	return REFUSE(report, BAD_CHARACTER, span, (unsigned char)*text);
 }
 
+/* Where the first typographic quote before @end is, or @end. */
+static uint32_t find_typographic_quote(const char *text, uint32_t end)
+{
+	for (uint32_t at = 0; at < end; at++)
+		for (size_t i = 0; (text[at] & 0x80) && i < ARRAY_SIZE(lookalikes); i++)
+			if (strstr(lookalikes[i].name, "quote") && lookalikes[i].utf8[1] &&
+			    !strncmp(text + at, lookalikes[i].utf8, strlen(lookalikes[i].utf8)))
+				return at;
+	return end;
+}
+
 int scanner_start(struct scanner *scanner, struct report *report)
 {
 	const char *text = report->origin->text;
@@ -70,8 +81,12 @@ int scanner_start(struct scanner *scanner, struct report *report)
 
 	for (at = 0; text[at] && text[at] != '#'; at++) {
 		unsigned char c = text[at];
-		const char *close = c == '"' || c == '\'' ? strchr(text + at + 1, c) : NULL;
+		bool is_quote = c == '"' || c == '\'';
+		const char *close = is_quote ? strchr(text + at + 1, c) : NULL;
 
+		/* A quote is left over when an earlier string was closed by a typographic one. */
+		if (is_quote && !close && find_typographic_quote(text, at) < at)
+			return refuse_character(report, find_typographic_quote(text, at));
 		if (close)
 			at = close - text;
 		else if (c > '~' || (c < ' ' && !is_blank(text[at])))

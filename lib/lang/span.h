@@ -45,9 +45,7 @@ static inline bool span_has(const char *text, struct span span, const char *char
 	return span_find(text, span, characters) < span_end(span);
 }
 
-static inline char *span_copy(const char *text, struct span span)
-{
-	return strndup(text + span.start, span.length);
-}
+/* The caller frees it; NULL for lack of memory. */
+char *span_copy(const char *text, struct span span);
 
 #endif

@@ -5,6 +5,11 @@
 #include "lang/parser.h"
 #include "util/cleanup.h"
 
+char *span_copy(const char *text, struct span span)
+{
+	return strndup(text + span.start, span.length);
+}
+
 void *parser_new_node(struct parser *parser, size_t size)
 {
 	void **slot = APPEND(parser->syntax->nodes, parser->syntax->node_count);

@@ -53,6 +53,8 @@ static int begin_side(struct compiler *c, const struct fetch *operand, struct co
 			side->is_function = is_function;
 			if (is_ustring)
 				side->type = &ustring_type;
+			else if (side->type == &base.type)
+				side->type = &operand->type;
 			return 0;
 		}
 	}

@@ -76,17 +76,17 @@ static bool copy_optional(char **copy, const char *text)
 static int name_probe(struct compiler *c)
 {
 	const struct prototype *prototype = c->site ? c->site->prototype : NULL;
+	const char *system = c->site ? NULL : c->event->system;
 	const struct syntax *syntax = &c->line->syntax;
 	struct tapline_probe *probe = c->probe;
 
-	probe->name = syntax_event_name(syntax, c->event ? c->event->system : NULL,
-					compiler_subject(c));
+	probe->name = syntax_event_name(syntax, system, compiler_subject(c));
 	probe->text = copy_statement(syntax);
 	if (!probe->name || !probe->text ||
 	    !copy_optional(&probe->origin.text, c->line->origin.text) ||
 	    !copy_optional(&probe->origin.file, c->line->origin.file) ||
 	    !copy_optional(&probe->symbol, c->site ? c->site->symbol : c->event->name) ||
-	    !copy_optional(&probe->system, c->event ? c->event->system : NULL) ||
+	    !copy_optional(&probe->system, system) ||
 	    !copy_optional(&probe->module, compiler_scope(c)) ||
 	    !copy_optional(&probe->prototype, prototype ? prototype->text : NULL))
 		return compiler_no_memory(c);
@@ -119,7 +119,7 @@ static bool is_scheduler(const struct compiler *c)
 {
 	const char *name = compiler_subject(c);
 
-	if (c->event)
+	if (!c->site)
 		return !strcmp(c->event->system, "sched");
 	return c->line->syntax.kind == PROBE_TRACEPOINT &&
 	       (!strncmp(name, "sched_", strlen("sched_")) ||
@@ -144,7 +144,7 @@ static int describe_hook(struct compiler *c)
 		header->flags |= TAPLINE_PLAN_PROTOTYPE;
 	}
 	builder_add_place(builder, c->site ? &c->site->place : &c->event->place);
-	if (c->event)
+	if (!c->site)
 		header->event_id = c->event->id;
 	return c->site && c->site->warning ? compiler_warn(c, "%s", c->site->warning) : 0;
 }

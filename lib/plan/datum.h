@@ -65,6 +65,8 @@ struct datum {
 struct shape shape_word(void);
 struct shape shape_integer(enum field_format format, uint8_t size);
 struct shape shape_pointer(struct type inner);
+/* An array of @size chars that has no C type. */
+struct shape shape_text(uint64_t size, const char *name);
 struct shape shape_of_type(struct type type);
 struct shape shape_of_event_field(const struct event_field *field);
 struct shape shape_of_element(const struct shape *array);

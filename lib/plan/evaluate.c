@@ -312,7 +312,7 @@ static void evaluate_string(struct compiler *c, const struct expr *expr, struct 
 	op.operand = builder_add_string(&c->builder, c->source->origin.text + expr->name.start,
 					expr->name.length);
 	datum_start(datum, op, shape_word());
-	datum_point(datum, 0, (struct shape){ .kind = SHAPE_TEXT, .name = "string" });
+	datum_point(datum, 0, shape_text(expr->name.length + 1, "string"));
 	datum->is_only_text = true;
 }
 

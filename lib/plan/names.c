@@ -147,8 +147,7 @@ static int evaluate_builtin(struct compiler *c, const struct builtin *builtin, s
 		return require_entry(c, span);
 	case TAPLINE_OP_COMM:
 		datum_start(datum, op, shape_word());
-		datum_point(datum, 0,
-			    (struct shape){ .kind = SHAPE_TEXT, .size = 16, .name = "char[16]" });
+		datum_point(datum, 0, shape_text(16, "char[16]"));
 		datum->is_only_text = true;
 		return 0;
 	case TAPLINE_OP_TIME:

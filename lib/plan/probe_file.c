@@ -77,26 +77,24 @@ static bool is_utf16(const struct contents *contents, bool *is_big_endian)
 
 static int convert_from_utf16(struct contents *contents, bool is_big_endian)
 {
-	size_t in_left = contents->size, room = 2 * contents->size, out_left = room;
-	AUTO_FREE char *converted = malloc(room + 1);
-	char *in = contents->bytes, *out = converted;
-	iconv_t converter;
-	size_t result;
+	iconv_t converter = iconv_open("UTF-8", is_big_endian ? "UTF-16BE" : "UTF-16LE");
+	size_t in_left = contents->size, out_left = 2 * contents->size;
+	char *original = contents->bytes, *in = original, *out;
+	int err = -ENOMEM;
 
-	if (!converted)
-		return -ENOMEM;
-	converter = iconv_open("UTF-8", is_big_endian ? "UTF-16BE" : "UTF-16LE");
 	if ((intptr_t)converter == -1)
 		return -EILSEQ;
-	result = iconv(converter, &in, &in_left, &out, &out_left);
+	contents->bytes = out = malloc(out_left + 1);
+	if (out) {
+		bool failed = iconv(converter, &in, &in_left, &out, &out_left) == (size_t)-1;
+
+		*out = '\0';
+		contents->size = out - contents->bytes;
+		err = failed || strlen(contents->bytes) < contents->size ? -EILSEQ : 0;
+	}
 	iconv_close(converter);
-	if (result == (size_t)-1 || memchr(converted, '\0', room - out_left))
-		return -EILSEQ;
-	*out = '\0';
-	free(contents->bytes);
-	contents->size = room - out_left;
-	contents->bytes = TAKE(converted);
-	return 0;
+	free(original);
+	return err;
 }
 
 static int decode(const char *path, struct contents *contents, struct tapline_error **error)

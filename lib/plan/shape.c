@@ -38,6 +38,13 @@ struct shape shape_pointer(struct type inner)
 	return shape;
 }
 
+struct shape shape_text(uint64_t size, const char *name)
+{
+	return (struct shape){
+		.kind = SHAPE_TEXT, .size = size, .format = FIELD_CHAR, .unit = 1, .name = name
+	};
+}
+
 static bool is_load_size(uint64_t size)
 {
 	return size == 1 || size == 2 || size == 4 || size == 8;

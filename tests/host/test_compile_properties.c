@@ -264,7 +264,7 @@ static const char *const sound_lines[] = {
 	"f16:g/e find_item%return a=(item,node)node->id item->scores[1]:x8 $retval->name if a<0",
 	"p find_item +u8(%di):string[2] \\\"x\" @hits+2:b2@1/8[2] this_cpu_read(@hits) $stack1",
 	"f by_value $arg* h=handle.sign:s64 if (size & 3) == 1 || !(cpu & CPUS{0,2-5})",
-	"t item_done item->node $comm if item->label.ustring ~ 'a*' && status != -ENOENT",
+	"t item_done item->node $comm $comm[2] if item->label.ustring ~ 'a*' && status != -ENOENT",
 	"r vfs_read file:%pD $caller:symstr if $retval < count && duration > 1.5ms",
 	"f find_item if mask == CPUS{0} || item->colour == BLUE || caller.function == kfree",
 };

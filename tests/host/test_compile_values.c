@@ -129,6 +129,7 @@ static void test_variables_registers_and_immediates(void **state)
 		state, &find_item,
 		"r find_item $pid $tid $cpu $caller $duration $stack2 a=+8($stack) %ax b=\\-2:s8 c=\\10",
 		"$pid=100 $tid=101 $cpu=3 $caller=0xca11 $duration=1500 $stack2=0x33 a=0x22 %ax=0xaa b=-2 c=0xa");
+	assert_records(state, &find_item, "f kfree $comm[1]", "$comm[1]='h'");
 	assert_records(state, &find_item, "f kfree a=$current->tgid b=$current->pid",
 		       "a=100 b=101");
 }
@@ -166,6 +167,7 @@ static void test_filters_on_text(void **state)
 
 static void test_filters_on_named_constants(void **state)
 {
+	assert_filter(state, &find_item, "f find_item if caller.function != kfree", true);
 	assert_filter(state, &find_item, "f find_item if colour == GREEN && item->colour < RED",
 		      true);
 	assert_filter(state, &find_item, "f find_item if $retval == -ENOENT && item != NULL", true);

@@ -109,6 +109,8 @@ static void test_what_editors_slip_in_is_named(void **state)
 		       "FILE:1:20: this is a typographic quote");
 	assert_refused(state, BYTES("f kfree if comm == \x93ls\x94"),
 		       "FILE:1:20: this is a typographic quote");
+	assert_refused(state, BYTES("f kfree if comm == 'a\u2019 || comm == 'b'"),
+		       "FILE:1:22: this is a typographic quote");
 	assert_refused(state, BYTES("\n\u00a0f kfree"), "FILE:2:1: this is a non-breaking space");
 	assert_refused(state, BYTES("f kfree\nf kfree\0 object"), "FILE:2:8: there is a NUL");
 }
