@@ -155,7 +155,10 @@ class Output(ProbeTest):
 
     def hostile_command(self):
         text = self.scratch("text", b"text " + self.HOSTILE)
-        return f"printf 'a\\33\"\\nb' >/proc/$$/comm; printf %s \"$(<{text})\" >/proc/demo_values"
+        name = self.scratch("name", b'a\x1b"\nb')
+        # bash would write each line on its own.
+        return ["dash", "-c", f'printf %s "$(cat {name})" >/proc/$$/comm; '
+                              f'printf %s "$(cat {text})" >/proc/demo_values']
 
     def test_json_carries_any_text(self):
         event, = trace(TEXT, command=self.hostile_command()).events
@@ -164,7 +167,7 @@ class Output(ProbeTest):
 
     def test_text_never_carries_a_control_character(self):
         path = self.scratch("output", "what was there before\n" * 100)
-        done = tapline("trace", "-o", path, TEXT, "--", "bash", "-c", self.hostile_command())
+        done = tapline("trace", "-o", path, TEXT, "--", *self.hostile_command())
         self.assertEqual(done.stdout, "")
         self.assertRegex(read(path), r'\A[^\x00-\x1f\x7f-\x9f]* text="([^"\\]|\\.)*café"\n\Z')
         self.assertNotRegex(read(path)[:-1], r"[\x00-\x1f\x7f-\x9f]")

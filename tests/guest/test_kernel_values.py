@@ -110,7 +110,13 @@ class KernelNames(ProbeTest):
     def test_namesakes_are_listed_and_can_be_picked(self):
         count = len(addresses_of("s_next"))
         self.assertGreater(count, 1)
-        self.assert_refused("f s_next", rf"\b{count}\b")
+        self.assert_refused("f s_next", rf"\b{count}\b", "s_next@all")
+        result = trace("-F", "f:all s_next@all",
+                       *(f"f:one{n} s_next@{n + 1}" for n in range(count)),
+                       command=["head", "-1", "/proc/kallsyms"])
+        hits = [probe["hits"] for probe in result.summary["probes"]]
+        self.assertEqual(hits[:count], hits[count:])
+        self.assertEqual(sum(map(bool, hits[count:])), 1)
 
     def test_inlined_misspelt_and_untraceable_functions_differ(self):
         self.load_module("demo_values")

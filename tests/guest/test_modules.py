@@ -94,7 +94,7 @@ class Lifetimes(ModuleTest):
             "f demo_a:demo_early n": [(7,), (-1,), (8,)],
             "p demo_a:demo_early n": [(7,), (-1,), (8,)],
             "t demo_a:demo_a_polled n @cookie:s32": [(7, 7), (8, 8)],
-            "f demo_a:demo_teardown n": [],
+            "f demo_a:demo_teardown n": [(7,)],
         }, "--wait", command="""modprobe demo_a cookie=7; rmmod demo_a
                                 modprobe demo_a cookie=-1; modprobe demo_a cookie=8""")
 
