@@ -86,7 +86,19 @@ static void print_cell(const char *text, size_t width)
 	printf("%*s", length < width ? (int)(width - length) : 0, "");
 }
 
-static void print_as_text(const struct tapline_probe *probe, char *plan)
+/* Only an exit has a choice of routes. */
+static void print_route(const struct tapline_probe *probe, struct tapline_target *target)
+{
+	const char *reason, *route;
+
+	if (strcmp(tapline_probe_source(probe), "exit") != 0)
+		return;
+	route = tapline_probe_route(probe, target, &reason);
+	printf("  by %s%s%s\n", route, reason ? ", because " : "", reason ? reason : "");
+}
+
+static void print_as_text(const struct tapline_probe *probe, struct tapline_target *target,
+			  char *plan)
 {
 	size_t label_width = column_width(probe, tapline_probe_field_label);
 	size_t type_width = column_width(probe, tapline_probe_field_type);
@@ -102,6 +114,7 @@ static void print_as_text(const struct tapline_probe *probe, char *plan)
 		print_cell(tapline_probe_field_location(probe, i), 0);
 		putchar('\n');
 	}
+	print_route(probe, target);
 	for (const char *line; (line = strsep(&plan, "\n")) && *line;) {
 		fputs("  |", stdout);
 		print_cell(line, 0);
@@ -115,9 +128,10 @@ static void print_member(const char *before, const char *key, const char *text)
 	tapline_print_json(text, stdout);
 }
 
-static void print_as_json(const struct tapline_probe *probe, const char *plan)
+static void print_as_json(const struct tapline_probe *probe, struct tapline_target *target,
+			  const char *plan)
 {
-	const char *warning;
+	const char *warning, *reason;
 
 	print_member("{", "event", tapline_probe_name(probe));
 	print_member(",", "probe", tapline_probe_text(probe));
@@ -129,6 +143,8 @@ static void print_as_json(const struct tapline_probe *probe, const char *plan)
 	print_member(",", "module", tapline_probe_module(probe));
 	printf(",\"waiting\":%s", tapline_probe_is_waiting(probe) ? "true" : "false");
 	print_member(",", "prototype", tapline_probe_prototype(probe));
+	print_member(",", "route", tapline_probe_route(probe, target, &reason));
+	print_member(",", "route_reason", reason);
 	fputs(",\"fields\":[", stdout);
 	for (size_t i = 0; i < tapline_probe_field_count(probe); i++) {
 		print_member(i ? ",{" : "{", "label", tapline_probe_field_label(probe, i));
@@ -154,9 +170,9 @@ static int print_probe(const struct check *check, const struct tapline_probe *pr
 	if (check->shows_plan && !plan)
 		return fail_with(NULL);
 	if (check->destination.format == FORMAT_JSON)
-		print_as_json(probe, plan);
+		print_as_json(probe, check->set.target, plan);
 	else
-		print_as_text(probe, plan);
+		print_as_text(probe, check->set.target, plan);
 	free(plan);
 	return STATUS_OK;
 }

@@ -84,12 +84,13 @@ struct probe_set {
 	const char *btf_file;
 	bool wait;
 	bool stack;
+	bool kretprobe;
 	struct tapline_target *target;
 	struct tapline_probes *probes;
 };
 
 /* The state of each is a struct probe_set. */
-extern const struct cli_option probe_options[]; /* -f, --wait, --stack */
+extern const struct cli_option probe_options[]; /* -f, --wait, --stack, --kretprobe */
 extern const struct cli_option module_options[]; /* --module */
 extern const struct cli_option btf_options[]; /* --btf */
 

@@ -44,10 +44,18 @@ static int set_stack(void *set, const char *value __attribute__((unused)))
 	return STATUS_OK;
 }
 
+static int set_kretprobe(void *set, const char *value __attribute__((unused)))
+{
+	((struct probe_set *)set)->kretprobe = true;
+	return STATUS_OK;
+}
+
 const struct cli_option probe_options[] = {
 	{ "file", 'f', "FILE", "Read probes from a file, one a line", add_file, true },
 	{ "wait", 0, NULL, "Accept a module that is installed but not loaded", set_wait, false },
 	{ "stack", 0, NULL, "Add the kernel stack", set_stack, false },
+	{ "kretprobe", 0, NULL, "Catch returns without barring eBPF and live patches",
+	  set_kretprobe, false },
 	{ 0 },
 };
 
@@ -91,6 +99,7 @@ int probe_set_load(struct probe_set *set, const struct arguments *arguments)
 	options.size = sizeof(options);
 	options.wait = set->wait;
 	options.stack = set->stack;
+	options.kretprobe = set->kretprobe;
 	if (tapline_probes_create(set->target, &options, &set->probes))
 		return fail_with(NULL);
 	for (size_t i = 0; i < set->files.count; i++)

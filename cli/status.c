@@ -18,9 +18,13 @@ static void print_json(const struct tapline_tally *tally, size_t index)
 		const char *key;
 		enum tapline_tally_text which;
 	} members[] = {
-		{ "state", TAPLINE_TALLY_STATE },	    { "error", TAPLINE_TALLY_ERROR },
-		{ "route", TAPLINE_TALLY_ROUTE },	    { "sink", TAPLINE_TALLY_SINK },
-		{ "owner_kind", TAPLINE_TALLY_OWNER_KIND }, { "owner", TAPLINE_TALLY_OWNER },
+		{ "state", TAPLINE_TALLY_STATE },
+		{ "error", TAPLINE_TALLY_ERROR },
+		{ "route", TAPLINE_TALLY_ROUTE },
+		{ "sink", TAPLINE_TALLY_SINK },
+		{ "owner_kind", TAPLINE_TALLY_OWNER_KIND },
+		{ "owner", TAPLINE_TALLY_OWNER },
+		{ "route_reason", TAPLINE_TALLY_ROUTE_REASON },
 	};
 	uint64_t pid = tapline_tally_number(tally, index, TAPLINE_TALLY_PID);
 
@@ -45,6 +49,7 @@ static void print_row(const struct tapline_tally *tally, size_t index)
 		TAPLINE_TALLY_LOST, TAPLINE_TALLY_FAULTS,
 	};
 	const char *error = tapline_tally_text(tally, index, TAPLINE_TALLY_ERROR);
+	const char *reason = tapline_tally_text(tally, index, TAPLINE_TALLY_ROUTE_REASON);
 	uint64_t pid = tapline_tally_number(tally, index, TAPLINE_TALLY_PID);
 
 	printf("%-7s %-10s", tapline_tally_text(tally, index, TAPLINE_TALLY_STATE),
@@ -62,6 +67,8 @@ static void print_row(const struct tapline_tally *tally, size_t index)
 	putchar('\n');
 	if (error)
 		printf("        %s\n", error);
+	if (reason)
+		printf("        by kretprobe, because %s\n", reason);
 }
 
 static void print_tally(const struct tapline_tally *tally, bool json)

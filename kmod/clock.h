@@ -19,11 +19,16 @@ static __always_inline u64 clock_now(void)
 }
 
 /* Context: any. Two CPUs' readings can be a few ticks apart, hence the floor at 0. */
-static __always_inline u64 clock_ns_since(u64 start)
+static __always_inline u64 clock_ns_between(u64 start, u64 end)
 {
-	s64 ticks = clock_now() - start;
+	s64 ticks = end - start;
 
 	return ticks < 0 ? 0 : ((unsigned __int128)(u64)ticks * clock_ns_per_tick) >> 32;
+}
+
+static __always_inline u64 clock_ns_since(u64 start)
+{
+	return clock_ns_between(start, clock_now());
 }
 
 #endif

@@ -24,6 +24,9 @@
 #include <linux/uaccess.h>
 
 #include "compat/arch.h"
+
+/* Takes the exit trampoline out of a stack trace. Returns how many entries are left. */
+unsigned int trampoline_hide(unsigned long *entries, unsigned int count);
 #else
 #include "kernel_shim.h"
 #endif

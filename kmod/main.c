@@ -11,9 +11,8 @@ static const struct {
 	int (*start)(void);
 	void (*stop)(void);
 } parts[] = {
-	{ hit_init, hit_exit },
-	{ event_source_init, event_source_exit },
-	{ arm_init, arm_exit },
+	{ hit_init, hit_exit },	      { event_source_init, event_source_exit },
+	{ NULL, exit_source_exit },   { arm_init, arm_exit },
 	{ device_init, device_exit },
 };
 
@@ -26,7 +25,7 @@ static void stop_parts(size_t count)
 static int __init tapline_init(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		int error = parts[i].start();
+		int error = parts[i].start ? parts[i].start() : 0;
 
 		if (error) {
 			stop_parts(i);

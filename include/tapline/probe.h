@@ -14,6 +14,7 @@ struct tapline_probe_options {
 	size_t size;
 	bool wait; /* accept a module that is installed but not loaded */
 	bool stack; /* add the kernel stack */
+	bool kretprobe; /* for exits, leaving the function's one direct call to eBPF or a live patch */
 };
 
 /* @options may be NULL. The target must outlive the list. */
@@ -57,6 +58,12 @@ TAPLINE_API const char *tapline_probe_warning(const struct tapline_probe *probe,
 
 /* "tracepoint", "entry", "exit", "kprobe" or "event". */
 TAPLINE_API const char *tapline_probe_source(const struct tapline_probe *probe);
+/*
+ * How it would be hooked now, as TAPLINE_TALLY_ROUTE names it. @target is the one that it was
+ * compiled for. Unless @reason is NULL, it gets what TAPLINE_TALLY_ROUTE_REASON would be.
+ */
+TAPLINE_API const char *tapline_probe_route(const struct tapline_probe *probe,
+					    struct tapline_target *target, const char **reason);
 /* What it hooks, as the kernel names it, and how far into that a kprobe lies. */
 TAPLINE_API const char *tapline_probe_symbol(const struct tapline_probe *probe);
 TAPLINE_API uint64_t tapline_probe_offset(const struct tapline_probe *probe);

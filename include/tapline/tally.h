@@ -23,10 +23,11 @@ enum tapline_tally_text {
 	TAPLINE_TALLY_PROBE, /* as typed */
 	TAPLINE_TALLY_STATE, /* idle, pending, armed, gone, stale or failed */
 	TAPLINE_TALLY_ERROR, /* why it failed, or NULL */
-	TAPLINE_TALLY_ROUTE, /* tracepoint, ftrace, kprobe, kretprobe, perf, or NULL */
+	TAPLINE_TALLY_ROUTE, /* tracepoint, ftrace, trampoline, kprobe, kretprobe, perf, or NULL */
 	TAPLINE_TALLY_SINK,
 	TAPLINE_TALLY_OWNER_KIND, /* process, registry or module */
 	TAPLINE_TALLY_OWNER,
+	TAPLINE_TALLY_ROUTE_REASON, /* why an exit is on a kretprobe, or NULL */
 };
 
 /* As an index: the sum over all probes. */

@@ -174,7 +174,8 @@ struct tapline_test {
 #define TAPLINE_PLAN_REGISTERS 0x4 /* exit: needs pt_regs at the return, as r does */
 #define TAPLINE_PLAN_PROTOTYPE 0x8 /* @arg_words is known to cover every argument */
 #define TAPLINE_PLAN_OPTIONAL 0x10 /* if it cannot be hooked, it is FAILED and ARM goes on */
-#define TAPLINE_PLAN_FLAGS 0x1f
+#define TAPLINE_PLAN_KRETPROBE 0x20 /* exit: leave the function's one direct call to others */
+#define TAPLINE_PLAN_FLAGS 0x3f
 
 /* Followed by the places, ops, tests, fields (struct tapline_value) and data, in that order. */
 struct tapline_plan {
@@ -313,6 +314,7 @@ enum tapline_route {
 	TAPLINE_ROUTE_KPROBE,
 	TAPLINE_ROUTE_KRETPROBE,
 	TAPLINE_ROUTE_PERF,
+	TAPLINE_ROUTE_TRAMPOLINE,
 };
 
 enum tapline_owner_kind {
@@ -427,7 +429,8 @@ struct tapline_plan_status {
 	__u32 source;
 	__u32 state;
 	__s32 error;
-	__u32 route;
+	__u16 route;
+	__u16 detour; /* why an exit is on a kretprobe; see uapi/exit.h */
 	__u32 owner_kind;
 	__u32 owner_pid; /* in the caller's namespace */
 	__u32 site_plans; /* how many share its hook */

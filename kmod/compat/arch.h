@@ -16,6 +16,7 @@
 #define ARG_REGISTERS 6
 /* On entry, the return address lies between the stack pointer and the arguments. */
 #define STACK_ARGS_OFFSET 8
+#define STACK_ALIGNMENT_WORDS 1
 
 /* Where an argument register is, in struct pt_regs and in struct ftrace_regs alike. */
 static __always_inline unsigned int arch_arg_word(unsigned int index)
@@ -42,6 +43,19 @@ static __always_inline unsigned long arch_return_address(const struct pt_regs *r
 static __always_inline unsigned long arch_ftrace_stack_pointer(const struct ftrace_regs *regs)
 {
 	return ((const struct pt_regs *)regs)->sp;
+}
+
+static __always_inline unsigned long arch_ftrace_frame_pointer(const struct ftrace_regs *regs)
+{
+	return ((const struct pt_regs *)regs)->bp;
+}
+
+/* Whether ftrace has switched this hook on. A breakpoint stands there while it is being changed. */
+static inline bool arch_is_call(unsigned long hook)
+{
+	u8 opcode = READ_ONCE(*(const u8 *)hook);
+
+	return opcode == 0xe8 || opcode == 0xcc;
 }
 
 static __always_inline bool arch_is_user_address(u64 address)
@@ -76,6 +90,7 @@ static inline bool arch_counter_is_invariant(void)
 
 #define ARG_REGISTERS 8
 #define STACK_ARGS_OFFSET 0
+#define STACK_ALIGNMENT_WORDS 2
 
 static __always_inline unsigned int arch_arg_word(unsigned int index)
 {
@@ -99,6 +114,21 @@ static __always_inline unsigned long arch_ftrace_stack_pointer(const struct ftra
 #else
 	return ((const struct pt_regs *)regs)->sp;
 #endif
+}
+
+static __always_inline unsigned long arch_ftrace_frame_pointer(const struct ftrace_regs *regs)
+{
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+	/* It follows x0 to x8 and one more word. Older kernels have no accessor for it. */
+	return ((const unsigned long *)regs)[10];
+#else
+	return ((const struct pt_regs *)regs)->regs[29];
+#endif
+}
+
+static inline bool arch_is_call(unsigned long hook)
+{
+	return READ_ONCE(*(const u32 *)hook) >> 26 == 0x25; /* BL */
 }
 
 /* Bit 55 chooses the page table; the byte above it may be a tag. */

@@ -15,6 +15,7 @@ static void describe(const struct plan *plan, struct tapline_plan_status *status
 	status->owner_pid = pid_vnr(plan->owner->pid);
 	if (plan->state == TAPLINE_STATE_ARMED) {
 		status->route = plan->site->route;
+		status->detour = exit_detour(plan);
 		status->site_plans = plan->site->plan_count;
 	}
 	plan_read_counters(plan, &status->counters);

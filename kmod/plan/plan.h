@@ -100,6 +100,11 @@ struct plan {
 	u64 *addresses; /* of its places; they change only while it is detached */
 	const struct frame_ops *frame_ops;
 	const struct sink *sink;
+	/*
+	 * Optional, for an exit; set it before arming. Context: see tap_handler. Runs as a call
+	 * begins, and may fill in the FRAME_DATA words (source/exit/frame.h) for the call's hit.
+	 */
+	void (*call_entered)(const struct plan *plan, u64 *frame);
 	struct site *site; /* valid in a hit, and while it is armed */
 	struct list_head site_node;
 

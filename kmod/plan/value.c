@@ -180,7 +180,7 @@ void value_read_stack(const struct hit *hit, unsigned long *entries, unsigned in
 	if (start < 0)
 		return;
 	ref->flags = count - start > most || count == most + OWN_FRAMES ? TAPLINE_REF_CUT : 0;
-	count = min(count - start, most);
+	count = min(trampoline_hide(entries + start, count - start), most);
 	memmove(entries, entries + start, count * sizeof(*entries));
 	ref->size = count * sizeof(*entries);
 }

@@ -7,6 +7,7 @@
 
 #include "compat/compat.h"
 #include "plan/value.h"
+#include "source/exit/trampoline.h"
 #include "source/source.h"
 
 /* A landing pad and a saved link register, at most, come before the ftrace call. */
@@ -51,6 +52,8 @@ static noinline void fire_in_idle_task(unsigned long address, unsigned long call
 static void function_entered(unsigned long address, unsigned long caller, struct ftrace_ops *ops,
 			     struct ftrace_regs *regs)
 {
+	if (is_trampoline_return(caller))
+		caller = trampoline_skip(caller, arch_ftrace_frame_pointer(regs));
 	preempt_disable_notrace();
 	if (site_needs_idle_guard())
 		fire_in_idle_task(address, caller, regs);

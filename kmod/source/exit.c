@@ -1,26 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Function exit, through a kretprobe. The frame is filled in at entry, and kept in its slot. */
-#include <linux/kprobes.h>
-
-#include "clock.h"
+/* Function exit: chooses between the trampoline and a kretprobe, and reads their common frame. */
 #include "plan/value.h"
-#include "source/source.h"
-
-enum {
-	FRAME_RETVAL,
-	FRAME_DURATION = FRAME_RETVAL + 2, /* the time of entry, until the exit */
-	FRAME_REGS,
-	FRAME_ARGS,
-};
+#include "source/exit/exit.h"
 
 /* Calls that sleep hold their slots, so this is far more than one for each CPU. */
 #define DEFAULT_SLOTS (256 + 2 * num_possible_cpus())
 
-struct exit_site {
-	struct site site;
-	struct kretprobe kretprobe;
-	unsigned int arg_words;
-	atomic64_t unreadable_calls;
+/* Enough for a stack trace to get from a plan's value to the traced function's caller. */
+#define CALLER_FRAMES 20
+
+/* What plans must agree on to share a site. */
+union exit_variant {
+	struct {
+		u64 stack_words : 6;
+		u64 hook_offset : 4;
+		u64 needs_kretprobe : 1;
+		u64 max_active : 13;
+		u64 only_plan : 40; /* the serial of a plan that needs FRAME_DATA to itself */
+	};
+	unsigned long word;
 };
 
 static struct exit_site *exit_site_of(struct site *site)
@@ -28,142 +26,155 @@ static struct exit_site *exit_site_of(struct site *site)
 	return container_of(site, struct exit_site, site);
 }
 
-/* NULL once the kretprobe is being unregistered. */
-static struct exit_site *exit_site_of_call(struct kretprobe_instance *call)
-{
-	struct kretprobe *kretprobe = get_kretprobe(call);
-
-	return kretprobe ? container_of(kretprobe, struct exit_site, kretprobe) : NULL;
-}
-
-/* Context: any, with preemption off. Returns whether to leave the call alone. */
-static int call_entered(struct kretprobe_instance *call, struct pt_regs *regs)
-{
-	struct exit_site *self = exit_site_of_call(call);
-	u64 *frame = (u64 *)call->data;
-
-	if (!self)
-		return 1;
-	for (unsigned int i = 0; i < ARG_REGISTERS; i++)
-		frame[FRAME_ARGS + i] = ((const u64 *)regs)[arch_arg_word(i)];
-	for (unsigned int i = ARG_REGISTERS; i < self->arg_words; i++) {
-		if (!function_read_stack_arg(regs->sp, i, &frame[FRAME_ARGS + i])) {
-			atomic64_inc(&self->unreadable_calls);
-			return 1;
-		}
-	}
-	frame[FRAME_DURATION] = clock_now();
-	return 0;
-}
-
-/* Context: any, with preemption off. */
-static int call_returned(struct kretprobe_instance *call, struct pt_regs *regs)
-{
-	const struct exit_site *self = exit_site_of_call(call);
-	u64 *frame = (u64 *)call->data;
-	bool entered;
-
-	if (!self)
-		return 0;
-	frame[FRAME_DURATION] = clock_ns_since(frame[FRAME_DURATION]);
-	frame[FRAME_RETVAL] = arch_return_word(regs, 0);
-	frame[FRAME_RETVAL + 1] = arch_return_word(regs, 1);
-	frame[FRAME_REGS] = (unsigned long)regs;
-	entered = site_needs_idle_guard() && site_enter_idle();
-	site_fire(&self->site, frame, instruction_pointer(regs));
-	site_leave_idle(entered);
-	return 0;
-}
-
 static void exit_lower(const struct plan *plan, struct tapline_op *op)
 {
-	switch (op->code) {
-	case TAPLINE_OP_CALLER:
-		op->code = OP_HOOK_CALLER;
-		return;
-	case TAPLINE_OP_ARG:
+	if (op->code == TAPLINE_OP_ARG && op->index < ARG_REGISTERS)
 		op->index += FRAME_ARGS;
-		break;
-	case TAPLINE_OP_RETVAL:
+	else if (op->code == TAPLINE_OP_RETVAL)
 		op->index += FRAME_RETVAL;
-		break;
-	case TAPLINE_OP_DURATION:
-		op->index = FRAME_DURATION;
-		break;
-	default:
+	else if (op->code == TAPLINE_OP_DURATION)
+		op->index = FRAME_TIME;
+	else
 		return;
-	}
 	op->code = OP_FRAME;
-}
-
-static bool exit_fetch(const struct hit *hit, const struct tapline_op *op, u64 *value)
-{
-	const u64 *regs = (const u64 *)hit->frame[FRAME_REGS];
-
-	*value = regs[op->code == TAPLINE_OP_STACK ? REGISTER_WORD(sp) : op->index];
-	return true;
 }
 
 static int exit_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
 {
-	return stack_find(entries, count, hit->caller, hit->caller + 1);
+	unsigned long reported = (unsigned long)tapline_trampoline_reported;
+	int index;
+
+	if (hit->frame[FRAME_REGS])
+		return stack_find(entries, count, hit->caller, hit->caller + 1);
+	index = stack_find(entries, count, reported, reported + 1);
+	return index < 0 || index + 1 == count ? -1 : index + 1;
 }
 
-static unsigned int words_to_keep(const struct plan *plan)
+/* Only the unwinder knows the address that the graph tracer or a kretprobe has put aside. */
+static noinline bool unwind_to_caller(const struct hit *hit, u64 *caller)
 {
-	return max_t(unsigned int, plan->spec->arg_words, ARG_REGISTERS);
+	unsigned long entries[CALLER_FRAMES];
+	unsigned int count = stack_trace_save(entries, ARRAY_SIZE(entries), 0);
+	int start = exit_stack_start(hit, entries, count);
+
+	if (start < 0 || !trampoline_hide(entries + start, count - start))
+		return false;
+	*caller = entries[start];
+	return true;
+}
+
+static bool fetch_caller(const struct hit *hit, struct pt_regs *regs, u64 *caller)
+{
+	const struct frame_record *record = (const struct frame_record *)(hit->frame + FRAME_WORDS);
+
+	if (!regs && compat_returns_are_diverted())
+		return unwind_to_caller(hit, caller);
+	*caller = trampoline_skip(hit->caller,
+				  regs ? frame_pointer(regs) : (unsigned long)record->next);
+	return true;
+}
+
+static bool exit_fetch(const struct hit *hit, const struct tapline_op *op, u64 *value)
+{
+	struct pt_regs *regs = (struct pt_regs *)hit->frame[FRAME_REGS];
+	const u64 *stack_args = (const u64 *)hit->frame[FRAME_STACK_ARGS];
+
+	switch (op->code) {
+	case TAPLINE_OP_CALLER:
+		return fetch_caller(hit, regs, value);
+	case TAPLINE_OP_ARG:
+		/* The site has this plan's count of words, and could read them all on entry. */
+		*value = stack_args[op->index - ARG_REGISTERS];
+		return true;
+	case TAPLINE_OP_STACK:
+		*value = regs ? regs->sp : (unsigned long)stack_args;
+		return true;
+	default:
+		*value = ((const u64 *)regs)[op->index];
+		return true;
+	}
 }
 
 static int exit_locate(const struct plan *plan, struct module *module, struct site_key *key)
 {
+	const struct tapline_plan *spec = plan->spec;
+	union exit_variant variant = { .word = 0 };
 	unsigned long hook;
+	int error;
 
-	if (!IS_ENABLED(CONFIG_KRETPROBES))
+	variant.needs_kretprobe = tapline_plan_detour(spec) || !KERNEL_HAS_DIRECT_CALLS;
+	if (variant.needs_kretprobe && !IS_ENABLED(CONFIG_KRETPROBES))
 		return -EOPNOTSUPP;
 	key->address = plan->addresses[0];
-	key->variant = (unsigned long)plan->spec->max_active << 8 | words_to_keep(plan);
-	/* What is marked notrace is not safe to return from elsewhere either. */
-	return function_find_hook(key->address, &hook);
+	/* What is marked notrace is not safe for a kretprobe either. */
+	error = function_find_hook(key->address, &hook);
+	if (error)
+		return error;
+	variant.stack_words = max_t(u32, spec->arg_words, ARG_REGISTERS) - ARG_REGISTERS;
+	variant.hook_offset = hook - key->address;
+	variant.max_active = variant.needs_kretprobe ? spec->max_active : 0;
+	variant.only_plan = plan->call_entered ? plan->serial : 0;
+	key->variant = variant.word;
+	return 0;
+}
+
+static bool is_unwrappable(unsigned long address)
+{
+	static const char *const patterns[] = { TAPLINE_UNWRAPPABLE };
+	static char name[KSYM_SYMBOL_LEN]; /* under the control lock */
+
+	sprint_symbol_no_offset(name, address);
+	name[strcspn(name, ". ")] = '\0';
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (glob_match(patterns[i], name))
+			return true;
+	return false;
 }
 
 static int exit_hook(struct site *site, const struct plan *first)
 {
+	union exit_variant variant = { .word = site->key.variant };
 	struct exit_site *self = exit_site_of(site);
 
-	site->route = TAPLINE_ROUTE_KRETPROBE;
-	self->arg_words = words_to_keep(first);
-	self->kretprobe.kp.addr = (kprobe_opcode_t *)site->key.address;
-	self->kretprobe.entry_handler = call_entered;
-	self->kretprobe.handler = call_returned;
-	self->kretprobe.data_size = (FRAME_ARGS + self->arg_words) * sizeof(u64);
-	self->kretprobe.maxactive = first->spec->max_active ?: DEFAULT_SLOTS;
-	return kprobe_error(register_kretprobe(&self->kretprobe));
-}
-
-/* Each unregistering waits for a grace period, so do many at a time. */
-static struct kretprobe *leaving[128];
-static int leaving_count;
-
-static int exit_commit(void)
-{
-	unregister_kretprobes(leaving, leaving_count);
-	leaving_count = 0;
-	return 0;
+	self->body = site->key.address + variant.hook_offset + MCOUNT_INSN_SIZE;
+	self->stack_words = variant.stack_words;
+	self->entry_plan = first->call_entered ? first : NULL;
+	self->slots = first->spec->max_active ?: DEFAULT_SLOTS;
+	if (variant.needs_kretprobe)
+		self->detour = TAPLINE_DETOUR_KERNEL; /* unless the plan has a reason of its own */
+	else if (is_unwrappable(site->key.address))
+		self->detour = TAPLINE_DETOUR_FUNCTION;
+	else if (!direct_hook(self))
+		self->detour = TAPLINE_DETOUR_BUSY;
+	return self->detour ? kretprobe_hook(self) : 0;
 }
 
 static void exit_unhook(struct site *site)
 {
-	if (leaving_count == ARRAY_SIZE(leaving))
-		exit_commit();
-	leaving[leaving_count++] = &exit_site_of(site)->kretprobe;
+	if (site->route == TAPLINE_ROUTE_TRAMPOLINE)
+		direct_unhook(exit_site_of(site));
+	else if (site->route == TAPLINE_ROUTE_KRETPROBE)
+		kretprobe_unhook(exit_site_of(site));
+}
+
+static int exit_commit(void)
+{
+	kretprobe_commit();
+	return direct_commit();
 }
 
 static u64 exit_missed(struct site *site)
 {
 	const struct exit_site *self = exit_site_of(site);
 
-	return (unsigned int)READ_ONCE(self->kretprobe.nmissed) +
-	       READ_ONCE(self->kretprobe.kp.nmissed) + atomic64_read(&self->unreadable_calls);
+	return atomic64_read(&self->missed) + READ_ONCE(self->kretprobe.kp.nmissed);
+}
+
+unsigned int exit_detour(const struct plan *plan)
+{
+	if (plan->source != &exit_source)
+		return TAPLINE_DETOUR_NONE;
+	return tapline_plan_detour(plan->spec) ?: exit_site_of(plan->site)->detour;
 }
 
 const struct source exit_source = {

@@ -4,6 +4,7 @@
 #include <linux/module.h>
 
 #include "plan/value.h"
+#include "source/exit/trampoline.h"
 #include "source/source.h"
 
 struct kprobe_site {
@@ -25,8 +26,9 @@ static int kprobe_hit(struct kprobe *kprobe, struct pt_regs *regs)
 {
 	const struct kprobe_site *self = container_of(kprobe, struct kprobe_site, kprobe);
 	bool entered = site_needs_idle_guard() && site_enter_idle();
+	unsigned long caller = self->at_entry ? arch_return_address(regs) : 0;
 
-	site_fire(&self->site, (const u64 *)regs, self->at_entry ? arch_return_address(regs) : 0);
+	site_fire(&self->site, (const u64 *)regs, trampoline_skip(caller, frame_pointer(regs)));
 	site_leave_idle(entered);
 	return 0;
 }

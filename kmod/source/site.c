@@ -39,7 +39,7 @@ void site_leave_idle(bool entered)
 }
 
 /* Sends no interrupt, and needs no other CPU to schedule. */
-static void wait_for_hits(void)
+void wait_for_hits(void)
 {
 	int cpu;
 

@@ -62,6 +62,9 @@ void site_detach(struct plan *plan);
 /* Afterwards, no hit is running a plan that was detached. On failure, detach what was attached. */
 int sites_commit(void);
 
+/* For a commit() that cannot wait for sites_commit() to do so. */
+void wait_for_hits(void);
+
 /* The hits that the plan has missed, at this site and at earlier ones. */
 u64 site_missed(const struct plan *plan);
 
@@ -113,6 +116,10 @@ int function_stack_start(const struct hit *hit, unsigned long address, unsigned 
 
 /* source/kprobe.c. Turns an error of register_kprobe() into one of uapi.h. */
 int kprobe_error(int error);
+
+/* source/exit.c. The enum tapline_detour of an armed plan. */
+unsigned int exit_detour(const struct plan *plan);
+void exit_source_exit(void);
 
 int event_source_init(void);
 void event_source_exit(void);

@@ -239,7 +239,8 @@ static void print_test(const struct tapline_probe *probe, const struct tapline_t
 
 static void print_header(const struct tapline_probe *probe, FILE *stream)
 {
-	static const char *const flags[] = { "wait", "scheduler", "registers", "prototype" };
+	static const char *const flags[] = { "wait",	  "scheduler", "registers",
+					     "prototype", "optional",  "kretprobe" };
 	const struct tapline_plan *plan = probe->plan;
 
 	fprintf(stream, "source %s, %u argument words", tapline_probe_source(probe),

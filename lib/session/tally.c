@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "session/tally.h"
 
+#include "plan/route.h"
 #include "session/device.h"
 #include "session/notice.h"
 #include "util/cleanup.h"
@@ -205,13 +206,6 @@ uint64_t tapline_tally_number(const struct tapline_tally *tally, size_t index,
 const char *tapline_tally_text(const struct tapline_tally *tally, size_t index,
 			       enum tapline_tally_text which)
 {
-	static const char *const routes[] = {
-		[TAPLINE_ROUTE_TRACEPOINT] = "tracepoint",
-		[TAPLINE_ROUTE_FTRACE] = "ftrace",
-		[TAPLINE_ROUTE_KPROBE] = "kprobe",
-		[TAPLINE_ROUTE_KRETPROBE] = "kretprobe",
-		[TAPLINE_ROUTE_PERF] = "perf",
-	};
 	static const char *const owner_kinds[] = {
 		[TAPLINE_OWNER_PROCESS] = "process",
 		[TAPLINE_OWNER_REGISTRY] = "registry",
@@ -231,7 +225,9 @@ const char *tapline_tally_text(const struct tapline_tally *tally, size_t index,
 	case TAPLINE_TALLY_ERROR:
 		return status->state == TAPLINE_STATE_FAILED ? refusal_reason(status->error) : NULL;
 	case TAPLINE_TALLY_ROUTE:
-		return NAME_AT(routes, status->route);
+		return route_name(status->route);
+	case TAPLINE_TALLY_ROUTE_REASON:
+		return detour_reason(status->detour);
 	case TAPLINE_TALLY_SINK:
 		return status->sink;
 	case TAPLINE_TALLY_OWNER_KIND:

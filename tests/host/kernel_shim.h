@@ -90,7 +90,9 @@ struct pid {
 	} numbers[2];
 };
 
-enum { PIDTYPE_TGID };
+enum {
+	PIDTYPE_TGID
+};
 
 struct signal_struct {
 	struct pid *pids[1];
@@ -141,6 +143,11 @@ static inline long copy_from_user_nofault(void *to, const void *from, size_t siz
 	/* The sanitizers do not see the system call's writes, so show them the range. */
 	memset(to, 0xa5, size);
 	return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)size ? 0 : -EFAULT;
+}
+
+static inline unsigned int trampoline_hide(unsigned long *entries, unsigned int count)
+{
+	return count;
 }
 
 /* Entry N is 0x1000 + N. */

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Points functions at the trampoline, with ftrace's direct calls. Registering is slow, so the sites
+ * of a batch share an ops, as a group. The kernel cannot change a direct ops's functions, so a
+ * group that loses some is replaced by a new one, and a plain ops bridges the gap between the two.
+ */
+#include "source/exit/exit.h"
+
+#define TRAMPOLINE ((unsigned long)tapline_trampoline)
+
+struct direct_group {
+	struct ftrace_ops ops;
+	struct list_head sites;
+	struct list_head node;
+	bool has_lost_sites;
+};
+
+static LIST_HEAD(groups);
+/* The kernel may still be reading the ops of these. */
+static LIST_HEAD(dead_groups);
+static LIST_HEAD(waiting_sites);
+static struct ftrace_ops bridge;
+
+static unsigned long hook_of(const struct exit_site *self)
+{
+	return self->body - MCOUNT_INSN_SIZE;
+}
+
+bool direct_hook(struct exit_site *self)
+{
+	if (!pin_take() || !calls_add_site(self))
+		return false;
+	self->site.route = TAPLINE_ROUTE_TRAMPOLINE;
+	list_add_tail(&self->group_node, &waiting_sites);
+	return true;
+}
+
+void direct_unhook(struct exit_site *self)
+{
+	calls_remove_site(self);
+	list_del_init(&self->group_node);
+	if (self->group)
+		self->group->has_lost_sites = true;
+}
+
+static unsigned int count_sites(const struct list_head *sites)
+{
+	const struct list_head *node;
+	unsigned int count = 0;
+
+	list_for_each(node, sites)
+		count++;
+	return count;
+}
+
+/* To the first @count of the sites, which must not be 0: an empty filter means every function. */
+static int set_filter(struct ftrace_ops *ops, const struct list_head *sites, unsigned int count)
+{
+	unsigned long *hooks = kvmalloc_array(count, sizeof(*hooks), GFP_KERNEL);
+	const struct exit_site *self = list_first_entry(sites, struct exit_site, group_node);
+	int error;
+
+	if (!hooks)
+		return -ENOMEM;
+	for (unsigned int i = 0; i < count; i++, self = list_next_entry(self, group_node))
+		hooks[i] = hook_of(self);
+	error = ftrace_set_filter_ips(ops, hooks, count, 0, 1);
+	kvfree(hooks);
+	return error;
+}
+
+/* Context: any. It does what a direct ops does on a function that has other ops too. */
+static void cross_bridge(unsigned long address, unsigned long caller, struct ftrace_ops *ops,
+			 struct ftrace_regs *regs)
+{
+	compat_set_direct_caller(regs, TRAMPOLINE);
+}
+
+static bool open_bridge(const struct list_head *sites, const struct ftrace_ops *direct)
+{
+	struct exit_site *self;
+
+	bridge.func = cross_bridge;
+	bridge.flags = (direct->flags & FTRACE_OPS_FL_SAVE_REGS) | FTRACE_OPS_FL_PERMANENT;
+	/* The private entry code that x86-64 would make for it leaves direct calls out. */
+	if (IS_ENABLED(CONFIG_X86_64))
+		bridge.trampoline = direct->trampoline;
+	if (!set_filter(&bridge, sites, count_sites(sites)) && !register_ftrace_function(&bridge))
+		return true;
+	/* How many calls the gap will hide cannot be known, but it must not pass unnoticed. */
+	list_for_each_entry(self, sites, group_node)
+		atomic64_inc(&self->missed);
+	return false;
+}
+
+/* Their other sites wait for a new group. Returns whether the bridge is serving those. */
+static bool dissolve_broken_groups(void)
+{
+	struct direct_group *group, *next, *any = NULL;
+	LIST_HEAD(survivors);
+	bool bridged;
+
+	list_for_each_entry(group, &groups, node) {
+		if (!group->has_lost_sites)
+			continue;
+		list_splice_init(&group->sites, &survivors);
+		any = group;
+	}
+	bridged = !list_empty(&survivors) && open_bridge(&survivors, &any->ops);
+	list_splice(&survivors, &waiting_sites);
+	list_for_each_entry_safe(group, next, &groups, node) {
+		if (!group->has_lost_sites)
+			continue;
+		compat_unregister_direct(&group->ops, TRAMPOLINE);
+		list_move(&group->node, &dead_groups);
+	}
+	return bridged;
+}
+
+static void move_waiting_sites(unsigned int count, struct list_head *to, struct direct_group *group)
+{
+	while (count--) {
+		struct exit_site *self = list_first_entry(&waiting_sites, struct exit_site,
+							  group_node);
+
+		self->group = group;
+		list_move_tail(&self->group_node, to);
+	}
+}
+
+/*
+ * Registering clears FTRACE_OPS_FL_PERMANENT, so it succeeds and does nothing while the
+ * ftrace_enabled switch is off. Once set again, the flag keeps that switch on.
+ */
+static bool takes_effect(struct direct_group *group)
+{
+	const struct exit_site *self = list_first_entry(&waiting_sites, struct exit_site,
+							group_node);
+
+	group->ops.flags |= FTRACE_OPS_FL_PERMANENT;
+	return arch_is_call(hook_of(self));
+}
+
+/* Of the first @count waiting sites. -EBUSY means that one of their functions is taken. */
+static int form_group(unsigned int count)
+{
+	struct direct_group *group = kzalloc(sizeof(*group), GFP_KERNEL);
+	int error;
+
+	if (!group)
+		return -ENOMEM;
+	INIT_LIST_HEAD(&group->sites);
+	error = set_filter(&group->ops, &waiting_sites, count) ?:
+			compat_register_direct(&group->ops, TRAMPOLINE);
+	if (!error && !takes_effect(group)) {
+		compat_unregister_direct(&group->ops, TRAMPOLINE);
+		error = -EOPNOTSUPP;
+	}
+	list_add(&group->node, error ? &dead_groups : &groups);
+	if (!error)
+		move_waiting_sites(count, &group->sites, group);
+	return error;
+}
+
+/* The kernel does not say which function is taken, so halve a group until it is accepted. */
+static int form_groups(struct list_head *refused)
+{
+	unsigned int left = count_sites(&waiting_sites), count = left;
+	int failure = 0;
+
+	while (left) {
+		int error = form_group(count);
+
+		if (error == -EBUSY && count > 1) {
+			count /= 2;
+			continue;
+		}
+		if (error)
+			move_waiting_sites(count, refused, NULL);
+		if (error && error != -EBUSY)
+			failure = error;
+		left -= count;
+		count = left;
+	}
+	return failure;
+}
+
+static int fall_back(struct list_head *refused)
+{
+	struct exit_site *self, *next;
+	int error = 0;
+
+	list_for_each_entry_safe(self, next, refused, group_node) {
+		calls_remove_site(self);
+		list_del_init(&self->group_node);
+		self->detour = TAPLINE_DETOUR_BUSY;
+		error = kretprobe_hook(self) ?: error;
+	}
+	return error;
+}
+
+static void free_dead_groups(void)
+{
+	struct direct_group *group, *next;
+
+	if (list_empty(&dead_groups))
+		return;
+	/* Even an ops that was refused may have been on the kernel's list for a moment. */
+	wait_for_hits();
+	list_for_each_entry_safe(group, next, &dead_groups, node) {
+		ftrace_free_filter(&group->ops);
+		kfree(group);
+	}
+	INIT_LIST_HEAD(&dead_groups);
+}
+
+int direct_commit(void)
+{
+	bool bridged = dissolve_broken_groups();
+	LIST_HEAD(refused);
+	int error = form_groups(&refused);
+
+	if (bridged)
+		unregister_ftrace_function(&bridge);
+	function_clear_ops(&bridge);
+	error = fall_back(&refused) ?: error;
+	/* Its wait also lets the entries that had found a site be counted. */
+	free_dead_groups();
+	if (list_empty(&groups))
+		pin_release();
+	return error;
+}

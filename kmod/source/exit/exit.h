@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the parts of the exit source share. Under the control lock, unless a context is given. */
+#ifndef TAPLINE_SOURCE_EXIT_EXIT_H
+#define TAPLINE_SOURCE_EXIT_EXIT_H
+
+#include <linux/kprobes.h>
+#include <tapline/uapi/exit.h>
+
+#include "source/exit/frame.h"
+#include "source/exit/trampoline.h"
+#include "source/source.h"
+
+struct direct_group;
+
+struct exit_site {
+	struct site site;
+
+	/* Read by calls. */
+	unsigned long body; /* as in FRAME_BODY */
+	struct hlist_node body_node;
+	u64 ticket; /* even, and never given to another site */
+	unsigned int stack_words; /* of arguments */
+	int lowest_word; /* of the frame and the copy of those below it, while the function runs */
+	const struct plan *entry_plan; /* its only plan, if that has a call_entered() */
+
+	enum tapline_detour detour;
+	unsigned int slots; /* for a kretprobe */
+	struct direct_group *group; /* NULL until its direct call is registered */
+	struct list_head group_node; /* in that, or among those that wait for one */
+	struct kretprobe kretprobe;
+	kprobe_pre_handler_t take_slot; /* the kernel's handler of the kretprobe's kprobe */
+	atomic64_t missed;
+};
+
+/* Context: a call's entry on either route, with preemption off and the arguments in the frame. */
+static __always_inline void exit_prepare_data(const struct exit_site *self, u64 *frame)
+{
+	if (unlikely(self->entry_plan))
+		self->entry_plan->call_entered(self->entry_plan, frame);
+}
+
+/* kretprobe.c */
+int kretprobe_hook(struct exit_site *self);
+void kretprobe_unhook(struct exit_site *self);
+void kretprobe_commit(void);
+
+/* calls.c. The trampoline wraps calls only while their site is added; false if another one is. */
+bool calls_add_site(struct exit_site *self);
+void calls_remove_site(struct exit_site *self);
+/* For the trampoline. The first returns the stack pointer for the function, or NULL. */
+u64 *trampoline_entered(u64 *frame);
+void trampoline_returned(u64 *frame);
+
+/* direct.c. False if the function needs a kretprobe, which direct_commit() may yet find too. */
+bool direct_hook(struct exit_site *self);
+void direct_unhook(struct exit_site *self);
+int direct_commit(void);
+
+/* pin.c. How many calls began on a CPU, less how many ended there. */
+DECLARE_PER_CPU(long, calls_in_flight);
+/* Keeps the module loaded from now until pin_release(), and then while calls are in flight. */
+bool pin_take(void);
+/* No new call can be wrapped any more. */
+void pin_release(void);
+
+#endif
