@@ -21,6 +21,8 @@ class Row:
     bpftrace: str = ""
     event: str = ""
     alone: bool = False
+    # The same job as a kretprobe event, for kernels that have no other way to see an exit.
+    kretprobe: str = ""
     # The filter lets only 99 pass. The timed hits never do; one more, afterwards, does.
     rejects: bool = False
 
@@ -48,7 +50,11 @@ ROWS = (
     Row("entry", "Record a function's entry", "fn", "f yard_call vector irq",
         floor="entry", bpftrace=f"fentry:yardstick:yard_call {TWO_NAMED}"),
     Row("exit", "Record a function's exit", "fn", "f yard_call%return irq $retval",
+        kretprobe="r yard_call irq=$arg2:u32 $retval:u32",
         bpftrace="fexit:yardstick:yard_call " + printf("%u %u", "args.irq, retval")),
+    Row("exit-slow", "A function's exit, rejected for its duration", "fn",
+        "f yard_call%return $arg* $duration if duration > 200us || irq == 99",
+        alone=True, rejects=True),
     Row("arguments", "A tracepoint's five arguments, with a compound filter", "tp5",
         f"t yard_io {FIVE}", event="yard_io",
         bpftrace="rawtracepoint:yard_io "

@@ -72,10 +72,14 @@ def floor(row: Row, work: Work) -> int:
         load.CONTROL.write_text("floor off")
 
 
-def tapline(row: Row, work: Work) -> int:
-    with running(tapline_command(row.probe, "-b", "8M"), "tapline: armed"):
+def tapline(row: Row, work: Work, *options: str) -> int:
+    with running(tapline_command(row.probe, "-b", "8M", *options), "tapline: armed"):
         work()
     return tapline_recorded()
+
+
+def tapline_kretprobe(row: Row, work: Work) -> int:
+    return tapline(row, work, "--kretprobe")
 
 
 def bpftrace(row: Row, work: Work) -> int:
@@ -108,6 +112,11 @@ def static_event(row: Row, work: Work) -> int:
 
 def dynamic_event(row: Row, work: Work) -> int:
     with tracefs.dynamic_events([split_filter(row)[0]]):
+        return record_event(f"{tracefs.GROUP}/probe0", row, work)
+
+
+def kretprobe_event(row: Row, work: Work) -> int:
+    with tracefs.dynamic_events([row.kretprobe]):
         return record_event(f"{tracefs.GROUP}/probe0", row, work)
 
 
@@ -147,8 +156,11 @@ def kernel_can_probe(row: Row) -> bool:
 TRACERS = (
     Tracer("floor", "floor", floor, lambda row: row.floor),
     Tracer("tapline", "tapline", tapline, lambda row: True),
+    Tracer("tapline-kretprobe", "tapline --kretprobe", tapline_kretprobe,
+           lambda row: row.kretprobe),
     Tracer("bpftrace", "bpftrace", bpftrace, lambda row: row.bpftrace, "bpftrace"),
     Tracer("ftrace", "kernel, static event", static_event, lambda row: row.event),
     Tracer("kernel", "kernel, t or f event", dynamic_event, kernel_can_probe),
+    Tracer("kretprobe", "kernel, r event", kretprobe_event, lambda row: row.kretprobe),
     Tracer("perf", "perf", perf, lambda row: row.event or kernel_can_probe(row), "perf"),
 )

@@ -27,6 +27,7 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
+extern const struct command bench_command;
 extern const struct command check_command;
 extern const struct command list_command;
 extern const struct command status_command;

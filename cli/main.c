@@ -6,10 +6,7 @@
 #include "cli.h"
 
 static const struct command *const commands[] = {
-	&list_command,
-	&check_command,
-	&trace_command,
-	&status_command,
+	&list_command, &check_command, &trace_command, &bench_command, &status_command,
 };
 
 static void print_help(FILE *stream)

@@ -98,8 +98,9 @@ def test(builder: Builder, options: Options) -> int:
 
 def bench(builder: Builder, options: Options) -> int:
     """run the benchmarks in a guest whose clock counts instructions"""
-    guest = replace(guest_from(options, HOUR), cpus=1, root=options.root or "peers",
-                    count_instructions=True)
+    # The other tracers are packaged in a root for x86-64 only.
+    root = options.root or ("peers" if KERNELS[options.kernel].arch == "amd64" else None)
+    guest = replace(guest_from(options, HOUR), cpus=1, root=root, count_instructions=True)
     return guest.run(builder, f"exec python3 -Bu -m bench {shlex.join(options.words)}", options.out)
 
 

@@ -19,6 +19,7 @@ struct tapline_session_options {
 	uint32_t pid; /* only this process */
 	bool follow; /* and the descendants that it has from now on */
 	bool include_self; /* do not filter out the calling process */
+	bool timed; /* time every hit, for tapline_session_cost() */
 };
 
 /* Loads the module if it is installed but not loaded. @options may be NULL. */

@@ -8,6 +8,7 @@ extern "C" {
 #endif
 
 #include <tapline/base.h>
+#include <tapline/cost.h>
 #include <tapline/event.h>
 #include <tapline/printer.h>
 #include <tapline/probe.h>

@@ -352,6 +352,8 @@ struct tapline_info {
 
 #define TAPLINE_SETUP_FOLLOW 0x1 /* with @pid: its future descendants too */
 #define TAPLINE_SETUP_SELF 0x2 /* do not filter out the calling process */
+#define TAPLINE_SETUP_TIMED 0x4 /* time every hit; see uapi/cost.h */
+#define TAPLINE_SETUP_FLAGS 0x7
 
 /* Which hits are of interest. Once a session, before anything else but INFO and STATUS. */
 struct tapline_setup {

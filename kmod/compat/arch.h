@@ -68,6 +68,12 @@ static __always_inline u64 arch_counter(void)
 	return rdtsc();
 }
 
+/* For short intervals: it waits for the instructions before it. */
+static __always_inline u64 arch_counter_ordered(void)
+{
+	return rdtsc_ordered();
+}
+
 static inline u64 arch_counter_hz(void)
 {
 	return (u64)tsc_khz * 1000;
@@ -141,6 +147,11 @@ static __always_inline bool arch_is_user_address(u64 address)
 static __always_inline u64 arch_counter(void)
 {
 	return arch_timer_read_counter();
+}
+
+static __always_inline u64 arch_counter_ordered(void)
+{
+	return arch_counter();
 }
 
 static inline u64 arch_counter_hz(void)

@@ -22,6 +22,7 @@ struct owner {
 	char name[64];
 	struct pid *pid; /* of a process */
 	struct scope scope;
+	bool is_timed; /* its plans time their hits */
 	/* Optional; under the control lock. Some of its plans changed state with a module. */
 	void (*notify)(struct owner *owner, const struct tapline_module_notice *notice);
 

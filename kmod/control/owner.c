@@ -4,6 +4,7 @@
 
 #include "clock.h"
 #include "control/control.h"
+#include "cost/cost.h"
 #include "plan/check.h"
 #include "source/source.h"
 
@@ -100,13 +101,15 @@ struct plan *plan_create(struct owner *owner, const struct plan_request *request
 	if (error)
 		goto unprepare;
 	plan_choose_handlers(plan);
+	error = owner->is_timed ? timer_attach(plan) : 0;
 
 	mutex_lock(&control_lock);
-	error = enlist(plan);
+	error = error ?: enlist(plan);
 	mutex_unlock(&control_lock);
 	if (!error)
 		return plan;
 
+	timer_detach(plan);
 	if (plan->sink->close)
 		plan->sink->close(plan);
 unprepare:
@@ -128,6 +131,7 @@ void plan_destroy(struct plan *plan)
 	plan->owner->plan_count--;
 	mutex_unlock(&control_lock);
 
+	timer_detach(plan);
 	if (plan->sink->close)
 		plan->sink->close(plan);
 	if (plan->source->unprepare)

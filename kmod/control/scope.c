@@ -72,8 +72,7 @@ int scope_setup(struct scope *scope, const struct tapline_setup *setup)
 	bool follow = setup->flags & TAPLINE_SETUP_FOLLOW;
 	int error = 0;
 
-	if (setup->flags & ~(TAPLINE_SETUP_FOLLOW | TAPLINE_SETUP_SELF) || setup->reserved ||
-	    (follow && !setup->pid))
+	if (setup->flags & ~TAPLINE_SETUP_FLAGS || setup->reserved || (follow && !setup->pid))
 		return -EINVAL;
 	if (setup->cpus)
 		error = choose_cpus(scope, setup);

@@ -4,6 +4,7 @@
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 
+#include "cost/cost.h"
 #include "device/device.h"
 #include "ring/rings.h"
 
@@ -33,6 +34,8 @@ static const struct ioctl {
 	IOCTL(TAPLINE_IOC_NOTICE, session_notice, ANY_TIME),
 	IOCTL(TAPLINE_IOC_STATUS, status_list, ANY_TIME),
 	IOCTL(TAPLINE_IOC_FETCH_PLAN, status_fetch_plan, ANY_TIME),
+	IOCTL(TAPLINE_IOC_TIME_PLAN, cost_time_plan, AFTER_SETUP),
+	IOCTL(TAPLINE_IOC_TIME_HOOK, cost_time_hook, AFTER_SETUP),
 };
 
 static int run_ioctl(const struct ioctl *ioctl, struct session *session, void *argument)

@@ -66,8 +66,10 @@ int session_info(struct session *session, void *argument)
 
 int session_setup(struct session *session, void *argument)
 {
-	int error = scope_setup(&session->owner.scope, argument);
+	const struct tapline_setup *setup = argument;
+	int error = scope_setup(&session->owner.scope, setup);
 
+	session->owner.is_timed = setup->flags & TAPLINE_SETUP_TIMED;
 	session->is_set_up = !error;
 	return error;
 }

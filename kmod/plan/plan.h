@@ -100,6 +100,7 @@ struct plan {
 	u64 *addresses; /* of its places; they change only while it is detached */
 	const struct frame_ops *frame_ops;
 	const struct sink *sink;
+	struct plan_timer *timer; /* if its hits are timed */
 	/*
 	 * Optional, for an exit; set it before arming. Context: see tap_handler. Runs as a call
 	 * begins, and may fill in the FRAME_DATA words (source/exit/frame.h) for the call's hit.

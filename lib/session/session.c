@@ -40,7 +40,8 @@ static int connect_device(struct tapline_session *session, struct tapline_error 
 	const struct tapline_session_options *options = &session->options;
 	struct tapline_setup setup = {
 		.flags = (options->follow ? TAPLINE_SETUP_FOLLOW : 0) |
-			 (options->include_self ? TAPLINE_SETUP_SELF : 0),
+			 (options->include_self ? TAPLINE_SETUP_SELF : 0) |
+			 (options->timed ? TAPLINE_SETUP_TIMED : 0),
 		.pid = options->pid,
 	};
 	int result;

@@ -5,6 +5,7 @@
 
 #include <signal.h>
 #include <tapline/session.h>
+#include <tapline/uapi/cost.h>
 
 #include "session/cpus.h"
 #include "session/mapping.h"
@@ -39,6 +40,8 @@ struct tapline_session {
 
 	struct mapping mapping; /* made for the first plan with TAPLINE_SINK_RING */
 	struct reader reader;
+
+	struct tapline_timing hook_timings[TAPLINE_ROUTE_TRAMPOLINE + 1]; /* once measured */
 };
 
 /* The module itself, with a session as the context. */

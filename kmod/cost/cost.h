@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Measuring what hits cost. Always by the cycle counter: an interval starts and ends on one CPU. */
+#ifndef TAPLINE_COST_COST_H
+#define TAPLINE_COST_COST_H
+
+#include <tapline/uapi/cost.h>
+#include <tapline/uapi/stat.h>
+
+#include "plan/plan.h"
+
+/* Enough for any 32-bit number of ticks. */
+#define TICK_BUCKETS ((32 - TAPLINE_BUCKET_BITS + 1) << TAPLINE_BUCKET_BITS)
+
+struct ticks {
+	u64 worst;
+	u64 buckets[TICK_BUCKETS];
+};
+
+/* Context: any, with interrupts off. */
+static __always_inline void ticks_add(struct ticks *ticks, s64 taken)
+{
+	u64 value = clamp_t(s64, taken, 0, U32_MAX);
+
+	ticks->buckets[tapline_bucket_of(value)]++;
+	ticks->worst = max(ticks->worst, value);
+}
+
+/* ticks.c */
+u64 ticks_median(const struct ticks *ticks);
+void ticks_summarize(const struct ticks *ticks, struct tapline_timing *timing);
+/* Adds how long each of many calls of @work takes, beyond @baseline. */
+void ticks_sample(struct ticks *ticks, void (*work)(void), u64 baseline);
+
+/* timer.c. Makes a plan time its hits, once its handlers are chosen. */
+int timer_attach(struct plan *plan);
+void timer_detach(struct plan *plan);
+
+struct session;
+
+/* The ioctls. */
+int cost_time_plan(struct session *session, void *argument);
+int cost_time_hook(struct session *session, void *argument);
+
+#endif
