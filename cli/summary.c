@@ -15,8 +15,8 @@ static const struct {
 	const char *advice;
 } advice[] = {
 	{ "nesting", "hits came inside too many others; probe fewer low-level functions at once" },
-	{ "missed", "the kernel's hook skipped them; at an exit, raise MAXACTIVE, as in "
-		    "'f4096 NAME%return'" },
+	{ "missed", "the kernel's hook skipped them, or calls nested too deep; at an exit, try "
+		    "--kretprobe and a high MAXACTIVE, as in 'f4096 NAME%return'" },
 	{ "table_full", "there were too many keys; raise --keys" },
 	{ "sink", "the other tracer would not take them; enlarge its buffer" },
 };
