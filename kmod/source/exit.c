@@ -67,7 +67,7 @@ static bool fetch_caller(const struct hit *hit, struct pt_regs *regs, u64 *calle
 {
 	const struct frame_record *record = (const struct frame_record *)(hit->frame + FRAME_WORDS);
 
-	if (!regs && compat_returns_are_diverted())
+	if ((!regs || is_trampoline_return(hit->caller)) && compat_returns_are_diverted())
 		return unwind_to_caller(hit, caller);
 	*caller = trampoline_skip(hit->caller,
 				  regs ? frame_pointer(regs) : (unsigned long)record->next);

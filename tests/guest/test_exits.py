@@ -123,7 +123,7 @@ class Callers(ExitsTest):
 
     @smoke
     def test_the_graph_tracer_can_share_the_function(self):
-        write(f"{TRACING}/set_ftrace_filter", "demo_origin demo_leap demo_hop demo_land\n")
+        run(f"echo demo_origin {' '.join(JUMPERS)} >{TRACING}/set_ftrace_filter")
         self.addCleanup(write, f"{TRACING}/set_ftrace_filter", "\n")
         write(f"{TRACING}/current_tracer", "function_graph")
         self.addCleanup(write, f"{TRACING}/current_tracer", "nop")
