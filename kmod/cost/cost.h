@@ -4,12 +4,12 @@
 #define TAPLINE_COST_COST_H
 
 #include <tapline/uapi/cost.h>
-#include <tapline/uapi/stat.h>
 
 #include "plan/plan.h"
 
-/* Enough for any 32-bit number of ticks. */
-#define TICK_BUCKETS ((32 - TAPLINE_BUCKET_BITS + 1) << TAPLINE_BUCKET_BITS)
+/* Each power of two has 16 buckets, up to 32 bits of ticks. */
+#define TICK_BUCKET_BITS 4
+#define TICK_BUCKETS ((32 - TICK_BUCKET_BITS + 1) << TICK_BUCKET_BITS)
 
 struct ticks {
 	u64 worst;
@@ -20,8 +20,9 @@ struct ticks {
 static __always_inline void ticks_add(struct ticks *ticks, s64 taken)
 {
 	u64 value = clamp_t(s64, taken, 0, U32_MAX);
+	unsigned int shift = __fls(value | BIT(TICK_BUCKET_BITS)) - TICK_BUCKET_BITS;
 
-	ticks->buckets[tapline_bucket_of(value)]++;
+	ticks->buckets[(shift << TICK_BUCKET_BITS) + (value >> shift)]++;
 	ticks->worst = max(ticks->worst, value);
 }
 

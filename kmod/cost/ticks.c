@@ -17,9 +17,9 @@ static u64 count_ticks(const struct ticks *ticks)
 
 static u64 middle_of_bucket(unsigned int bucket)
 {
-	unsigned int shift = max(bucket >> TAPLINE_BUCKET_BITS, 1U) - 1;
+	unsigned int shift = max(bucket >> TICK_BUCKET_BITS, 1U) - 1;
 
-	return ((u64)(bucket - (shift << TAPLINE_BUCKET_BITS)) << shift) + (BIT_ULL(shift) >> 1);
+	return ((u64)(bucket - (shift << TICK_BUCKET_BITS)) << shift) + (BIT_ULL(shift) >> 1);
 }
 
 static u64 percentile(const struct ticks *ticks, unsigned int percent)

@@ -2,10 +2,12 @@
 """The trampoline that catches returns, and the kretprobe that stands in for it."""
 import errno
 import json
+import struct
 
-from demo import X86, attached, fire, kernel_hooks, read
-from harness import (TestCase, load_module, run, slow, smoke, tapline, trace, unload_module,
-                     wait_until, write)
+import test_device as device
+from demo import X86, addresses_of, attached, fire, kernel_hooks, read
+from harness import (TestCase, load_module, not_on, run, slow, smoke, tapline, trace,
+                     unload_module, wait_until, write)
 
 TRACING = "/sys/kernel/tracing"
 JUMP = "echo jump >/proc/demo_exits"
@@ -81,6 +83,20 @@ class Wrapping(ExitsTest):
         result = trace(*probes, command="echo nap 30 >/proc/demo_hits")
         self.assertEqual([29e6 < ns < 60e9 for ns in result.values("$duration", "nap")], [True])
         self.assertEqual(result.summary["filtered"] > 0, X86)
+
+    @not_on("6.12-arm64")
+    def test_a_prototype_that_leads_off_the_stack_is_harmless(self):
+        load_module("tapline")
+        session = device.Session()
+        self.addCleanup(session.close)
+        session.create_rings()
+        source, has_prototype, words = 2, 8, 32
+        # It is the first function on the interrupt stack.
+        address, = addresses_of("__sysvec_apic_timer_interrupt")
+        session.add(struct.pack("IIHHHHIIIIII", source, has_prototype, 1, 0, 0, 0, 1, 0, 0, words,
+                                0, 0) + struct.pack("IIQII32x", 0, 0, address, 0, 0) + b"\0")
+        session.arm()
+        wait_until(lambda: attached()[0]["losses"]["missed"], "a call to be left alone")
 
     @slow
     def test_a_thousand_busy_functions_can_be_wrapped(self):
