@@ -30,6 +30,9 @@ struct command {
 extern const struct command bench_command;
 extern const struct command check_command;
 extern const struct command list_command;
+extern const struct command add_command;
+extern const struct command del_command;
+extern const struct command events_command;
 extern const struct command status_command;
 extern const struct command trace_command;
 

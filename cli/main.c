@@ -6,7 +6,18 @@
 #include "cli.h"
 
 static const struct command *const commands[] = {
-	&list_command, &check_command, &trace_command, &bench_command, &status_command,
+	/* Finding and trying probes. */
+	&list_command,
+	&check_command,
+	&bench_command,
+	/* Running them. */
+	&trace_command,
+	/* Events that outlive the command. */
+	&add_command,
+	&del_command,
+	&events_command,
+	/* The machine. */
+	&status_command,
 };
 
 static void print_help(FILE *stream)

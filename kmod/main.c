@@ -5,6 +5,7 @@
 #include "device/device.h"
 #include "plan/hit.h"
 #include "source/source.h"
+#include "tracefs/tracefs.h"
 
 /* Started in this order, and stopped in the other. The device is last: it lets users in. */
 static const struct {
@@ -13,6 +14,7 @@ static const struct {
 } parts[] = {
 	{ hit_init, hit_exit },	      { event_source_init, event_source_exit },
 	{ NULL, exit_source_exit },   { arm_init, arm_exit },
+	{ tracefs_init, tracefs_exit },
 	{ device_init, device_exit },
 };
 

@@ -7,6 +7,7 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/timekeeping.h>
+#include <linux/tracepoint-defs.h>
 
 #include "features.h"
 
@@ -19,6 +20,26 @@
 #else
 #define FTRACE_OPS_WITH_ARGUMENTS FTRACE_OPS_FL_SAVE_REGS
 #endif
+
+/*
+ * Before 6.11, an open format file reads its event even after that was removed. No header shows the
+ * fix, but each stable series got it before the member that this probe looks for.
+ */
+#ifdef HAVE_FIELD_NEEDS_TEST
+#define FORMAT_FILES_OUTLIVE_EVENTS false
+#else
+#define FORMAT_FILES_OUTLIVE_EVENTS true
+#endif
+
+/* A function that is named after the tracepoint. */
+static __always_inline unsigned long compat_tracepoint_stub(const struct tracepoint *tracepoint)
+{
+#ifdef HAVE_PROBESTUB
+	return (unsigned long)tracepoint->probestub;
+#else
+	return (unsigned long)tracepoint->iterator;
+#endif
+}
 
 static inline const void *compat_module_rodata(const struct module *module, size_t *size)
 {

@@ -37,6 +37,9 @@ void owner_register(struct owner *owner);
 /* Disarms and destroys its plans, and empties its scope. No hit is running afterwards. */
 void owner_unregister(struct owner *owner);
 
+/* More than any plan that plan_check() would pass. */
+#define PLAN_SIZE_MAX (256 * 1024)
+
 struct plan_request {
 	struct tapline_plan *spec; /* from kvmalloc; taken over, also on failure */
 	size_t spec_size;

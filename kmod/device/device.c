@@ -6,6 +6,7 @@
 
 #include "cost/cost.h"
 #include "device/device.h"
+#include "registry/private.h"
 #include "ring/rings.h"
 
 #define ARGUMENT_MAX 256
@@ -36,6 +37,9 @@ static const struct ioctl {
 	IOCTL(TAPLINE_IOC_FETCH_PLAN, status_fetch_plan, ANY_TIME),
 	IOCTL(TAPLINE_IOC_TIME_PLAN, cost_time_plan, AFTER_SETUP),
 	IOCTL(TAPLINE_IOC_TIME_HOOK, cost_time_hook, AFTER_SETUP),
+	IOCTL(TAPLINE_IOC_DEFINE, registry_define, ANY_TIME),
+	IOCTL(TAPLINE_IOC_UNDEFINE, registry_undefine, ANY_TIME),
+	IOCTL(TAPLINE_IOC_NEXT_DEFINITION, registry_next_definition, ANY_TIME),
 };
 
 static int run_ioctl(const struct ioctl *ioctl, struct session *session, void *argument)

@@ -3,9 +3,6 @@
 #include "device/device.h"
 #include "ring/rings.h"
 
-/* More than any plan that plan_check() would pass. */
-#define PLAN_SIZE_MAX (256 * 1024)
-
 /* The oldest notice makes way, since the latest says how things stand. */
 static void queue_notice(struct owner *owner, const struct tapline_module_notice *notice)
 {

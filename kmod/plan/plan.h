@@ -119,6 +119,7 @@ struct plan {
 	u64 serial;
 	enum tapline_plan_state state;
 	int error;
+	bool is_paused; /* for its source to use */
 	bool in_batch; /* among those whose state is being changed */
 	u64 missed; /* by sites that it has left */
 	u64 missed_before; /* by its site, before it came */

@@ -41,19 +41,21 @@ struct registry_event {
 	unsigned int consumer_count;
 	struct list_head probes;
 	bool is_closed; /* to new consumers */
+	bool is_published; /* its backend has it */
 	struct owner owner;
 	struct list_head node;
 };
 
 /* The sink_data of each of an event's plans. */
 struct registry_probe {
-	struct registry_consumer *specialist; /* for the handler that it gave, if that is running */
 	struct registry_event *event;
 	struct plan *plan;
 	char *line;
 
 	/* The registry's own. */
-	bool is_started;
+	struct registry_consumer *specialist;
+	bool is_staged; /* it may yet be taken back, so nobody arms it */
+	bool is_doomed;
 	struct list_head event_node;
 	struct list_head node;
 };
@@ -70,6 +72,24 @@ enum registry_outcome {
 	REGISTRY_LOST, /* as TAPLINE_LOSS_SINK */
 };
 
+static __always_inline void registry_count(const struct plan *plan, enum registry_outcome outcome)
+{
+	if (likely(outcome == REGISTRY_RECORDED))
+		plan_count(plan, recorded);
+	else if (outcome == REGISTRY_FILTERED)
+		plan_count(plan, filtered);
+	else
+		plan_count(plan, lost[TAPLINE_LOSS_SINK]);
+}
+
+/* Context: a handler that specialize() gave, once it knows that RCU is watching. */
+static __always_inline struct registry_consumer *registry_specialist(const struct plan *plan)
+{
+	/* Orders the load of this handler before that of its consumer. Pairs with set_handler(). */
+	smp_rmb();
+	return READ_ONCE(registry_probe_of(plan)->specialist);
+}
+
 struct registry_consumer {
 	/* Completes "cannot delete EVENT: ", as in "module demo subscribes to it". */
 	const char *reason;
@@ -83,8 +103,8 @@ struct registry_consumer {
 	/*
 	 * Optional, and under the consumer lock. A handler that takes the place of plan_run() and
 	 * write() while this is the only consumer, or NULL. It gets what the filter has accepted,
-	 * finds the consumer in the probe's @specialist, and owes hit_enter(), rcu_is_watching()
-	 * and the count. Only plans whose tests are all ranges are offered.
+	 * finds the consumer with registry_specialist(), and owes hit_enter(), rcu_is_watching()
+	 * and registry_count(). Only plans whose tests are all ranges are offered.
 	 */
 	tap_handler *(*specialize)(struct registry_consumer *consumer, const struct plan *plan);
 

@@ -5,6 +5,7 @@
  */
 #include <linux/cpuhotplug.h>
 #include <linux/perf_event.h>
+#include <linux/trace_events.h>
 #include <linux/workqueue.h>
 
 #include "plan/value.h"
@@ -19,13 +20,16 @@ struct feed_cpu {
 
 /*
  * The counters of one event. Making and freeing them takes event_mutex, which the control lock may
- * be taken under, so they live as long as their plans and not as their site.
+ * be taken under, so they run while it has a plan that is not paused, and not with its site.
  */
 struct feed {
 	struct site __rcu *site;
 	struct feed_cpu __percpu *cpus;
 	u32 event_id;
+	struct trace_event_call *call; /* held, so that the id keeps its meaning during a pause */
+	bool is_ours;
 	unsigned int users;
+	unsigned int running_users;
 	struct list_head node;
 };
 
@@ -41,6 +45,18 @@ static LIST_HEAD(feeds);
 static struct cpumask returned_cpus;
 static int hotplug_state;
 
+/* Our own events come from inside another hit, whose calls would otherwise count as filtered. */
+static noinline void fire_from_hit(const struct site *site, const u64 *frame)
+{
+	struct hit_state *state = raw_cpu_ptr(&hit_state);
+	unsigned int level = state->depth - 1;
+	unsigned int context = state->context[level];
+
+	WRITE_ONCE(state->context[level], 0);
+	site_fire(site, frame, 0);
+	WRITE_ONCE(state->context[level], context);
+}
+
 /* Context: any, with preemption off. */
 static void event_sampled(struct perf_event *counter, struct perf_sample_data *sample,
 			  struct pt_regs *regs)
@@ -51,7 +67,10 @@ static void event_sampled(struct perf_event *counter, struct perf_sample_data *s
 	if (!site)
 		return;
 	this_cpu_inc(feed->cpus->delivered);
-	site_fire(site, sample->raw->frag.data, 0);
+	if (unlikely(feed->is_ours) && raw_cpu_read(hit_state.depth))
+		fire_from_hit(site, sample->raw->frag.data);
+	else
+		site_fire(site, sample->raw->frag.data, 0);
 }
 
 /* Context: any. Runs after perf's probe, so a hit that is under way never looks missed. */
@@ -67,6 +86,25 @@ static void event_fired(void *data)
 	smp_wmb();
 	this_cpu_inc(feed->cpus->fired);
 	preempt_enable_notrace();
+}
+
+/* A counter holds it at this time, which stands in for the kernel's unexported checks. */
+static void hold_event(struct feed *feed, struct trace_event_call *call)
+{
+	feed->call = call;
+	feed->is_ours = within_module((unsigned long)call->class->reg, THIS_MODULE);
+	if (call->flags & TRACE_EVENT_FL_DYNAMIC)
+		atomic_inc(&call->refcnt);
+	else
+		__module_get(call->module);
+}
+
+static void release_event(struct trace_event_call *call)
+{
+	if (call->flags & TRACE_EVENT_FL_DYNAMIC)
+		atomic_dec(&call->refcnt);
+	else
+		module_put(call->module);
 }
 
 static int open_counter(struct feed *feed, int cpu)
@@ -90,18 +128,63 @@ static int open_counter(struct feed *feed, int cpu)
 	if (slot->counter)
 		perf_event_release_kernel(slot->counter);
 	slot->counter = counter;
+	if (!feed->call)
+		hold_event(feed, counter->tp_event);
 	return 0;
 }
 
-static void destroy_feed(struct feed *feed)
+static void close_counters(struct feed *feed)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu)
-		if (per_cpu_ptr(feed->cpus, cpu)->counter)
-			perf_event_release_kernel(per_cpu_ptr(feed->cpus, cpu)->counter);
+	for_each_possible_cpu(cpu) {
+		struct feed_cpu *slot = per_cpu_ptr(feed->cpus, cpu);
+
+		if (slot->counter)
+			perf_event_release_kernel(slot->counter);
+		slot->counter = NULL;
+	}
+}
+
+static int open_counters(struct feed *feed)
+{
+	int cpu;
+
+	for_each_online_cpu(cpu) {
+		int error = open_counter(feed, cpu);
+
+		if (!error)
+			continue;
+		close_counters(feed);
+		/* The kernel refuses to sample a few events, such as irq_work_exit. */
+		return error == -EPERM ? -EOPNOTSUPP : error == -EINVAL ? -ENOENT : error;
+	}
+	return feed->call ? 0 : -ENOENT;
+}
+
+static int start_feed(struct feed *feed)
+{
+	int error = feed->running_users ? 0 : open_counters(feed);
+
+	feed->running_users += !error;
+	return error;
+}
+
+static void stop_feed(struct feed *feed)
+{
+	if (!--feed->running_users)
+		close_counters(feed);
+}
+
+static void put_feed(struct feed *feed)
+{
+	if (--feed->users)
+		return;
+	list_del(&feed->node);
 	/* A sample may still be running on some kernels, if others use the event too. */
 	synchronize_rcu();
+	if (feed->call)
+		release_event(feed->call);
 	free_percpu(feed->cpus);
 	kfree(feed);
 }
@@ -109,24 +192,14 @@ static void destroy_feed(struct feed *feed)
 static struct feed *create_feed(u32 event_id)
 {
 	struct feed *feed = kzalloc(sizeof(*feed), GFP_KERNEL);
-	int cpu;
 
 	if (feed)
 		feed->cpus = alloc_percpu(struct feed_cpu);
 	if (!feed || !feed->cpus) {
 		kfree(feed);
-		return ERR_PTR(-ENOMEM);
+		return NULL;
 	}
 	feed->event_id = event_id;
-	for_each_online_cpu(cpu) {
-		int error = open_counter(feed, cpu);
-
-		if (!error)
-			continue;
-		destroy_feed(feed);
-		/* The kernel refuses to sample a few events, such as irq_work_exit. */
-		return ERR_PTR(error == -EPERM ? -EOPNOTSUPP : error == -EINVAL ? -ENOENT : error);
-	}
 	list_add(&feed->node, &feeds);
 	return feed;
 }
@@ -144,27 +217,45 @@ static struct feed *find_feed(u32 event_id)
 static int event_prepare(struct plan *plan)
 {
 	struct feed *feed;
+	int error = -ENOMEM;
 
 	mutex_lock(&feeds_lock);
 	feed = find_feed(plan->spec->event_id) ?: create_feed(plan->spec->event_id);
-	if (!IS_ERR(feed)) {
+	if (feed) {
 		feed->users++;
-		plan->source_data = feed;
+		error = start_feed(feed);
+		if (error)
+			put_feed(feed);
+		else
+			plan->source_data = feed;
 	}
 	mutex_unlock(&feeds_lock);
-	return PTR_ERR_OR_ZERO(feed);
+	return error;
+}
+
+/* If the counters will not start, the plan stays paused until the next call. */
+static void event_pause(struct plan *plan, bool paused)
+{
+	mutex_lock(&feeds_lock);
+	if (paused && !plan->is_paused)
+		stop_feed(plan->source_data);
+	else if (!paused && plan->is_paused)
+		paused = start_feed(plan->source_data) != 0;
+	plan->is_paused = paused;
+	mutex_unlock(&feeds_lock);
 }
 
 static void event_unprepare(struct plan *plan)
 {
-	struct feed *feed = plan->source_data;
-
+	event_pause(plan, true);
 	mutex_lock(&feeds_lock);
-	if (!--feed->users) {
-		list_del(&feed->node);
-		destroy_feed(feed);
-	}
+	put_feed(plan->source_data);
 	mutex_unlock(&feeds_lock);
+}
+
+bool event_source_is_ours(const struct plan *plan)
+{
+	return ((const struct feed *)plan->source_data)->is_ours;
 }
 
 /* Until this has run, or if it fails, that CPU's hits count as missed. */
@@ -177,7 +268,8 @@ static void reopen_counters(struct work_struct *work)
 	for_each_possible_cpu(cpu)
 		if (cpumask_test_and_clear_cpu(cpu, &returned_cpus))
 			list_for_each_entry(feed, &feeds, node)
-				open_counter(feed, cpu);
+				if (feed->running_users)
+					open_counter(feed, cpu);
 	mutex_unlock(&feeds_lock);
 }
 
@@ -228,9 +320,11 @@ static int event_stack_start(const struct hit *hit, unsigned long *entries, unsi
 /* The variant is the tracepoint, or 0: a system call's event or a dynamic one has none. */
 static int event_locate(const struct plan *plan, struct module *module, struct site_key *key)
 {
+	const struct feed *feed = plan->source_data;
 	int error = tracepoint_locate(plan, module, key);
 
-	key->variant = error ? 0 : key->address;
+	/* A dynamic event may have the name of a tracepoint that is not its own. */
+	key->variant = error || feed->call->flags & TRACE_EVENT_FL_DYNAMIC ? 0 : key->address;
 	key->address = (unsigned long)plan->source_data;
 	return error == -ENOENT || error == -EOPNOTSUPP ? 0 : error;
 }
@@ -296,6 +390,7 @@ const struct source event_source = {
 	.hooks_by_name = true,
 	.prepare = event_prepare,
 	.unprepare = event_unprepare,
+	.pause = event_pause,
 	.locate = event_locate,
 	.hook = event_hook,
 	.unhook = event_unhook,

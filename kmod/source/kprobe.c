@@ -71,6 +71,11 @@ static int kprobe_stack_start(const struct hit *hit, unsigned long *entries, uns
 	return index;
 }
 
+unsigned long kprobe_site_address(struct site *site)
+{
+	return (unsigned long)kprobe_site_of(site)->kprobe.addr;
+}
+
 int kprobe_error(int error)
 {
 	return error == -EINVAL || error == -ENOENT ? -ENXIO : error;

@@ -40,6 +40,11 @@ struct source {
 	/* Optional, and without the control lock: as a plan is made and destroyed. */
 	int (*prepare)(struct plan *plan);
 	void (*unprepare)(struct plan *plan);
+	/*
+	 * Optional, and without the control lock. Stops or restarts whatever prepare() set running,
+	 * for a plan that is idle for long. Hits of a paused plan count as missed.
+	 */
+	void (*pause)(struct plan *plan, bool paused);
 
 	/* Checks that place 0, which is in @module if that is set, can be hooked. Fills in @key. */
 	int (*locate)(const struct plan *plan, struct module *module, struct site_key *key);
@@ -116,6 +121,8 @@ int function_stack_start(const struct hit *hit, unsigned long address, unsigned 
 
 /* source/kprobe.c. Turns an error of register_kprobe() into one of uapi.h. */
 int kprobe_error(int error);
+/* Where the kernel put it, which may be past a landing pad. */
+unsigned long kprobe_site_address(struct site *site);
 
 /* source/exit.c. The enum tapline_detour of an armed plan. */
 unsigned int exit_detour(const struct plan *plan);
@@ -123,5 +130,7 @@ void exit_source_exit(void);
 
 int event_source_init(void);
 void event_source_exit(void);
+/* Whether the plan is on an event of our own registry. */
+bool event_source_is_ours(const struct plan *plan);
 
 #endif

@@ -261,6 +261,40 @@ static int add_fetch(struct compiler *c, const struct fetch *fetch)
 	return value_begin(c, fetch, &value, &request.type) ?: add_value(c, &request, &value);
 }
 
+/* NULL unless it is a $argN that has one. */
+static const char *name_of_argument(const struct compiler *c, const struct expr *expr)
+{
+	const struct prototype *prototype = c->site ? c->site->prototype : NULL;
+	const char *text = c->source->origin.text + expr->name.start;
+	size_t number;
+
+	if (!prototype || expr->kind != EXPR_VARIABLE || strncmp(text, "arg", strlen("arg")) != 0)
+		return NULL;
+	number = strtoul(text + strlen("arg"), NULL, 10);
+	if (!number || number > prototype->argument_count)
+		return NULL;
+	return prototype->arguments[number - 1].name[0] ? prototype->arguments[number - 1].name :
+							  NULL;
+}
+
+static int add_nth_fetch(struct compiler *c, size_t index)
+{
+	const struct fetch *fetch = &c->source->syntax.fetches[index];
+	const char *argument = name_of_argument(c, fetch->expr);
+	size_t first = c->probe->field_count;
+	int err = add_fetch(c, fetch);
+
+	for (size_t i = first; !err && i < c->probe->field_count; i++) {
+		struct field *field = &c->probe->fields[i];
+
+		field->fetch = index + 1;
+		field->argument = argument ? strdup(argument) : NULL;
+		if (argument && !field->argument)
+			err = compiler_no_memory(c);
+	}
+	return err;
+}
+
 static int add_fetches(struct compiler *c, struct source *source)
 {
 	int err = 0;
@@ -268,7 +302,7 @@ static int add_fetches(struct compiler *c, struct source *source)
 	c->source = source;
 	c->names_are_loose = source != c->line;
 	for (size_t i = 0; !err && i < source->syntax.fetch_count; i++)
-		err = add_fetch(c, &source->syntax.fetches[i]);
+		err = add_nth_fetch(c, i);
 	c->source = c->line;
 	c->names_are_loose = false;
 	return err;

@@ -12,6 +12,7 @@ static void field_release(struct field *field)
 	free(field->label);
 	free(field->type_name);
 	free(field->location);
+	free(field->argument);
 }
 
 void probe_destroy(struct tapline_probe *probe)

@@ -40,6 +40,8 @@ struct field {
 	uint8_t bit_offset; /* of an array of bitfields; the plan extracts a single one itself */
 	uint8_t bit_count; /* 0 for whole elements */
 	uint16_t option; /* which of tapline_probes_add_with_fields()'s, from 1; else 0 */
+	uint16_t fetch; /* which of that text's fetches made it, from 1; 0 for none */
+	char *argument; /* for $argN: that argument's name, if it is known */
 	struct enumerator *enumerators; /* sorted by value */
 	size_t enumerator_count;
 };

@@ -65,7 +65,7 @@ enum tapline_conflict {
 struct tapline_objection {
 	__u32 index; /* of the definition or serial to blame, or TAPLINE_NO_PLAN */
 	__u16 conflict;
-	__u16 field;
+	__u16 field; /* for EDOM, the one to blame counted from 1, or 0 */
 	char reason[152]; /* "", or a clause about the event, such as "perf is using it" */
 };
 

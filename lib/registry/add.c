@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Adding probes to the registry, and saying why it would not take one. */
+#include <tapline/registry.h>
+
+#include "registry/definition.h"
+#include "session/device.h"
+#include "util/cleanup.h"
+
+struct batch {
+	struct definition *definitions;
+	struct tapline_definition *entries;
+	size_t count;
+};
+
+static void batch_release(struct batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++)
+		definition_release(&batch->definitions[i]);
+	free(batch->definitions);
+	free(batch->entries);
+}
+
+static int batch_fill(struct batch *batch, const struct tapline_probes *probes,
+		      struct tapline_error **error)
+{
+	size_t count = tapline_probes_count(probes);
+
+	batch->definitions = calloc(count + 1, sizeof(*batch->definitions));
+	batch->entries = calloc(count + 1, sizeof(*batch->entries));
+	if (!batch->definitions || !batch->entries)
+		return error_no_memory(error);
+	for (size_t i = 0; i < count; i++) {
+		const struct tapline_probe *probe = tapline_probes_get(probes, i);
+		struct definition *definition = &batch->definitions[batch->count++];
+		int err = definition_create(probe, definition, error);
+
+		if (err)
+			return err;
+		batch->entries[i] = (struct tapline_definition){
+			.plan = (uintptr_t)probe->plan,
+			.slots = (uintptr_t)definition->slots,
+			.line = (uintptr_t)definition->line,
+			.plan_size = tapline_plan_size(probe->plan),
+		};
+	}
+	return 0;
+}
+
+static const struct conflict {
+	const char *diagnostic;
+	const char *reason;
+	const char *fix;
+} conflicts[] = {
+	[TAPLINE_CONFLICT_FOREIGN] = { "EVENT_EXISTS",
+				       "there is an event of that name already, and it is not tapline's",
+				       "Give this one another name, as in 'f:GROUP/EVENT ...'." },
+	[TAPLINE_CONFLICT_BACKEND] = { "OTHER_BACKEND",
+				       "an event cannot be both in tracefs and in LTTng",
+				       "Give this one another name, as in 'f:GROUP/EVENT ...'." },
+	[TAPLINE_CONFLICT_KIND] = { "OTHER_PROBE_KIND", "that event has probes of another kind",
+				    "Give this one another name, or delete that event first." },
+	[TAPLINE_CONFLICT_FIELDS] = { "OTHER_FIELDS", "that event has other fields",
+				      "To join an event, a probe needs the names and types that "
+				      "'tapline events' shows." },
+	[TAPLINE_CONFLICT_SAME] = { "SAME_PROBE", "that event has this very probe already",
+				    "'tapline events' lists them." },
+};
+
+/* The field of that index or, if there are too few, the place where it is missing. */
+static struct span span_of_field(const struct definition *definition, size_t index)
+{
+	const struct tapline_probe *probe = definition->probe;
+	struct span last = probe->field_count ? definition->spans[probe->field_count - 1] :
+						probe->target_span;
+
+	return index < probe->field_count ? definition->spans[index] :
+					    (struct span){ last.start + last.length, 0 };
+}
+
+static int explain_conflict(const struct definition *definition,
+			    const struct tapline_objection *objection, struct tapline_error **error)
+{
+	const struct conflict *conflict = &conflicts[objection->conflict];
+
+	error_usage(error, -EEXIST, "cannot add %s: %s", definition->probe->name, conflict->reason);
+	error_point(error, &definition->probe->origin,
+		    objection->conflict == TAPLINE_CONFLICT_FIELDS ?
+			    span_of_field(definition, objection->field) :
+			    definition->head);
+	error_set_diagnostic(error, conflict->diagnostic);
+	error_add_line(error, "%s", conflict->fix);
+	return -EEXIST;
+}
+
+static int explain_probe(const struct definition *definition, int code,
+			 const struct tapline_objection *objection, struct tapline_error **error)
+{
+	const struct tapline_probe *probe = definition->probe;
+
+	if (code == -EEXIST && objection->conflict && objection->conflict < ARRAY_SIZE(conflicts))
+		return explain_conflict(definition, objection, error);
+	if (!objection->reason[0])
+		return refusal_explain(error, code, probe);
+	(code == -EDOM ? error_usage : error_system)(error, code, "cannot add %s: %s", probe->name,
+						     objection->reason);
+	if (code == -EDOM)
+		error_point(error, &probe->origin,
+			    objection->field ? span_of_field(definition, objection->field - 1) :
+					       definition->head);
+	return code;
+}
+
+static int explain(const struct batch *batch, int code, const struct tapline_objection *objection,
+		   struct tapline_error **error)
+{
+	if (code == -ENOPKG) {
+		error_system(error, code,
+			     "cannot add events to LTTng: tapline_lttng.ko is not loaded");
+	} else if (code == -ENOSPC && !objection->reason[0]) {
+		error_system(error, code, "cannot add events: they may have %d probes in all",
+			     TAPLINE_MAX_DEFINITIONS);
+		error_add_line(error, "Delete some with 'tapline del', or narrow the glob.");
+	} else if (objection->index < batch->count) {
+		explain_probe(&batch->definitions[objection->index], code, objection, error);
+	} else {
+		device_explain(error, code, "add events");
+	}
+	return code;
+}
+
+static int send_batch(const struct batch *batch, enum tapline_backend backend,
+		      struct tapline_error **error)
+{
+	struct tapline_define request = {
+		.definitions = (uintptr_t)batch->entries,
+		.count = batch->count,
+		.backend = backend,
+		.objection.index = TAPLINE_NO_PLAN,
+	};
+	struct tapline_info info;
+	AUTO_CLOSE int fd = device_open(&info, error);
+	int err;
+
+	if (fd < 0)
+		return fd;
+	err = device_call(fd, TAPLINE_IOC_DEFINE, &request);
+	return err ? explain(batch, err, &request.objection, error) : 0;
+}
+
+int tapline_registry_add(const struct tapline_probes *probes,
+			 const struct tapline_registry_options *options,
+			 struct tapline_error **error)
+{
+	AUTO(batch_release) struct batch batch = { 0 };
+	struct tapline_registry_options known;
+	int err = copy_options(&known, sizeof(known), options);
+
+	if (err)
+		return error_usage(error, err, "this version of libtapline lacks an option");
+	err = batch_fill(&batch, probes, error);
+	if (err || !batch.count)
+		return err;
+	return send_batch(&batch, known.lttng ? TAPLINE_BACKEND_LTTNG : TAPLINE_BACKEND_TRACEFS,
+			  error);
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A compiled probe as the kernel's own probe events would name, type and list it. */
+#ifndef TAPLINE_REGISTRY_DEFINITION_H
+#define TAPLINE_REGISTRY_DEFINITION_H
+
+#include <tapline/uapi/registry.h>
+
+#include "plan/probe.h"
+
+struct definition {
+	const struct tapline_probe *probe;
+	struct tapline_slot *slots; /* one for each field */
+	struct span *spans; /* of the fetch that made each */
+	struct span head; /* the kind and the name, as typed */
+	char *line;
+};
+
+/* Release @definition whether or not this succeeds. */
+int definition_create(const struct tapline_probe *probe, struct definition *definition,
+		      struct tapline_error **error);
+void definition_release(struct definition *definition);
+
+#endif
