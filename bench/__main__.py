@@ -13,9 +13,12 @@ from pathlib import Path
 from typing import Callable, Iterable, Sequence
 
 from . import load, tracefs
+from .aggregates import AGGREGATES
 from .rows import HITS, ROWS, Row
 from .tracers import TRACERS, Tracer
 from .whole_runs import WHOLE_RUNS
+
+RUNS = AGGREGATES + WHOLE_RUNS
 
 IN_GUEST = """Instructions added to a hit, over {hits:,} hits on Linux {release}.
 Instructions are not time: they leave out cache misses, atomics and the cost of reading the clock.
@@ -58,7 +61,7 @@ def measure_all(rows: list[str], tracers: list[Tracer]) -> int:
         failures += print_table(f"{row.name}: {row.title}", ("mean", "p99", "worst"), 0,
                                 [(tracer, partial(cost_per_hit, row, tracer))
                                  for tracer in tracers if tracer.applies(row)])
-    for run in (run for run in WHOLE_RUNS if run.name in rows):
+    for run in (run for run in RUNS if run.name in rows):
         failures += print_table(f"{run.name}: {run.title}", run.columns, 1,
                                 [(tracer, run.measures[tracer.name])
                                  for tracer in tracers if tracer.name in run.measures])
@@ -76,7 +79,7 @@ def parse_arguments() -> argparse.Namespace:
             return chosen
         parser.add_argument(option, type=subset, default=names, help=", ".join(names))
 
-    add_subset("--rows", [row.name for row in ROWS] + [run.name for run in WHOLE_RUNS])
+    add_subset("--rows", [row.name for row in ROWS] + [run.name for run in RUNS])
     add_subset("--peers", [tracer.name for tracer in TRACERS])
     parser.add_argument("--native", nargs="+", type=Path, metavar="MODULE.ko",
                         help="load these into the running kernel, and measure time")

@@ -29,8 +29,8 @@ def figures() -> dict[str, int]:
             (word.split("=") for word in CONTROL.read_text().split())}
 
 
-def fire(load: str, hits: int, base: int = 64) -> Cost:
-    CONTROL.write_text(f"{load} {hits} {base}")
+def fire(load: str, hits: int, base: int = 64, keys: int = 0) -> Cost:
+    CONTROL.write_text(f"{load} {hits} {base} {keys}")
     run = figures()
     cycles = (run["total"] / run["hits"], run["p50"], run["p99"], run["worst"])
     return Cost(*(value * run["run_ns"] / run["run_cycles"] for value in cycles))

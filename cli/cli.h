@@ -33,6 +33,7 @@ extern const struct command list_command;
 extern const struct command add_command;
 extern const struct command del_command;
 extern const struct command events_command;
+extern const struct command stat_command;
 extern const struct command status_command;
 extern const struct command trace_command;
 
@@ -110,6 +111,8 @@ void probe_set_destroy(struct probe_set *set);
 enum format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
+	FORMAT_OPENMETRICS,
+	FORMAT_FOLDED,
 };
 
 /* Start with it zeroed. */

@@ -9,6 +9,8 @@
 static const char *const format_names[] = {
 	[FORMAT_TEXT] = "text",
 	[FORMAT_JSON] = "json",
+	[FORMAT_OPENMETRICS] = "openmetrics",
+	[FORMAT_FOLDED] = "folded",
 };
 
 static int set_path(void *state, const char *path)

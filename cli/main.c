@@ -12,6 +12,7 @@ static const struct command *const commands[] = {
 	&bench_command,
 	/* Running them. */
 	&trace_command,
+	&stat_command,
 	/* Events that outlive the command. */
 	&add_command,
 	&del_command,

@@ -110,6 +110,13 @@ static int read_with(struct relay *relay, int (*read)(struct tapline_session *se
 	return relay->handler_error ? fail("%s", strerror(-result)) : fail_with(error);
 }
 
+static uint64_t choose_pause(const struct run *run)
+{
+	uint64_t pause = tapline_session_pause(run->session);
+
+	return run->longest_pause && run->longest_pause < pause ? run->longest_pause : pause;
+}
+
 static int follow_stream(struct run *run, const struct run_steps *steps)
 {
 	struct relay relay = { .run = run, .steps = steps };
@@ -129,7 +136,7 @@ static int follow_stream(struct run *run, const struct run_steps *steps)
 		if (status || run->output_is_closed)
 			break;
 		/* With a COMMAND, it is that which ends the run, and not -p's process. */
-		stop_sleep(tapline_session_pause(run->session), run->program.pid ? -1 : run->pidfd);
+		stop_sleep(choose_pause(run), run->program.pid ? -1 : run->pidfd);
 	}
 	tapline_session_disarm(run->session, NULL);
 	program_stop(&run->program);

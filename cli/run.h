@@ -18,6 +18,7 @@ struct run {
 	/* A command's steps may use the session from attach() on, and the printer after that. */
 	struct tapline_session *session;
 	struct tapline_printer *printer;
+	uint64_t longest_pause; /* in ns, before the next tick; 0 for no limit */
 
 	struct program program;
 	int pidfd;

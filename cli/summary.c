@@ -18,6 +18,7 @@ static const struct {
 	{ "missed", "the kernel's hook skipped them, or calls nested too deep; at an exit, try "
 		    "--kretprobe and a high MAXACTIVE, as in 'f4096 NAME%return'" },
 	{ "table_full", "there were too many keys; raise --keys" },
+	{ "spans_full", "too many spans were open at once; raise --spans" },
 	{ "sink", "the other tracer would not take them; enlarge its buffer" },
 };
 

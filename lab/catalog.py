@@ -42,6 +42,7 @@ ROOTS = {
     "amd64": Root("bookworm", "amd64", GUEST_PACKAGES),
     "arm64": Root("bookworm", "arm64", GUEST_PACKAGES),
     "peers": Root("trixie", "amd64", GUEST_PACKAGES + PEER_PACKAGES),
+    "promtool": Root("trixie", "amd64", ("promtool",)),
     "gcc-14": Root("trixie", "amd64", ("gcc-14", "binutils", "pahole", "libssl3t64")),
 }
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from . import kernels
+from . import kernels, roots
 from .build import Builder
 from .host import CHECKOUT, LabError
 from .tally import Tally
@@ -83,6 +83,7 @@ def run(builder: Builder, names: list[str], tally: Tally) -> None:
         "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
         "TAPLINE": str(CHECKOUT / sanitized / "tapline"),
         "TAPLINE_TEST_BTF": str(kernels.vmlinux(kernel).with_name("btf")),
+        "TAPLINE_TEST_PROMTOOL": str(roots.fetch_toolchain("promtool") / "usr/bin/promtool"),
         "TAPLINE_TEST_MODULES": str(builder.collect_modules(kernel, ["install-fixtures"])),
     }
     for name in programs:

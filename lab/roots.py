@@ -82,7 +82,7 @@ def fetch(name: str) -> Path:
 
 
 def fetch_toolchain(name: str) -> Path:
-    """Returns a tree whose compiler and binutils run on the host."""
+    """Returns a tree whose programs, such as a compiler, run on the host."""
     def fill(directory: Path) -> None:
         tree = directory / "tree"
         unpack(name, tree)

@@ -2,8 +2,10 @@
 /*
  * A load for measuring tracers, and the floor to measure them against.
  *
- *   echo "LOAD HITS [BASE]" > /proc/yardstick   fire one of loads[], with i from 0 and
- *                                               n = BASE + i % 4; BASE is 64 by default
+ *   echo "LOAD HITS [BASE [KEYS]]" > /proc/yardstick
+ *                                               fire one of loads[], with i from 0 and
+ *                                               n = BASE + i % 4; BASE is 64 by default, and i
+ *                                               starts again from 0 after KEYS hits
  *   echo "floor NAME" > /proc/yardstick         attach ring, filtered, keyed or entry; or off
  *   cat /proc/yardstick                         the last run's figures, in cycles
  *
@@ -75,7 +77,7 @@ static const struct load {
 	{ "fn5", time_fn5 }, { "pointer", time_pointer }, { "crowd", time_crowd },
 };
 
-static void run(const struct load *load, unsigned int hits, unsigned int base)
+static void run(const struct load *load, unsigned int hits, unsigned int base, unsigned int keys)
 {
 	u64 start_ns = ktime_get_ns(), start_cycles = read_cycles();
 	unsigned long flags;
@@ -87,7 +89,7 @@ static void run(const struct load *load, unsigned int hits, unsigned int base)
 		u64 took;
 
 		local_irq_save(flags);
-		took = load->time_hit(i, base + i % 4);
+		took = load->time_hit(i % keys, base + i % 4);
 		local_irq_restore(flags);
 		last.total += took;
 		last.worst = max(last.worst, took);
@@ -102,16 +104,16 @@ static void run(const struct load *load, unsigned int hits, unsigned int base)
 
 static int obey(const char *line)
 {
-	unsigned int i, hits, base = 64;
+	unsigned int i, hits, base = 64, keys = 0;
 	char name[16];
 
 	if (sscanf(line, "floor %15s", name) == 1)
 		return floor_attach(name);
-	if (sscanf(line, "%15s %u %u", name, &hits, &base) < 2 || !hits)
+	if (sscanf(line, "%15s %u %u %u", name, &hits, &base, &keys) < 2 || !hits)
 		return -EINVAL;
 	for (i = 0; i < ARRAY_SIZE(loads); i++) {
 		if (!strcmp(name, loads[i].name)) {
-			run(&loads[i], hits, base);
+			run(&loads[i], hits, base, keys ?: hits);
 			return 0;
 		}
 	}

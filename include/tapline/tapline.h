@@ -14,6 +14,7 @@ extern "C" {
 #include <tapline/probe.h>
 #include <tapline/registry.h>
 #include <tapline/session.h>
+#include <tapline/stat.h>
 #include <tapline/tally.h>
 #include <tapline/target.h>
 #include <tapline/text.h>

@@ -281,6 +281,7 @@ struct tapline_ring_state {
 	X(NESTING, "nesting") /* deeper than TAPLINE_LEVELS */                      \
 	X(MISSED, "missed") /* the kernel's hook did not call us, or had no slot */ \
 	X(TABLE_FULL, "table_full")                                                 \
+	X(SPANS_FULL, "spans_full")                                                 \
 	X(SINK, "sink") /* another tracer's buffer or context would not take it */
 
 enum tapline_loss {
@@ -375,6 +376,7 @@ struct tapline_rings {
 
 enum tapline_sink {
 	TAPLINE_SINK_RING, /* takes no config */
+	TAPLINE_SINK_STAT, /* see uapi/stat.h */
 	TAPLINE_SINK_COUNT
 };
 

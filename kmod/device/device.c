@@ -8,6 +8,7 @@
 #include "device/device.h"
 #include "registry/private.h"
 #include "ring/rings.h"
+#include "stat/stats.h"
 
 #define ARGUMENT_MAX 256
 
@@ -40,6 +41,8 @@ static const struct ioctl {
 	IOCTL(TAPLINE_IOC_DEFINE, registry_define, ANY_TIME),
 	IOCTL(TAPLINE_IOC_UNDEFINE, registry_undefine, ANY_TIME),
 	IOCTL(TAPLINE_IOC_NEXT_DEFINITION, registry_next_definition, ANY_TIME),
+	IOCTL(TAPLINE_IOC_STAT_TURN, session_turn_stats, AFTER_SETUP),
+	IOCTL(TAPLINE_IOC_STAT_ROWS, session_take_rows, AFTER_SETUP),
 };
 
 static int run_ioctl(const struct ioctl *ioctl, struct session *session, void *argument)

@@ -16,6 +16,7 @@ struct session {
 	struct mutex lock;
 	bool is_set_up;
 	struct rings *rings; /* set once, and read without the lock through session_rings() */
+	struct stats *stats; /* made for its first plan with TAPLINE_SINK_STAT */
 
 	spinlock_t notice_lock;
 	DECLARE_KFIFO(notices, struct tapline_module_notice, SESSION_NOTICES);
@@ -37,6 +38,8 @@ int session_disarm(struct session *session, void *argument);
 int session_clock(struct session *session, void *argument);
 int session_release(struct session *session, void *argument);
 int session_notice(struct session *session, void *argument);
+int session_turn_stats(struct session *session, void *argument);
+int session_take_rows(struct session *session, void *argument);
 int status_list(struct session *session, void *argument);
 int status_fetch_plan(struct session *session, void *argument);
 

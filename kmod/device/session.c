@@ -2,6 +2,7 @@
 #include "clock.h"
 #include "device/device.h"
 #include "ring/rings.h"
+#include "stat/stats.h"
 
 /* The oldest notice makes way, since the latest says how things stand. */
 static void queue_notice(struct owner *owner, const struct tapline_module_notice *notice)
@@ -40,6 +41,8 @@ void session_destroy(struct session *session)
 	owner_unregister(&session->owner);
 	if (session->rings)
 		rings_destroy(session->rings);
+	if (session->stats)
+		stats_destroy(session->stats);
 	put_pid(session->owner.pid);
 	mutex_destroy(&session->lock);
 	kvfree(session);
@@ -85,31 +88,71 @@ int session_create_rings(struct session *session, void *argument)
 	return 0;
 }
 
-int session_add(struct session *session, void *argument)
+static int add_plan(struct session *session, const struct tapline_add *add, const struct sink *sink,
+		    const void *config)
 {
-	const struct tapline_add *add = argument;
 	struct plan_request request = {
+		.spec = vmemdup_user(u64_to_user_ptr(add->plan), add->plan_size),
 		.spec_size = add->plan_size,
 		.id = add->id,
-		.sink = &ring_sink,
-		.config = session->rings,
+		.sink = sink,
+		.config = config,
 	};
 
-	if (add->plan_size > PLAN_SIZE_MAX || add->sink != TAPLINE_SINK_RING || add->config_size ||
-	    !session->rings)
-		return -EINVAL;
-	request.spec = vmemdup_user(u64_to_user_ptr(add->plan), add->plan_size);
 	if (IS_ERR(request.spec))
 		return PTR_ERR(request.spec);
 	return PTR_ERR_OR_ZERO(plan_create(&session->owner, &request));
+}
+
+static int add_to_rings(struct session *session, const struct tapline_add *add)
+{
+	if (add->config_size || !session->rings)
+		return -EINVAL;
+	return add_plan(session, add, &ring_sink, session->rings);
+}
+
+static int add_to_stats(struct session *session, const struct tapline_add *add)
+{
+	struct tapline_stat_config config;
+
+	if (add->config_size != sizeof(config))
+		return -EINVAL;
+	if (copy_from_user(&config, u64_to_user_ptr(add->config), sizeof(config)))
+		return -EFAULT;
+	if (!session->stats) {
+		struct stats *stats = stats_create(&session->owner.scope, &config.spec);
+
+		if (IS_ERR(stats))
+			return PTR_ERR(stats);
+		session->stats = stats;
+	}
+	return add_plan(session, add, &stat_sink,
+			&(struct stat_request){ session->stats, &config });
+}
+
+static int (*const adders[TAPLINE_SINK_COUNT])(struct session *, const struct tapline_add *) = {
+	[TAPLINE_SINK_RING] = add_to_rings,
+	[TAPLINE_SINK_STAT] = add_to_stats,
+};
+
+int session_add(struct session *session, void *argument)
+{
+	const struct tapline_add *add = argument;
+
+	if (add->plan_size > PLAN_SIZE_MAX || add->sink >= TAPLINE_SINK_COUNT || !adders[add->sink])
+		return -EINVAL;
+	return adders[add->sink](session, add);
 }
 
 int session_arm(struct session *session, void *argument)
 {
 	struct tapline_arm *arm = argument;
 	struct plan *culprit;
-	int error = owner_arm(&session->owner, NULL, &culprit);
+	int error;
 
+	if (session->stats)
+		session->stats->interval_start = ktime_get_ns();
+	error = owner_arm(&session->owner, NULL, &culprit);
 	arm->failed_id = culprit ? culprit->header.id : TAPLINE_NO_PLAN;
 	return error;
 }
@@ -134,6 +177,16 @@ int session_release(struct session *session, void *argument)
 	const struct rings *rings = session_rings(session);
 
 	return rings ? rings_release(rings, argument) : -EINVAL;
+}
+
+int session_turn_stats(struct session *session, void *argument)
+{
+	return session->stats ? stats_turn(session->stats, argument) : -EINVAL;
+}
+
+int session_take_rows(struct session *session, void *argument)
+{
+	return session->stats ? stats_take_rows(session->stats, argument) : -EINVAL;
 }
 
 int session_notice(struct session *session, void *argument)

@@ -38,14 +38,10 @@ void site_leave_idle(bool entered)
 	this_cpu_dec(idle_hits);
 }
 
-/* Sends no interrupt, and needs no other CPU to schedule. */
 void wait_for_hits(void)
 {
 	int cpu;
 
-	/* Newer kernels enter a probe preemptibly, and so outside what synchronize_rcu() awaits. */
-	if (must_wait_for_tracepoints)
-		tracepoint_synchronize_unregister();
 	synchronize_rcu();
 	/* A CPU that is coming or going runs traced code that RCU ignores. Let it get there. */
 	cpus_read_lock();
@@ -160,6 +156,9 @@ int sites_commit(void)
 			error = source->commit() ?: error;
 		changed_sources[i] = NULL;
 	}
+	/* Newer kernels enter a probe preemptibly, and so outside what synchronize_rcu() awaits. */
+	if (must_wait_for_tracepoints)
+		tracepoint_synchronize_unregister();
 	if (must_wait_for_hits)
 		wait_for_hits();
 	must_wait_for_hits = false;

@@ -67,7 +67,7 @@ void site_detach(struct plan *plan);
 /* Afterwards, no hit is running a plan that was detached. On failure, detach what was attached. */
 int sites_commit(void);
 
-/* For a commit() that cannot wait for sites_commit() to do so. */
+/* Outlasts every hit that is running. Sends no interrupt, and needs no other CPU to schedule. */
 void wait_for_hits(void);
 
 /* The hits that the plan has missed, at this site and at earlier ones. */

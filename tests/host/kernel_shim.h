@@ -102,6 +102,7 @@ struct task_struct {
 	int pid;
 	int tgid;
 	char comm[16];
+	u64 start_time;
 	void *mm;
 	struct pid *thread_pid;
 	struct signal_struct *signal;
@@ -116,6 +117,7 @@ static struct {
 	bool irqs_disabled;
 	u64 now;
 	unsigned int stack_depth;
+	void (*interrupt)(void); /* called before each local atomic operation */
 } shim __attribute__((unused)) = {
 	.task = { .pid = 101, .tgid = 100, .comm = "shim", .mm = &shim, .signal = &shim_process },
 	.stack_depth = 10,
@@ -127,10 +129,19 @@ static struct {
 #define in_task() (!shim.irq_count)
 #define raw_irqs_disabled() (shim.irqs_disabled)
 #define ktime_get_mono_fast_ns() (shim.now)
+#define arch_counter() (shim.now)
 #define test_bit(bit, map) ((map)[(bit) / 64] >> (bit) % 64 & 1)
 #define cpumask_test_cpu(cpu, mask) test_bit(cpu, (mask)->bits)
 #define glob_match(pattern, text) (!fnmatch(pattern, text, 0))
 #define sprint_symbol(text, address) sprintf(text, "symbol_%llx+0x0/0x10", (u64)(address))
+
+typedef u64 local64_t;
+
+#define shim_interrupt() (shim.interrupt ? shim.interrupt() : (void)0)
+#define local64_add_return(amount, word) (shim_interrupt(), *(word) += (amount))
+#define local64_inc(word) ((void)local64_add_return(1, word))
+#define cmpxchg_acquire(word, old, new) __sync_val_compare_and_swap(word, old, new)
+#define cmpxchg_local(word, old, new) (shim_interrupt(), cmpxchg_acquire(word, old, new))
 
 /* All of the test's memory counts as user memory, which both kinds of load can read. */
 #define arch_is_user_address(address) ((s64)(address) >= 0)

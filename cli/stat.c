@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "numbers.h"
+#include "stat_output.h"
+
+struct job {
+	struct word_list by, sum, min, max, last, hist, match;
+	const char *until;
+	uint64_t keys;
+	uint64_t spans;
+	uint64_t interval; /* in ns; 0 for none */
+
+	struct tapline_stat *stat;
+	struct stat_output output;
+	uint64_t next_read;
+};
+
+/* The library's lists end with NULL. */
+static int append(struct word_list *list, const char *word)
+{
+	const char **words = reallocarray(list->words, list->count + 2, sizeof(*words));
+
+	if (!words)
+		return fail_with(NULL);
+	words[list->count++] = word;
+	words[list->count] = NULL;
+	list->words = words;
+	return STATUS_OK;
+}
+
+#define DEFINE_ADDER(list)                                       \
+	static int add_##list(void *job, const char *text)       \
+	{                                                        \
+		return append(&((struct job *)job)->list, text); \
+	}
+
+DEFINE_ADDER(by)
+DEFINE_ADDER(sum)
+DEFINE_ADDER(min)
+DEFINE_ADDER(max)
+DEFINE_ADDER(last)
+DEFINE_ADDER(hist)
+DEFINE_ADDER(match)
+
+static int set_until(void *job, const char *probe)
+{
+	((struct job *)job)->until = probe;
+	return STATUS_OK;
+}
+
+static int set_keys(void *job, const char *text)
+{
+	return parse_count("--keys", text, UINT32_MAX, &((struct job *)job)->keys);
+}
+
+static int set_spans(void *job, const char *text)
+{
+	return parse_count("--spans", text, UINT32_MAX, &((struct job *)job)->spans);
+}
+
+static int set_interval(void *job, const char *text)
+{
+	return parse_seconds("-i", text, &((struct job *)job)->interval);
+}
+
+static const struct cli_option stat_options[] = {
+	{ "by", 0, "A,B", "A row for each of these keys", add_by, true },
+	{ "sum", 0, "EXPR", "Its sum", add_sum, true },
+	{ "min", 0, "EXPR", "Its least value", add_min, true },
+	{ "max", 0, "EXPR", "Its greatest value", add_max, true },
+	{ "last", 0, "EXPR", "Its latest value", add_last, true },
+	{ "hist", 0, "EXPR", "Its histogram and percentiles", add_hist, true },
+	{ "until", 0, "PROBE", "Count spans from PROBE to this one", set_until, false },
+	{ "match", 0, "A[=B]", "Pair them where A at the start is B at the end", add_match, true },
+	{ "keys", 0, "N", "Room for this many keys on each CPU", set_keys, false },
+	{ "spans", 0, "N", "Room for this many open spans", set_spans, false },
+	{ "interval", 'i', "SECONDS", "Show each interval as it ends", set_interval, false },
+	{ 0 },
+};
+
+static int compile(struct run *run, void *state)
+{
+	struct job *job = state;
+	struct tapline_stat_options options;
+	struct tapline_error *error = NULL;
+	const char *warning;
+
+	memset(&options, 0, sizeof(options));
+	options.size = sizeof(options);
+	options.by = job->by.words;
+	options.sum = job->sum.words;
+	options.min = job->min.words;
+	options.max = job->max.words;
+	options.last = job->last.words;
+	options.hist = job->hist.words;
+	options.until = job->until;
+	options.match = job->match.words;
+	options.keys = job->keys;
+	options.spans = job->spans;
+	options.intervals = job->interval;
+	if (tapline_stat_create(run->set.probes, &options, &job->stat, &error))
+		return fail_with(error);
+	for (size_t i = 0; (warning = tapline_stat_warning(job->stat, i)); i++)
+		say("warning: %s", warning);
+	return stat_output_choose(&job->output, run, job->stat, job->interval);
+}
+
+static void announce_memory(const struct job *job, const struct tapline_session *session)
+{
+	uint32_t keys;
+	uint64_t kib = (tapline_stat_memory(job->stat, session, &keys) + 1023) / 1024;
+	bool is_small = kib < 10240;
+
+	say("tables take %" PRIu64 "%c of kernel memory, with room for %" PRIu32
+	    " key%s on each CPU",
+	    is_small ? kib : (kib + 1023) / 1024, is_small ? 'K' : 'M', keys, keys == 1 ? "" : "s");
+}
+
+static int attach(struct run *run, void *state)
+{
+	struct job *job = state;
+	struct tapline_error *error = NULL;
+
+	announce_memory(job, run->session);
+	if (tapline_session_add_stat(run->session, job->stat, &error))
+		return fail_with(error);
+	if (tapline_stat_load_symbols(job->stat, &error)) {
+		say("warning: %s", tapline_error_message(error));
+		tapline_error_destroy(error);
+	}
+	return STATUS_OK;
+}
+
+static int read_and_show(struct job *job, struct run *run, bool is_last)
+{
+	struct tapline_result *result;
+	struct tapline_error *error = NULL;
+
+	if (tapline_stat_read(job->stat, &result, &error))
+		return fail_with(error);
+	return stat_output_show(&job->output, run, result, is_last);
+}
+
+static uint64_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
+static int tick(struct run *run, void *state)
+{
+	struct job *job = state;
+	int status = STATUS_OK;
+	uint64_t time = now();
+
+	if (!job->next_read)
+		job->next_read = time + job->interval;
+	if (time >= job->next_read) {
+		status = read_and_show(job, run, false);
+		/* Reads keep to their beat, and those that are overdue become one. */
+		time = now();
+		job->next_read += ((time - job->next_read) / job->interval + 1) * job->interval;
+	}
+	run->longest_pause = job->next_read - time;
+	return status;
+}
+
+static int finish(struct run *run, void *state)
+{
+	return read_and_show(state, run, true);
+}
+
+static void job_destroy(struct job *job)
+{
+	const struct word_list *lists[] = { &job->by,	&job->sum,  &job->min,	&job->max,
+					    &job->last, &job->hist, &job->match };
+
+	stat_output_destroy(&job->output);
+	tapline_stat_destroy(job->stat);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		free(lists[i]->words);
+}
+
+static int execute(struct run *run, struct job *job)
+{
+	/* Only JSON has lines for gaps. The other formats show losses beside the rows. */
+	static const struct tapline_handlers no_gaps = { .size = sizeof(no_gaps) };
+	const struct run_steps steps = {
+		.state = job,
+		.compile = compile,
+		.attach = attach,
+		.tick = job->interval ? tick : NULL,
+		.finish = finish,
+		.handlers = run->destination.format == FORMAT_JSON ? NULL : &no_gaps,
+	};
+
+	return run_execute(run, &steps);
+}
+
+static int keep_statistics(int argc, char **argv)
+{
+	struct run run = { .destination.more_formats = 1U << FORMAT_OPENMETRICS |
+						       1U << FORMAT_FOLDED };
+	struct job job = { 0 };
+	const struct option_group groups[] = {
+		{ stat_options, &job },
+		RUN_OPTION_GROUPS(&run),
+		{ destination_options, &run.destination },
+		{ 0 },
+	};
+	int status = parse_arguments(&stat_command, groups, argc, argv, &run.arguments);
+
+	if (!status)
+		status = execute(&run, &job);
+	job_destroy(&job);
+	run_destroy(&run);
+	return status;
+}
+
+const struct command stat_command = {
+	.name = "stat",
+	.synopsis = "[OPTION...] PROBE... [--until PROBE] [-- COMMAND...]",
+	.summary = "Keep counts, sums and histograms in the kernel.",
+	.description =
+		"An EXPR is any value that the probe could record, or pid, tid, comm, cpu, time,\n"
+		"caller, stack or duration. In a span it is read at the start if it can be; end it\n"
+		"with @start or @end to choose. Without --match, spans are paired by task.\n"
+		"--format also takes openmetrics, for Prometheus, and folded, for flame graphs.\n",
+	.examples =
+		"  tapline stat 'f vfs_read%return' --by comm --hist duration -d 10\n"
+		"  tapline stat 't irq_handler_entry if irq == 65' --by pid --last time -i 1\n"
+		"  tapline stat 't irq_handler_entry' --until 't irq_handler_exit' --by irq --hist duration\n"
+		"  tapline stat 't sched_waking' --until 't sched_switch' --match p=next --max duration\n"
+		"  tapline stat 't kfree_skb' --by reason -i 15 --format openmetrics -o drops.prom\n"
+		"  tapline stat 't kmalloc' --by stack --sum bytes_req --format folded -d 10\n",
+	.runs_program = true,
+	.run = keep_statistics,
+};

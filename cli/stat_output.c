@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "stat_output.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "replace.h"
+
+#define CLEAR_SCREEN "\033[H\033[2J"
+/* Long lines are cut at the edge meanwhile, so that each takes one row. */
+#define STOP_WRAPPING "\033[?7l"
+#define RESUME_WRAPPING "\033[?7h"
+
+static enum tapline_result_format result_format(enum format format)
+{
+	switch (format) {
+	case FORMAT_JSON:
+		return TAPLINE_RESULT_JSON;
+	case FORMAT_OPENMETRICS:
+		return TAPLINE_RESULT_OPENMETRICS;
+	case FORMAT_FOLDED:
+		return TAPLINE_RESULT_FOLDED;
+	default:
+		return TAPLINE_RESULT_TEXT;
+	}
+}
+
+int stat_output_choose(struct stat_output *output, struct run *run, const struct tapline_stat *stat,
+		       bool has_intervals)
+{
+	const char *path = run->destination.path;
+	struct tapline_error *error = NULL;
+
+	output->format = result_format(run->destination.format);
+	output->has_intervals = has_intervals;
+	if (tapline_stat_check_format(stat, output->format, &error))
+		return fail_with(error);
+	if (output->format != TAPLINE_RESULT_OPENMETRICS || !path || !replace_is_possible(path))
+		return STATUS_OK;
+	output->replaced = path;
+	run->destination.path = NULL;
+	return replace_check(path);
+}
+
+static bool is_like_top(const struct stat_output *output, const struct run *run)
+{
+	const char *terminal = getenv("TERM");
+
+	return output->has_intervals && output->format == TAPLINE_RESULT_TEXT &&
+	       isatty(run->output) && !(terminal && !strcmp(terminal, "dumb"));
+}
+
+static void write_text(struct run *run, const char *text)
+{
+	tapline_printer_write(run->printer, text, strlen(text));
+}
+
+static void fill_screen(struct run *run, const char *text, size_t size)
+{
+	struct winsize window = { 0 };
+	size_t shown = 0, lines = 0, room;
+	char note[64];
+
+	ioctl(run->output, TIOCGWINSZ, &window);
+	room = window.ws_row > 2 ? window.ws_row - 2U : SIZE_MAX;
+	for (size_t at = 0; at < size; at++)
+		if (text[at] == '\n' && ++lines <= room)
+			shown = at + 1;
+	write_text(run, CLEAR_SCREEN STOP_WRAPPING);
+	tapline_printer_write(run->printer, text, shown);
+	write_text(run, RESUME_WRAPPING);
+	if (lines <= room)
+		return;
+	snprintf(note, sizeof(note), "... and %zu more lines\n", lines - room);
+	write_text(run, note);
+}
+
+static int deliver(const struct stat_output *output, struct run *run,
+		   const struct tapline_result *result, bool fills_screen)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&text, &size);
+	bool failed = !stream || tapline_result_print(result, output->format, stream) ||
+		      ferror(stream);
+	int status = STATUS_OK;
+
+	if ((stream && fclose(stream)) || failed)
+		status = fail_with(NULL);
+	else if (output->replaced)
+		status = replace_file(output->replaced, text, size);
+	else if (fills_screen)
+		fill_screen(run, text, size);
+	else
+		tapline_printer_write(run->printer, text, size);
+	/* The run reports a failure, when it next flushes. */
+	tapline_printer_flush(run->printer);
+	free(text);
+	return status;
+}
+
+static int add_to_total(struct stat_output *output, struct tapline_result *result)
+{
+	int failure;
+
+	if (!output->total) {
+		output->total = result;
+		return STATUS_OK;
+	}
+	failure = tapline_result_add(output->total, result);
+	tapline_result_destroy(result);
+	return failure ? fail_with(NULL) : STATUS_OK;
+}
+
+int stat_output_show(struct stat_output *output, struct run *run, struct tapline_result *result,
+		     bool is_last)
+{
+	bool like_top = is_like_top(output, run);
+	/* Prometheus wants counters, and a screen that was refreshed has kept nothing. */
+	bool shows_total = output->format == TAPLINE_RESULT_OPENMETRICS || (like_top && is_last);
+	int status = shows_total ? STATUS_OK : deliver(output, run, result, like_top);
+
+	if (status || !(shows_total || like_top)) {
+		tapline_result_destroy(result);
+		return status;
+	}
+	status = add_to_total(output, result);
+	if (status || !shows_total)
+		return status;
+	if (like_top)
+		write_text(run, "\nThe whole run:\n");
+	return deliver(output, run, output->total, false);
+}
+
+void stat_output_destroy(struct stat_output *output)
+{
+	tapline_result_destroy(output->total);
+}

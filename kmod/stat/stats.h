@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A session's statistics: its tables, and the plans that feed them. */
+#ifndef TAPLINE_STAT_STATS_H
+#define TAPLINE_STAT_STATS_H
+
+#include "plan/value.h"
+#include "stat/spans.h"
+
+struct cpu_tables {
+	struct table *active; /* the one that hits use; NULL on a CPU that is not traced */
+	struct table *resting; /* the same one, without TAPLINE_STAT_INTERVALS */
+};
+
+struct stats {
+	/* Never changed once made. */
+	struct cpu_tables __percpu *tables;
+	struct spans spans;
+	struct tapline_stat_spec spec;
+	struct tapline_stat_layout layout;
+
+	/* Under the session's lock. */
+	u64 interval_start;
+	unsigned int unread_cpu; /* nr_cpu_ids once the resting tables are empty */
+	u32 unread_row;
+};
+
+/* The config of stat_sink. */
+struct stat_request {
+	const struct stats *stats;
+	const struct tapline_stat_config *config;
+};
+
+/* A value that takes no call to read, or the task's name, or the time. */
+struct input {
+	u64 mask;
+	u64 sign; /* its top bit, if it is signed */
+	struct gauge gauge; /* for a key or a last value, only its place */
+	u16 code;
+	u16 index;
+};
+
+/* A plan's sink_data. */
+struct feed {
+	struct cpu_tables __percpu *tables;
+	const struct stats *stats;
+	u32 tag;
+	bool starts_spans;
+	bool has_match; /* or else spans are paired by task */
+	u8 fields[TAPLINE_STAT_MAX_COLUMNS];
+
+	/* For simple plans: keys, then measures, then last values. */
+	const struct input *measures;
+	const struct input *lasts;
+	struct input *end;
+	u32 last_at;
+	u32 last_words;
+	u32 stamp_at; /* of a TAPLINE_COLUMN_STAMP in its block, or 0 */
+	struct input inputs[];
+};
+
+/* Context: any, with preemption off until the hit has left the table. */
+static __always_inline struct table *feed_table(const struct feed *feed)
+{
+	/* Pairs with the release in stats_turn(). */
+	return READ_ONCE(raw_cpu_ptr(feed->tables)->active);
+}
+
+/* Context: any. */
+static __always_inline void count_overflow(const struct plan *plan, struct table *table)
+{
+	word_increment(&table->events[TAPLINE_STAT_OVERFLOW]);
+	plan_count(plan, lost[TAPLINE_LOSS_TABLE_FULL]);
+}
+
+/* sink/stat.c */
+extern const struct sink stat_sink;
+
+/* stat/simple.c */
+tap_handler *stat_specialize(struct plan *plan);
+
+/* stat/check.c. A config comes from user space, and nothing else checks it. */
+bool stat_spec_is_valid(const struct tapline_stat_spec *spec);
+bool stat_config_fits(const struct tapline_stat_config *config, const struct plan *plan);
+
+/* Whether plans of that side have a field for the column. */
+static __always_inline bool column_is_supplied(const struct tapline_column *column,
+					       bool starts_spans)
+{
+	return column->role == TAPLINE_COLUMN_MATCH ||
+	       column->source == (starts_spans ? TAPLINE_FROM_START : TAPLINE_FROM_HIT);
+}
+
+/* stat/stats.c. Process context. */
+struct stats *stats_create(const struct scope *scope, const struct tapline_stat_spec *spec);
+void stats_destroy(struct stats *stats);
+int stats_turn(struct stats *stats, struct tapline_stat_turn *turn);
+int stats_take_rows(struct stats *stats, struct tapline_stat_rows *request);
+
+#endif

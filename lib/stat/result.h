@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Rows merged across CPUs and intervals. It knows nothing of the device or of any format. */
+#ifndef TAPLINE_STAT_RESULT_H
+#define TAPLINE_STAT_RESULT_H
+
+#include <tapline/stat.h>
+
+#include "stat/measure.h"
+#include "stat/schema.h"
+
+/* A key or a last value. */
+struct reading {
+	bool fault;
+	bool cut;
+	uint64_t word; /* an integer, extended */
+	char *bytes; /* or else text without its NUL, an array, or a stack's frames */
+	size_t size;
+};
+
+/* As role_is_measure() says of its column. */
+union cell {
+	struct measure measure;
+	struct reading reading;
+};
+
+struct row {
+	const struct schema *schema;
+	uint64_t count;
+	uint64_t stamp; /* orders last values; 0 if it has none */
+	union cell cells[]; /* one for each column */
+};
+
+struct tapline_result {
+	const struct schema *schema;
+	uint64_t from; /* CLOCK_MONOTONIC */
+	uint64_t to;
+	uint64_t events[TAPLINE_STAT_EVENT_COUNT];
+	uint64_t open_spans; /* at its end */
+	uint64_t lost[TAPLINE_LOSS_COUNT];
+	/* By falling count, then by key. Without keys there is one, even if it counts nothing. */
+	struct row **rows;
+	size_t row_count;
+	void *index; /* the same rows by key, for tsearch() */
+};
+
+/* NULL for lack of memory, and the rest return 0 or -ENOMEM. */
+struct tapline_result *result_create(const struct schema *schema);
+/* Adds a row as the module keeps it. Call result_sort() after the last. */
+int result_add_raw(struct tapline_result *result, const __u64 *words);
+void result_sort(struct tapline_result *result);
+
+/* With @like's keys, and nothing counted. */
+struct row *row_create_like(const struct row *like);
+int row_add(struct row *total, const struct row *more);
+void row_destroy(struct row *row);
+
+#endif

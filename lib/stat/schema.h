@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What a stat's columns mean, and how the module lays them out. */
+#ifndef TAPLINE_STAT_SCHEMA_H
+#define TAPLINE_STAT_SCHEMA_H
+
+#include <tapline/uapi/stat.h>
+
+#include "plan/probe.h"
+
+/* Columns come in this order. */
+enum role {
+	ROLE_KEY,
+	ROLE_SUM,
+	ROLE_MIN,
+	ROLE_MAX,
+	ROLE_LAST,
+	ROLE_HIST,
+	ROLE_MATCH, /* in no row */
+	ROLE_COUNT
+};
+
+enum unit {
+	UNIT_NONE,
+	UNIT_DURATION, /* ns */
+	UNIT_TIME, /* CLOCK_MONOTONIC in ns */
+};
+
+struct column {
+	enum role role;
+	enum unit unit;
+	char *label;
+	struct field field; /* how to show its values; whatever this points to is borrowed */
+};
+
+struct schema {
+	const char
+		*event; /* GROUP/EVENT; NULL if there are several, and the first key says which */
+	size_t count; /* of the columns that rows have, which are the first of the spec's */
+	size_t key_count;
+	struct column columns[TAPLINE_STAT_MAX_COLUMNS];
+	struct tapline_stat_spec spec;
+	struct tapline_stat_layout layout;
+	struct speller *speller;
+};
+
+/* "by", "sum" and so on, as the options and JSON have them. */
+static inline const char *role_name(enum role role)
+{
+	static const char *const names[ROLE_COUNT] = { "by",   "sum",  "min",  "max",
+						       "last", "hist", "match" };
+
+	return names[role];
+}
+
+static inline bool role_is_measure(enum role role)
+{
+	return role != ROLE_KEY && role != ROLE_LAST && role != ROLE_MATCH;
+}
+
+#endif

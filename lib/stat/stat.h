@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A stat: its probes, and which of their fields each column takes. */
+#ifndef TAPLINE_STAT_STAT_H
+#define TAPLINE_STAT_STAT_H
+
+#include "plan/probes.h"
+#include "stat/terms.h"
+
+/* Where a column's field is, in any probe of a side: the @part'th of an option's, or the stack. */
+struct supply {
+	bool is_used;
+	bool is_stack;
+	uint16_t option;
+	uint16_t part;
+};
+
+struct tapline_stat {
+	struct schema schema;
+	struct tapline_target *target;
+	struct tapline_probes *sides[SIDE_COUNT]; /* the start's is NULL without spans */
+	struct supply supplies[TAPLINE_STAT_MAX_COLUMNS][SIDE_COUNT];
+	struct enumerator *events; /* if there are several: their names in order, with their tags */
+	size_t event_count;
+	const char **warnings;
+	size_t warning_count;
+	uint32_t wanted_keys; /* 0 to choose */
+
+	struct tapline_session *session;
+	size_t first_end_id; /* the session's plans that end spans or are counted */
+	size_t past_end_id;
+	/* So far. */
+	uint64_t counted;
+	uint64_t open_spans;
+	uint64_t lost[TAPLINE_LOSS_COUNT];
+};
+
+/* Once the sides are compiled, makes the schema's columns from the terms. */
+int columns_build(struct tapline_stat *stat, const struct terms *terms,
+		  struct tapline_error **error);
+int refuse_many_columns(struct tapline_error **error);
+struct tapline_stat_config stat_config_of(const struct tapline_stat *stat, enum side side,
+					  const struct tapline_probe *probe);
+
+/* Moves a span's bounds from its end's @line to @spec. The caller always frees *@rest. */
+int bounds_extract(const char *line, struct tapline_stat_spec *spec, char **rest,
+		   struct tapline_error **error);
+
+#endif
