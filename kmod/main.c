@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
+#include "client/client.h"
 #include "control/control.h"
 #include "device/device.h"
 #include "plan/hit.h"
@@ -12,9 +13,14 @@ static const struct {
 	int (*start)(void);
 	void (*stop)(void);
 } parts[] = {
-	{ hit_init, hit_exit },	      { event_source_init, event_source_exit },
-	{ NULL, exit_source_exit },   { arm_init, arm_exit },
+	/* What the others stand on. */
+	{ hit_init, hit_exit },
+	{ event_source_init, event_source_exit },
+	{ NULL, exit_source_exit },
+	{ arm_init, arm_exit },
+	/* Those through which plans arrive. */
 	{ tracefs_init, tracefs_exit },
+	{ client_init, client_exit },
 	{ device_init, device_exit },
 };
 

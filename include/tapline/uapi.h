@@ -316,6 +316,7 @@ enum tapline_route {
 	TAPLINE_ROUTE_KRETPROBE,
 	TAPLINE_ROUTE_PERF,
 	TAPLINE_ROUTE_TRAMPOLINE,
+	TAPLINE_ROUTE_CALLBACK, /* a module's own, straight from the tracepoint: nothing is counted */
 };
 
 enum tapline_owner_kind {

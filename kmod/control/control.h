@@ -44,6 +44,9 @@ struct plan_request {
 	struct tapline_plan *spec; /* from kvmalloc; taken over, also on failure */
 	size_t spec_size;
 	u32 id;
+	const struct source *source; /* NULL for the usual one of its kind */
+	bool by_name; /* see struct plan */
+	bool in_any_module;
 	const struct sink *sink;
 	const void *config;
 	size_t config_size;

@@ -89,7 +89,9 @@ struct plan *plan_create(struct owner *owner, const struct plan_request *request
 	plan->owner = owner;
 	plan->scope = &owner->scope;
 	plan->sink = request->sink;
-	plan->source = sources[plan->spec->source];
+	plan->by_name = request->by_name;
+	plan->in_any_module = request->in_any_module;
+	plan->source = request->source ?: sources[plan->spec->source];
 	plan->frame_ops = &plan->source->frame_ops;
 
 	error = plan_lower(plan);

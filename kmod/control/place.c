@@ -12,6 +12,14 @@
  * A module that is not yet going when we look has our GOING notifier still ahead of it, and that
  * waits for the control lock. So it needs no reference, which would only make rmmod fail.
  */
+static struct module *live_module_of(struct kobject *kobject)
+{
+	struct module *module = container_of(kobject, struct module_kobject, kobj)->mod;
+	enum module_state state = module ? READ_ONCE(module->state) : MODULE_STATE_GOING;
+
+	return state == MODULE_STATE_LIVE || state == MODULE_STATE_COMING ? module : NULL;
+}
+
 static struct module *find_live_module(const char *name, struct module *coming)
 {
 	struct module *module;
@@ -23,10 +31,7 @@ static struct module *find_live_module(const char *name, struct module *coming)
 	kobject = kset_find_obj(THIS_MODULE->mkobj.kobj.kset, name);
 	if (!kobject)
 		return NULL;
-	module = container_of(kobject, struct module_kobject, kobj)->mod;
-	if (module && READ_ONCE(module->state) != MODULE_STATE_LIVE &&
-	    READ_ONCE(module->state) != MODULE_STATE_COMING)
-		module = NULL;
+	module = live_module_of(kobject);
 	kobject_put(kobject);
 	return module;
 }
@@ -90,6 +95,42 @@ static int find_symbol_address(const struct module *module, const char *name, u3
 	return 0;
 }
 
+static bool has_target(const struct plan *plan, const struct module *module, u32 ordinal)
+{
+	const char *name = plan_string(plan, tapline_plan_places(plan->spec)->symbol);
+	u64 address;
+
+	if (plan->source->hooks_by_name)
+		return !ordinal && tracepoint_find(module, name);
+	return !find_symbol_address(module, name, ordinal, &address);
+}
+
+static int choose_module(struct plan *plan, struct module *coming)
+{
+	struct kset *modules = THIS_MODULE->mkobj.kobj.kset;
+	struct module *chosen = coming && has_target(plan, coming, 0) ? coming : NULL;
+	struct kobject *kobject;
+	int error = 0;
+
+	spin_lock(&modules->list_lock);
+	list_for_each_entry(kobject, &modules->list, entry) {
+		struct module *module = live_module_of(kobject);
+
+		if (!module || module == chosen || !has_target(plan, module, 0))
+			continue;
+		if (chosen)
+			error = -ENOTUNIQ;
+		chosen = module;
+	}
+	spin_unlock(&modules->list_lock);
+	if (error || !chosen)
+		return error ?: -ENODEV;
+	strscpy((char *)plan_string(plan, tapline_plan_places(plan->spec)->module), chosen->name,
+		MODULE_NAME_LEN);
+	plan->in_any_module = false;
+	return 0;
+}
+
 static int locate_place(struct plan *plan, unsigned int index, struct module *coming,
 			struct module **module)
 {
@@ -115,15 +156,16 @@ static int locate_place(struct plan *plan, unsigned int index, struct module *co
 
 int plan_locate(struct plan *plan, struct module *coming, struct site_key *key)
 {
+	int error = plan->in_any_module ? choose_module(plan, coming) : 0;
 	struct module *module = NULL;
 
 	/* Place 0 comes last, and leaves its module here. */
-	for (int i = plan->spec->place_count - 1; i >= 0; i--) {
-		int error = locate_place(plan, i, coming, &module);
-
-		if (error)
-			return error;
-	}
+	for (int i = plan->spec->place_count - 1; i >= 0 && !error; i--)
+		error = locate_place(plan, i, coming, &module);
+	if (error)
+		return error;
+	if (plan->by_name && module && has_target(plan, module, 1))
+		return -ENOTUNIQ;
 	*key = (struct site_key){ .source = plan->source };
 	return plan->source->locate(plan, module, key);
 }
@@ -134,7 +176,7 @@ bool plan_needs_module(const struct plan *plan, const struct module *module)
 		if (!strcmp(plan_string(plan, tapline_plan_places(plan->spec)[i].module),
 			    module->name))
 			return true;
-	return false;
+	return plan->in_any_module;
 }
 
 bool plan_needs_init_of(const struct plan *plan, const struct module *module)

@@ -120,6 +120,10 @@ struct plan {
 	enum tapline_plan_state state;
 	int error;
 	bool is_paused; /* for its source to use */
+	/* No one has chosen among symbols of one name, so place 0 must have only one. */
+	bool by_name;
+	/* Place 0's module is the one that has its name, and is written to the spec once known. */
+	bool in_any_module;
 	bool in_batch; /* among those whose state is being changed */
 	u64 missed; /* by sites that it has left */
 	u64 missed_before; /* by its site, before it came */

@@ -8,6 +8,7 @@
 #include <linux/trace_events.h>
 #include <linux/workqueue.h>
 
+#include "compat/compat.h"
 #include "plan/value.h"
 #include "source/source.h"
 
@@ -324,9 +325,12 @@ static int event_locate(const struct plan *plan, struct module *module, struct s
 	int error = tracepoint_locate(plan, module, key);
 
 	/* A dynamic event may have the name of a tracepoint that is not its own. */
-	key->variant = error || feed->call->flags & TRACE_EVENT_FL_DYNAMIC ? 0 : key->address;
+	if (error || KERNEL_CHECKS_CALL_TYPES || feed->call->flags & TRACE_EVENT_FL_DYNAMIC)
+		key->variant = 0;
+	else
+		key->variant = key->address;
 	key->address = (unsigned long)plan->source_data;
-	return error == -ENOENT || error == -EOPNOTSUPP ? 0 : error;
+	return error == -ENOENT ? 0 : error;
 }
 
 static int event_hook(struct site *site, const struct plan *first)

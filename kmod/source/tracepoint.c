@@ -159,8 +159,6 @@ int tracepoint_locate(const struct plan *plan, struct module *module, struct sit
 {
 	const char *name = plan_string(plan, tapline_plan_places(plan->spec)->symbol);
 
-	if (KERNEL_CHECKS_CALL_TYPES)
-		return -EOPNOTSUPP;
 	if (module && module->taints & ~HARMLESS_TAINTS)
 		return -ENOTRECOVERABLE;
 	key->address = (unsigned long)tracepoint_find(module, name);
@@ -179,6 +177,8 @@ static bool needs_all_words(const struct plan *plan)
 static int locate_with_callback(const struct plan *plan, struct module *module,
 				struct site_key *key)
 {
+	if (KERNEL_CHECKS_CALL_TYPES)
+		return -EOPNOTSUPP;
 	key->variant = needs_all_words(plan) ? (unsigned long)hit_with_all_words :
 					       (unsigned long)hit_with_few_words;
 	return tracepoint_locate(plan, module, key);

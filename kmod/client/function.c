@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A client's callbacks on a function. The plan's fields are the argument words, then exit_words. */
+#include "client/client.h"
+#include "plan/value.h"
+
+enum { WORD_RETVAL, WORD_DURATION = WORD_RETVAL + 2, EXIT_WORDS };
+
+static const struct tapline_op exit_words[EXIT_WORDS] = {
+	{ .code = TAPLINE_OP_RETVAL, .index = 0 },
+	{ .code = TAPLINE_OP_RETVAL, .index = 1 },
+	{ .code = TAPLINE_OP_DURATION },
+};
+
+struct function_hook {
+	struct tapline_hook hook;
+	struct tapline_function_ops ops;
+};
+
+/* Context: any, inside hit_enter(). */
+static void call_client(const struct hit *hit, struct tapline_record *record)
+{
+	const struct function_hook *self = hit->plan->sink_data;
+	const u64 *at_exit = record->field + self->ops.arg_words;
+	struct tapline_call call = { .args = record->field, .caller = hit->caller, .ops = &self->ops };
+
+	/* A callback may use RCU, and has no way to tell that an argument was unreadable. */
+	if (unlikely(record->header.flags || (is_idle_task(current) && !rcu_is_watching()))) {
+		plan_count(hit->plan, lost[TAPLINE_LOSS_SINK]);
+		return;
+	}
+	plan_count(hit->plan, recorded);
+	if (!self->ops.exit) {
+		self->ops.entry(self->hook.data, &call);
+		return;
+	}
+	call.retval[0] = at_exit[WORD_RETVAL];
+	call.retval[1] = at_exit[WORD_RETVAL + 1];
+	call.duration = at_exit[WORD_DURATION];
+	self->ops.exit(self->hook.data, &call);
+}
+
+/* Context: see tap_handler. */
+static void call_with_simple_values(const struct tap *tap, const u64 *frame, unsigned long caller)
+{
+	const struct plan *plan = plan_of(tap);
+	int level = hit_enter(plan);
+	const struct hit hit = { .plan = plan, .frame = frame, .caller = caller, .level = level };
+	struct tapline_record *record;
+
+	if (level < 0)
+		return;
+	record = hit_scratch(&hit);
+	record->header.flags = 0;
+	for (unsigned int i = 0; i < plan->field_count; i++)
+		record->field[i] = frame[plan->ops[i].index];
+	call_client(&hit, record);
+	hit_leave(level);
+}
+
+static tap_handler *callback_specialize(struct plan *plan)
+{
+	for (unsigned int i = 0; i < plan->field_count; i++)
+		if (plan->ops[i].code != OP_FRAME)
+			return NULL;
+	return call_with_simple_values;
+}
+
+static const struct sink callback_sink = {
+	.name = "callback",
+	.open = hook_open_sink,
+	.specialize = callback_specialize,
+	.write = call_client,
+};
+
+static const struct hook_kind function_kind = {
+	.size = sizeof(struct function_hook),
+	.stop = hook_stop_plan,
+	.missed = hook_plan_missed,
+};
+
+static int find_function(struct hook_plan *recipe)
+{
+	int error;
+
+	if (*recipe->name.module)
+		return 0;
+	error = find_kernel_function(recipe->name.name, &recipe->address);
+	recipe->in_any_module = error == -ENOENT;
+	return recipe->in_any_module ? 0 : error;
+}
+
+static int arm_function(struct tapline_hook *hook, const char *name,
+			const struct tapline_function_ops *ops)
+{
+	struct tapline_op *fields = kcalloc(ops->arg_words + EXIT_WORDS, sizeof(*fields), GFP_KERNEL);
+	struct hook_plan recipe = {
+		.source = ops->exit ? TAPLINE_SOURCE_EXIT : TAPLINE_SOURCE_ENTRY,
+		.sink = &callback_sink,
+		.flags = (ops->flags & TAPLINE_WAIT ? TAPLINE_PLAN_WAIT : 0) |
+			 (ops->flags & TAPLINE_ALL_ARGUMENTS ? TAPLINE_PLAN_PROTOTYPE : 0),
+		.arg_words = ops->arg_words,
+		.fields = fields,
+		.field_count = ops->arg_words + (ops->exit ? EXIT_WORDS : 0),
+	};
+	int error;
+
+	if (!fields)
+		return -ENOMEM;
+	for (unsigned int i = 0; i < ops->arg_words; i++)
+		fields[i] = (struct tapline_op){ .code = TAPLINE_OP_ARG, .index = i };
+	memcpy(fields + ops->arg_words, exit_words, sizeof(exit_words));
+	error = hook_split_name(name, &recipe.name) ?: find_function(&recipe);
+	error = error ?: hook_arm_plan(hook, &recipe);
+	kfree(fields);
+	return error;
+}
+
+struct tapline_hook *__tapline_hook_function(const char *name,
+					     const struct tapline_function_ops *ops, void *data,
+					     struct module *client)
+{
+	struct tapline_hook *hook;
+
+	if (!ops || (!ops->entry && !ops->exit) || ops->arg_words > TAPLINE_MAX_ARG_WORDS ||
+	    ops->flags & ~(TAPLINE_WAIT | TAPLINE_ALL_ARGUMENTS))
+		return ERR_PTR(-EINVAL);
+	hook = hook_create(&function_kind, client, data);
+	if (!hook)
+		return ERR_PTR(-ENOMEM);
+	container_of(hook, struct function_hook, hook)->ops = *ops;
+	return hook_finish(hook, arm_function(hook, name, ops));
+}
+EXPORT_SYMBOL_GPL(__tapline_hook_function);
