@@ -34,6 +34,7 @@ extern const struct command add_command;
 extern const struct command del_command;
 extern const struct command events_command;
 extern const struct command stat_command;
+extern const struct command gen_command;
 extern const struct command status_command;
 extern const struct command trace_command;
 

@@ -19,6 +19,7 @@ static const struct command *const commands[] = {
 	&events_command,
 	/* The machine. */
 	&status_command,
+	&gen_command,
 };
 
 static void print_help(FILE *stream)

@@ -2,11 +2,12 @@
 
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
+SHAREDIR ?= $(PREFIX)/share/tapline
 INCLUDEDIR ?= $(PREFIX)/include
 MODULEDIR ?= /lib/modules/$(KERNEL_RELEASE)/extra
 
 # uapi.h is private to one version of the library and the module.
-PUBLIC_HEADERS := $(filter-out %/uapi.h,$(wildcard include/tapline/*.h))
+PUBLIC_HEADERS := $(filter-out %/uapi.h %/kernel.h,$(wildcard include/tapline/*.h))
 VERSION = $(or $(shell sed -n 's/^\#define TAPLINE_VERSION[ \t]*"\(.*\)"/\1/p' \
 	include/tapline/*.h),0)
 
@@ -27,6 +28,11 @@ install-lib: $(BUILD)/libtapline.a $(BUILD)/$(SONAME)
 
 install-kmod: $(call built,kmod)
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(MODULEDIR)' $(MODULE_BUILD)/kmod/out/*.ko
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/tapline' include/tapline/kernel.h
+	$(Q)install -D -m 644 $(<D)/out/Module.symvers \
+		'$(DESTDIR)$(SHAREDIR)/$(KERNEL_RELEASE).symvers'
+	$(Q)sed 's|\.\./\.\./include|$(shell realpath -ms --relative-to='$(SHAREDIR)' '$(INCLUDEDIR)')|' \
+		mk/tapline.mk | install -m 644 /dev/stdin '$(DESTDIR)$(SHAREDIR)/tapline.mk'
 	$(if $(DESTDIR),,$(Q)depmod $(KERNEL_RELEASE))
 
 # What only the lab's guests get.

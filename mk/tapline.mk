@@ -2,13 +2,13 @@
 # Include this in the Kbuild of a module that uses <tapline/kernel.h>.
 
 tapline_share := $(dir $(lastword $(MAKEFILE_LIST)))
-tapline_symbols := $(tapline_share)$(KERNELRELEASE).symvers
+# Not KERNELRELEASE, which in some distributions' headers is not what "uname -r" says.
+tapline_release := $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
+	$(objtree)/include/generated/utsrelease.h)
+tapline_symbols := $(tapline_share)$(tapline_release).symvers
 
-# "make clean" reads this too, with no release.
-ifneq ($(KERNELRELEASE),)
-ifeq ($(wildcard $(tapline_symbols)),)
-$(error tapline is not installed for $(KERNELRELEASE): run its "make install" with that kernel's KDIR)
-endif
+ifeq ($(wildcard $(tapline_symbols))$(filter __clean,$(.DEFAULT_GOAL)),)
+$(error tapline is not installed for $(tapline_release): run its "make install" with that KDIR)
 endif
 
 ccflags-y += -I$(tapline_share)../../include

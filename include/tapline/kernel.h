@@ -67,6 +67,14 @@ struct tapline_call {
 	const struct tapline_function_ops *ops;
 };
 
+/* The value of that type at @address, such as &call->args[2]. */
+#define TAPLINE_READ(type, address)                                     \
+	({                                                              \
+		typeof(((void)0, *(typeof(type) *)NULL)) __value;       \
+		__builtin_memcpy(&__value, address, sizeof(__value));   \
+		__value;                                                \
+	})
+
 /*
  * Callbacks run with preemption off. A call that a callback itself makes is not reported, so it may
  * use the function that it is on.

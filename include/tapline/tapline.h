@@ -10,6 +10,7 @@ extern "C" {
 #include <tapline/base.h>
 #include <tapline/cost.h>
 #include <tapline/event.h>
+#include <tapline/gen.h>
 #include <tapline/printer.h>
 #include <tapline/probe.h>
 #include <tapline/registry.h>

@@ -139,8 +139,11 @@ struct search {
 static void compare_name(struct tracepoint *tracepoint, void *data)
 {
 	struct search *search = data;
+	size_t length = str_has_prefix(tracepoint->name, search->name);
 
-	if (!search->found && !strcmp(tracepoint->name, search->name))
+	/* Newer kernels add _tp to the name of one that has no event. */
+	if (length && (!tracepoint->name[length] ||
+		       (!search->found && !strcmp(tracepoint->name + length, "_tp"))))
 		search->found = tracepoint;
 }
 

@@ -92,6 +92,7 @@ static int name_probe(struct compiler *c)
 		return compiler_no_memory(c);
 	probe->event = strchr(probe->name, '/') + 1;
 	probe->origin.line = c->line->origin.line;
+	probe->signature = prototype;
 	probe->target_span = syntax->target;
 	probe->offset = c->site ? c->site->offset : 0;
 	probe->is_waiting = c->site && c->site->place.is_absent;

@@ -57,6 +57,7 @@ struct tapline_probe {
 	char *system; /* of an event; otherwise NULL */
 	char *module; /* NULL in the kernel proper */
 	char *prototype; /* NULL if unknown */
+	const struct prototype *signature; /* the same, in the target's types */
 	bool from_glob; /* so one that cannot be hooked is skipped with a notice, not an error */
 	bool is_waiting; /* its module was not loaded when it was compiled */
 	enum arch arch;

@@ -21,6 +21,7 @@ const char *route_name(unsigned int route)
 		[TAPLINE_ROUTE_KPROBE] = "kprobe",
 		[TAPLINE_ROUTE_KRETPROBE] = "kretprobe",
 		[TAPLINE_ROUTE_PERF] = "perf",
+		[TAPLINE_ROUTE_CALLBACK] = "uncounted",
 		[TAPLINE_ROUTE_TRAMPOLINE] = "trampoline",
 	};
 

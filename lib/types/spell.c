@@ -6,6 +6,7 @@
 struct speller {
 	FILE *out;
 	bool after_word; /* so another word or a * needs a space first */
+	FILE *forwards; /* set to spell portably */
 	unsigned int budget; /* of types to visit, which ends a cycle */
 };
 
@@ -50,11 +51,46 @@ static const char *usual_spelling(const char *name)
 	return name;
 }
 
+/* Whether every kernel module has this typedef, or there is no other name for its type. */
+static bool keeps_typedef(struct type type)
+{
+	static const char *const common[] = {
+		"bool", "u8",	"u16",	  "u32",     "u64",    "s8",	"s16",
+		"s32",	"s64",	"size_t", "ssize_t", "loff_t", "pid_t", "gfp_t",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(common); i++)
+		if (!strcmp(raw_name(type), common[i]))
+			return true;
+	return btf_is_composite(raw_type(raw_referent(type))) && !raw_name(raw_referent(type))[0];
+}
+
+static bool expands(const struct speller *speller, struct type type)
+{
+	return speller->forwards && btf_is_typedef(raw_type(type)) && !keeps_typedef(type);
+}
+
+/* C makes an enum compatible with the integer type that holds it. */
+static void spell_enum_as_integer(struct speller *speller, struct type type)
+{
+	uint64_t size = type_size(type);
+
+	if (!type_is_signed(type) || size == 1)
+		put_word(speller, type_is_signed(type) ? "signed" : "unsigned");
+	put_word(speller, size == 1 ? "char" : size == 2 ? "short" : size == 4 ? "int" : "long");
+}
+
 static void spell_named(struct speller *speller, struct type type)
 {
 	const struct btf_type *raw = raw_type(type);
 	const char *name = raw_name(type);
 
+	if (speller->forwards && btf_is_any_enum(raw)) {
+		spell_enum_as_integer(speller, type);
+		return;
+	}
+	if (speller->forwards && name[0] && (btf_is_composite(raw) || btf_is_fwd(raw)))
+		fprintf(speller->forwards, "%s %s;\n", type_is_union(type) ? "union" : "struct", name);
 	if (btf_is_any_enum(raw))
 		put_word(speller, "enum");
 	else if (btf_is_composite(raw) || btf_is_fwd(raw))
@@ -65,16 +101,16 @@ static void spell_named(struct speller *speller, struct type type)
 		put_word(speller, name[0] ? usual_spelling(name) : "{...}");
 }
 
-static const struct btf_type *unqualified(struct type type)
+static const struct btf_type *unqualified(const struct speller *speller, struct type type)
 {
-	for (int depth = 0; depth < TYPE_DEPTH_MAX && btf_is_mod(raw_type(type)); depth++)
+	for (int depth = 0; depth < TYPE_DEPTH_MAX && (btf_is_mod(raw_type(type)) || expands(speller, type)); depth++)
 		type = raw_referent(type);
 	return raw_type(type);
 }
 
-static bool needs_parentheses(struct type pointer)
+static bool needs_parentheses(const struct speller *speller, struct type pointer)
 {
-	const struct btf_type *pointee = unqualified(raw_referent(pointer));
+	const struct btf_type *pointee = unqualified(speller, raw_referent(pointer));
 
 	return btf_is_array(pointee) || btf_is_func_proto(pointee);
 }
@@ -83,7 +119,7 @@ static void spell_before(struct speller *speller, struct type type);
 
 static void spell_qualified(struct speller *speller, struct type type, const char *qualifier)
 {
-	const struct btf_type *inner = unqualified(type);
+	const struct btf_type *inner = unqualified(speller, type);
 
 	/* The compiler repeats an array's qualifier on its element. */
 	if (btf_is_array(inner) &&
@@ -106,7 +142,7 @@ static void spell_before(struct speller *speller, struct type type)
 	switch (btf_kind(raw_type(type))) {
 	case BTF_KIND_PTR:
 		spell_before(speller, raw_referent(type));
-		put_spaced_mark(speller, needs_parentheses(type) ? "(*" : "*");
+		put_spaced_mark(speller, needs_parentheses(speller, type) ? "(*" : "*");
 		break;
 	case BTF_KIND_ARRAY:
 		spell_before(speller, type_inner(type));
@@ -127,7 +163,10 @@ static void spell_before(struct speller *speller, struct type type)
 		spell_before(speller, raw_referent(type));
 		break;
 	default:
-		spell_named(speller, type);
+		if (expands(speller, type))
+			spell_before(speller, raw_referent(type));
+		else
+			spell_named(speller, type);
 	}
 }
 
@@ -169,9 +208,9 @@ static void spell_after(struct speller *speller, struct type type, bool with_nam
 	}
 	if (btf_is_func_proto(raw))
 		spell_parameters(speller, type, 0, with_names);
-	else if (btf_is_ptr(raw) && needs_parentheses(type))
+	else if (btf_is_ptr(raw) && needs_parentheses(speller, type))
 		put_mark(speller, ")");
-	else if (!btf_is_ptr(raw) && !btf_is_mod(raw))
+	else if (!btf_is_ptr(raw) && !btf_is_mod(raw) && !expands(speller, type))
 		return;
 	spell_after(speller, raw_referent(type), false);
 }
@@ -185,9 +224,9 @@ static void spell_declaration(struct speller *speller, struct type type, const c
 	spell_after(speller, type, with_names);
 }
 
-static char *spell(struct type type, const char *name, bool is_tracepoint)
+static char *spell(struct type type, const char *name, bool is_tracepoint, FILE *forwards)
 {
-	struct speller speller = { .budget = 1024 };
+	struct speller speller = { .forwards = forwards, .budget = 1024 };
 	char *text = NULL;
 	size_t size;
 
@@ -210,10 +249,15 @@ static char *spell(struct type type, const char *name, bool is_tracepoint)
 
 char *type_spell(struct type type, const char *name)
 {
-	return spell(type, name, false);
+	return spell(type, name, false, NULL);
+}
+
+char *type_spell_portably(struct type type, FILE *forwards)
+{
+	return spell(type, NULL, false, forwards);
 }
 
 char *type_spell_tracepoint(struct type callback, const char *name)
 {
-	return spell(callback, name, true);
+	return spell(callback, name, true, NULL);
 }

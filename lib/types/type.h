@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 struct btf;
 struct suggestion;
@@ -69,7 +70,12 @@ bool type_find_enumerator(struct type type, const char *name, int64_t *value);
  * for lack of memory. A function type gives a prototype.
  */
 char *type_spell(struct type type, const char *name);
-/* The same for the function type of a tracepoint's callback, less its first parameter. */
+/*
+ * Spells a type that is compatible with this one, for code that lacks its headers: with no enums
+ * and few typedefs. Writes a declaration of each struct that it names to @forwards.
+ */
+char *type_spell_portably(struct type type, FILE *forwards);
+/* type_spell() for the function type of a tracepoint's callback, less its first parameter. */
 char *type_spell_tracepoint(struct type callback, const char *name);
 
 #endif
