@@ -82,6 +82,7 @@ def run(builder: Builder, names: list[str], tally: Tally) -> None:
         "ASAN_OPTIONS": "exitcode=99",
         "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
         "TAPLINE": str(CHECKOUT / sanitized / "tapline"),
+        "TAPLINE_TEST_KDIR": str(kernel.headers),
         "TAPLINE_TEST_BTF": str(kernels.vmlinux(kernel).with_name("btf")),
         "TAPLINE_TEST_PROMTOOL": str(roots.fetch_toolchain("promtool") / "usr/bin/promtool"),
         "TAPLINE_TEST_MODULES": str(builder.collect_modules(kernel, ["install-fixtures"])),
