@@ -50,7 +50,7 @@ struct tapline_hook *__tapline_hook_tracepoint(const char *name, void *callback,
 
 /* ---- Functions ---- */
 
-#define TAPLINE_CALL_DATA_SIZE 32
+#define TAPLINE_CALL_DATA_SIZE 24
 
 /* One call of a function. It is valid only during the callback. */
 struct tapline_call {
@@ -102,9 +102,49 @@ struct tapline_hook *__tapline_hook_function(const char *name,
 /* The hook keeps a copy of @ops. */
 #define tapline_hook_function(name, ops, data) __tapline_hook_function(name, ops, data, THIS_MODULE)
 
+/* ---- Events that "tapline add" has defined ---- */
+
+enum tapline_field_kind {
+	TAPLINE_FIELD_INTEGER, /* a pointer too */
+	TAPLINE_FIELD_STRING,
+	TAPLINE_FIELD_ARRAY, /* of integers */
+};
+
+struct tapline_field {
+	const char *name; /* as "tapline events" lists it */
+	enum tapline_field_kind kind;
+};
+
+/* One hit that the event's filter has accepted. It is valid only during the callback. */
+struct tapline_sample;
+
+struct tapline_hook *
+__tapline_subscribe(const char *event, const struct tapline_field *fields, unsigned int field_count,
+		    void (*callback)(void *data, const struct tapline_sample *sample), void *data,
+		    struct module *client);
+
+/*
+ * @event is GROUP/EVENT or EVENT, and cannot be deleted while it has a subscriber. Gives -ENOMSG if
+ * it lacks one of the @fields, or has it as another kind. The callback runs as a function's does.
+ */
+#define tapline_subscribe(event, fields, field_count, callback, data) \
+	__tapline_subscribe(event, fields, field_count, callback, data, THIS_MODULE)
+
+/*
+ * In the callback. @field is an index into the fields that were asked for. False or NULL means that
+ * it could not be read. An integer is extended by its sign, and @size is in bytes. @cut, which may
+ * be NULL, says whether there was more.
+ */
+__must_check bool tapline_sample_integer(const struct tapline_sample *sample, unsigned int field,
+					 u64 *value);
+const char *tapline_sample_string(const struct tapline_sample *sample, unsigned int field,
+				  bool *cut);
+const void *tapline_sample_array(const struct tapline_sample *sample, unsigned int field,
+				 size_t *size, bool *cut);
+
 /*
  * How many hits have not reached a function's or an event's callbacks, though they should have.
- * Process context.
+ * For an event, it includes what its other users lost. Process context.
  */
 u64 tapline_hook_missed(struct tapline_hook *hook);
 

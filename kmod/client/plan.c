@@ -104,13 +104,5 @@ void hook_stop_plan(struct tapline_hook *hook)
 
 u64 hook_plan_missed(struct tapline_hook *hook)
 {
-	struct tapline_plan_counters counters;
-	u64 missed = 0;
-
-	mutex_lock(&control_lock);
-	plan_read_counters(list_first_entry(&hook->owner.plans, struct plan, owner_node), &counters);
-	mutex_unlock(&control_lock);
-	for (int cause = 0; cause < TAPLINE_LOSS_COUNT; cause++)
-		missed += counters.lost[cause];
-	return missed;
+	return owner_lost(&hook->owner);
 }

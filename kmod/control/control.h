@@ -59,6 +59,8 @@ void plan_destroy(struct plan *plan);
 
 /* Under the control lock. */
 void plan_read_counters(const struct plan *plan, struct tapline_plan_counters *total);
+/* By all of its plans, for any cause. */
+u64 owner_lost(const struct owner *owner);
 
 /*
  * Arms @only or, if that is NULL, all of the owner's idle plans in one batch. On failure none of

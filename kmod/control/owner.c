@@ -158,3 +158,19 @@ void plan_read_counters(const struct plan *plan, struct tapline_plan_counters *t
 			total->lost[cause] += READ_ONCE(counters->lost[cause]);
 	}
 }
+
+u64 owner_lost(const struct owner *owner)
+{
+	struct tapline_plan_counters counters;
+	const struct plan *plan;
+	u64 lost = 0;
+
+	mutex_lock(&control_lock);
+	list_for_each_entry(plan, &owner->plans, owner_node) {
+		plan_read_counters(plan, &counters);
+		for (int cause = 0; cause < TAPLINE_LOSS_COUNT; cause++)
+			lost += counters.lost[cause];
+	}
+	mutex_unlock(&control_lock);
+	return lost;
+}

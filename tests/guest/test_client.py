@@ -8,8 +8,8 @@ import subprocess
 import time
 
 from demo import CONTEXTS, ProbeTest, attached, fire, fired, module_path, read
-from harness import (load_module, not_on, run, slow, smoke, time_limit, unload_module, wait_until,
-                     write)
+from harness import (load_module, not_on, run, slow, smoke, tapline, time_limit, unload_module,
+                     wait_until, write)
 
 
 def seen():
@@ -133,6 +133,36 @@ class Functions(ClientTest):
         fire("demo_a", "poll 1")
         fire("demo_b", "poll 2")
         self.assert_seen(entries=1)
+
+
+class Subscriptions(ClientTest):
+    def add(self, *probes):
+        tapline("add", *probes)
+        self.addCleanup(tapline, "del", "--all")
+
+    @smoke
+    def test_a_subscriber_gets_filtered_fields_by_name(self):
+        self.add("t:mine/ticks demo_tick letters=+0(name):u8[3] name=name:string sequence "
+                 "if context == 1 && sequence < 7")
+        self.hook("subscribe mine/ticks")
+        for command in "reset", "task 10", "softirq 10":
+            fire("demo_hits", command)
+        self.assert_seen([6, len("softirq"), ord("f")], entries=7, missed=0)
+        self.assertIn("demo_client subscribes", tapline("del", "mine/ticks", status=None).stderr)
+
+    def test_unreadable_fields_are_not_values(self):
+        self.add("t:faulty demo_tick sequence=+0(context):u64 name=+0(context):string "
+                 "letters=+0(context):u8[3]")
+        self.hook("subscribe faulty")
+        fire("demo_hits", "task 1")
+        self.assert_seen([-1, -1, -1], entries=1)
+
+    def test_a_missing_event_or_field_is_an_error(self):
+        self.add("t:short demo_tick sequence", "t:mistyped demo_tick sequence name letters=name")
+        for event, code in ("none", errno.ENOENT), ("short", errno.ENOMSG), ("mistyped", errno.ENOMSG):
+            with self.subTest(event), self.assertRaises(OSError) as caught:
+                self.hook(f"subscribe {event}")
+            self.assertEqual(caught.exception.errno, code)
 
 
 class Lifetimes(ProbeTest):

@@ -7,6 +7,7 @@
  *   entry NAME, exit NAME, both NAME, await_exit NAME   with the parameter "words" argument words
  *   both_exactly NAME                                   which it says are all that there are
  *   typed_tracepoint, typed_entry, typed_both           through the wrappers of hooks.inc
+ *   subscribe EVENT   to its integer "sequence", string "name" and array "letters"
  *   unhook
  *   forget       keeps the hook past the module's exit
  *   load NAME    is a parameter, which hooks that tracepoint from init
@@ -107,6 +108,27 @@ static void after_fail(void *data, const struct tapline_call *call, int result, 
 	atomic_long_inc(&alive(data)->exits);
 }
 
+static const struct tapline_field fields[] = {
+	{ "sequence", TAPLINE_FIELD_INTEGER },
+	{ "name", TAPLINE_FIELD_STRING },
+	{ "letters", TAPLINE_FIELD_ARRAY },
+};
+
+/* What cannot be read is -1. */
+static void on_sample(void *data, const struct tapline_sample *sample)
+{
+	struct seen *now = alive(data);
+	const char *name = tapline_sample_string(sample, 1, NULL);
+	size_t size;
+	const u8 *letters = tapline_sample_array(sample, 2, &size, NULL);
+	u64 sequence;
+
+	now->args[0] = tapline_sample_integer(sample, 0, &sequence) ? sequence : -1;
+	now->args[1] = name ? strlen(name) : -1;
+	now->args[2] = letters ? letters[size - 1] : -1;
+	atomic_long_inc(&now->entries);
+}
+
 static int run_unhook(const struct demo_argument *argument)
 {
 	guard(mutex)(&lock);
@@ -162,6 +184,8 @@ COMMAND(await_exit, hook_function(argument->text, false, true, TAPLINE_WAIT))
 COMMAND(typed_tracepoint, keep(tapline_hook_demo_tick(on_tick, start(), 0)))
 COMMAND(typed_entry, keep(tapline_hook_demo_narrow__entry(on_narrow, start(), 0)))
 COMMAND(typed_both, keep(tapline_hook_demo_fail__exit(before_fail, after_fail, start(), 0)))
+COMMAND(subscribe,
+	keep(tapline_subscribe(argument->text, fields, ARRAY_SIZE(fields), on_sample, start())))
 COMMAND(forget, keep(NULL))
 
 static const struct demo_command commands[] = {
@@ -175,6 +199,7 @@ static const struct demo_command commands[] = {
 	{ "typed_tracepoint", run_typed_tracepoint },
 	{ "typed_entry", run_typed_entry },
 	{ "typed_both", run_typed_both },
+	{ "subscribe", run_subscribe },
 	{ "unhook", run_unhook },
 	{ "forget", run_forget },
 	{},
