@@ -32,11 +32,11 @@ GUEST_PACKAGES = (
     "grep", "gzip", "sed", "mawk", "tar", "xz-utils", "zstd", "ncurses-base", "libc-bin",
     "util-linux", "mount", "procps", "kmod", "python3", "jq", "bpftool", "strace",
     "libc6-dev", "libbpf-dev", "libdw-dev", "libelf-dev", "libkmod-dev", "libtraceevent-dev",
-    "libtracefs-dev", "libzstd-dev",
+    "libtracefs-dev", "libzstd-dev", "libfuse3-dev",
 )
 
 # Other tracers, which only the "peers" root has.
-PEER_PACKAGES = ("bpftrace", "linux-perf", "trace-cmd", "time")
+PEER_PACKAGES = ("bpftrace", "linux-perf", "trace-cmd", "lttng-tools", "babeltrace2", "time")
 
 ROOTS = {
     "amd64": Root("bookworm", "amd64", GUEST_PACKAGES),
