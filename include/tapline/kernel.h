@@ -68,11 +68,11 @@ struct tapline_call {
 };
 
 /* The value of that type at @address, such as &call->args[2]. */
-#define TAPLINE_READ(type, address)                                     \
-	({                                                              \
-		typeof(((void)0, *(typeof(type) *)NULL)) __value;       \
-		__builtin_memcpy(&__value, address, sizeof(__value));   \
-		__value;                                                \
+#define TAPLINE_READ(type, address)                                   \
+	({                                                            \
+		typeof(((void)0, *(typeof(type) *)NULL)) __value;     \
+		__builtin_memcpy(&__value, address, sizeof(__value)); \
+		__value;                                              \
 	})
 
 /*
@@ -118,10 +118,11 @@ struct tapline_field {
 /* One hit that the event's filter has accepted. It is valid only during the callback. */
 struct tapline_sample;
 
-struct tapline_hook *
-__tapline_subscribe(const char *event, const struct tapline_field *fields, unsigned int field_count,
-		    void (*callback)(void *data, const struct tapline_sample *sample), void *data,
-		    struct module *client);
+struct tapline_hook *__tapline_subscribe(const char *event, const struct tapline_field *fields,
+					 unsigned int field_count,
+					 void (*callback)(void *data,
+							  const struct tapline_sample *sample),
+					 void *data, struct module *client);
 
 /*
  * @event is GROUP/EVENT or EVENT, and cannot be deleted while it has a subscriber. Gives -ENOMSG if

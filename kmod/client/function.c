@@ -3,7 +3,11 @@
 #include "client/client.h"
 #include "plan/value.h"
 
-enum { WORD_RETVAL, WORD_DURATION = WORD_RETVAL + 2, EXIT_WORDS };
+enum {
+	WORD_RETVAL,
+	WORD_DURATION = WORD_RETVAL + 2,
+	EXIT_WORDS
+};
 
 static const struct tapline_op exit_words[EXIT_WORDS] = {
 	{ .code = TAPLINE_OP_RETVAL, .index = 0 },
@@ -21,7 +25,9 @@ static void call_client(const struct hit *hit, struct tapline_record *record)
 {
 	const struct function_hook *self = hit->plan->sink_data;
 	const u64 *at_exit = record->field + self->ops.arg_words;
-	struct tapline_call call = { .args = record->field, .caller = hit->caller, .ops = &self->ops };
+	struct tapline_call call = { .args = record->field,
+				     .caller = hit->caller,
+				     .ops = &self->ops };
 
 	/* A callback may use RCU, and has no way to tell that an argument was unreadable. */
 	if (unlikely(record->header.flags || (is_idle_task(current) && !rcu_is_watching()))) {
@@ -92,7 +98,8 @@ static int find_function(struct hook_plan *recipe)
 static int arm_function(struct tapline_hook *hook, const char *name,
 			const struct tapline_function_ops *ops)
 {
-	struct tapline_op *fields = kcalloc(ops->arg_words + EXIT_WORDS, sizeof(*fields), GFP_KERNEL);
+	struct tapline_op *fields = kcalloc(ops->arg_words + EXIT_WORDS, sizeof(*fields),
+					    GFP_KERNEL);
 	struct hook_plan recipe = {
 		.source = ops->exit ? TAPLINE_SOURCE_EXIT : TAPLINE_SOURCE_ENTRY,
 		.sink = &callback_sink,

@@ -136,10 +136,11 @@ static const struct hook_kind subscription_kind = {
 	.missed = subscription_missed,
 };
 
-struct tapline_hook *
-__tapline_subscribe(const char *event, const struct tapline_field *fields, unsigned int field_count,
-		    void (*callback)(void *data, const struct tapline_sample *sample), void *data,
-		    struct module *client)
+struct tapline_hook *__tapline_subscribe(const char *event, const struct tapline_field *fields,
+					 unsigned int field_count,
+					 void (*callback)(void *data,
+							  const struct tapline_sample *sample),
+					 void *data, struct module *client)
 {
 	struct subscription *self;
 	struct tapline_hook *hook;

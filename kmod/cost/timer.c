@@ -4,7 +4,7 @@
 #include "device/device.h"
 #include "source/source.h"
 
-struct cpu_timer {
+struct hit_timer {
 	struct ticks ticks;
 	enum tapline_route route;
 };
@@ -12,7 +12,7 @@ struct cpu_timer {
 struct plan_timer {
 	tap_handler *fire;
 	u64 baseline; /* the ticks of timing a handler that does nothing */
-	struct cpu_timer __percpu *cpus;
+	struct hit_timer __percpu *cpus;
 };
 
 /* Context: see tap_handler. An interrupt is held off, as its time is not the probe's. */
@@ -20,7 +20,7 @@ static void fire_timed(const struct tap *tap, const u64 *frame, unsigned long ca
 {
 	const struct plan *plan = plan_of(tap);
 	const struct plan_timer *timer = plan->timer;
-	struct cpu_timer *cpu = raw_cpu_ptr(timer->cpus);
+	struct hit_timer *cpu = raw_cpu_ptr(timer->cpus);
 	unsigned long flags;
 	u64 start;
 
@@ -67,7 +67,7 @@ int timer_attach(struct plan *plan)
 	plan->timer = kzalloc(sizeof(*plan->timer), GFP_KERNEL);
 	if (!plan->timer)
 		return -ENOMEM;
-	plan->timer->cpus = alloc_percpu(struct cpu_timer);
+	plan->timer->cpus = alloc_percpu(struct hit_timer);
 	if (!plan->timer->cpus)
 		return -ENOMEM;
 	plan->timer->baseline = baseline;
@@ -84,12 +84,12 @@ void timer_detach(struct plan *plan)
 	kfree(plan->timer);
 }
 
-static void add_up(const struct plan_timer *timer, struct cpu_timer *sum)
+static void add_up(const struct plan_timer *timer, struct hit_timer *sum)
 {
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
-		const struct cpu_timer *part = per_cpu_ptr(timer->cpus, cpu);
+		const struct hit_timer *part = per_cpu_ptr(timer->cpus, cpu);
 
 		sum->route = READ_ONCE(part->route) ?: sum->route;
 		sum->ticks.worst = max(sum->ticks.worst, READ_ONCE(part->ticks.worst));
@@ -100,7 +100,7 @@ static void add_up(const struct plan_timer *timer, struct cpu_timer *sum)
 
 int cost_time_plan(struct session *session, void *argument)
 {
-	struct cpu_timer *sum = kzalloc(sizeof(*sum), GFP_KERNEL);
+	struct hit_timer *sum = kzalloc(sizeof(*sum), GFP_KERNEL);
 	struct tapline_time_plan *request = argument;
 	const struct plan *plan;
 	int error = -ENOENT;

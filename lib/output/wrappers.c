@@ -31,7 +31,8 @@ static bool has_result(const struct wrapper *wrapper)
 
 static void put_callback_type(struct wrapper *wrapper, const char *role, bool with_result)
 {
-	fprintf(wrapper->body, "typedef void tapline_%s_%s(\n\tvoid *", wrapper->probe->event, role);
+	fprintf(wrapper->body, "typedef void tapline_%s_%s(\n\tvoid *", wrapper->probe->event,
+		role);
 	if (wrapper->probe->plan->source != TAPLINE_SOURCE_TRACEPOINT)
 		fputs(",\n\tconst struct tapline_call *", wrapper->body);
 	if (with_result && has_result(wrapper)) {
@@ -120,7 +121,8 @@ static void put_function(struct wrapper *wrapper)
 		"\t\t.entry = on_entry ? __tapline_%s_on_entry : NULL,\n",
 		event);
 	if (is_exit)
-		fprintf(wrapper->body, "\t\t.exit = on_exit ? __tapline_%s_on_exit : NULL,\n", event);
+		fprintf(wrapper->body, "\t\t.exit = on_exit ? __tapline_%s_on_exit : NULL,\n",
+			event);
 	fprintf(wrapper->body,
 		"\t\t.arg_words = %" PRIu32 ",\n\t\t.flags = flags%s,\n"
 		"\t\t.context = { on_entry%s },\n\t};\n\n\treturn tapline_hook_function(",
@@ -176,16 +178,18 @@ static int check_probe(const struct tapline_probes *probes, size_t index,
 				   "a wrapper has no filter; test in the callback, or define an "
 				   "event with \"tapline add\" and use tapline_subscribe()");
 	if (!probe->signature)
-		return error_usage(error, -EINVAL,
-				   "the prototype of %s is not known; for a module's, give its file "
-				   "with --module",
-				   probe->symbol);
+		return error_usage(
+			error, -EINVAL,
+			"the prototype of %s is not known; for a module's, give its file "
+			"with --module",
+			probe->symbol);
 	for (size_t i = 0; i < index; i++)
 		if (!strcmp(tapline_probes_get(probes, i)->event, probe->event))
-			return error_usage(error, -EINVAL,
-					   "two wrappers would be called tapline_hook_%s; name one, "
-					   "as in f:NAME",
-					   probe->event);
+			return error_usage(
+				error, -EINVAL,
+				"two wrappers would be called tapline_hook_%s; name one, "
+				"as in f:NAME",
+				probe->event);
 	return source == TAPLINE_SOURCE_TRACEPOINT ? 0 : check_values(probe, error);
 }
 

@@ -55,8 +55,8 @@ static const char *usual_spelling(const char *name)
 static bool keeps_typedef(struct type type)
 {
 	static const char *const common[] = {
-		"bool", "u8",	"u16",	  "u32",     "u64",    "s8",	"s16",
-		"s32",	"s64",	"size_t", "ssize_t", "loff_t", "pid_t", "gfp_t",
+		"bool", "u8",  "u16",	 "u32",	    "u64",    "s8",    "s16",
+		"s32",	"s64", "size_t", "ssize_t", "loff_t", "pid_t", "gfp_t",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(common); i++)
@@ -90,7 +90,8 @@ static void spell_named(struct speller *speller, struct type type)
 		return;
 	}
 	if (speller->forwards && name[0] && (btf_is_composite(raw) || btf_is_fwd(raw)))
-		fprintf(speller->forwards, "%s %s;\n", type_is_union(type) ? "union" : "struct", name);
+		fprintf(speller->forwards, "%s %s;\n", type_is_union(type) ? "union" : "struct",
+			name);
 	if (btf_is_any_enum(raw))
 		put_word(speller, "enum");
 	else if (btf_is_composite(raw) || btf_is_fwd(raw))
@@ -103,7 +104,9 @@ static void spell_named(struct speller *speller, struct type type)
 
 static const struct btf_type *unqualified(const struct speller *speller, struct type type)
 {
-	for (int depth = 0; depth < TYPE_DEPTH_MAX && (btf_is_mod(raw_type(type)) || expands(speller, type)); depth++)
+	for (int depth = 0;
+	     depth < TYPE_DEPTH_MAX && (btf_is_mod(raw_type(type)) || expands(speller, type));
+	     depth++)
 		type = raw_referent(type);
 	return raw_type(type);
 }

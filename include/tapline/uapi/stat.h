@@ -139,8 +139,8 @@ struct tapline_stat_rows {
 	__u32 reserved;
 };
 
-#define TAPLINE_IOC_STAT_TURN _IOR(TAPLINE_IOCTL, 32, struct tapline_stat_turn)
-#define TAPLINE_IOC_STAT_ROWS _IOWR(TAPLINE_IOCTL, 33, struct tapline_stat_rows)
+#define TAPLINE_IOC_STAT_TURN _IOR(TAPLINE_IOCTL, 16, struct tapline_stat_turn)
+#define TAPLINE_IOC_STAT_ROWS _IOWR(TAPLINE_IOCTL, 17, struct tapline_stat_rows)
 
 /* ---- Where things are, in words, given a spec that has been checked ---- */
 

@@ -213,8 +213,9 @@ static int show_seen(struct seq_file *file, void *unused)
 	seq_printf(file, "{\"entries\":%ld,\"exits\":%ld,\"mispaired\":%ld,\"missed\":%llu,",
 		   atomic_long_read(&seen->entries), atomic_long_read(&seen->exits),
 		   atomic_long_read(&seen->mispaired), tapline_hook_missed(hook));
-	seq_printf(file, "\"retval\":%ld,\"duration\":%llu,\"caller\":\"%ps\",\"args\":",
-		   seen->retval, seen->duration, (void *)seen->caller);
+	seq_printf(file,
+		   "\"retval\":%ld,\"duration\":%llu,\"caller\":\"%ps\",\"args\":", seen->retval,
+		   seen->duration, (void *)seen->caller);
 	for (int i = 0; i < ARRAY_SIZE(seen->args); i++)
 		seq_printf(file, "%c%ld", i ? ',' : '[', seen->args[i]);
 	seq_puts(file, "]}\n");
