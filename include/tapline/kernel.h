@@ -62,7 +62,7 @@ struct tapline_call {
 	unsigned long caller; /* the return address */
 	u64 retval[2]; /* at exit: the return registers, to be cast likewise */
 	u64 duration; /* at exit: ns since entry */
-	/* With both callbacks: TAPLINE_CALL_DATA_SIZE bytes that entry() may set for exit(). */
+	/* With both callbacks: TAPLINE_CALL_DATA_SIZE zeroed bytes, from entry() to exit(). */
 	void *call_data;
 	const struct tapline_function_ops *ops;
 };

@@ -2,10 +2,12 @@
 /* A client's callbacks on a function. The plan's fields are the argument words, then exit_words. */
 #include "client/client.h"
 #include "plan/value.h"
+#include "source/exit/exit.h"
 
 enum {
 	WORD_RETVAL,
 	WORD_DURATION = WORD_RETVAL + 2,
+	WORD_CALLER,
 	EXIT_WORDS
 };
 
@@ -13,12 +15,26 @@ static const struct tapline_op exit_words[EXIT_WORDS] = {
 	{ .code = TAPLINE_OP_RETVAL, .index = 0 },
 	{ .code = TAPLINE_OP_RETVAL, .index = 1 },
 	{ .code = TAPLINE_OP_DURATION },
+	{ .code = TAPLINE_OP_CALLER },
 };
+
+/* With both callbacks, the frame's data is the client's, and then whether entry() got the call. */
+#define FRAME_WAS_ENTERED (FRAME_DATA + TAPLINE_CALL_DATA_SIZE / sizeof(u64))
+static_assert(FRAME_WAS_ENTERED < FRAME_DATA + FRAME_DATA_WORDS);
 
 struct function_hook {
 	struct tapline_hook hook;
 	struct tapline_function_ops ops;
 };
+
+/* A callback may use RCU, and has no way to tell that a value was unreadable. */
+static __always_inline bool may_call(const struct plan *plan, bool readable)
+{
+	if (likely(readable && (!is_idle_task(current) || rcu_is_watching())))
+		return true;
+	plan_count(plan, lost[TAPLINE_LOSS_SINK]);
+	return false;
+}
 
 /* Context: any, inside hit_enter(). */
 static void call_client(const struct hit *hit, struct tapline_record *record)
@@ -29,11 +45,8 @@ static void call_client(const struct hit *hit, struct tapline_record *record)
 				     .caller = hit->caller,
 				     .ops = &self->ops };
 
-	/* A callback may use RCU, and has no way to tell that an argument was unreadable. */
-	if (unlikely(record->header.flags || (is_idle_task(current) && !rcu_is_watching()))) {
-		plan_count(hit->plan, lost[TAPLINE_LOSS_SINK]);
+	if (!may_call(hit->plan, !record->header.flags))
 		return;
-	}
 	plan_count(hit->plan, recorded);
 	if (!self->ops.exit) {
 		self->ops.entry(self->hook.data, &call);
@@ -42,7 +55,42 @@ static void call_client(const struct hit *hit, struct tapline_record *record)
 	call.retval[0] = at_exit[WORD_RETVAL];
 	call.retval[1] = at_exit[WORD_RETVAL + 1];
 	call.duration = at_exit[WORD_DURATION];
+	call.caller = at_exit[WORD_CALLER];
+	if (self->ops.entry)
+		call.call_data = (void *)&hit->frame[FRAME_DATA];
 	self->ops.exit(self->hook.data, &call);
+}
+
+/* Context: see tap_handler. A call that does not reach entry() is counted here, and not at exit. */
+static void begin_pair(const struct plan *plan, const struct call_entry *entry)
+{
+	const struct function_hook *self = plan->sink_data;
+	struct tapline_call call = { .call_data = &entry->frame[FRAME_DATA], .ops = &self->ops };
+	int level = hit_enter(plan);
+	const struct hit hit = { .plan = plan, .level = level };
+	u64 *args, caller;
+
+	__builtin_memset(call.call_data, 0, FRAME_DATA_WORDS * sizeof(u64));
+	if (level < 0)
+		return;
+	args = hit_scratch(&hit);
+	for (unsigned int i = 0; i < self->ops.arg_words; i++)
+		args[i] = i < ARG_REGISTERS ? entry->frame[FRAME_ARGS + i] :
+					      entry->stack_args[i - ARG_REGISTERS];
+	if (may_call(plan, exit_caller_on_entry(entry, &caller))) {
+		call.args = args;
+		call.caller = caller;
+		entry->frame[FRAME_WAS_ENTERED] = true;
+		self->ops.entry(self->hook.data, &call);
+	}
+	hit_leave(level);
+}
+
+/* Context: see tap_handler. */
+static void end_pair(const struct tap *tap, const u64 *frame, unsigned long caller)
+{
+	if (frame[FRAME_WAS_ENTERED])
+		plan_run(tap, frame, caller);
 }
 
 /* Context: see tap_handler. */
@@ -65,15 +113,26 @@ static void call_with_simple_values(const struct tap *tap, const u64 *frame, uns
 
 static tap_handler *callback_specialize(struct plan *plan)
 {
+	if (plan->call_entered)
+		return end_pair;
 	for (unsigned int i = 0; i < plan->field_count; i++)
 		if (plan->ops[i].code != OP_FRAME)
 			return NULL;
 	return call_with_simple_values;
 }
 
+static int callback_open(struct plan *plan, const void *hook, size_t size)
+{
+	const struct function_hook *self = hook;
+
+	if (self->ops.entry && self->ops.exit)
+		plan->call_entered = begin_pair;
+	return hook_open_sink(plan, hook, size);
+}
+
 static const struct sink callback_sink = {
 	.name = "callback",
-	.open = hook_open_sink,
+	.open = callback_open,
 	.specialize = callback_specialize,
 	.write = call_client,
 };

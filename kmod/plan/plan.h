@@ -5,6 +5,7 @@
 
 #include "env.h"
 
+struct call_entry;
 struct hit;
 struct owner;
 struct plan;
@@ -105,7 +106,7 @@ struct plan {
 	 * Optional, for an exit; set it before arming. Context: see tap_handler. Runs as a call
 	 * begins, and may fill in the FRAME_DATA words (source/exit/frame.h) for the call's hit.
 	 */
-	void (*call_entered)(const struct plan *plan, u64 *frame);
+	void (*call_entered)(const struct plan *plan, const struct call_entry *entry);
 	struct site *site; /* valid in a hit, and while it is armed */
 	struct list_head site_node;
 

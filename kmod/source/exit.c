@@ -39,23 +39,29 @@ static void exit_lower(const struct plan *plan, struct tapline_op *op)
 	op->code = OP_FRAME;
 }
 
-static int exit_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
+/* @returned_to is what a kretprobe has put back as the return address, or 0 in the trampoline. */
+static int find_caller(unsigned long returned_to, const unsigned long *entries, unsigned int count)
 {
-	unsigned long reported = (unsigned long)tapline_trampoline_reported;
 	int index;
 
-	if (hit->frame[FRAME_REGS])
-		return stack_find(entries, count, hit->caller, hit->caller + 1);
-	index = stack_find(entries, count, reported, reported + 1);
+	if (returned_to)
+		return stack_find(entries, count, returned_to, returned_to + 1);
+	index = stack_find(entries, count, (unsigned long)tapline_trampoline,
+			   (unsigned long)tapline_trampoline_reported + 1);
 	return index < 0 || index + 1 == count ? -1 : index + 1;
 }
 
+static int exit_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
+{
+	return find_caller(hit->frame[FRAME_REGS] ? hit->caller : 0, entries, count);
+}
+
 /* Only the unwinder knows the address that the graph tracer or a kretprobe has put aside. */
-static noinline bool unwind_to_caller(const struct hit *hit, u64 *caller)
+static noinline bool unwind_to_caller(unsigned long returned_to, u64 *caller)
 {
 	unsigned long entries[CALLER_FRAMES];
 	unsigned int count = stack_trace_save(entries, ARRAY_SIZE(entries), 0);
-	int start = exit_stack_start(hit, entries, count);
+	int start = find_caller(returned_to, entries, count);
 
 	if (start < 0 || !trampoline_hide(entries + start, count - start))
 		return false;
@@ -63,14 +69,32 @@ static noinline bool unwind_to_caller(const struct hit *hit, u64 *caller)
 	return true;
 }
 
+static bool trampoline_caller(const u64 *frame, u64 *caller)
+{
+	const struct frame_record *record = (const struct frame_record *)(frame + FRAME_WORDS);
+
+	if (compat_returns_are_diverted())
+		return unwind_to_caller(0, caller);
+	*caller = trampoline_skip(compat_plain_address(record->return_address),
+				  (unsigned long)record->next);
+	return true;
+}
+
 static bool fetch_caller(const struct hit *hit, struct pt_regs *regs, u64 *caller)
 {
-	const struct frame_record *record = (const struct frame_record *)(hit->frame + FRAME_WORDS);
+	if (!regs)
+		return trampoline_caller(hit->frame, caller);
+	if (is_trampoline_return(hit->caller) && compat_returns_are_diverted())
+		return unwind_to_caller(hit->caller, caller);
+	*caller = trampoline_skip(hit->caller, frame_pointer(regs));
+	return true;
+}
 
-	if ((!regs || is_trampoline_return(hit->caller)) && compat_returns_are_diverted())
-		return unwind_to_caller(hit, caller);
-	*caller = trampoline_skip(hit->caller,
-				  regs ? frame_pointer(regs) : (unsigned long)record->next);
+bool exit_caller_on_entry(const struct call_entry *entry, u64 *caller)
+{
+	if (!entry->regs)
+		return trampoline_caller(entry->frame, caller);
+	*caller = trampoline_skip(arch_return_address(entry->regs), frame_pointer(entry->regs));
 	return true;
 }
 

@@ -136,6 +136,8 @@ static int tally_plan(void *context, const struct tapline_plan_status *status)
 
 	if (status->id >= own->session->entry_count)
 		return -EBADMSG;
+	if (own->session->entries[status->id].refusal)
+		return 0;
 	probe = own->session->entries[status->id].probe;
 	return tally_add(own->tally, status, probe->name, probe->origin.text);
 }

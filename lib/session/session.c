@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "session/device.h"
+#include "session/tally.h"
 #include "util/cleanup.h"
 
 #define SKIPPED_NAMES_MAX 3
@@ -101,8 +102,6 @@ void tapline_session_destroy(struct tapline_session *session)
 	tapline_session_disarm(session, NULL);
 	disconnect_device(session);
 	reader_destroy(&session->reader);
-	for (size_t id = 0; id < session->entry_count; id++)
-		free((void *)session->entries[id].choice.config);
 	free(session->entries);
 	free(session->warning);
 	free(session);
@@ -136,48 +135,46 @@ static int refuse(struct tapline_session *session, struct session_entry *entry, 
 	return 0;
 }
 
-static int send_plan(struct tapline_session *session, uint32_t id, struct tapline_error **error)
+static int send_plan(struct tapline_session *session, uint32_t id, struct sink_choice choice,
+		     struct tapline_error **error)
 {
 	struct session_entry *entry = &session->entries[id];
+	size_t size = tapline_plan_size(entry->probe->plan);
+	AUTO_FREE struct tapline_plan *plan = malloc(size);
 	struct tapline_add add = {
-		.plan = (uintptr_t)entry->probe->plan,
-		.plan_size = tapline_plan_size(entry->probe->plan),
+		.plan = (uintptr_t)plan,
+		.plan_size = size,
 		.id = id,
-		.sink = entry->choice.sink,
-		.config_size = entry->choice.config_size,
-		.config = (uintptr_t)entry->choice.config,
+		.sink = choice.sink,
+		.config_size = choice.config_size,
+		.config = (uintptr_t)choice.config,
 	};
-	int result = 0;
+	int result = plan ? 0 : error_no_memory(error);
 
-	if (entry->choice.sink == TAPLINE_SINK_RING && !session->mapping.layout.ring_size)
+	if (!result && choice.sink == TAPLINE_SINK_RING && !session->mapping.layout.ring_size)
 		result = make_rings(session, error);
-	if (result)
+	if (result || !plan)
 		return result;
+	memcpy(plan, entry->probe->plan, size);
+	if (entry->probe->from_glob)
+		plan->flags |= TAPLINE_PLAN_OPTIONAL;
 	result = device_call(session->fd, TAPLINE_IOC_ADD, &add);
 	return result ? refuse(session, entry, result, error) : 0;
 }
 
 static int append_entry(struct tapline_session *session, const struct tapline_probe *probe,
-			struct sink_choice choice)
+			enum tapline_sink sink)
 {
 	struct shapes *shapes = &session->reader.shapes;
-	AUTO_FREE void *config = choice.config_size ? malloc(choice.config_size) : NULL;
-	struct session_entry *entry;
-	struct shape *shape;
+	struct shape *shape = APPEND(shapes->by_id, shapes->count);
+	struct session_entry *entry = shape ? APPEND(session->entries, session->entry_count) : NULL;
 
-	if (choice.config_size && !config)
-		return -ENOMEM;
-	shape = APPEND(shapes->by_id, shapes->count);
-	entry = shape ? APPEND(session->entries, session->entry_count) : NULL;
 	if (!entry) {
 		shapes->count = session->entry_count;
 		return -ENOMEM;
 	}
-	if (config)
-		memcpy(config, choice.config, choice.config_size);
-	choice.config = TAKE(config);
-	*entry = (struct session_entry){ .probe = probe, .choice = choice };
-	if (choice.sink == TAPLINE_SINK_RING)
+	*entry = (struct session_entry){ .probe = probe, .sink = sink };
+	if (sink == TAPLINE_SINK_RING)
 		*shape = shape_of(probe);
 	return 0;
 }
@@ -193,11 +190,10 @@ int session_add(struct tapline_session *session, const struct tapline_probe *pro
 	if (tapline_session_probe_count(session) == TAPLINE_MAX_PLANS)
 		return error_usage(error, -E2BIG, "one run takes at most %d probes",
 				   TAPLINE_MAX_PLANS);
-	if (append_entry(session, probe, choice))
+	if (append_entry(session, probe, choice.sink))
 		return error_no_memory(error);
-	result = send_plan(session, id, error);
+	result = send_plan(session, id, choice, error);
 	if (result) {
-		free((void *)session->entries[id].choice.config);
 		session->entry_count = id;
 		session->reader.shapes.count = id;
 	}
@@ -209,19 +205,6 @@ int tapline_session_add(struct tapline_session *session, const struct tapline_pr
 {
 	return session_add(session, probe, (struct sink_choice){ .sink = TAPLINE_SINK_RING },
 			   error);
-}
-
-/* The module cannot drop one plan, so a session starts afresh without it. */
-static int reconnect(struct tapline_session *session, struct tapline_error **error)
-{
-	int result;
-
-	disconnect_device(session);
-	result = connect_device(session, error);
-	for (uint32_t id = 0; !result && id < session->entry_count; id++)
-		if (!session->entries[id].refusal)
-			result = send_plan(session, id, error);
-	return result;
 }
 
 static int describe_skipped(struct tapline_session *session, struct tapline_error **error)
@@ -246,44 +229,74 @@ static int describe_skipped(struct tapline_session *session, struct tapline_erro
 	return fclose(text) ? error_no_memory(error) : 0;
 }
 
-static int prepare_to_arm(struct tapline_session *session, struct tapline_error **error)
+static int check_some_are_left(const struct tapline_session *session, struct tapline_error **error)
 {
-	int result;
-
 	if (!session->entry_count)
 		return error_usage(error, -EINVAL, "there is no probe to arm");
 	if (!tapline_session_probe_count(session))
 		return refusal_explain(error, session->entries->refusal, session->entries->probe);
-	result = describe_skipped(session, error);
-	return result ? result : reader_start(&session->reader, error);
+	return 0;
+}
+
+struct review {
+	struct tapline_session *session;
+	struct tapline_error **error;
+	bool has_explained;
+};
+
+static int review_plan(void *context, const struct tapline_plan_status *status)
+{
+	struct review *review = context;
+	struct tapline_session *session = review->session;
+	int result;
+
+	if (status->id >= session->entry_count)
+		return -EBADMSG;
+	if (status->state != TAPLINE_STATE_FAILED)
+		return 0;
+	result = refuse(session, &session->entries[status->id], status->error, review->error);
+	review->has_explained = result;
+	return result;
+}
+
+/* The module has armed what it could of a glob's probes. */
+static int leave_failures_out(struct tapline_session *session, struct tapline_error **error)
+{
+	struct review review = { .session = session, .error = error };
+	int result = statuses_visit(session->fd, TAPLINE_STATUS_OWN, review_plan, &review);
+
+	if (result)
+		return review.has_explained ? result :
+					      device_explain(error, result, "arm the probes");
+	result = check_some_are_left(session, error);
+	return result ? result : describe_skipped(session, error);
 }
 
 int tapline_session_arm(struct tapline_session *session, struct tapline_error **error)
 {
+	struct tapline_arm arm = { .failed_id = TAPLINE_NO_PLAN };
 	int result;
 
 	if (session->was_armed)
 		return error_usage(error, -EBUSY, "a session can be armed only once");
-	while (!(result = prepare_to_arm(session, error))) {
-		struct tapline_arm arm = { .failed_id = TAPLINE_NO_PLAN };
-
-		if (!ioctl(session->fd, TAPLINE_IOC_ARM, &arm)) {
-			session->was_armed = true;
-			session->is_armed = true;
-			return 0;
-		}
+	result = check_some_are_left(session, error);
+	if (!result)
+		result = reader_start(&session->reader, error);
+	if (result)
+		return result;
+	if (ioctl(session->fd, TAPLINE_IOC_ARM, &arm)) {
 		result = -errno;
 		if (result == -EINTR)
 			return result;
-		if (arm.failed_id >= session->entry_count ||
-		    session->entries[arm.failed_id].refusal)
+		if (arm.failed_id >= session->entry_count)
 			return device_explain(error, result, "arm the probes");
-		result = refuse(session, &session->entries[arm.failed_id], result, error);
-		if (!result)
-			result = reconnect(session, error);
-		if (result)
-			break;
+		return refusal_explain(error, result, session->entries[arm.failed_id].probe);
 	}
+	session->was_armed = true;
+	session->is_armed = true;
+	result = leave_failures_out(session, error);
+	if (result)
+		tapline_session_disarm(session, NULL);
 	return result;
 }
 

@@ -20,12 +20,11 @@ struct sink_choice {
 /* Its index is its plan's id. */
 struct session_entry {
 	const struct tapline_probe *probe;
-	struct sink_choice choice; /* the config is a copy */
+	enum tapline_sink sink;
 	int refusal; /* why it was left out, or 0 */
 };
 
 struct tapline_session {
-	/* Arming may replace it, to leave a glob's probe out: map a sink's memory only after that. */
 	int fd;
 	struct tapline_info info;
 	struct tapline_session_options options;

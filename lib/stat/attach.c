@@ -103,7 +103,7 @@ int tapline_session_add_stat(struct tapline_session *session, struct tapline_sta
 	if (stat->session)
 		return error_usage(error, -EBUSY, "a stat can join only one session");
 	for (size_t id = 0; id < session->entry_count; id++)
-		if (session->entries[id].choice.sink == TAPLINE_SINK_STAT)
+		if (session->entries[id].sink == TAPLINE_SINK_STAT)
 			return error_usage(error, -EBUSY, "a session can have only one stat");
 	tapline_stat_lay_out(&schema->spec, &schema->layout);
 	stat->session = session;
@@ -171,7 +171,7 @@ static int enter_plan(void *context, const struct tapline_plan_status *status)
 
 	if (status->id >= stat->session->entry_count)
 		return -EBADMSG;
-	if (stat->session->entries[status->id].choice.sink != TAPLINE_SINK_STAT)
+	if (stat->session->entries[status->id].sink != TAPLINE_SINK_STAT)
 		return 0;
 	if (status->id >= stat->first_end_id && status->id < stat->past_end_id)
 		books->counted += status->counters.recorded;

@@ -104,7 +104,7 @@ static __always_inline u64 *wrap(struct exit_site *self, u64 *frame, u64 now, bo
 		this_cpu_inc(interrupt_calls);
 	this_cpu_inc(calls_in_flight);
 	if (!plain)
-		exit_prepare_data(self, frame);
+		exit_prepare_data(self, frame, stack_args(frame), NULL);
 	return frame + self->lowest_word;
 }
 

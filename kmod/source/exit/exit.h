@@ -32,12 +32,24 @@ struct exit_site {
 	atomic64_t missed;
 };
 
-/* Context: a call's entry on either route, with preemption off and the arguments in the frame. */
-static __always_inline void exit_prepare_data(const struct exit_site *self, u64 *frame)
+/* A call that is beginning, on either route. */
+struct call_entry {
+	u64 *frame; /* only what frame.h says is set on entry */
+	const u64 *stack_args;
+	struct pt_regs *regs; /* NULL in the trampoline */
+};
+
+/* Context: any, with preemption off. */
+static __always_inline void exit_prepare_data(const struct exit_site *self, u64 *frame,
+					      const u64 *stack_args, struct pt_regs *regs)
 {
 	if (unlikely(self->entry_plan))
-		self->entry_plan->call_entered(self->entry_plan, frame);
+		self->entry_plan->call_entered(self->entry_plan,
+					       &(struct call_entry){ frame, stack_args, regs });
 }
+
+/* Context: call_entered(), inside hit_enter(). False if it cannot be told. */
+bool exit_caller_on_entry(const struct call_entry *entry, u64 *caller);
 
 /* kretprobe.c */
 int kretprobe_hook(struct exit_site *self);

@@ -28,7 +28,7 @@ static int call_entered(struct kretprobe_instance *call, struct pt_regs *regs)
 		if (!function_read_stack_arg(regs->sp, ARG_REGISTERS + i, &frame[FRAME_WORDS + i]))
 			return 1;
 	frame[FRAME_TIME] = clock_now();
-	exit_prepare_data(self, frame);
+	exit_prepare_data(self, frame, &frame[FRAME_WORDS], regs);
 	raw_cpu_write(call_was_kept, true);
 	return 0;
 }
