@@ -40,7 +40,8 @@ $(BUILD)/obj/sources: FORCE
 	$(call remember,$(LIB_SOURCES) $(CLI_SOURCES) $(HOST_SUPPORT_SOURCES))
 
 $(BUILD)/obj/lib/%.o: OBJECT_FLAGS := -fPIC -fvisibility=hidden
-$(BUILD)/obj/tests/%.o: OBJECT_FLAGS := -Ikmod -Itests/host
+# Tests include the module's sources, which are written to the kernel's warnings.
+$(BUILD)/obj/tests/%.o: OBJECT_FLAGS := -Ikmod -Itests/host -Wno-unused-parameter
 $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	$(call say,CC,$<)
 	@mkdir -p $(@D)

@@ -81,8 +81,8 @@ static __always_inline unsigned int put_key(const struct plan *plan, const struc
 	return feed->stats->layout.key_words;
 }
 
-static __always_inline void put_lasts(const struct plan *plan, const struct feed *feed,
-				      const u64 *frame, unsigned long caller, u64 *block)
+static __always_inline void read_lasts(const struct plan *plan, const struct feed *feed,
+				       const u64 *frame, unsigned long caller, u64 *block)
 {
 	for (const struct input *input = feed->lasts; input < feed->end; input++)
 		block[input->gauge.at] = read_value(plan, input, frame, caller);
@@ -105,8 +105,8 @@ static __always_inline void update_row(const struct plan *plan, const struct fee
 	for (; input < feed->lasts; input++)
 		gauge_add(&input->gauge, row, read_value(plan, input, frame, caller));
 	if (feed->last_words)
-		put_lasts(plan, feed, frame, caller,
-			  row + feed->last_at + level * feed->last_words);
+		read_lasts(plan, feed, frame, caller,
+			   row + feed->last_at + level * feed->last_words);
 }
 
 static __always_inline void add_hit(const struct plan *plan, const u64 *frame, unsigned long caller,

@@ -12,7 +12,7 @@
 
 #define OPTIONS(...) ((struct tapline_stat_options){ __VA_ARGS__ })
 #define PROBE "f vfs_read"
-#define TEXT "s=$arg1:ustring"
+#define TEXT "s=+0($arg1):ustring"
 
 static void fire(struct machine *machine, const void *pointer, int64_t value)
 {
