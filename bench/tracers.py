@@ -63,13 +63,17 @@ def bpftrace_recorded() -> int:
     return sum(line[:1].isdigit() for line in OUTPUT.read_text().splitlines())
 
 
-def floor(row: Row, work: Work) -> int:
-    load.CONTROL.write_text(f"floor {row.floor}")
+def floor(row: Row, work: Work, prefix: str = "") -> int:
+    load.CONTROL.write_text(f"floor {prefix}{row.floor}")
     try:
         work()
         return load.figures()["floor_recorded"]
     finally:
         load.CONTROL.write_text("floor off")
+
+
+def hooked_floor(row: Row, work: Work) -> int:
+    return floor(row, work, "hook-")
 
 
 def tapline(row: Row, work: Work, *options: str) -> int:
@@ -155,6 +159,8 @@ def kernel_can_probe(row: Row) -> bool:
 
 TRACERS = (
     Tracer("floor", "floor", floor, lambda row: row.floor),
+    Tracer("hook", "floor, hooked by tapline", hooked_floor,
+           lambda row: row.floor in ("ring", "entry")),
     Tracer("tapline", "tapline", tapline, lambda row: True),
     Tracer("tapline-kretprobe", "tapline --kretprobe", tapline_kretprobe,
            lambda row: row.kretprobe),

@@ -25,11 +25,13 @@ class Builder:
     directory: Path
     partial: bool = False
 
-    def make(self, arguments: list[str], environment: dict[str, str] | None = None) -> None:
+    def make(self, arguments: list[str], environment: dict[str, str] | None = None,
+             lock: str = "host") -> None:
+        """Builds that name the same lock share files, and take turns."""
         inherited = {name: value for name, value in os.environ.items()
                      if name not in HOST_VARIABLES}
         command = ["make", "-s", f"-j{len(os.sched_getaffinity(0))}", "WERROR=1", *arguments]
-        with locked(CHECKOUT / self.directory / "lab"):
+        with locked(CHECKOUT / self.directory / lock):
             status = subprocess.call(command + ["-k"] * self.partial, cwd=CHECKOUT, stdout=2,
                                      stdin=subprocess.DEVNULL,
                                      env={**inherited, **(environment or {})})
@@ -60,7 +62,7 @@ class Builder:
         self.make([f"BUILD={self.directory}/guest/{kernel.arch}",
                    f"CC={triplet}-gcc-12 --sysroot={sysroot}", f"AR={triplet}-ar",
                    f"MODULE_BUILD={self.module_directory(kernel)}", f"KDIR={kernel.headers}",
-                   f"KBUILD_FLAGS={kbuild_flags}", *arguments], environment)
+                   f"KBUILD_FLAGS={kbuild_flags}", *arguments], environment, kernel.arch)
 
     def collect_modules(self, kernel: UnpackedKernel, targets: list[str]) -> Path:
         """Builds modules and returns one directory that holds them all."""

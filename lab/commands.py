@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Callable
 
-from . import guest_tests, host_tests, kernels
+from . import guest_tests, host_tests, jobs, kernels
 from .build import Builder
 from .catalog import KERNELS
 from .host import CHECKOUT, LabError, progress
@@ -82,17 +82,21 @@ def test_guest(builder: Builder, options: Options) -> int:
     """run the named guest tests, or all, on one kernel"""
     tally = Tally()
     scope = "all" if options.slow or options.words else "normal"
-    guest_tests.run(builder, guest_from(options, HOUR), options.words, scope, tally, options.out)
+    for job in guest_tests.jobs(builder, guest_from(options, HOUR), options.words, scope, tally,
+                                options.out):
+        job()
     return tally.report()
 
 
 def test(builder: Builder, options: Options) -> int:
-    """run the host tests, then the guest tests on every kernel"""
+    """run the host tests, and the guest tests on every kernel"""
     tally = Tally()
-    host_tests.run(builder, [], tally)
+    parts: list[jobs.Job] = [lambda: host_tests.run(builder, [], tally)]
     for kernel in KERNELS:
         scope = "all" if options.all else "normal" if kernel in FULLY_TESTED_KERNELS else "smoke"
-        guest_tests.run(builder, Guest(kernel, HOUR), [], scope, tally)
+        guest = Guest(kernel, 3 * HOUR if options.all else HOUR, label=f"[{kernel}] ")
+        parts += guest_tests.jobs(builder, guest, [], scope, tally)
+    jobs.run_all(parts)
     return tally.report()
 
 

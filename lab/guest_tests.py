@@ -6,11 +6,13 @@ import ast
 import shlex
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from .build import Builder
 from .host import CHECKOUT, LabError, progress
+from .jobs import Job
 from .machine import Guest, GuestFailure
 from .tally import Tally
 
@@ -60,16 +62,19 @@ def run_boot(builder: Builder, guest: Guest, names: list[str], scope: str, out: 
         finished = False
     lines = results.read_text().splitlines() if results.exists() else []
     outcomes = [line.partition(" ")[::2] for line in lines]
-    tally.passed += sum(word == "passed" for word, _ in outcomes)
-    tally.failures += [f"{guest.kernel}: {name}" for word, name in outcomes if word == "failed"]
+    tally.add(sum(word == "passed" for word, _ in outcomes),
+              [f"{guest.kernel}: {name}" for word, name in outcomes if word == "failed"])
     if not finished or lines[-1:] != ["finished"]:
         during = f" during {outcomes[-1][1]}" if outcomes and outcomes[-1][0] == "started" else ""
-        tally.failures.append(f"{guest.kernel}: no verdict: the run ended{during}")
+        tally.add(0, [f"{guest.kernel}: no verdict: the run ended{during}"])
 
 
-def run(builder: Builder, guest: Guest, names: list[str], scope: str, tally: Tally,
-        out: Path | None = None) -> None:
-    """scope is smoke, normal or all."""
-    for boot, selected in plan_boots(guest, names, scope).items():
+def jobs(builder: Builder, guest: Guest, names: list[str], scope: str, tally: Tally,
+         out: Path | None = None) -> list[Job]:
+    """One for each boot. scope is smoke, normal or all."""
+    def run(boot: Guest, selected: list[str]) -> None:
         with tempfile.TemporaryDirectory(prefix="tapline-results.") as scratch:
             run_boot(builder, boot, selected, scope, out or Path(scratch), tally)
+
+    return [partial(run, boot, selected)
+            for boot, selected in plan_boots(guest, names, scope).items()]

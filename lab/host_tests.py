@@ -42,8 +42,7 @@ def count(name: str, status: int, output: str, passed: int, failed: list[str],
     if failed:
         print(output)
     print(f"{'FAIL' if failed else 'ok  '} {name} ({passed} passed)", flush=True)
-    tally.passed += passed
-    tally.failures += [f"host: {name}: {case}" for case in failed]
+    tally.add(passed, [f"host: {name}: {case}" for case in failed])
 
 
 def run_program(program: Path, environment: dict[str, str], tally: Tally) -> None:

@@ -39,6 +39,8 @@ class Guest:
     cpus: int = 2
     root: str | None = None
     count_instructions: bool = False
+    # Put before each line of its output, to tell it from other guests'.
+    label: str = ""
 
     def run(self, builder: Builder, command: str | None, out: Path | None = None) -> int:
         """Runs a bash command, or an interactive shell for None. The guest sees out as /out."""
@@ -83,7 +85,7 @@ class Guest:
                    *qemu.devices(kernel, disks, {"src": CHECKOUT, "out": out}, console,
                                  interactive)]
         progress(f"booting Linux {kernel.release}")
-        problem = supervise(command, interactive, self.timeout, out / ".watchdog")
+        problem = supervise(command, interactive, self.timeout, out / ".watchdog", self.label)
         log = console.read_text(errors="replace") if console.exists() else ""
         (out / "console.log").write_text(log)
         status = out / ".status"
@@ -93,11 +95,11 @@ class Guest:
         raise GuestFailure(f"the guest {problem or 'crashed'}; its console ends:\n{tail}")
 
 
-def relay(source: IO[bytes]) -> None:
+def relay(source: IO[bytes], label: str) -> None:
     """QEMU makes its output non-blocking, which would break whoever shares ours."""
-    while data := os.read(source.fileno(), 65536):
+    while data := source.readline() if label else os.read(source.fileno(), 65536):
         try:
-            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.write(label.encode() + data)
             sys.stdout.buffer.flush()
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -111,12 +113,13 @@ def watchdog_expired(watchdog: Path) -> bool:
         return False
 
 
-def supervise(command: list[str], interactive: bool, timeout: int, watchdog: Path) -> str | None:
+def supervise(command: list[str], interactive: bool, timeout: int, watchdog: Path,
+              label: str) -> str | None:
     """Runs QEMU to its end. Returns what went wrong, if anything."""
     sys.stdout.flush()
     process = subprocess.Popen(command, stdin=None if interactive else subprocess.DEVNULL,
                                stdout=None if interactive else subprocess.PIPE)
-    copier = threading.Thread(target=relay, args=(process.stdout,))
+    copier = threading.Thread(target=relay, args=(process.stdout, label), daemon=True)
     if not interactive:
         copier.start()
     deadline = time.monotonic() + timeout

@@ -2,6 +2,7 @@
 """The count that ends every test run."""
 from __future__ import annotations
 
+import threading
 from dataclasses import dataclass, field
 
 
@@ -9,6 +10,12 @@ from dataclasses import dataclass, field
 class Tally:
     passed: int = 0
     failures: list[str] = field(default_factory=list)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def add(self, passed: int, failures: list[str]) -> None:
+        with self.lock:
+            self.passed += passed
+            self.failures += failures
 
     def report(self) -> int:
         """Prints the verdict and returns the exit status."""

@@ -7,7 +7,7 @@ scripts_for = $(sort $(call files_under,$(SOURCE_DIRS),*.$(1)) \
 SHELL_FILES = $(call scripts_for,sh,sh)
 PYTHON_FILES = $(call scripts_for,py,python3)
 
-TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(LIB_SOURCES) $(CLI_SOURCES))
+TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(USER_SOURCES))
 LINTS := lint-format lint-tidy lint-shell lint-python lint-kmod
 
 .PHONY: lint format deps-lint $(LINTS)
@@ -25,9 +25,11 @@ lint-format:
 
 lint-tidy: $(TIDIED)
 
-$(BUILD)/tidy/%.ok: %.c .clang-tidy $(call files_under,include lib cli,*.h)
+$(BUILD)/tidy/tests/%.ok: OBJECT_FLAGS := -Ikmod -Itests/host
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(call files_under,include lib cli tests/host,*.h)
 	$(call say,TIDY,$<)
-	$(Q)clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
+	$(Q)clang-tidy --quiet $< -- $(ALL_CPPFLAGS) $(OBJECT_FLAGS) -std=gnu11 \
+		-fno-caret-diagnostics
 	@mkdir -p $(@D) && touch $@
 
 lint-shell:

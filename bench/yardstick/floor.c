@@ -3,6 +3,7 @@
 #include <linux/ftrace.h>
 #include <linux/sched.h>
 #include <linux/timex.h>
+#include <tapline/kernel.h>
 
 #include "yardstick_trace.h"
 
@@ -59,6 +60,11 @@ static notrace void probe_entry(unsigned long ip, unsigned long parent, struct f
 	store(ftrace_regs_get_argument(fregs, 0), ftrace_regs_get_argument(fregs, 1));
 }
 
+static void hooked_entry(void *data, const struct tapline_call *call)
+{
+	store(call->args[0], call->args[1]);
+}
+
 static const struct {
 	const char *name;
 	void (*probe)(void *data, unsigned int vector, unsigned int irq);
@@ -71,6 +77,18 @@ static const struct {
 static struct ftrace_ops entry_ops = { .func = probe_entry };
 static bool entry_attached;
 static void (*attached)(void *data, unsigned int vector, unsigned int irq);
+
+/* The same work, attached through tapline's kernel API. */
+static struct tapline_hook *hook;
+
+static int attach_hook(const char *name)
+{
+	static const struct tapline_function_ops ops = { .entry = hooked_entry, .arg_words = 2 };
+
+	hook = strcmp(name, "entry") ? tapline_hook_tracepoint("yard_irq", probe_ring, NULL) :
+				       tapline_hook_function("yard_call", &ops, NULL);
+	return PTR_ERR_OR_ZERO(hook);
+}
 
 static int attach_entry(void)
 {
@@ -85,6 +103,8 @@ static int attach_entry(void)
 
 static void floor_detach(void)
 {
+	tapline_unhook(hook);
+	hook = NULL;
 	if (entry_attached)
 		unregister_ftrace_function(&entry_ops);
 	entry_attached = false;
@@ -103,6 +123,8 @@ int floor_attach(const char *name)
 	floor_detach();
 	head = 0;
 	tail = 0;
+	if (str_has_prefix(name, "hook-"))
+		return attach_hook(name + strlen("hook-"));
 	if (!strcmp(name, "entry"))
 		return attach_entry();
 	for (i = 0; i < ARRAY_SIZE(tracepoint_probes); i++) {

@@ -7,6 +7,7 @@
  *                                               n = BASE + i % 4; BASE is 64 by default, and i
  *                                               starts again from 0 after KEYS hits
  *   echo "floor NAME" > /proc/yardstick         attach ring, filtered, keyed or entry; or off
+ *                                               hook-ring and hook-entry go through tapline
  *   cat /proc/yardstick                         the last run's figures, in cycles
  *
  * Under QEMU's -icount shift=0 a cycle is an instruction. Each hit is timed with interrupts off,
