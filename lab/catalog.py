@@ -43,6 +43,9 @@ ROOTS = {
     "arm64": Root("bookworm", "arm64", GUEST_PACKAGES),
     "peers": Root("trixie", "amd64", GUEST_PACKAGES + PEER_PACKAGES),
     "promtool": Root("trixie", "amd64", ("promtool",)),
+    # Debian 12's QEMU can go on running code that another vCPU has just patched, and the stale
+    # breakpoint then crashes a guest that is hooking or unhooking under load.
+    "qemu": Root("trixie", "amd64", ("qemu-system-x86", "qemu-system-arm")),
     "gcc-14": Root("trixie", "amd64", ("gcc-14", "binutils", "pahole", "libssl3t64")),
 }
 

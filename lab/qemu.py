@@ -6,7 +6,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from . import kernels
+from . import kernels, roots
 from .host import cached, progress
 from .kernels import UnpackedKernel
 
@@ -31,9 +31,13 @@ def escaped(path: Path) -> str:
 
 
 def base_command(kernel: UnpackedKernel, arguments: str) -> list[str]:
+    tree = roots.fetch_toolchain("qemu")
+    program, *machine = MACHINES[kernel.arch]
     # setpriv ends QEMU with the lab, however that dies. With panic=-1 a panic ends it too.
-    return ["setpriv", "--pdeathsig", "KILL", *MACHINES[kernel.arch], "-nodefaults", "-nic", "none",
-            "-display", "none", "-no-reboot", "-kernel", str(kernel.image),
+    return ["setpriv", "--pdeathsig", "KILL", str(tree / "usr/bin" / program), *machine,
+            "-L", str(tree / "usr/share/qemu"), "-L", str(tree / "usr/share/seabios"),
+            "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
+            "-kernel", str(kernel.image),
             "-append", f"console={CONSOLES[kernel.arch]} panic=-1 {arguments}"]
 
 
