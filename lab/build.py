@@ -52,15 +52,11 @@ class Builder:
             "PKG_CONFIG_LIBDIR": f"{sysroot}/usr/lib/{triplet}/pkgconfig:"
                                  f"{sysroot}/usr/share/pkgconfig",
         }
-        toolchain = KERNELS[kernel.name].toolchain
-        if toolchain:
-            programs = roots.fetch_toolchain(toolchain) / "usr/bin"
-            kbuild_flags += (f" CROSS_COMPILE={programs}/{triplet}- PAHOLE={programs}/pahole"
-                             f" CC={programs}/{triplet}-{toolchain}")
-        elif kernel.arch != "amd64":
-            kbuild_flags += f" CROSS_COMPILE={triplet}-"
+        kbuild_flags = " ".join([kbuild_flags, *kbuild_variables(kernel)])
         self.make([f"BUILD={self.directory}/guest/{kernel.arch}",
                    f"CC={triplet}-gcc-12 --sysroot={sysroot}", f"AR={triplet}-ar",
+                   # The peers root has libfuse3 under another soname.
+                   "FUSE_LIBS=-l:libfuse3.a",
                    f"MODULE_BUILD={self.module_directory(kernel)}", f"KDIR={kernel.headers}",
                    f"KBUILD_FLAGS={kbuild_flags}", *arguments], environment, kernel.arch)
 
@@ -89,6 +85,16 @@ class Builder:
                 with tempfile.TemporaryDirectory(dir=index.parent) as base:
                     run_depmod(kernel, ours, Path(base)).rename(index)
         return index
+
+
+def kbuild_variables(kernel: UnpackedKernel) -> list[str]:
+    """Those that choose the compiler for its modules."""
+    toolchain, triplet = KERNELS[kernel.name].toolchain, GNU_TRIPLETS[kernel.arch]
+    if toolchain:
+        programs = roots.fetch_toolchain(toolchain) / "usr/bin"
+        return [f"CROSS_COMPILE={programs}/{triplet}-", f"PAHOLE={programs}/pahole",
+                f"CC={programs}/{triplet}-{toolchain}"]
+    return [] if kernel.arch == "amd64" else [f"CROSS_COMPILE={triplet}-"]
 
 
 def run_depmod(kernel: UnpackedKernel, ours: list[Path], base: Path) -> Path:

@@ -18,7 +18,7 @@ from .tally import Tally
 
 TESTS = CHECKOUT / "tests/guest"
 CHECKING_ARGUMENTS = "slub_debug=FZP"
-SETTINGS = ("BOOT_ARGS", "CPUS", "GUESTS", "ROOT")
+SETTINGS = ("BOOT_ARGS", "CPUS", "GUESTS", "ROOT", "SELFTESTS", "SLOW")
 
 
 def read_declarations(path: Path) -> tuple[dict[str, Any], bool]:
@@ -41,11 +41,11 @@ def plan_boots(guest: Guest, names: list[str], scope: str) -> dict[Guest, list[s
         settings, has_smoke = read_declarations(TESTS / f"{name.split('.')[0]}.py")
         if guest.kernel not in settings.get("GUESTS", [guest.kernel]):
             continue
-        if scope == "smoke" and not has_smoke:
+        if (scope == "smoke" and not has_smoke) or (scope != "all" and settings.get("SLOW")):
             continue
         arguments = f"{CHECKING_ARGUMENTS} {settings.get('BOOT_ARGS', '')} {guest.append}"
         boot = replace(guest, append=arguments, cpus=settings.get("CPUS", guest.cpus),
-                       root=settings.get("ROOT", guest.root))
+                       root=settings.get("ROOT", guest.root), selftests=settings.get("SELFTESTS"))
         boots.setdefault(boot, []).append(name)
     return boots
 

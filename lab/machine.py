@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from . import kernels, qemu, roots
+from . import kernels, qemu, roots, sources
 from .build import Builder
 from .catalog import ROOTS
 from .host import CHECKOUT, LabError, make_image, progress
@@ -41,6 +41,8 @@ class Guest:
     count_instructions: bool = False
     # Put before each line of its output, to tell it from other guests'.
     label: str = ""
+    # The kernel whose ftrace selftests it gets.
+    selftests: str | None = None
 
     def run(self, builder: Builder, command: str | None, out: Path | None = None) -> int:
         """Runs a bash command, or an interactive shell for None. The guest sees out as /out."""
@@ -63,6 +65,8 @@ class Guest:
         """A copy of what was built, so that the next build cannot disturb a running guest."""
         tree = scratch / "tree"
         (tree / "lab").mkdir(parents=True)
+        if self.selftests:
+            sources.stage_selftests(self.selftests, kernel, tree)
         builder.stage(kernel, tree)
         for script in ("init", "bashrc"):
             shutil.copy(CHECKOUT / f"lab/guest/{script}.sh", tree / "lab" / script)
