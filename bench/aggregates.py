@@ -34,8 +34,9 @@ def tapline(job: Job, work: Work) -> None:
         work()
     rows = [row for row in map(json.loads, OUTPUT.read_text().splitlines()) if "key" in row]
     load.expect_recorded(sum(row["count"] for row in rows), job.counted)
-    if len(rows) != job.keys:
-        raise load.BenchError(f"it has {len(rows)} keys, not {job.keys}")
+    keys = {tuple(row["key"].values()) for row in rows}
+    if len(keys) != job.keys:
+        raise load.BenchError(f"it has {len(keys)} keys, not {job.keys}")
 
 
 def bpftrace(job: Job, work: Work) -> None:
@@ -59,10 +60,13 @@ def cost_per_hit(job: Job, tracer: Callable[[Job, Work], None]) -> tuple[float, 
     return added.mean, added.p99, added.worst
 
 
-def count_by(keys: int) -> Job:
+def count_by(keys: int, intervals: bool = False) -> Job:
     hits = max(HITS, 10 * keys)
-    return Job(f"count-{keys}", f"A count by an integer, with {keys:,} keys and {hits:,} hits",
-               "tp", ("t yard_irq", "--by", "vector", "--keys", str(max(keys, 4096))),
+    return Job("count-intervals" if intervals else f"count-{keys}",
+               f"A count by an integer, with {keys:,} keys and {hits:,} hits" +
+               (", read every second" if intervals else ""),
+               "tp", ("t yard_irq", "--by", "vector", "--keys", str(max(keys, 4096)),
+                      *(("-i", "1") if intervals else ())),
                "rawtracepoint:yard_irq { @[(uint32)arg0] = count(); }", r"\]: (\d+)",
                keys, hits, hits)
 
@@ -72,6 +76,7 @@ JOBS = (
         ("t yard_irq if irq == 65", "--by", "tid", "--last", "time"),
         "rawtracepoint:yard_irq /(uint32)arg1 == 65/ { @[tid] = nsecs; }", counted=HITS // 4),
     *map(count_by, (10, 1000, 100000)),
+    count_by(10, intervals=True),
     Job("histogram", "A histogram of an argument, by task name", "tp",
         ("t yard_irq", "--by", "comm", "--hist", "irq"),
         "rawtracepoint:yard_irq { @[comm] = hist((uint32)arg1); }", r"(\d+) \|"),

@@ -147,18 +147,20 @@ int session_add(struct session *session, void *argument)
 int session_arm(struct session *session, void *argument)
 {
 	struct tapline_arm *arm = argument;
+	u64 start = ktime_get_ns();
 	struct plan *culprit;
-	int error;
+	int error = owner_arm(&session->owner, NULL, &culprit);
 
-	if (session->stats)
-		session->stats->interval_start = ktime_get_ns();
-	error = owner_arm(&session->owner, NULL, &culprit);
+	if (!error && session->stats)
+		stats_begin(session->stats, start);
 	arm->failed_id = culprit ? culprit->header.id : TAPLINE_NO_PLAN;
 	return error;
 }
 
 int session_disarm(struct session *session, void *argument)
 {
+	if (session->stats)
+		stats_end(session->stats);
 	owner_disarm(&session->owner, NULL);
 	return 0;
 }

@@ -168,6 +168,11 @@ static void start_span(const struct sample *sample)
 	enum span_start outcome;
 	u64 marks = 0;
 
+	/* Its end might not be hooked yet, and a later one would then be taken for it. */
+	if (unlikely(!READ_ONCE(sample->feed->stats->is_armed))) {
+		plan_count(sample->plan, filtered);
+		return;
+	}
 	if (!put_match(sample))
 		return;
 	for (unsigned int i = 0; i < sample->spec->column_count; i++)
@@ -235,6 +240,7 @@ static void stat_write(const struct hit *hit, struct tapline_record *record)
 		start_span(&sample);
 	else if (!sample.spec->spans || end_span(&sample))
 		add_to_row(&sample);
+	feed_leave_table();
 }
 
 static int stat_open(struct plan *plan, const void *argument, size_t size)
@@ -252,6 +258,7 @@ static int stat_open(struct plan *plan, const void *argument, size_t size)
 	feed->tables = request->stats->tables;
 	feed->stats = request->stats;
 	feed->tag = config->tag;
+	feed->has_intervals = spec->flags & TAPLINE_STAT_INTERVALS;
 	feed->starts_spans = config->starts_spans;
 	memcpy(feed->fields, config->fields, sizeof(feed->fields));
 	for (u32 i = 0; i < spec->column_count; i++)

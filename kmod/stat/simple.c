@@ -122,6 +122,7 @@ static __always_inline void add_hit(const struct plan *plan, const u64 *frame, u
 		update_row(plan, feed, frame, caller, level, values, row);
 	else
 		count_overflow(plan, table);
+	feed_leave_table();
 }
 
 /* At any level, and free to call the clock. */
@@ -174,6 +175,7 @@ static __always_inline void add_quickly(const struct tap *tap, const u64 *frame,
 		return;
 	}
 	update_row(plan, feed, frame, caller, 0, values, row);
+	feed_leave_table();
 	hit_leave_outermost();
 }
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes the tables, and reads them without a word to the CPUs that fill them. */
+#include <linux/delay.h>
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
 
-#include "source/source.h"
 #include "stat/stats.h"
 
 static struct table *table_create(const struct stats *stats, int cpu)
@@ -28,7 +28,7 @@ static int allocate(struct stats *stats, const struct cpumask *cpus)
 	stats->tables = alloc_percpu(struct cpu_tables);
 	if (!stats->tables)
 		return -ENOMEM;
-	for_each_cpu(cpu, cpus) {
+	for_each_cpu_and(cpu, cpus, cpu_possible_mask) {
 		struct cpu_tables *tables = per_cpu_ptr(stats->tables, cpu);
 
 		tables->active = table_create(stats, cpu);
@@ -82,6 +82,18 @@ void stats_destroy(struct stats *stats)
 	kfree(stats);
 }
 
+void stats_begin(struct stats *stats, u64 since)
+{
+	if (!stats->is_armed)
+		stats->interval_start = since;
+	WRITE_ONCE(stats->is_armed, true);
+}
+
+void stats_end(struct stats *stats)
+{
+	WRITE_ONCE(stats->is_armed, false);
+}
+
 static struct table *resting_table(const struct stats *stats, unsigned int cpu)
 {
 	return cpu_possible(cpu) ? per_cpu_ptr(stats->tables, cpu)->resting : NULL;
@@ -101,16 +113,38 @@ static void swap_tables(struct stats *stats)
 	}
 }
 
+/*
+ * Outlasts the hits that may be in a resting table. A grace period would do without their barrier,
+ * but RCU interrupts a nohz_full CPU that stays in the kernel for a few ticks.
+ */
+static void wait_for_writers(const struct stats *stats)
+{
+	int cpu;
+
+	/* Orders the swap before the look at the levels. Pairs with feed_table(). */
+	smp_mb();
+	for_each_possible_cpu(cpu)
+		/* Pairs with feed_leave_table(). */
+		while (resting_table(stats, cpu) &&
+		       smp_load_acquire(&per_cpu_ptr(&hit_state, cpu)->depth))
+			usleep_range(20, 100);
+}
+
+static bool is_in_use(const struct stats *stats)
+{
+	return stats->is_armed && !(stats->spec.flags & TAPLINE_STAT_INTERVALS);
+}
+
 int stats_turn(struct stats *stats, struct tapline_stat_turn *turn)
 {
-	if (stats->unread_cpu < nr_cpu_ids)
+	if (stats->unread_cpu < nr_cpu_ids || is_in_use(stats))
 		return -EBUSY;
 	swap_tables(stats);
 	turn->from = stats->interval_start;
 	turn->to = ktime_get_ns();
 	stats->interval_start = turn->to;
-	if (stats->spec.flags & TAPLINE_STAT_INTERVALS)
-		wait_for_hits();
+	if (stats->is_armed)
+		wait_for_writers(stats);
 
 	for (unsigned int cpu = 0; cpu < nr_cpu_ids; cpu++) {
 		struct table *table = resting_table(stats, cpu);
@@ -151,6 +185,8 @@ int stats_take_rows(struct stats *stats, struct tapline_stat_rows *request)
 	request->count = 0;
 	if (request->reserved || !room)
 		return -EINVAL;
+	if (is_in_use(stats))
+		return -EBUSY;
 	while (request->count < room && (table = unread_table(stats))) {
 		u64 *row = table_row(table, stats->unread_row);
 

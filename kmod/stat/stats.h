@@ -12,6 +12,8 @@ struct cpu_tables {
 };
 
 struct stats {
+	bool is_armed; /* all of its plans are; written under the session's lock */
+
 	/* Never changed once made. */
 	struct cpu_tables __percpu *tables;
 	struct spans spans;
@@ -44,6 +46,7 @@ struct feed {
 	struct cpu_tables __percpu *tables;
 	const struct stats *stats;
 	u32 tag;
+	bool has_intervals;
 	bool starts_spans;
 	bool has_match; /* or else spans are paired by task */
 	u8 fields[TAPLINE_STAT_MAX_COLUMNS];
@@ -58,11 +61,20 @@ struct feed {
 	struct input inputs[];
 };
 
-/* Context: any, with preemption off until the hit has left the table. */
+/* Context: any, with a hit level, which it keeps until after feed_leave_table(). */
 static __always_inline struct table *feed_table(const struct feed *feed)
 {
-	/* Pairs with the release in stats_turn(). */
+	/* Either wait_for_writers() sees this hit's level, or this hit sees the new table. */
+	if (unlikely(feed->has_intervals))
+		smp_mb();
+	/* Pairs with the release in swap_tables(). */
 	return READ_ONCE(raw_cpu_ptr(feed->tables)->active);
+}
+
+static __always_inline void feed_leave_table(void)
+{
+	/* Orders the rows before the end of the hit. Pairs with wait_for_writers(). */
+	smp_wmb();
 }
 
 /* Context: any. */
@@ -93,6 +105,10 @@ static __always_inline bool column_is_supplied(const struct tapline_column *colu
 /* stat/stats.c. Process context. */
 struct stats *stats_create(const struct scope *scope, const struct tapline_stat_spec *spec);
 void stats_destroy(struct stats *stats);
+/* @since is when arming began. */
+void stats_begin(struct stats *stats, u64 since);
+/* Before the plans are disarmed. */
+void stats_end(struct stats *stats);
 int stats_turn(struct stats *stats, struct tapline_stat_turn *turn);
 int stats_take_rows(struct stats *stats, struct tapline_stat_rows *request);
 

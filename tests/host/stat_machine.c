@@ -114,7 +114,7 @@ struct machine *machine_create(const char *probe, struct tapline_stat_options op
 	schema = &machine->stat->schema;
 	schema->spec.keys = options.keys ?: 64;
 	tapline_stat_lay_out(&schema->spec, &schema->layout);
-	machine->stats = (struct stats){ .spec = schema->spec, .layout = schema->layout };
+	machine->stats = (struct stats){ .is_armed = true, .spec = schema->spec, .layout = schema->layout };
 	make_tables(machine);
 	machine->sink = stat_sink;
 	if (!specialize)

@@ -124,7 +124,7 @@ enum tapline_stat_event {
 
 /*
  * Ends an interval, and waits until no hit is in its tables. EBUSY until the rows of the one
- * before are read. Without TAPLINE_STAT_INTERVALS, the session must be disarmed.
+ * before are read and, without TAPLINE_STAT_INTERVALS, while the session is armed.
  */
 struct tapline_stat_turn {
 	__u64 from; /* CLOCK_MONOTONIC */
