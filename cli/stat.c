@@ -67,6 +67,16 @@ static int set_interval(void *job, const char *text)
 	return parse_seconds("-i", text, &((struct job *)job)->interval);
 }
 
+static int ignore_ring_size(void *job __attribute__((unused)), const char *text)
+{
+	uint64_t size;
+	int status = parse_size("-b", text, &size);
+
+	if (!status)
+		say("warning: stat has no ring for -b to size; --keys sizes its tables");
+	return status;
+}
+
 static const struct cli_option stat_options[] = {
 	{ "by", 0, "A,B", "A row for each of these keys", add_by, true },
 	{ "sum", 0, "EXPR", "Its sum", add_sum, true },
@@ -79,6 +89,7 @@ static const struct cli_option stat_options[] = {
 	{ "keys", 0, "N", "Room for this many keys on each CPU", set_keys, false },
 	{ "spans", 0, "N", "Room for this many open spans", set_spans, false },
 	{ "interval", 'i', "SECONDS", "Show each interval as it ends", set_interval, false },
+	{ "buffer", 'b', "SIZE", "No effect, since stat has no ring", ignore_ring_size, false },
 	{ 0 },
 };
 

@@ -52,6 +52,19 @@ static __always_inline unsigned int hit_context(void)
 	return irq_count() | (raw_irqs_disabled() ? 2 : 1);
 }
 
+/* These bracket a call that a hit makes after hit_enter_outermost(). */
+static __always_inline void hit_begin_call(void)
+{
+	raw_cpu_write(hit_state.context[0], hit_context());
+	barrier();
+}
+
+static __always_inline void hit_end_call(void)
+{
+	barrier();
+	raw_cpu_write(hit_state.context[0], 0);
+}
+
 /*
  * Context: any, with preemption off. Returns the hit's level or, having counted it, -1: for a call
  * that another hit made, which is tapline's own, and when there is no level left.

@@ -10,9 +10,12 @@
 #define COMM_WORDS 2
 
 static_assert(sizeof(((struct task_struct *)NULL)->comm) >= COMM_WORDS * sizeof(u64));
+static_assert(sizeof(struct task_struct) <= 0xffff);
 
 enum key_shape {
 	NO_KEY,
+	FRAME_KEY, /* a word of the frame */
+	TASK_KEY, /* the pid or the tid, as the task itself has it */
 	WORD_KEY,
 	COMM_KEY,
 	ANY_KEY,
@@ -22,6 +25,7 @@ enum key_shape {
 enum value_shape {
 	NO_VALUE,
 	ONE_MEASURE, /* of a word of the frame */
+	LAST_WORDS, /* of the frame, and the time */
 	ANY_VALUES,
 	VALUE_SHAPES
 };
@@ -61,6 +65,12 @@ static __always_inline unsigned int put_key(const struct plan *plan, const struc
 	switch (shape) {
 	case NO_KEY:
 		return 1;
+	case FRAME_KEY:
+		key[1] = extend(feed->inputs, frame[feed->inputs->index]);
+		return 2;
+	case TASK_KEY:
+		key[1] = *(const u32 *)((const char *)current + feed->inputs->index);
+		return 2;
 	case WORD_KEY:
 		key[1] = read_simple(plan, feed->inputs, frame, caller);
 		return 2;
@@ -81,32 +91,55 @@ static __always_inline unsigned int put_key(const struct plan *plan, const struc
 	return feed->stats->layout.key_words;
 }
 
-static __always_inline void read_lasts(const struct plan *plan, const struct feed *feed,
-				       const u64 *frame, unsigned long caller, u64 *block)
+/* Where no column is the time, stamp_at names the stamp itself. */
+static __always_inline void stamp_lasts(const struct feed *feed, u64 *block)
 {
-	for (const struct input *input = feed->lasts; input < feed->end; input++)
-		block[input->gauge.at] = read_value(plan, input, frame, caller);
+	u64 *column = &block[feed->stamp_at];
+
 	block[TAPLINE_LAST_MARKS] = 0;
-	block[TAPLINE_LAST_STAMP] = feed->stamp_at ? block[feed->stamp_at] : clock_now();
+	*column = likely(feed->stamp_at) ? ktime_get_mono_fast_ns() : clock_now();
+	block[TAPLINE_LAST_STAMP] = *column;
 }
 
+static __always_inline void put_last_words(const struct feed *feed, const u64 *frame, u64 *block)
+{
+	for (const struct input *input = feed->lasts; input < feed->end; input++)
+		block[input->gauge.at] = extend(input, frame[input->index]);
+	hit_begin_call();
+	stamp_lasts(feed, block);
+	hit_end_call();
+}
+
+static __always_inline void put_any_values(const struct plan *plan, const struct feed *feed,
+					   const u64 *frame, unsigned long caller,
+					   unsigned int level, u64 *row)
+{
+	u64 *block = row + feed->last_at + level * feed->last_words;
+	const struct input *input = feed->measures;
+
+	for (; input < feed->lasts; input++)
+		gauge_add(&input->gauge, row, read_value(plan, input, frame, caller));
+	for (; input < feed->end; input++)
+		block[input->gauge.at] = read_value(plan, input, frame, caller);
+	if (feed->last_words)
+		stamp_lasts(feed, block);
+}
+
+/* Only ANY_VALUES is for a hit that came through hit_enter(); the other shapes are at level 0. */
 static __always_inline void update_row(const struct plan *plan, const struct feed *feed,
 				       const u64 *frame, unsigned long caller, unsigned int level,
 				       enum value_shape shape, u64 *row)
 {
-	const struct input *input = feed->measures;
+	const struct input *measure = feed->measures;
 
 	word_increment(&row[TAPLINE_ROW_COUNT]);
 	plan_count(plan, recorded);
 	if (shape == ONE_MEASURE)
-		gauge_add(&input->gauge, row, extend(input, frame[input->index]));
-	if (shape != ANY_VALUES)
-		return;
-	for (; input < feed->lasts; input++)
-		gauge_add(&input->gauge, row, read_value(plan, input, frame, caller));
-	if (feed->last_words)
-		read_lasts(plan, feed, frame, caller,
-			   row + feed->last_at + level * feed->last_words);
+		gauge_add(&measure->gauge, row, extend(measure, frame[measure->index]));
+	else if (shape == LAST_WORDS)
+		put_last_words(feed, frame, row + feed->last_at);
+	else if (shape == ANY_VALUES)
+		put_any_values(plan, feed, frame, caller, level, row);
 }
 
 static __always_inline void add_hit(const struct plan *plan, const u64 *frame, unsigned long caller,
@@ -146,19 +179,17 @@ static __always_inline void add_carefully(const struct plan *plan, const u64 *fr
 		add_carefully(plan_of(tap), frame, caller, keys);                                \
 	}
 
-DEFINE_CAREFUL(add_without_key, NO_KEY)
-DEFINE_CAREFUL(add_by_word, WORD_KEY)
-DEFINE_CAREFUL(add_by_comm, COMM_KEY)
 DEFINE_CAREFUL(add_by_any_key, ANY_KEY)
 
-/* The outermost hit of a key that has a row. It calls nothing, and so saves few registers. */
+/* The outermost hit of a key that is in its first slot. It saves few registers. */
 static __always_inline void add_quickly(const struct tap *tap, const u64 *frame,
 					unsigned long caller, enum key_shape keys,
-					enum value_shape values, tap_handler *add_new_key)
+					enum value_shape values, tap_handler *search)
 {
 	const struct plan *plan = plan_of(tap);
 	const struct feed *feed = plan->sink_data;
 	u64 key[1 + COMM_WORDS];
+	struct table *table;
 	u64 *row;
 
 	if (unlikely(!plan_wants_current(plan))) {
@@ -169,9 +200,9 @@ static __always_inline void add_quickly(const struct tap *tap, const u64 *frame,
 		add_by_any_key(tap, frame, caller);
 		return;
 	}
-	row = table_find(feed_table(feed), key, put_key(plan, feed, frame, caller, keys, key));
-	if (unlikely(!row)) {
-		add_new_key(tap, frame, caller);
+	table = feed_table(feed);
+	if (!table_peek(table, key, put_key(plan, feed, frame, caller, keys, key), &row)) {
+		search(tap, frame, caller);
 		return;
 	}
 	update_row(plan, feed, frame, caller, 0, values, row);
@@ -180,23 +211,31 @@ static __always_inline void add_quickly(const struct tap *tap, const u64 *frame,
 }
 
 #define DEFINE_QUICK(name, keys, values)                                                \
-	static noinline void name##_new(const struct tap *tap, const u64 *frame,        \
-					unsigned long caller)                           \
+	static noinline void name##_search(const struct tap *tap, const u64 *frame,     \
+					   unsigned long caller)                        \
 	{                                                                               \
 		add_hit(plan_of(tap), frame, caller, 0, keys, values);                  \
 		hit_leave_outermost();                                                  \
 	}                                                                               \
 	static void name(const struct tap *tap, const u64 *frame, unsigned long caller) \
 	{                                                                               \
-		add_quickly(tap, frame, caller, keys, values, name##_new);              \
+		add_quickly(tap, frame, caller, keys, values, name##_search);           \
 	}
 
-DEFINE_QUICK(count_without_key, NO_KEY, NO_VALUE)
-DEFINE_QUICK(count_by_word, WORD_KEY, NO_VALUE)
-DEFINE_QUICK(count_by_comm, COMM_KEY, NO_VALUE)
-DEFINE_QUICK(measure_without_key, NO_KEY, ONE_MEASURE)
-DEFINE_QUICK(measure_by_word, WORD_KEY, ONE_MEASURE)
-DEFINE_QUICK(measure_by_comm, COMM_KEY, ONE_MEASURE)
+#define DEFINE_HANDLERS(name, keys)                     \
+	DEFINE_QUICK(count_##name, keys, NO_VALUE)      \
+	DEFINE_QUICK(measure_##name, keys, ONE_MEASURE) \
+	DEFINE_QUICK(last_##name, keys, LAST_WORDS)     \
+	DEFINE_CAREFUL(add_##name, keys)
+
+/* By value shape. */
+#define HANDLERS(name) count_##name, measure_##name, last_##name, add_##name
+
+DEFINE_HANDLERS(without_key, NO_KEY)
+DEFINE_HANDLERS(by_frame_word, FRAME_KEY)
+DEFINE_HANDLERS(by_task, TASK_KEY)
+DEFINE_HANDLERS(by_word, WORD_KEY)
+DEFINE_HANDLERS(by_comm, COMM_KEY)
 
 static bool is_comm(const struct tapline_value *field, const struct tapline_op *op,
 		    const struct tapline_column *column)
@@ -225,6 +264,10 @@ static bool describe_input(const struct plan *plan, unsigned int index, struct i
 	op = &plan->ops[field->first_op];
 	input->code = op->code;
 	input->index = op->index;
+	if (op->code == TAPLINE_OP_PID)
+		input->index = offsetof(struct task_struct, tgid);
+	if (op->code == TAPLINE_OP_TID)
+		input->index = offsetof(struct task_struct, pid);
 	if (field->kind != TAPLINE_VALUE_WORD)
 		return is_comm(field, op, column);
 	input->mask = ~0ULL >> (64 - 8 * field->length);
@@ -241,10 +284,13 @@ static bool describe_inputs(const struct plan *plan, enum tapline_column_role ro
 	for (unsigned int i = 0; i < spec->column_count; i++) {
 		if (spec->columns[i].role != role)
 			continue;
-		if (spec->columns[i].flags & TAPLINE_COLUMN_STAMP)
-			feed->stamp_at = feed->stats->layout.columns[i].at;
-		if (!describe_input(plan, i, feed->end++))
+		if (!describe_input(plan, i, feed->end))
 			return false;
+		if (spec->columns[i].flags & TAPLINE_COLUMN_STAMP && !feed->stamp_at &&
+		    feed->end->code == TAPLINE_OP_TIME)
+			feed->stamp_at = feed->end->gauge.at;
+		else
+			feed->end++;
 	}
 	return true;
 }
@@ -265,39 +311,49 @@ static bool describe_feed(const struct plan *plan)
 	return describe_inputs(plan, TAPLINE_COLUMN_LAST) && is_simple;
 }
 
-static enum key_shape key_shape_of(const struct feed *feed)
+static enum key_shape key_shape_of(const struct feed *feed, const struct scope *scope)
 {
-	if (feed->measures == feed->inputs)
+	const struct input *key = feed->inputs;
+
+	if (feed->measures == key)
 		return NO_KEY;
-	if (feed->measures > feed->inputs + 1)
+	if (feed->measures > key + 1)
 		return ANY_KEY;
-	if (feed->inputs->code == TAPLINE_OP_COMM)
+	if (key->code == TAPLINE_OP_COMM)
 		return COMM_KEY;
-	return op_is_simple(feed->inputs->code) ? WORD_KEY : ANY_KEY;
+	if (key->code == OP_FRAME)
+		return FRAME_KEY;
+	/* These numbers are never negative, so a type of 32 bits or more leaves them as they are. */
+	if ((key->code == TAPLINE_OP_PID || key->code == TAPLINE_OP_TID) && !scope->namespace &&
+	    key->mask >= ~0U)
+		return TASK_KEY;
+	return op_is_simple(key->code) ? WORD_KEY : ANY_KEY;
 }
 
 static enum value_shape value_shape_of(const struct feed *feed)
 {
-	if (feed->measures == feed->end)
-		return NO_VALUE;
-	if (feed->lasts == feed->end && feed->measures + 1 == feed->end &&
-	    feed->measures->code == OP_FRAME)
-		return ONE_MEASURE;
-	return ANY_VALUES;
+	for (const struct input *input = feed->measures; input < feed->end; input++)
+		if (input->code != OP_FRAME)
+			return ANY_VALUES;
+	if (feed->measures == feed->lasts)
+		return feed->last_words ? LAST_WORDS : NO_VALUE;
+	return feed->measures + 1 == feed->lasts && !feed->last_words ? ONE_MEASURE : ANY_VALUES;
 }
 
 tap_handler *stat_specialize(struct plan *plan)
 {
 	static tap_handler *const handlers[KEY_SHAPES][VALUE_SHAPES] = {
-		[NO_KEY] = { count_without_key, measure_without_key, add_without_key },
-		[WORD_KEY] = { count_by_word, measure_by_word, add_by_word },
-		[COMM_KEY] = { count_by_comm, measure_by_comm, add_by_comm },
-		[ANY_KEY] = { add_by_any_key, add_by_any_key, add_by_any_key },
+		[NO_KEY] = { HANDLERS(without_key) },
+		[FRAME_KEY] = { HANDLERS(by_frame_word) },
+		[TASK_KEY] = { HANDLERS(by_task) },
+		[WORD_KEY] = { HANDLERS(by_word) },
+		[COMM_KEY] = { HANDLERS(by_comm) },
+		[ANY_KEY] = { add_by_any_key, add_by_any_key, add_by_any_key, add_by_any_key },
 	};
 	const struct feed *feed = plan->sink_data;
 
 	if (feed->stats->spec.spans || feed->stats->layout.key_words > KEY_WORDS_MAX ||
 	    !describe_feed(plan))
 		return NULL;
-	return handlers[key_shape_of(feed)][value_shape_of(feed)];
+	return handlers[key_shape_of(feed, plan->scope)][value_shape_of(feed)];
 }

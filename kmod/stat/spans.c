@@ -30,7 +30,7 @@ static u64 *slot_carried(const struct spans *spans, u32 slot)
 
 static u64 tag_of(const struct spans *spans, const u64 *match)
 {
-	return hash_words(match, spans->match_words) | 1;
+	return hash_again(hash_words(match, spans->match_words)) | 1;
 }
 
 static u32 first_slot(const struct spans *spans, u64 tag)
@@ -51,10 +51,22 @@ static void give_up(const struct spans *spans, u32 slot, u64 tag)
 	smp_store_release(&spans->tags[slot], tag);
 }
 
-static u32 take_open(const struct spans *spans, u64 tag, const u64 *match)
+/* Most starts find nothing, so this is worth unrolling. */
+static __always_inline bool set_has(const u64 *tags, u64 tag)
+{
+#pragma GCC unroll 16
+	for (unsigned int i = 0; i < TAPLINE_SPAN_SET; i++)
+		if (READ_ONCE(tags[i]) == tag)
+			return true;
+	return false;
+}
+
+static __always_inline u32 take_open(const struct spans *spans, u64 tag, const u64 *match)
 {
 	u32 first = first_slot(spans, tag);
 
+	if (!set_has(spans->tags + first, tag))
+		return NO_SLOT;
 	for (u32 slot = first; slot < first + TAPLINE_SPAN_SET; slot++) {
 		if (!take(spans, slot, tag))
 			continue;

@@ -28,7 +28,7 @@ static int allocate(struct stats *stats, const struct cpumask *cpus)
 	stats->tables = alloc_percpu(struct cpu_tables);
 	if (!stats->tables)
 		return -ENOMEM;
-	for_each_cpu_and(cpu, cpus, cpu_possible_mask) {
+	for_each_cpu(cpu, cpus) {
 		struct cpu_tables *tables = per_cpu_ptr(stats->tables, cpu);
 
 		tables->active = table_create(stats, cpu);

@@ -38,7 +38,7 @@ struct input {
 	u64 sign; /* its top bit, if it is signed */
 	struct gauge gauge; /* for a key or a last value, only its place */
 	u16 code;
-	u16 index;
+	u16 index; /* for a task's number, its offset in the task */
 };
 
 /* A plan's sink_data. */
@@ -51,7 +51,7 @@ struct feed {
 	bool has_match; /* or else spans are paired by task */
 	u8 fields[TAPLINE_STAT_MAX_COLUMNS];
 
-	/* For simple plans: keys, then measures, then last values. */
+	/* For simple plans: keys, then measures, then last values but for the stamp. */
 	const struct input *measures;
 	const struct input *lasts;
 	struct input *end;

@@ -6,7 +6,7 @@ static_assert(sizeof(struct table) <= TAPLINE_TABLE_HEADER * sizeof(u64));
 void table_init(struct table *table, const struct tapline_stat_spec *spec,
 		const struct tapline_stat_layout *layout)
 {
-	table->slot_mask = layout->key_slots - 1;
+	table->slot_shift = 64 - __builtin_ctz(layout->key_slots);
 	table->key_limit = spec->keys;
 	table->row_words = layout->row_words;
 	table->scratch_at = TAPLINE_TABLE_HEADER + layout->key_slots / 2;
@@ -27,7 +27,7 @@ void table_forget_rows(struct table *table)
 {
 	if (!table->row_count)
 		return;
-	memset(table_slots(table), 0, (table->slot_mask + 1UL) * sizeof(u32));
+	memset(table_slots(table), 0, sizeof(u32) << (64 - table->slot_shift));
 	memset(table->spare, 0, sizeof(table->spare));
 	table->key_count = 0;
 	table->row_count = 0;

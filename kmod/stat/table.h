@@ -15,7 +15,7 @@
 
 /* Followed by the slots, the scratch words and the rows. A row is named by its offset in words. */
 struct table {
-	u32 slot_mask;
+	u32 slot_shift; /* leaves as many bits of a hash as name a slot */
 	u32 key_limit;
 	u32 row_words;
 	u32 scratch_at;
@@ -57,17 +57,23 @@ static __always_inline void word_raise(u64 *word, u64 value)
 		cmpxchg_local(word, seen, value);
 }
 
-/* Its upper half is the better one. */
+/* 2^64 over the golden ratio: the top bits of its multiples spread neighbouring keys evenly. */
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
+
+/* Only its top bits are good, and some strides defeat even those. */
 static __always_inline u64 hash_words(const u64 *words, unsigned int count)
 {
-	const u64 odd = 0x9e3779b97f4a7c15;
 	u64 hash = 0;
 
-	for (unsigned int i = 0; i < count; i++) {
-		hash = (hash ^ words[i]) * odd;
-		hash ^= hash >> 32;
-	}
-	return hash * odd;
+	for (unsigned int i = 0; i < count; i++)
+		hash = ((hash << 32 | hash >> 32) ^ words[i]) * HASH_MULTIPLIER;
+	return hash;
+}
+
+/* Makes all of its upper half good, whatever the stride. */
+static __always_inline u64 hash_again(u64 hash)
+{
+	return (hash ^ hash >> 32) * HASH_MULTIPLIER;
 }
 
 static __always_inline bool words_are_equal(const u64 *a, const u64 *b, unsigned int count)
@@ -84,23 +90,19 @@ static __always_inline void words_copy(u64 *to, const u64 *from, unsigned int co
 		to[i] = from[i];
 }
 
-/* The row of @key, or NULL. */
-static __always_inline u64 *table_find(const struct table *table, const u64 *key,
-				       unsigned int key_words)
+static __always_inline u32 *table_slot(const struct table *table, u64 hash)
 {
-	u32 slot = hash_words(key, key_words) >> 32;
-	u32 end = slot + TABLE_PROBES_MAX;
+	return table_slots(table) + (hash >> table->slot_shift);
+}
 
-	do {
-		u32 offset = READ_ONCE(table_slots(table)[slot & table->slot_mask]);
-		u64 *row = table_words(table, offset);
+/* Looks only in the key's first slot, where most keys are. */
+static __always_inline bool table_peek(const struct table *table, const u64 *key,
+				       unsigned int key_words, u64 **row)
+{
+	size_t offset = READ_ONCE(*table_slot(table, hash_words(key, key_words)));
 
-		if (unlikely(!offset))
-			break;
-		if (likely(words_are_equal(row + TAPLINE_ROW_KEY, key, key_words)))
-			return row;
-	} while (++slot != end);
-	return NULL;
+	*row = table_words(table, offset);
+	return likely(offset) && likely(words_are_equal(*row + TAPLINE_ROW_KEY, key, key_words));
 }
 
 /* A row that no slot leads to yet, or 0. */
@@ -121,11 +123,11 @@ static __always_inline u32 table_spare_row(struct table *table, unsigned int lev
 static __always_inline u64 *table_claim(struct table *table, const u64 *key, unsigned int key_words,
 					unsigned int level)
 {
-	u32 slot = hash_words(key, key_words) >> 32;
-	u32 end = slot + TABLE_PROBES_MAX;
+	u64 hash = hash_words(key, key_words);
 
-	do {
-		u32 *place = &table_slots(table)[slot & table->slot_mask];
+	/* Keys that meet in one slot go on to different ones, so there are no clusters. */
+	for (unsigned int probe = 1; probe <= TABLE_PROBES_MAX; hash = hash_again(hash + probe++)) {
+		u32 *place = table_slot(table, hash);
 		bool is_full = READ_ONCE(table->key_count) >= table->key_limit;
 		u32 offset = READ_ONCE(*place);
 
@@ -146,7 +148,7 @@ static __always_inline u64 *table_claim(struct table *table, const u64 *key, uns
 		}
 		if (words_are_equal(table_words(table, offset) + TAPLINE_ROW_KEY, key, key_words))
 			return table_words(table, offset);
-	} while (++slot != end);
+	}
 	return NULL;
 }
 

@@ -4,12 +4,13 @@ import os
 import subprocess
 
 from demo import ProbeTest, fired, read
-from harness import wait_until, write
+from harness import smoke, wait_until, write
 
 BOOT_ARGS = "nohz_full=1 isolcpus=nohz,domain,managed_irq,1 rcu_nocbs=1 irqaffinity=0 tsc=reliable"
 GUESTS = ("6.1", "6.12", "6.12-rt", "7.3")
 
 HITS = 5000
+READS = 10
 EVENT = "/sys/kernel/tracing/events/demo_hits/demo_tick/enable"
 
 
@@ -28,11 +29,14 @@ class Isolation(ProbeTest):
         self.addCleanup(process.kill)
         return process
 
-    def interrupts_while_busy(self):
+    def interrupts_while_busy(self, reads=None):
         """The fewest in a few windows: the kernel sends some for reasons of its own."""
         def window():
             before, start = interrupts(), fired()[0]
             wait_until(lambda: fired()[0] >= start + HITS, "the busy CPU")
+            if reads:
+                done = reads()
+                wait_until(lambda: reads() >= done + READS, "the reader")
             return interrupts() - before
 
         busy = self.spawn("taskset", "-c", "1", "busy_hits")
@@ -43,6 +47,7 @@ class Isolation(ProbeTest):
         busy.wait()
         return min(counts)
 
+    @smoke
     def test_a_busy_cpu_gets_no_interrupt(self):
         self.assertEqual(read("/sys/devices/system/cpu/nohz_full"), "1\n")
         tracer = self.start("-b", "64K", "t demo_tick sequence name:string", "f demo_hit sequence",
@@ -51,6 +56,16 @@ class Isolation(ProbeTest):
         self.assertEqual(self.interrupts_while_busy(), 0)
         self.assertGreater(read(tracer.output).count('"cpu":1'), 2000, "the reader was running")
         self.assertEqual(tracer.stop().summary["hits"], 2 * fired()[0])
+
+    @smoke
+    def test_reading_statistics_sends_no_interrupt(self):
+        tracer = self.start("f demo_hit", "--until", "t demo_tick", "--by", "cpu,name:string",
+                            "--hist", "duration", "-i", "0.01", subcommand="stat",
+                            prefix=("taskset", "-c", "0,1"))
+        self.assertEqual(os.sched_getaffinity(tracer.pid), {0}, "the reader must keep off")
+        self.assertEqual(
+            self.interrupts_while_busy(reads=lambda: read(tracer.output).count('"cpu":1')), 0)
+        self.assertEqual(sum(row["count"] for row in tracer.stop().rows), fired()[0])
 
     def test_the_kernels_own_reader_fails_that_measure(self):
         write(EVENT, 1)

@@ -126,6 +126,42 @@ class Tables(StatTest):
         self.assertLessEqual(max(totals(result.rows).values()), 3)
         self.assertIn("raise --keys", result.stderr)
 
+    def test_no_interval_has_part_of_a_hit(self):
+        tracer = self.start_stat("t demo_tick", "--by", "cpu", "--sum", "sequence", "--hist",
+                                 "context", "-i", "0.001")
+        busy = subprocess.Popen(["taskset", "-c", "1", "sh", "-c",
+                                 "echo task 1000000000 >/proc/demo_hits"])
+        self.addCleanup(busy.wait)
+        self.addCleanup(busy.kill)
+        wait_until(lambda: read(tracer.output).count("\n") >= 100, "100 intervals with hits")
+        busy.kill()
+        busy.wait()
+        seen = 0
+        for row in tracer.stop().rows:
+            count = row["count"]
+            self.assertEqual(row["sum"]["sequence"], count * seen + count * (count - 1) // 2)
+            self.assertEqual(row["hist"]["context"]["buckets"], [[0, 0, count]])
+            seen += count
+        self.assertEqual(seen, fired()[0])
+
+    def test_an_events_fields_and_a_probes_own_names_are_keys(self):
+        result = self.stat("demo_hits:demo_tick if sequence > 1", "t demo_tick context=context",
+                           "-b", "8M", "--by", "context", "--max", "sequence",
+                           command="echo task 4 >/proc/demo_hits; echo irq 3 >/proc/demo_hits")
+        self.assertEqual({key: (row["count"], row["max"]["sequence"])
+                          for key, row in by_key(result.rows).items()},
+                         {("demo_hits/demo_tick", 0): (2, 3), ("demo_hits/demo_tick", 2): (1, 2),
+                          ("tracepoints/demo_tick", 0): (4, 3),
+                          ("tracepoints/demo_tick", 2): (3, 2)})
+        self.assertIn("no ring", result.stderr)
+
+    @slow
+    def test_tasks_are_numbered_as_in_taplines_namespace(self):
+        done = run(["unshare", "--pid", "--fork", "--mount-proc", "tapline", "stat", "t demo_tick",
+                    "--by", "pid", "--", "sh", "-c", "echo task 3 >/proc/demo_hits; echo $$"])
+        pid, table = done.stdout.split("\n", 1)
+        self.assertEqual(table.split(), ["pid", "count", pid, "3"])
+
     def test_several_events_are_told_apart(self):
         result = self.stat("f demo_hit", "t demo_tick", "-C", "1", "--by", "cpu",
                            command="for c in 0 1; do taskset -c $c sh -c "
@@ -133,6 +169,7 @@ class Tables(StatTest):
         self.assertEqual(totals(result.rows), {("fprobes/demo_hit__entry", 1): 7,
                                                ("tracepoints/demo_tick", 1): 7})
 
+    @slow
     def test_a_cpu_that_comes_and_goes_is_counted(self):
         online = "/sys/devices/system/cpu/cpu1/online"
         self.addCleanup(write, online, 1)
@@ -247,6 +284,7 @@ class Formats(StatTest):
         self.assertRegex(done.stdout, rf"\Ash;.*;vfs_write;.*;run_numbers \[demo_values\];"
                                       rf"demo_number \[demo_values\] {total}\n\Z")
 
+    @slow
     def test_a_terminal_is_refreshed_and_ends_with_the_whole_run(self):
         ours, theirs = pty.openpty()
         self.addCleanup(os.close, ours)

@@ -114,7 +114,8 @@ struct machine *machine_create(const char *probe, struct tapline_stat_options op
 	schema = &machine->stat->schema;
 	schema->spec.keys = options.keys ?: 64;
 	tapline_stat_lay_out(&schema->spec, &schema->layout);
-	machine->stats = (struct stats){ .is_armed = true, .spec = schema->spec, .layout = schema->layout };
+	machine->stats =
+		(struct stats){ .is_armed = true, .spec = schema->spec, .layout = schema->layout };
 	make_tables(machine);
 	machine->sink = stat_sink;
 	if (!specialize)
@@ -140,6 +141,11 @@ void machine_destroy(struct machine *machine)
 	hit_exit();
 }
 
+void machine_set_armed(struct machine *machine, bool is_armed)
+{
+	machine->stats.is_armed = is_armed;
+}
+
 void machine_fire(struct machine *machine, struct machine_hit hit)
 {
 	const struct tap *tap = &machine->plans[hit.side].tap;
@@ -149,6 +155,8 @@ void machine_fire(struct machine *machine, struct machine_hit hit)
 	machine->this_cpu.active = machine->tables[hit.cpu];
 	shim.cpu = hit.cpu;
 	shim.now = hit.time;
+	shim.task.tgid = (int)(100 + hit.task);
+	shim.task.pid = (int)(101 + 2 * hit.task);
 	strncpy(shim.task.comm, hit.comm ?: "test", sizeof(shim.task.comm) - 1);
 	/* Each depth is a context of its own. */
 	shim.irq_count += 4;

@@ -18,6 +18,7 @@ struct machine_hit {
 	unsigned int cpu;
 	uint64_t time;
 	const char *comm; /* NULL for "test" */
+	unsigned int task; /* added to the pid, 100, and twice to the tid, 101 */
 };
 
 /* With $TAPLINE_TEST_BTF. Returns NULL and the error's message, which the caller frees. */
@@ -28,6 +29,8 @@ struct machine *machine_create(const char *probe, struct tapline_stat_options op
 			       bool specialize);
 void machine_destroy(struct machine *machine);
 
+/* A machine starts armed. */
+void machine_set_armed(struct machine *machine, bool is_armed);
 void machine_fire(struct machine *machine, struct machine_hit hit);
 /* Calls @interrupt before each change of a table's word. It may fire hits on the same CPU. */
 void machine_interrupt_with(void (*interrupt)(void));

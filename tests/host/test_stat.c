@@ -76,8 +76,7 @@ static void fire_at_random(void)
 		     (struct machine_hit){ { draw() << 32 | (uint32_t)(key - KEYS / 2), word },
 					   SIDE_END,
 					   model.cpu,
-					   ++model.time,
-					   NULL });
+					   .time = ++model.time });
 }
 
 static void interrupt_at_random(void)
@@ -242,7 +241,13 @@ static void rows_and_overflow_account_for_every_hit(void **state __attribute__((
 
 static void a_table_holds_as_many_keys_as_asked_at_any_stride(void **state __attribute__((unused)))
 {
-	const uint64_t strides[] = { 1, 64, 4096, 832040, 1ULL << 32, 1ULL << 51 };
+	const uint64_t strides[] = { 1,
+				     64,
+				     4096,
+				     832040,
+				     1ULL << 32,
+				     1ULL << 51,
+				     0xf1de83e19937733d /* undoes the hash's multiplier */ };
 	struct machine *machine = machine_create(PROBE, OPTIONS(.by = LIST("count"), .keys = 4096),
 						 true);
 
@@ -260,10 +265,69 @@ static void a_table_holds_as_many_keys_as_asked_at_any_stride(void **state __att
 	machine_destroy(machine);
 }
 
+/* The caller frees it. */
+static char *json_of_random_hits(struct tapline_stat_options options, bool specialize)
+{
+	static const char *const names[] = { "a", "fifteen-letters", "fifteen-letterz" };
+	struct machine *machine = machine_create(PROBE, options, specialize);
+	struct tapline_result *result;
+	char *text;
+	size_t size;
+	FILE *stream = open_memstream(&text, &size);
+
+	seed = 6;
+	for (uint64_t time = 1; time < 300; time++) {
+		struct machine_hit hit = { .side = SIDE_END, .time = time };
+
+		hit.args[0] = draw() % 9 - 4;
+		hit.args[1] = draw_word();
+		hit.cpu = draw() % MACHINE_CPUS;
+		hit.comm = names[draw() % COUNT(names)];
+		hit.task = draw() % 5 * 100;
+		machine_fire(machine, hit);
+	}
+	result = machine_read(machine);
+	assert_int_equal(result->events[TAPLINE_STAT_OVERFLOW], 0);
+	assert_int_equal(tapline_result_print(result, TAPLINE_RESULT_JSON, stream), 0);
+	fclose(stream);
+	tapline_result_destroy(result);
+	machine_destroy(machine);
+	return text;
+}
+
+static void every_shapes_handler_agrees_with_records(void **state __attribute__((unused)))
+{
+	const char *const *keys[] = { NULL,	    LIST("$arg1:s16"), LIST("pid"),
+				      LIST("tid"),  LIST("$pid:s8"),   LIST("cpu"),
+				      LIST("comm"), LIST("comm,tid") };
+	const struct tapline_stat_options values[] = {
+		{ 0 },
+		{ .hist = LIST("$arg2:s32") },
+		{ .max = LIST("tid") },
+		{ .last = LIST("time") },
+		{ .last = LIST("$arg2:s8,$arg1:u16") },
+		{ .last = LIST("time,$arg2:s8") },
+		{ .last = LIST("a=time,cpu,b=time") },
+		{ .sum = LIST("$arg2:u8"), .last = LIST("time") },
+	};
+
+	for (size_t i = 0; i < COUNT(keys) * COUNT(values); i++) {
+		struct tapline_stat_options options = values[i % COUNT(values)];
+		char *quick, *general;
+
+		options.by = keys[i / COUNT(values)];
+		quick = json_of_random_hits(options, true);
+		general = json_of_random_hits(options, false);
+		assert_string_equal(quick, general);
+		free(quick);
+		free(general);
+	}
+}
+
 static void fire_side(struct machine *machine, enum side side, uint64_t match, uint64_t time)
 {
 	machine_fire(machine, (struct machine_hit){
-				      { match, time }, side, draw() % MACHINE_CPUS, time, NULL });
+				      { match, time }, side, draw() % MACHINE_CPUS, .time = time });
 }
 
 static void spans_pair_by_their_match_across_cpus(void **state __attribute__((unused)))
@@ -319,6 +383,24 @@ static void starts_that_never_end_make_way(void **state __attribute__((unused)))
 	assert_int_equal(result->events[TAPLINE_STAT_DISPLACED], 1000 - 64);
 	assert_int_equal(machine_counters(machine, SIDE_START).lost[TAPLINE_LOSS_SPANS_FULL],
 			 1000 - 64);
+	tapline_result_destroy(result);
+	machine_destroy(machine);
+}
+
+static void no_span_starts_until_its_end_is_armed(void **state __attribute__((unused)))
+{
+	struct machine *machine = machine_create(PROBE, OPTIONS(.until = "f vfs_write"), true);
+	struct tapline_result *result;
+
+	seed = 7;
+	machine_set_armed(machine, false);
+	fire_side(machine, SIDE_START, 0, 1);
+	machine_set_armed(machine, true);
+	fire_side(machine, SIDE_END, 0, 2);
+	result = machine_read(machine);
+	assert_int_equal(result->rows[0]->count, 0);
+	assert_int_equal(result->events[TAPLINE_STAT_UNPAIRED], 1);
+	assert_int_equal(machine_counters(machine, SIDE_START).filtered, 1);
 	tapline_result_destroy(result);
 	machine_destroy(machine);
 }
@@ -401,8 +483,10 @@ int main(void)
 		cmocka_unit_test(last_is_the_latest_of_all_cpus_and_intervals),
 		cmocka_unit_test(rows_and_overflow_account_for_every_hit),
 		cmocka_unit_test(a_table_holds_as_many_keys_as_asked_at_any_stride),
+		cmocka_unit_test(every_shapes_handler_agrees_with_records),
 		cmocka_unit_test(spans_pair_by_their_match_across_cpus),
 		cmocka_unit_test(starts_that_never_end_make_way),
+		cmocka_unit_test(no_span_starts_until_its_end_is_armed),
 		cmocka_unit_test(the_module_refuses_a_config_that_does_not_fit),
 		cmocka_unit_test(bad_options_are_explained),
 	};
