@@ -11,8 +11,9 @@
 
 static __always_inline struct lane *lane_at(const struct plan *plan, unsigned int level)
 {
-	struct lane *lane =
-		&raw_cpu_ptr((struct lanes __percpu __force *)plan->sink_data)->level[level];
+	/* Through an integer, since a per-CPU pointer can be in an address space of its own. */
+	struct lanes __percpu *lanes = (struct lanes __percpu *)(unsigned long)plan->sink_data;
+	struct lane *lane = &raw_cpu_ptr(lanes)->level[level];
 
 	/* The compiler would otherwise work the address out again for each member. */
 	OPTIMIZER_HIDE_VAR(lane);
@@ -215,7 +216,7 @@ static int ring_open(struct plan *plan, const void *config, size_t size)
 {
 	const struct rings *rings = config;
 
-	plan->sink_data = (void __force *)rings->lanes;
+	plan->sink_data = (void *)(unsigned long)rings->lanes;
 	return 0;
 }
 
