@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """Tracing leaves an isolated CPU in peace."""
+import json
 import os
 import subprocess
 
-from demo import ProbeTest, fired, read
-from harness import smoke, wait_until, write
+from demo import ProbeTest, fire, fired, read
+from harness import smoke, tapline, wait_until, write
 
 BOOT_ARGS = "nohz_full=1 isolcpus=nohz,domain,managed_irq,1 rcu_nocbs=1 irqaffinity=0 tsc=reliable"
 GUESTS = ("6.1", "6.12", "6.12-rt", "7.3")
@@ -20,8 +21,15 @@ def interrupts():
     return sum(int(row[2]) for row in rows if row[0] in ("IWI:", "RES:", "CAL:"))
 
 
+def callbacks():
+    return json.loads(read("/proc/demo_client_seen"))
+
+
 class Isolation(ProbeTest):
-    modules = ("demo_hits",)
+    modules = ("demo_hits", "demo_client")
+
+    def setUp(self):
+        write("/proc/demo_hits", "reset")
 
     def spawn(self, *command):
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
@@ -67,11 +75,29 @@ class Isolation(ProbeTest):
             self.interrupts_while_busy(reads=lambda: read(tracer.output).count('"cpu":1')), 0)
         self.assertEqual(sum(row["count"] for row in tracer.stop().rows), fired()[0])
 
+    def assert_quiet_callbacks(self, hook, *counters):
+        with self.subTest(hook):
+            write("/proc/demo_hits", "reset")
+            fire("demo_client", hook)
+            self.addCleanup(fire, "demo_client", "unhook")
+            self.assertEqual(self.interrupts_while_busy(reads=lambda: callbacks()["entries"]), 0)
+            for counter in counters:
+                self.assertEqual(callbacks()[counter], fired()[0])
+
+    @smoke
+    def test_a_modules_callbacks_send_no_interrupt(self):
+        write("/sys/module/demo_client/parameters/words", 4)
+        self.assert_quiet_callbacks("typed_tracepoint", "entries")
+        self.assert_quiet_callbacks("both_exactly demo_hit", "entries", "exits")
+
+    def test_callbacks_from_a_kretprobe_or_an_event_send_no_interrupt(self):
+        self.assert_quiet_callbacks("both demo_hit", "entries", "exits")
+        tapline("add", "t:ticks demo_tick sequence name=name:string letters=+0(name):u8[3]")
+        self.addCleanup(tapline, "del", "ticks")
+        self.assert_quiet_callbacks("subscribe ticks", "entries")
+
     def test_the_kernels_own_reader_fails_that_measure(self):
         write(EVENT, 1)
         self.addCleanup(write, EVENT, 0)
         self.spawn("cat", "/sys/kernel/tracing/trace_pipe")
         self.assertGreater(self.interrupts_while_busy(), 0)
-
-    def setUp(self):
-        write("/proc/demo_hits", "reset")

@@ -6,6 +6,7 @@ import pty
 import re
 import subprocess
 import termios
+import threading
 import time
 
 from demo import CONTEXTS, ProbeTest, fire, fired, inside, on_cpu, read
@@ -194,6 +195,33 @@ class Durations(StatTest):
         histogram = by_key(result.rows)["bash",]["hist"]["duration"]
         self.assertEqual(sum(bucket[2] for bucket in histogram["buckets"]), 3)
         self.assertTrue(19e6 < histogram["min"] <= histogram["p50"] <= histogram["max"] < 20e9)
+
+    @smoke
+    def test_the_latency_of_reads_by_name_has_each_call_and_the_one_that_slept(self):
+        source, sink = os.pipe()
+        self.addCleanup(os.close, source)
+        self.addCleanup(os.close, sink)
+
+        def read_100_bytes():
+            write("/proc/thread-self/comm", "reader")
+            for _ in range(100):
+                os.read(source, 1)
+            write("/proc/thread-self/comm", "done")
+
+        tracer = self.start_stat("f vfs_read%return", "--hist", "duration", "--by", "comm")
+        os.write(sink, bytes(99))
+        before = time.monotonic_ns()
+        reader = threading.Thread(target=read_100_bytes, daemon=True)
+        reader.start()
+        wait_until(lambda: "pipe_read" in read(f"/proc/self/task/{reader.native_id}/wchan"))
+        time.sleep(0.05)
+        os.write(sink, bytes(1))
+        reader.join()
+        elapsed = time.monotonic_ns() - before
+        row = by_key(tracer.stop().rows)["reader",]
+        histogram = row["hist"]["duration"]
+        self.assertEqual((row["count"], sum(n for _, _, n in histogram["buckets"])), (100, 100))
+        self.assertTrue(0 < histogram["p50"] < 49e6 < histogram["max"] < 1.01 * elapsed, histogram)
 
     def test_a_span_takes_values_from_both_sides(self):
         tracer = self.start_stat("f demo_nap", "--until", "f demo_hit if duration > 15ms", "--by",
