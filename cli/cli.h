@@ -33,6 +33,7 @@ extern const struct command list_command;
 extern const struct command add_command;
 extern const struct command del_command;
 extern const struct command events_command;
+extern const struct command compat_command;
 extern const struct command stat_command;
 extern const struct command gen_command;
 extern const struct command status_command;

@@ -17,6 +17,7 @@ static const struct command *const commands[] = {
 	&add_command,
 	&del_command,
 	&events_command,
+	&compat_command,
 	/* The machine. */
 	&status_command,
 	&gen_command,

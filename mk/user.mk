@@ -10,12 +10,16 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 LIBRARY_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 LIBRARY_LIBS = $(or $(shell $(PKG_CONFIG) --libs $(LIBRARIES)), \
 	$(error Some of $(LIBRARIES) are missing: run 'make deps')) -pthread -lm
+# Only "tapline compat" needs libfuse3. FUSE_LIBS= builds without it.
+FUSE_LIBS := $(shell $(PKG_CONFIG) --libs fuse3 2>/dev/null)
+FUSE_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags fuse3))
 ALL_CPPFLAGS := -D_GNU_SOURCE -Iinclude -Ilib $(LIBRARY_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -Wall -Wextra $(if $(WERROR),-Werror) -pthread \
 	$(if $(SANITIZE),$(SANITIZERS)) $(CFLAGS)
 
 LIB_SOURCES := $(call files_under,lib,*.c)
-CLI_SOURCES := $(call files_under,cli,*.c)
+CLI_SOURCES := $(filter-out cli/compat/$(if $(FUSE_LIBS),no_fuse,fuse).c, \
+	$(call files_under,cli,*.c))
 HOST_TEST_SOURCES := $(wildcard tests/host/test_*.c)
 HOST_SUPPORT_SOURCES := $(filter-out $(HOST_TEST_SOURCES),$(wildcard tests/host/*.c))
 PROGRAM_SOURCES := $(wildcard tests/guest/programs/*.c bench/programs/*.c)
@@ -42,6 +46,7 @@ $(BUILD)/obj/sources: FORCE
 $(BUILD)/obj/lib/%.o: OBJECT_FLAGS := -fPIC -fvisibility=hidden
 # Tests include the module's sources, which are written to the kernel's warnings.
 $(BUILD)/obj/tests/%.o: OBJECT_FLAGS := -Ikmod -Itests/host -Wno-unused-parameter
+$(BUILD)/obj/cli/compat/fuse.o $(BUILD)/tidy/cli/compat/fuse.ok: OBJECT_FLAGS = $(FUSE_CFLAGS)
 $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
@@ -65,7 +70,7 @@ $(BUILD)/libtapline.so: $(BUILD)/$(SONAME)
 
 $(BUILD)/tapline: $(call objects,$(CLI_SOURCES)) $(BUILD)/libtapline.a
 	$(call say,LD,$@)
-	$(link)
+	$(link) $(FUSE_LIBS)
 
 $(HOST_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/support.a $(BUILD)/libtapline.a
 	$(call say,LD,$@)

@@ -8,6 +8,7 @@ extern "C" {
 #endif
 
 #include <tapline/base.h>
+#include <tapline/compat.h>
 #include <tapline/cost.h>
 #include <tapline/event.h>
 #include <tapline/gen.h>

@@ -175,7 +175,9 @@ struct tapline_test {
 #define TAPLINE_PLAN_PROTOTYPE 0x8 /* @arg_words is known to cover every argument */
 #define TAPLINE_PLAN_OPTIONAL 0x10 /* if it cannot be hooked, it is FAILED and ARM goes on */
 #define TAPLINE_PLAN_KRETPROBE 0x20 /* exit: leave the function's one direct call to others */
-#define TAPLINE_PLAN_FLAGS 0x3f
+#define TAPLINE_PLAN_ANY_MODULE 0x40 /* place 0 is in whichever module first has its name */
+#define TAPLINE_PLAN_ONE_LOAD 0x80 /* once GONE, it stays so until its owner arms it anew */
+#define TAPLINE_PLAN_FLAGS 0xff
 
 /* Followed by the places, ops, tests, fields (struct tapline_value) and data, in that order. */
 struct tapline_plan {

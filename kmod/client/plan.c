@@ -4,7 +4,7 @@
 
 struct plan_strings {
 	char none[8];
-	char module[MODULE_NAME_LEN]; /* in full, since in_any_module fills it in later */
+	char module[MODULE_NAME_LEN];
 	char symbol[KSYM_NAME_LEN];
 	char name[KSYM_NAME_LEN + 8];
 	char text[MODULE_NAME_LEN + KSYM_NAME_LEN + 16];
@@ -41,7 +41,7 @@ static struct tapline_plan *make_spec(const struct hook_plan *recipe)
 {
 	const struct tapline_plan header = {
 		.source = recipe->source,
-		.flags = recipe->flags,
+		.flags = recipe->flags | (recipe->in_any_module ? TAPLINE_PLAN_ANY_MODULE : 0),
 		.place_count = 1,
 		.op_count = recipe->field_count,
 		.field_count = recipe->field_count,
@@ -76,7 +76,6 @@ int hook_arm_plan(struct tapline_hook *hook, const struct hook_plan *recipe)
 		.spec = make_spec(recipe),
 		.source = recipe->own_source,
 		.by_name = true,
-		.in_any_module = recipe->in_any_module,
 		.sink = recipe->sink,
 		.config = hook,
 	};

@@ -117,14 +117,19 @@ static void end_batch(const struct module *module, bool init_only)
 		plan->in_batch = false;
 }
 
+static bool awaits_module(const struct plan *plan)
+{
+	return plan->state == TAPLINE_STATE_PENDING ||
+	       (plan->state == TAPLINE_STATE_GONE && !(plan->spec->flags & TAPLINE_PLAN_ONE_LOAD));
+}
+
 static void follow_module(struct module *module)
 {
 	struct plan *plan;
 	int error;
 
 	list_for_each_entry(plan, &all_plans, node) {
-		if ((plan->state != TAPLINE_STATE_PENDING && plan->state != TAPLINE_STATE_GONE) ||
-		    !plan_needs_module(plan, module))
+		if (!awaits_module(plan) || !plan_needs_module(plan, module))
 			continue;
 		error = attach(plan, module);
 		/* With -ENODEV, it needs some other module too. */

@@ -46,7 +46,6 @@ struct plan_request {
 	u32 id;
 	const struct source *source; /* NULL for the usual one of its kind */
 	bool by_name; /* see struct plan */
-	bool in_any_module;
 	const struct sink *sink;
 	const void *config;
 	size_t config_size;

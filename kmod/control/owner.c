@@ -90,7 +90,7 @@ struct plan *plan_create(struct owner *owner, const struct plan_request *request
 	plan->scope = &owner->scope;
 	plan->sink = request->sink;
 	plan->by_name = request->by_name;
-	plan->in_any_module = request->in_any_module;
+	plan->in_any_module = plan->spec->flags & TAPLINE_PLAN_ANY_MODULE;
 	plan->source = request->source ?: sources[plan->spec->source];
 	plan->frame_ops = &plan->source->frame_ops;
 

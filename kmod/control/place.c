@@ -125,17 +125,24 @@ static int choose_module(struct plan *plan, struct module *coming)
 	spin_unlock(&modules->list_lock);
 	if (error || !chosen)
 		return error ?: -ENODEV;
-	strscpy((char *)plan_string(plan, tapline_plan_places(plan->spec)->module), chosen->name,
-		MODULE_NAME_LEN);
+	BUILD_BUG_ON(sizeof(plan->chosen_module) < MODULE_NAME_LEN);
+	strscpy(plan->chosen_module, chosen->name, sizeof(plan->chosen_module));
 	plan->in_any_module = false;
 	return 0;
+}
+
+static const char *module_of_place(const struct plan *plan, unsigned int index)
+{
+	if (!index && *plan->chosen_module)
+		return plan->chosen_module;
+	return plan_string(plan, tapline_plan_places(plan->spec)[index].module);
 }
 
 static int locate_place(struct plan *plan, unsigned int index, struct module *coming,
 			struct module **module)
 {
 	const struct tapline_place *place = &tapline_plan_places(plan->spec)[index];
-	const char *module_name = plan_string(plan, place->module);
+	const char *module_name = module_of_place(plan, index);
 	const char *symbol = plan_string(plan, place->symbol);
 	u64 base = 0;
 	int error = 0;
@@ -173,8 +180,7 @@ int plan_locate(struct plan *plan, struct module *coming, struct site_key *key)
 bool plan_needs_module(const struct plan *plan, const struct module *module)
 {
 	for (unsigned int i = 0; i < plan->spec->place_count; i++)
-		if (!strcmp(plan_string(plan, tapline_plan_places(plan->spec)[i].module),
-			    module->name))
+		if (!strcmp(module_of_place(plan, i), module->name))
 			return true;
 	return plan->in_any_module;
 }

@@ -123,8 +123,9 @@ struct plan {
 	bool is_paused; /* for its source to use */
 	/* No one has chosen among symbols of one name, so place 0 must have only one. */
 	bool by_name;
-	/* Place 0's module is the one that has its name, and is written to the spec once known. */
+	/* Place 0's module is the one that has its name, which is @chosen_module once known. */
 	bool in_any_module;
+	char chosen_module[64];
 	bool in_batch; /* among those whose state is being changed */
 	u64 missed; /* by sites that it has left */
 	u64 missed_before; /* by its site, before it came */

@@ -88,8 +88,11 @@ static bool is_same_probe(const struct registry_probe *probe, const struct draft
 	const struct tapline_place *new = tapline_plan_places(draft->spec);
 	const char *data = tapline_plan_data(draft->spec);
 
-	return !strcmp(strchrnul(probe->line, ':'), strchrnul(draft->line, ':')) &&
-	       old->offset == new->offset && old->ordinal == new->ordinal &&
+	if (strcmp(strchrnul(probe->line, ':'), strchrnul(draft->line, ':')))
+		return false;
+	if ((probe->plan->spec->flags | draft->spec->flags) & TAPLINE_PLAN_ANY_MODULE)
+		return true;
+	return old->offset == new->offset && old->ordinal == new->ordinal &&
 	       !strcmp(plan_string(probe->plan, old->module), data + new->module) &&
 	       !strcmp(plan_string(probe->plan, old->symbol), data + new->symbol);
 }

@@ -167,7 +167,7 @@ static int place_columns(struct layout *layout, const struct registry_event *eve
 		if (is_reserved(column->slot.name))
 			snprintf(objection->reason, sizeof(objection->reason),
 				 "tracefs keeps the field name %s for itself", column->slot.name);
-		else if (layout->fixed_size > FIXED_SIZE_MAX)
+		else if (layout->fixed_size - layout->columns[0].offset > FIXED_SIZE_MAX)
 			snprintf(objection->reason, sizeof(objection->reason),
 				 "in tracefs, its fields may take only %d bytes", FIXED_SIZE_MAX);
 		if (objection->reason[0])

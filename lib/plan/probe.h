@@ -59,6 +59,7 @@ struct tapline_probe {
 	char *prototype; /* NULL if unknown */
 	const struct prototype *signature; /* the same, in the target's types */
 	bool from_glob; /* so one that cannot be hooked is skipped with a notice, not an error */
+	bool is_listed_as_typed; /* by the registry, even if its target is a glob */
 	bool is_waiting; /* its module was not loaded when it was compiled */
 	enum arch arch;
 	struct tapline_plan *plan; /* tapline_plan_size() bytes */

@@ -273,8 +273,9 @@ static int parse_extras(struct compiler *c, const char *const *texts)
 	return err;
 }
 
-int probes_add_line(struct tapline_probes *probes, const struct origin *origin,
-		    const char *const *extras, struct tapline_error **error)
+static int add_line(struct tapline_probes *probes, const struct origin *origin,
+		    const char *const *extras, const struct sites *given,
+		    struct tapline_error **error)
 {
 	struct source line = { .origin = *origin, .report = { .origin = origin, .error = error } };
 	struct compiler c = { .target = probes->target,
@@ -283,7 +284,9 @@ int probes_add_line(struct tapline_probes *probes, const struct origin *origin,
 	struct hooks hooks = { 0 };
 	int err = syntax_parse_probe(&line.report, &line.syntax) ?: parse_extras(&c, extras);
 
-	if (!err)
+	if (!err && given)
+		err = add_hooks(probes, &c, &(struct hooks){ .sites = *given });
+	else if (!err)
 		err = find_hooks(&c, &hooks) ?: add_hooks(probes, &c, &hooks);
 	probes->diagnostic = err ? take_diagnostic(&c) : DIAG_NONE;
 
@@ -295,6 +298,18 @@ int probes_add_line(struct tapline_probes *probes, const struct origin *origin,
 	free(c.enumerators);
 	syntax_release(&line.syntax);
 	return err;
+}
+
+int probes_add_line(struct tapline_probes *probes, const struct origin *origin,
+		    const char *const *extras, struct tapline_error **error)
+{
+	return add_line(probes, origin, extras, NULL, error);
+}
+
+int probes_add_line_at(struct tapline_probes *probes, const struct origin *origin,
+		       const struct sites *sites, struct tapline_error **error)
+{
+	return add_line(probes, origin, NULL, sites, error);
 }
 
 int tapline_probes_add_with_fields(struct tapline_probes *probes, const char *line,

@@ -6,6 +6,8 @@
 #include "lang/diagnostic.h"
 #include "plan/probe.h"
 
+struct sites;
+
 struct tapline_probes {
 	struct tapline_target *target;
 	struct tapline_probe_options options;
@@ -17,6 +19,9 @@ struct tapline_probes {
 /* @extras ends with NULL, or is NULL. */
 int probes_add_line(struct tapline_probes *probes, const struct origin *origin,
 		    const char *const *extras, struct tapline_error **error);
+/* The same for a line whose target the caller has looked up. */
+int probes_add_line_at(struct tapline_probes *probes, const struct origin *origin,
+		       const struct sites *sites, struct tapline_error **error);
 /* Destroys all but the first @count. */
 void probes_truncate(struct tapline_probes *probes, size_t count);
 

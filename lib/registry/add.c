@@ -128,12 +128,31 @@ static int explain(const struct batch *batch, int code, const struct tapline_obj
 	return code;
 }
 
-static int send_batch(const struct batch *batch, enum tapline_backend backend,
+static bool shares_line(const struct batch *batch, size_t index, size_t other)
+{
+	return other < batch->count && !strcmp(batch->definitions[index].probe->origin.text,
+					       batch->definitions[other].probe->origin.text);
+}
+
+/* ftrace's list has only names, so a glob may match a namesake of a function that is in it. */
+static bool drop_unhookable_match(struct batch *batch, size_t index)
+{
+	if (index >= batch->count || !batch->definitions[index].probe->from_glob ||
+	    !(shares_line(batch, index, index - 1) || shares_line(batch, index, index + 1)))
+		return false;
+	definition_release(&batch->definitions[index]);
+	for (batch->count--; index < batch->count; index++) {
+		batch->definitions[index] = batch->definitions[index + 1];
+		batch->entries[index] = batch->entries[index + 1];
+	}
+	return true;
+}
+
+static int send_batch(struct batch *batch, enum tapline_backend backend,
 		      struct tapline_error **error)
 {
 	struct tapline_define request = {
 		.definitions = (uintptr_t)batch->entries,
-		.count = batch->count,
 		.backend = backend,
 		.objection.index = TAPLINE_NO_PLAN,
 	};
@@ -143,7 +162,10 @@ static int send_batch(const struct batch *batch, enum tapline_backend backend,
 
 	if (fd < 0)
 		return fd;
-	err = device_call(fd, TAPLINE_IOC_DEFINE, &request);
+	do {
+		request.count = batch->count;
+		err = device_call(fd, TAPLINE_IOC_DEFINE, &request);
+	} while (err == -ENXIO && drop_unhookable_match(batch, request.objection.index));
 	return err ? explain(batch, err, &request.objection, error) : 0;
 }
 

@@ -207,17 +207,17 @@ static void list_symbol(struct definer *self)
 {
 	const struct syntax *syntax = &self->syntax;
 	const struct tapline_probe *probe = self->probe;
+	bool expands = syntax->is_glob && !probe->is_listed_as_typed;
 
 	if (!syntax->symbol.length) {
 		fprintf(self->line, "0x%" PRIx64, syntax->offset);
 		return;
 	}
-	if (syntax->scope.length || (syntax->is_glob && probe->module))
+	if (syntax->scope.length || (expands && probe->module))
 		fprintf(self->line,
-			"%.*s:", syntax->is_glob ? TAPLINE_NAME_SIZE : (int)syntax->scope.length,
-			syntax->is_glob ? probe->module ?: "vmlinux" :
-					  syntax->text + syntax->scope.start);
-	if (syntax->is_glob)
+			"%.*s:", expands ? TAPLINE_NAME_SIZE : (int)syntax->scope.length,
+			expands ? probe->module ?: "vmlinux" : syntax->text + syntax->scope.start);
+	if (expands)
 		fputs(probe->symbol, self->line);
 	else
 		fprintf(self->line, "%.*s", SPAN_TEXT(syntax->text, syntax->symbol));

@@ -90,6 +90,12 @@ void error_point(struct tapline_error **error, const struct origin *origin, stru
 	self->span = span;
 }
 
+void error_move(struct tapline_error **error, struct span span)
+{
+	if (error && *error)
+		(*error)->span = span;
+}
+
 void error_add_line(struct tapline_error **error, const char *format, ...)
 {
 	va_list arguments;

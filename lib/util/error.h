@@ -28,6 +28,8 @@ int error_no_memory(struct tapline_error **error);
 
 /* Adds the probe and a caret to the error just made, unless it has them already. */
 void error_point(struct tapline_error **error, const struct origin *origin, struct span span);
+/* Moves the caret that it has. */
+void error_move(struct tapline_error **error, struct span span);
 /* Adds a line below: a prototype, a candidate, a fix. */
 PRINTF_LIKE(2) void error_add_line(struct tapline_error **error, const char *format, ...);
 

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A mount namespace of our own, in which files of tracefs can be covered. Each returns a status. */
+#ifndef TAPLINE_CLI_COMPAT_MOUNTS_H
+#define TAPLINE_CLI_COMPAT_MOUNTS_H
+
+#include <stddef.h>
+#include <sys/stat.h>
+
+/* Everywhere that tracefs is mounted. */
+struct mounts {
+	char **directories;
+	size_t count;
+};
+
+/* Moves this process there, and mounts tracefs if nobody has. Release @mounts whatever happens. */
+int mounts_enter(struct mounts *mounts);
+void mounts_release(struct mounts *mounts);
+
+/*
+ * Covers the file @name in each with one new FUSE file, and gives its @device and the @status of
+ * the file that it hides. Whoever touches the file then waits for the device to be served.
+ */
+int mounts_cover(const struct mounts *mounts, const char *name, int *device, struct stat *status);
+void mounts_uncover(const struct mounts *mounts, const char *name);
+
+#endif

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Linux 6.12's tests of fprobe events, on the kernels that have none."""
+from harness import time_limit
+from selftests import Selftests
+
+SELFTESTS = "6.12"
+GUESTS = ("6.1",)
+
+
+class Linux612(Selftests):
+    @time_limit(1800)
+    def test_fprobe_and_tprobe_events(self):
+        self.assert_pass("6.12", """
+            add_remove_fprobe add_remove_tprobe add_remove_tprobe_module add_remove_btfarg
+            fprobe_args_vfs fprobe_entry_arg fprobe_syntax_errors tprobe_syntax_errors""")
