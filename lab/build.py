@@ -63,8 +63,7 @@ class Builder:
     def collect_modules(self, kernel: UnpackedKernel, targets: list[str]) -> Path:
         """Builds modules and returns one directory that holds them all."""
         directory = self.directory / "modules" / kernel.name
-        self.make_for(kernel, [f"MODULEDIR={directory}", "DESTDIR=./" if not directory.is_absolute()
-                               else "DESTDIR=/", *targets])
+        self.make_for(kernel, [f"DESTDIR={directory}", "MODULEDIR=/", *targets])
         return CHECKOUT / directory
 
     def stage(self, kernel: UnpackedKernel, tree: Path) -> None:
