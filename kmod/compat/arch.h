@@ -12,6 +12,7 @@
 
 #include <asm/cpufeature.h>
 #include <asm/tsc.h>
+#include <asm/vsyscall.h>
 
 #define ARG_REGISTERS 6
 /* On entry, the return address lies between the stack pointer and the arguments. */
@@ -61,6 +62,12 @@ static inline bool arch_is_call(unsigned long hook)
 static __always_inline bool arch_is_user_address(u64 address)
 {
 	return (s64)address >= 0;
+}
+
+/* Whether a load near it can only fault in a way that __get_kernel_nofault() recovers from. */
+static __always_inline bool arch_is_plain_kernel_address(u64 address)
+{
+	return address >= PAGE_OFFSET && address < VSYSCALL_ADDR - PAGE_SIZE;
 }
 
 static __always_inline u64 arch_counter(void)
@@ -141,6 +148,11 @@ static inline bool arch_is_call(unsigned long hook)
 static __always_inline bool arch_is_user_address(u64 address)
 {
 	return !(address & BIT_ULL(55));
+}
+
+static __always_inline bool arch_is_plain_kernel_address(u64 address)
+{
+	return !arch_is_user_address(address);
 }
 
 /* Through the driver, which knows the errata of this machine's counter. */

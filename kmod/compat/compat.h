@@ -14,6 +14,13 @@
 /* A callback of the wrong type traps on these kernels, and tracepoint callbacks are generic. */
 #define KERNEL_CHECKS_CALL_TYPES (IS_ENABLED(CONFIG_CFI) || IS_ENABLED(CONFIG_CFI_CLANG))
 
+/* Tracepoints have called probes preemptibly only since they gained this member. */
+#ifdef HAVE_TRACEPOINT_EXT
+#define PROBES_ARE_PREEMPTIBLE true
+#else
+#define PROBES_ARE_PREEMPTIBLE false
+#endif
+
 /* What an ftrace_ops must ask for to see the arguments. */
 #ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
 #define FTRACE_OPS_WITH_ARGUMENTS 0

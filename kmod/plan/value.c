@@ -1,25 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "plan/value.h"
 
-/* Most strings are short, so the first read is too. */
-#define FIRST_TEXT_READ 32
-#define LATER_TEXT_READ 256
-
 /* More than there are frames between the traced code and stack_trace_save(). */
 #define OWN_FRAMES 32
 
 static_assert(HIT_SCRATCH_SIZE - TAPLINE_RECORD_MAX >= KSYM_SYMBOL_LEN);
 static_assert(HIT_SCRATCH_SIZE - TAPLINE_RECORD_MAX >=
 	      (TAPLINE_MAX_FRAMES + OWN_FRAMES) * sizeof(unsigned long));
-
-bool memory_read(void *to, u64 from, size_t size, bool user)
-{
-	if (!arch_is_user_address(from))
-		return !user && !copy_from_kernel_nofault(to, (const void *)from, size);
-	/* A kernel thread runs on the page tables of whichever process came before it. */
-	return from >= PAGE_SIZE && current->mm &&
-	       !copy_from_user_nofault(to, (const void __user *)from, size);
-}
 
 static __always_inline bool start_value(const struct hit *hit, const struct tapline_op *op,
 					u64 *word)
@@ -66,11 +53,9 @@ static __always_inline bool take_step(const struct tapline_op *op, struct operan
 {
 	u64 word = operand->word;
 
-	if (likely(op->code == TAPLINE_OP_LOAD || op->code == TAPLINE_OP_LOAD_USER)) {
-		operand->word = 0;
-		return memory_read(&operand->word, word + op->operand, op->size,
-				   op->code == TAPLINE_OP_LOAD_USER);
-	}
+	if (likely(op->code == TAPLINE_OP_LOAD || op->code == TAPLINE_OP_LOAD_USER))
+		return memory_read_word(&operand->word, word + op->operand, op->size,
+					op->code == TAPLINE_OP_LOAD_USER);
 	switch (op->code) {
 	case TAPLINE_OP_ADD:
 		operand->word = word + op->operand;
@@ -89,8 +74,7 @@ static __always_inline bool take_step(const struct tapline_op *op, struct operan
 	}
 }
 
-bool value_evaluate(const struct hit *hit, const struct tapline_value *value,
-		    struct operand *result)
+bool value_run_ops(const struct hit *hit, const struct tapline_value *value, struct operand *result)
 {
 	const struct tapline_op *op = &hit->plan->ops[value->first_op];
 	const struct tapline_op *end = op + value->op_count;
@@ -102,31 +86,6 @@ bool value_evaluate(const struct hit *hit, const struct tapline_value *value,
 		if (!take_step(op, result))
 			return false;
 	return true;
-}
-
-/*
- * Returns the length of the text, @most if none of that many bytes is a NUL, or -1. No read crosses
- * a page, so text that ends at the edge of mapped memory is whole.
- */
-static long read_until_nul(char *text, u64 address, size_t most, bool user)
-{
-	size_t step = FIRST_TEXT_READ;
-	size_t length = 0;
-
-	while (length < most) {
-		size_t to_page_end = PAGE_SIZE - ((address + length) & (PAGE_SIZE - 1));
-		size_t end = length + min3(step, most - length, to_page_end);
-
-		if (!memory_read(text + length, address + length, end - length, user))
-			return -1;
-		text[end] = '\0';
-		while (text[length])
-			length++;
-		if (length < end)
-			break;
-		step = LATER_TEXT_READ;
-	}
-	return length;
 }
 
 void value_read_text(const struct tapline_value *value, const struct operand *operand, char *text,
@@ -145,8 +104,8 @@ void value_read_text(const struct tapline_value *value, const struct operand *op
 	if (value->kind == TAPLINE_VALUE_SYMBOL)
 		length = sprint_symbol(text, operand->word);
 	else
-		length = read_until_nul(text, operand->word, most,
-					value->flags & TAPLINE_VALUE_USER);
+		length = memory_read_text(text, operand->word, most,
+					  value->flags & TAPLINE_VALUE_USER);
 	ref->flags = 0;
 	if (unlikely(length < 0)) {
 		length = 0;

@@ -4,6 +4,7 @@
 #define TAPLINE_PLAN_VALUE_H
 
 #include "plan/hit.h"
+#include "plan/memory.h"
 
 /* Whether a lowered start op needs no call and cannot fail. */
 static inline bool op_is_simple(unsigned int code)
@@ -43,9 +44,26 @@ struct operand {
 	int length; /* from TAPLINE_OP_DYNAMIC; else -1 */
 };
 
-/* False if memory could not be read. */
-bool value_evaluate(const struct hit *hit, const struct tapline_value *value,
-		    struct operand *result);
+bool value_run_ops(const struct hit *hit, const struct tapline_value *value,
+		   struct operand *result);
+
+/* False if memory could not be read. An argument, or a member behind it, needs no call. */
+static __always_inline bool value_evaluate(const struct hit *hit, const struct tapline_value *value,
+					   struct operand *result)
+{
+	const struct tapline_op *op = &hit->plan->ops[value->first_op];
+
+	if (op->code == OP_FRAME) {
+		result->length = -1;
+		result->word = hit->frame[op->index];
+		if (value->op_count == 1)
+			return true;
+		if (value->op_count == 2 && op[1].code == TAPLINE_OP_LOAD)
+			return memory_read_word(&result->word, result->word + op[1].operand,
+						op[1].size, false);
+	}
+	return value_run_ops(hit, value, result);
+}
 
 /*
  * Reads the text of a STRING or SYMBOL into @text, which has @room bytes (a multiple of 8, and not
@@ -54,9 +72,6 @@ bool value_evaluate(const struct hit *hit, const struct tapline_value *value,
  */
 void value_read_text(const struct tapline_value *value, const struct operand *operand, char *text,
 		     size_t room, struct tapline_ref *ref);
-
-/* From kernel or user memory as the address says or, with @user, from user memory only. */
-bool memory_read(void *to, u64 from, size_t size, bool user);
 
 /* Traces the stack into @entries, which lies in the scratch memory, and trims it to @most. */
 void value_read_stack(const struct hit *hit, unsigned long *entries, unsigned int most,

@@ -80,15 +80,34 @@ static __always_inline void *ring_reserve(struct ring *ring, size_t size, bool n
 	return (void *)ring->cursor;
 }
 
-/* @end is the address just past the record. */
-static __always_inline void ring_publish(struct ring *ring, unsigned long end)
+static __always_inline void ring_store_head(u64 *head, u64 position)
 {
-	ring->cursor = end;
 	/*
 	 * Orders the record's bytes before the new head. Pairs with the reader's acquire of the
 	 * head; without it the reader could decode the last lap.
 	 */
-	smp_store_release(&ring->state->head, end + ring->bias);
+	smp_store_release(head, position);
+}
+
+/* @end is the address just past the record. */
+static __always_inline void ring_publish(struct ring *ring, unsigned long end)
+{
+	ring->cursor = end;
+	ring_store_head(&ring->state->head, end + ring->bias);
+}
+
+/*
+ * ring_mark_busy() and ring_reserve() in one, where ring_has_room() and the task is the same.
+ * Returns the record's position: ring_store_head() just past it publishes it.
+ */
+static __always_inline u64 ring_begin_in_place(struct ring *ring, u64 *head, size_t size)
+{
+	u64 position = ring->cursor + ring->bias;
+
+	ring->cursor += size;
+	WRITE_ONCE(*head, position + TAPLINE_HEAD_BUSY);
+	barrier();
+	return position;
 }
 
 #endif

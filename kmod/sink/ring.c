@@ -165,6 +165,7 @@ static __always_inline void record_quickly(const struct plan *plan, const u64 *f
 					       sizeof(struct tapline_record) + count * sizeof(u64);
 	struct lane *lane = lane_at(plan, 0);
 	struct tapline_record *record;
+	u64 *head, start;
 
 	if (!hit_enter_outermost()) {
 		record_slowly(plan, frame, caller);
@@ -176,10 +177,12 @@ static __always_inline void record_quickly(const struct plan *plan, const u64 *f
 		record_after_change(plan, frame, caller);
 		return;
 	}
-	ring_mark_busy(&lane->ring);
+	head = &lane->ring.state->head;
+	start = ring_begin_in_place(&lane->ring, head, size);
 	record->time = arch_counter();
 	put_fields(plan, record, frame, caller, count);
-	end_record(plan, lane, record, size);
+	ring_store_head(head, start + size);
+	plan_count(plan, recorded);
 	hit_leave_outermost();
 }
 

@@ -23,14 +23,22 @@ struct entry_site {
 };
 
 static DEFINE_READ_MOSTLY_HASHTABLE(entry_sites, 13);
+/* Hits try it before the table: most runs have one site. */
+static const struct site no_site;
+static const struct site __rcu *newest_site __read_mostly = RCU_INITIALIZER(&no_site);
 static unsigned int site_count;
 static bool ops_registered;
 
 static __always_inline void fire_site_at(unsigned long address, unsigned long caller,
 					 const struct ftrace_regs *regs)
 {
+	const struct site *newest = rcu_dereference_raw(newest_site);
 	const struct entry_site *entry;
 
+	if (likely(newest->key.address == address)) {
+		site_fire(newest, (const u64 *)regs, caller);
+		return;
+	}
 	hash_for_each_possible_rcu_notrace(entry_sites, entry, node, address) {
 		if (likely(entry->site.key.address == address)) {
 			site_fire(&entry->site, (const u64 *)regs, caller);
@@ -144,6 +152,7 @@ static int entry_hook(struct site *site, const struct plan *first)
 	site->route = TAPLINE_ROUTE_FTRACE;
 	hash_add_rcu(entry_sites, &container_of(site, struct entry_site, site)->node,
 		     site->key.address);
+	rcu_assign_pointer(newest_site, site);
 	site_count++;
 	return 0;
 }
@@ -151,6 +160,8 @@ static int entry_hook(struct site *site, const struct plan *first)
 static void entry_unhook(struct site *site)
 {
 	hash_del_rcu(&container_of(site, struct entry_site, site)->node);
+	if (rcu_access_pointer(newest_site) == site)
+		rcu_assign_pointer(newest_site, &no_site);
 	site_count--;
 }
 

@@ -23,12 +23,15 @@ struct tracepoint_site {
 	struct iterator iterator;
 };
 
-/* Context: any. Not all kernels turn preemption off for a probe. */
+/* Context: any. */
 static __always_inline void fire(const struct site *site, const u64 *frame, unsigned long caller)
 {
-	preempt_disable_notrace();
+	if (PROBES_ARE_PREEMPTIBLE)
+		preempt_disable_notrace();
+	lockdep_assert_preemption_disabled();
 	site_fire(site, frame, caller);
-	preempt_enable_notrace();
+	if (PROBES_ARE_PREEMPTIBLE)
+		preempt_enable_notrace();
 }
 
 static void hit_with_few_words(void *site, u64 word1, u64 word2, u64 word3)

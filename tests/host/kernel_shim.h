@@ -147,6 +147,14 @@ typedef u64 local64_t;
 
 /* All of the test's memory counts as user memory, which both kinds of load can read. */
 #define arch_is_user_address(address) ((s64)(address) >= 0)
+#define arch_is_plain_kernel_address(address) ((s64)(address) >= (s64)PAGE_SIZE)
+#define pagefault_disable()
+#define pagefault_enable()
+#define __get_kernel_nofault(to, from, type, label)                 \
+	do {                                                        \
+		if (copy_from_user_nofault(to, from, sizeof(type))) \
+			goto label;                                 \
+	} while (0)
 #define copy_from_kernel_nofault(to, from, size) (-EFAULT)
 
 static inline long copy_from_user_nofault(void *to, const void *from, size_t size)

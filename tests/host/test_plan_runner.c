@@ -10,6 +10,7 @@
 #include "plan/filter.c"
 #include "plan/hit.c"
 #include "plan/lower.c"
+#include "plan/memory.c"
 #include "plan/run.c"
 #include "plan/value.c"
 /* NOLINTEND(bugprone-suspicious-include) */

@@ -23,14 +23,19 @@ static_assert(FRAME_WORDS == FRAME_ARGS + ARG_REGISTERS);
 static_assert(FRAME_DATA + FRAME_COPY_WORDS >= TAPLINE_MAX_ARG_WORDS - ARG_REGISTERS);
 
 static DEFINE_READ_MOSTLY_HASHTABLE(sites_by_body, 12);
+/* Calls try it before the table: most runs have one site. */
+static struct exit_site no_site;
+static struct exit_site __rcu *newest_site __read_mostly = RCU_INITIALIZER(&no_site);
 static DEFINE_PER_CPU(int, interrupt_calls);
 /* The hit_context() that is reading the clock through the kernel's functions, or 0. */
 static DEFINE_PER_CPU(unsigned int, clock_reader);
 
 static __always_inline struct exit_site *find_site(unsigned long body)
 {
-	struct exit_site *self;
+	struct exit_site *self = rcu_dereference_raw(newest_site);
 
+	if (likely(self->body == body))
+		return self;
 	hash_for_each_possible_rcu_notrace(sites_by_body, self, body_node, body)
 		if (likely(self->body == body))
 			return self;
@@ -47,12 +52,15 @@ bool calls_add_site(struct exit_site *self)
 	self->lowest_word = (self->entry_plan ? FRAME_DATA : FRAME_TIME) - (int)self->stack_words;
 	self->lowest_word = round_down(self->lowest_word, STACK_ALIGNMENT_WORDS);
 	hash_add_rcu(sites_by_body, &self->body_node, self->body);
+	rcu_assign_pointer(newest_site, self);
 	return true;
 }
 
 void calls_remove_site(struct exit_site *self)
 {
 	hash_del_rcu(&self->body_node);
+	if (rcu_access_pointer(newest_site) == self)
+		rcu_assign_pointer(newest_site, &no_site);
 }
 
 /* The caller's own words. The function gets a copy, so these stay as they were passed. */
@@ -105,7 +113,7 @@ static __always_inline u64 *wrap(struct exit_site *self, u64 *frame, u64 now, bo
 	this_cpu_inc(calls_in_flight);
 	if (!plain)
 		exit_prepare_data(self, frame, stack_args(frame), NULL);
-	return frame + self->lowest_word;
+	return frame + (plain ? FRAME_TIME : self->lowest_word);
 }
 
 static noinline u64 *enter_slowly(u64 *frame)
