@@ -340,6 +340,7 @@ enum tapline_owner_kind {
  *   ENXIO       ftrace or kprobes cannot hook that address, or it is tapline's own
  *   EILSEQ      it is not the start of an instruction
  *   EOPNOTSUPP  the kernel lacks that hook, or checks callback types (kCFI)
+ *   ESHUTDOWN   the ftrace_enabled sysctl is off
  *   EPERM       no CAP_SYS_ADMIN              EACCES   the kernel is locked down
  *   EINTR       a signal came; nothing is armed
  */

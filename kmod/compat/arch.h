@@ -51,14 +51,6 @@ static __always_inline unsigned long arch_ftrace_frame_pointer(const struct ftra
 	return ((const struct pt_regs *)regs)->bp;
 }
 
-/* Whether ftrace has switched this hook on. A breakpoint stands there while it is being changed. */
-static inline bool arch_is_call(unsigned long hook)
-{
-	u8 opcode = READ_ONCE(*(const u8 *)hook);
-
-	return opcode == 0xe8 || opcode == 0xcc;
-}
-
 static __always_inline bool arch_is_user_address(u64 address)
 {
 	return (s64)address >= 0;
@@ -137,11 +129,6 @@ static __always_inline unsigned long arch_ftrace_frame_pointer(const struct ftra
 #else
 	return ((const struct pt_regs *)regs)->regs[29];
 #endif
-}
-
-static inline bool arch_is_call(unsigned long hook)
-{
-	return READ_ONCE(*(const u32 *)hook) >> 26 == 0x25; /* BL */
 }
 
 /* Bit 55 chooses the page table; the byte above it may be a tag. */

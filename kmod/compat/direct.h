@@ -3,6 +3,7 @@
 #ifndef TAPLINE_COMPAT_DIRECT_H
 #define TAPLINE_COMPAT_DIRECT_H
 
+#include <linux/kprobes.h>
 #include <linux/sched.h>
 #ifdef CONFIG_ARM64
 #include <asm/pointer_auth.h>
@@ -70,6 +71,30 @@ static __always_inline unsigned long compat_plain_address(unsigned long address)
 #else
 	return address;
 #endif
+}
+
+/* Where the call that began with these pointers would return but for its kretprobes, or 0. */
+static inline unsigned long compat_kretprobe_return(unsigned long sp, unsigned long fp)
+{
+	unsigned long address = 0;
+#if defined(CONFIG_RETHOOK)
+	struct rethook_node *call;
+
+	llist_for_each_entry(call, current->rethooks.first, llist) {
+		if (call->frame != (IS_ENABLED(CONFIG_ARM64) ? fp : sp))
+			break;
+		address = call->ret_addr;
+	}
+#elif defined(CONFIG_KRETPROBES)
+	struct kretprobe_instance *call;
+
+	llist_for_each_entry(call, current->kretprobe_instances.first, llist) {
+		if ((unsigned long)call->fp != (IS_ENABLED(CONFIG_ARM64) ? fp : sp))
+			break;
+		address = (unsigned long)call->ret_addr;
+	}
+#endif
+	return address;
 }
 
 /* Whether the graph tracer or a kretprobe has replaced some return address of this task. */

@@ -54,10 +54,10 @@ static bool has_build_id(const struct module *module, const struct tapline_place
 	memcpy(note.id, place->build_id, place->build_id_size);
 	for (size_t at = 0; at * sizeof(u32) + note_size <= size; at++) {
 		typeof(note) found;
-
 		/* To KASAN, the gaps between a module's variables are out of bounds. */
-		if (READ_ONCE_NOCHECK(*(const unsigned long *)&words[at]) ==
-			    ((u64)place->build_id_size << 32 | sizeof(note.name)) &&
+		u64 pair = READ_ONCE_NOCHECK(((const unsigned long *)words)[at / 2]);
+
+		if ((u32)(pair >> at % 2 * 32) == sizeof(note.name) &&
 		    !copy_from_kernel_nofault(&found, &words[at], note_size) &&
 		    !memcmp(&found, &note, note_size))
 			return true;
@@ -182,7 +182,9 @@ bool plan_needs_module(const struct plan *plan, const struct module *module)
 	for (unsigned int i = 0; i < plan->spec->place_count; i++)
 		if (!strcmp(module_of_place(plan, i), module->name))
 			return true;
-	return plan->in_any_module;
+	/* A bare address may lie in a module too. */
+	return plan->in_any_module ||
+	       (plan->state == TAPLINE_STATE_ARMED && within_module(plan->addresses[0], module));
 }
 
 bool plan_needs_init_of(const struct plan *plan, const struct module *module)

@@ -102,16 +102,26 @@ int function_stack_start(const struct hit *hit, unsigned long address, unsigned 
 
 static void entry_lower(const struct plan *plan, struct tapline_op *op)
 {
-	if (op->code == TAPLINE_OP_CALLER) {
-		op->code = OP_HOOK_CALLER;
-	} else if (op->code == TAPLINE_OP_ARG && op->index < ARG_REGISTERS) {
+	if (op->code == TAPLINE_OP_ARG && op->index < ARG_REGISTERS) {
 		op->code = OP_FRAME;
 		op->index = arch_arg_word(op->index);
 	}
 }
 
+unsigned long entry_caller(const struct hit *hit)
+{
+	const struct ftrace_regs *regs = (const struct ftrace_regs *)hit->frame;
+
+	return caller_on_entry(hit->caller, arch_ftrace_stack_pointer(regs),
+			       arch_ftrace_frame_pointer(regs));
+}
+
 static bool entry_fetch(const struct hit *hit, const struct tapline_op *op, u64 *value)
 {
+	if (op->code == TAPLINE_OP_CALLER) {
+		*value = entry_caller(hit);
+		return caller_is_true(*value);
+	}
 	*value = arch_ftrace_stack_pointer((const struct ftrace_regs *)hit->frame);
 	return op->code == TAPLINE_OP_STACK || function_read_stack_arg(*value, op->index, value);
 }
@@ -201,9 +211,8 @@ static int entry_commit(void)
 	if (error || ops_registered)
 		return error;
 	entry_ops.func = function_entered;
-	/* PERMANENT keeps the ftrace_enabled switch from silencing us. */
-	entry_ops.flags |= FTRACE_OPS_WITH_ARGUMENTS | FTRACE_OPS_FL_PERMANENT;
-	error = register_ftrace_function(&entry_ops);
+	entry_ops.flags |= FTRACE_OPS_WITH_ARGUMENTS;
+	error = ftrace_switch_register(&entry_ops);
 	ops_registered = !error;
 	return error;
 }

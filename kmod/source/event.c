@@ -27,6 +27,7 @@ struct feed {
 	struct site __rcu *site;
 	struct feed_cpu __percpu *cpus;
 	u32 event_id;
+	u64 gaps; /* how often a CPU has come online without a counter */
 	struct trace_event_call *call; /* held, so that the id keeps its meaning during a pause */
 	bool is_ours;
 	unsigned int users;
@@ -39,6 +40,7 @@ struct event_site {
 	struct feed *feed;
 	struct iterator iterator;
 	u64 missed;
+	bool has_met_ebpf;
 };
 
 static DEFINE_MUTEX(feeds_lock);
@@ -119,10 +121,13 @@ static int open_counter(struct feed *feed, int cpu)
 		.sample_type = PERF_SAMPLE_RAW | PERF_SAMPLE_PERIOD,
 		.pinned = 1,
 	};
-	struct perf_event *counter = perf_event_create_kernel_counter(&attributes, cpu, NULL,
-								      event_sampled, feed);
 	struct feed_cpu *slot = per_cpu_ptr(feed->cpus, cpu);
+	struct perf_event *counter;
 
+	/* It was opened after its CPU came back. A second would repeat each hit. */
+	if (slot->counter && READ_ONCE(slot->counter->state) == PERF_EVENT_STATE_ACTIVE)
+		return 0;
+	counter = perf_event_create_kernel_counter(&attributes, cpu, NULL, event_sampled, feed);
 	/* -ENODEV is a CPU that has gone offline. */
 	if (IS_ERR(counter))
 		return PTR_ERR(counter) == -ENODEV ? 0 : PTR_ERR(counter);
@@ -268,9 +273,12 @@ static void reopen_counters(struct work_struct *work)
 	mutex_lock(&feeds_lock);
 	for_each_possible_cpu(cpu)
 		if (cpumask_test_and_clear_cpu(cpu, &returned_cpus))
-			list_for_each_entry(feed, &feeds, node)
-				if (feed->running_users)
-					open_counter(feed, cpu);
+			list_for_each_entry(feed, &feeds, node) {
+				if (!feed->running_users)
+					continue;
+				WRITE_ONCE(feed->gaps, feed->gaps + 1);
+				open_counter(feed, cpu);
+			}
 	mutex_unlock(&feeds_lock);
 }
 
@@ -372,12 +380,23 @@ static void event_unhook(struct site *site)
 	RCU_INIT_POINTER(feed->site, NULL);
 }
 
+/* With no tracepoint to count on, each chance of a miss counts as one, so that none is silent. */
+static u64 suspect_misses(struct event_site *self)
+{
+	const struct feed *feed = self->feed;
+
+	self->has_met_ebpf |= !!rcu_access_pointer(feed->call->prog_array);
+	return READ_ONCE(feed->gaps) + self->has_met_ebpf;
+}
+
 static u64 event_missed(struct site *site)
 {
 	struct event_site *self = event_site_of(site);
 	s64 missed = 0;
 	int cpu;
 
+	if (!site->key.variant)
+		return suspect_misses(self);
 	for_each_possible_cpu(cpu)
 		missed += READ_ONCE(per_cpu_ptr(self->feed->cpus, cpu)->fired);
 	/* Each hit counted above has its sample counted below. Pairs with event_fired(). */

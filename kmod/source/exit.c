@@ -94,8 +94,9 @@ bool exit_caller_on_entry(const struct call_entry *entry, u64 *caller)
 {
 	if (!entry->regs)
 		return trampoline_caller(entry->frame, caller);
-	*caller = trampoline_skip(arch_return_address(entry->regs), frame_pointer(entry->regs));
-	return true;
+	*caller = caller_on_entry(arch_return_address(entry->regs), entry->regs->sp,
+				  frame_pointer(entry->regs));
+	return caller_is_true(*caller);
 }
 
 static bool exit_fetch(const struct hit *hit, const struct tapline_op *op, u64 *value)
@@ -204,6 +205,7 @@ unsigned int exit_detour(const struct plan *plan)
 const struct source exit_source = {
 	.frame_ops = { exit_lower, exit_fetch, exit_stack_start },
 	.site_size = sizeof(struct exit_site),
+	.needs_ftrace_on = true,
 	.locate = exit_locate,
 	.hook = exit_hook,
 	.unhook = exit_unhook,

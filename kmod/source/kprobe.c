@@ -3,8 +3,8 @@
 #include <linux/kprobes.h>
 #include <linux/module.h>
 
+#include "compat/compat.h"
 #include "plan/value.h"
-#include "source/exit/trampoline.h"
 #include "source/source.h"
 
 struct kprobe_site {
@@ -26,9 +26,11 @@ static int kprobe_hit(struct kprobe *kprobe, struct pt_regs *regs)
 {
 	const struct kprobe_site *self = container_of(kprobe, struct kprobe_site, kprobe);
 	bool entered = site_needs_idle_guard() && site_enter_idle();
-	unsigned long caller = self->at_entry ? arch_return_address(regs) : 0;
+	unsigned long caller = 0;
 
-	site_fire(&self->site, (const u64 *)regs, trampoline_skip(caller, frame_pointer(regs)));
+	if (self->at_entry)
+		caller = caller_on_entry(arch_return_address(regs), regs->sp, frame_pointer(regs));
+	site_fire(&self->site, (const u64 *)regs, caller);
 	site_leave_idle(entered);
 	return 0;
 }
@@ -54,7 +56,7 @@ static bool kprobe_fetch(const struct hit *hit, const struct tapline_op *op, u64
 	if (op->code == TAPLINE_OP_ARG)
 		return function_read_stack_arg(hit->frame[REGISTER_WORD(sp)], op->index, value);
 	*value = hit->caller;
-	return hit->caller;
+	return hit->caller && caller_is_true(hit->caller);
 }
 
 static int kprobe_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
@@ -100,7 +102,8 @@ static int is_function_start(unsigned long address)
 	if (!name)
 		return -ENOMEM;
 	sprint_symbol(name, address);
-	is_start = strstr(name, "+0x0/");
+	/* A .cold part is jumped to, with its function's frame on the stack. */
+	is_start = strstr(name, "+0x0/") && !strstr(name, ".cold");
 	kfree(name);
 	return is_start;
 }
@@ -147,6 +150,7 @@ static u64 kprobe_missed(struct site *site)
 const struct source kprobe_source = {
 	.frame_ops = { kprobe_lower, kprobe_fetch, kprobe_stack_start },
 	.site_size = sizeof(struct kprobe_site),
+	.needs_ftrace_on = IS_ENABLED(CONFIG_KPROBES_ON_FTRACE),
 	.locate = kprobe_locate,
 	.hook = kprobe_hook,
 	.unhook = kprobe_unhook,

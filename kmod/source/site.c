@@ -81,6 +81,19 @@ static struct site *find_site(const struct site_key *key)
 	return NULL;
 }
 
+static int hook_site(struct site *site, const struct plan *first)
+{
+	const struct source *source = site->key.source;
+	int error = source->needs_ftrace_on ? ftrace_switch_hold() : 0;
+
+	if (error)
+		return error;
+	error = source->hook(site, first);
+	if (error && source->needs_ftrace_on)
+		ftrace_switch_release();
+	return error;
+}
+
 static struct site *create_site(const struct site_key *key, const struct plan *first)
 {
 	struct site *site = kzalloc(key->source->site_size, GFP_KERNEL);
@@ -92,7 +105,7 @@ static struct site *create_site(const struct site_key *key, const struct plan *f
 	site->fan_out.fire = fire_each_plan;
 	INIT_LIST_HEAD(&site->plans);
 	choose_tap(site);
-	error = key->source->hook(site, first);
+	error = hook_site(site, first);
 	if (error) {
 		kfree(site);
 		return ERR_PTR(error);
@@ -137,6 +150,8 @@ void site_detach(struct plan *plan)
 	if (site->plan_count)
 		return;
 	site->key.source->unhook(site);
+	if (site->key.source->needs_ftrace_on)
+		ftrace_switch_release();
 	hash_del(&site->node);
 	list_add(&site->retired_node, &retired_sites);
 	changed_sources[plan->spec->source] = site->key.source;
@@ -156,6 +171,7 @@ int sites_commit(void)
 			error = source->commit() ?: error;
 		changed_sources[i] = NULL;
 	}
+	ftrace_switch_commit();
 	/* Newer kernels enter a probe preemptibly, and so outside what synchronize_rcu() awaits. */
 	if (must_wait_for_tracepoints)
 		tracepoint_synchronize_unregister();

@@ -11,6 +11,7 @@
 
 #include "plan/plan.h"
 
+struct ftrace_ops;
 struct module;
 
 /* Plans with equal keys share a site. */
@@ -36,6 +37,7 @@ struct source {
 	struct frame_ops frame_ops;
 	size_t site_size;
 	bool hooks_by_name; /* place 0 names a tracepoint, and not a symbol */
+	bool needs_ftrace_on;
 
 	/* Optional, and without the control lock: as a plan is made and destroyed. */
 	int (*prepare)(struct plan *plan);
@@ -111,6 +113,7 @@ int iterator_skip(const struct iterator *iterator, const unsigned long *entries,
 
 /* source/entry.c. The address of the ftrace call in the function at @start. */
 int function_find_hook(unsigned long start, unsigned long *hook);
+unsigned long entry_caller(const struct hit *hit);
 /* Frees the filter of an ops that is not registered, and makes it as new. */
 void function_clear_ops(struct ftrace_ops *ops);
 /* Argument word @index, which is past the registers, given the stack pointer on entry. */
@@ -118,6 +121,18 @@ bool function_read_stack_arg(unsigned long stack_pointer, unsigned int index, u6
 /* The stack_start() of a hook at @address. */
 int function_stack_start(const struct hit *hit, unsigned long address, unsigned long *entries,
 			 unsigned int count);
+
+/* source/ftrace_switch.c. These two keep the ftrace_enabled sysctl on, or give -ESHUTDOWN. */
+int ftrace_switch_register(struct ftrace_ops *ops);
+int ftrace_switch_hold(void);
+/* Takes effect at the next commit. */
+void ftrace_switch_release(void);
+void ftrace_switch_commit(void);
+
+/* source/caller.c. From what a function was entered with, less kretprobes and our trampoline. */
+unsigned long caller_on_entry(unsigned long return_address, unsigned long sp, unsigned long fp);
+/* Whether it is not another tracer's stand-in. Context: inside hit_enter(). */
+bool caller_is_true(unsigned long caller);
 
 /* source/kprobe.c. Turns an error of register_kprobe() into one of uapi.h. */
 int kprobe_error(int error);

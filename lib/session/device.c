@@ -66,6 +66,9 @@ int device_explain(struct tapline_error **error, int code, const char *action)
 		error_system(error, code, "cannot %s: the kernel is locked down", action);
 		error_add_line(error, "Boot with lockdown=integrity or without lockdown; "
 				      "confidentiality mode forbids tracing.");
+	} else if (code == -ESHUTDOWN) {
+		error_system(error, code, "cannot %s: ftrace is switched off", action);
+		error_add_line(error, "Switch it on with 'sysctl kernel.ftrace_enabled=1'.");
 	} else {
 		error_system(error, code, "cannot %s: %s", action, strerror(-code));
 	}

@@ -28,6 +28,7 @@ static const struct refusal refusals[] = {
 	{ -EOPNOTSUPP, false, false,
 	  "this kernel lacks that kind of hook, or checks the types of callbacks (kCFI, FineIBT)",
 	  "Try another kind of probe, or a kernel with ftrace and kprobes and without kCFI." },
+	{ -ESHUTDOWN, false, false, "ftrace is switched off", NULL },
 	{ -EINVAL, false, false, "the module rejected its plan",
 	  "This is a fault in tapline: please report it, with the probe." },
 };
@@ -58,7 +59,7 @@ int refusal_explain(struct tapline_error **error, int code, const struct tapline
 {
 	const struct refusal *refusal = find_refusal(code);
 
-	if (code == -EPERM || code == -EACCES)
+	if (code == -EPERM || code == -EACCES || code == -ESHUTDOWN)
 		return device_explain(error, code, "attach probes");
 	(refusal && refusal->is_usage ?
 		 error_usage :

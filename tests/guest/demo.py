@@ -56,8 +56,10 @@ def kernel_hooks():
     """The functions that ftrace or kprobes hook, on anyone's behalf."""
     functions = read("/sys/kernel/tracing/enabled_functions").splitlines()
     kprobes = read("/sys/kernel/debug/kprobes/list").splitlines()
-    return sorted([line.split()[0] for line in functions if line[:1].strip()] +
-                  [line.split()[2] for line in kprobes])
+    hooks = ([line.split()[0] for line in functions if line[:1].strip()] +
+             [line.split()[2] for line in kprobes])
+    # That one comes with the others, and counts only if it stays behind.
+    return sorted(name for name in hooks if name != "tapline_never_called") or hooks
 
 
 @functools.cache

@@ -138,6 +138,12 @@ class Callers(ExitsTest):
         self.assert_called_from_origin(result, 3)
 
     @smoke
+    def test_an_entry_sees_past_a_kretprobe_to_its_caller(self):
+        result = trace("--kretprobe", "p demo_hop $caller:symbol", "f demo_hop $caller:symbol",
+                       "r demo_hop $caller:symbol", "f demo_land $caller:symbol", command=JUMP)
+        self.assertEqual(list(map(function_of, result.values("$caller"))), ["demo_origin"] * 4)
+
+    @smoke
     def test_the_graph_tracer_can_share_the_function(self):
         run(f"echo demo_origin {' '.join(JUMPERS)} >{TRACING}/set_ftrace_filter")
         self.addCleanup(write, f"{TRACING}/set_ftrace_filter", "\n")
@@ -250,9 +256,15 @@ class Routes(ExitsTest):
     def test_ftrace_being_switched_off_is_never_silent(self):
         switch = "/proc/sys/kernel/ftrace_enabled"
         self.addCleanup(write, switch, 1)
-        tracer = self.start("f demo_land%return")
-        self.assertRaises(OSError, write, switch, 0)
-        tracer.stop()
+        probes = ["f demo_land%return", "f demo_land"] + ["p demo_land"] * X86
+        for probe in probes:
+            tracer = self.start(probe)
+            self.assertRaises(OSError, write, switch, 0)
+            tracer.stop()
         write(switch, 0)
-        self.assertIn("ftrace", tapline("trace", "f demo_land%return", "--", "true",
-                                        status=1).stderr)
+        for probe in probes:
+            self.assertIn("kernel.ftrace_enabled=1",
+                          tapline("trace", probe, "--", "true", status=1).stderr)
+        write(switch, 1)
+        # When its last user goes, ftrace checks that the refusals left no flag behind.
+        self.assertEqual(trace("f demo_land%return $retval", command=JUMP).values("$retval"), [1111])

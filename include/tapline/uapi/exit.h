@@ -20,12 +20,13 @@ enum tapline_detour {
  * Globs for functions that change stacks, return twice, or are left behind by a CPU that goes
  * down or a task that has been seen to exit. A call that never returned would pin the module.
  */
-#define TAPLINE_UNWRAPPABLE                                                               \
-	"__switch_to", "do_task_dead", "__traceiter_sched_process_exit", "do_idle",       \
-		"cpu_startup_entry", "*start_secondary", "secondary_start_kernel",        \
-		"arch_cpu_idle_dead", "*play_dead*", "*cpu_die", "*cpu_suspend",          \
-		"*suspend_finisher", "*suspend_lowlevel", "swsusp_arch_*", "swsusp_save", \
-		"machine_kexec"
+#define TAPLINE_UNWRAPPABLE                                                                 \
+	"__switch_to", "do_task_dead", "__traceiter_sched_process_exit", "do_idle",         \
+		"cpu_startup_entry", "*start_secondary", "secondary_start_kernel",          \
+		"arch_cpu_idle_dead", "*play_dead*", "*cpu_die", "*cpu_suspend",            \
+		"*suspend_finisher", "*suspend_lowlevel", "swsusp_arch_*", "swsusp_save",   \
+		"machine_kexec", "*acpi_enter_sleep_state", "acpi_hw_*", "acpi_os_write_*", \
+		"*psci*cpu_off", "__invoke_psci_fn_*"
 
 static inline enum tapline_detour tapline_plan_detour(const struct tapline_plan *plan)
 {

@@ -81,7 +81,7 @@ static bool open_bridge(const struct list_head *sites, const struct ftrace_ops *
 	struct exit_site *self;
 
 	bridge.func = cross_bridge;
-	bridge.flags = (direct->flags & FTRACE_OPS_FL_SAVE_REGS) | FTRACE_OPS_FL_PERMANENT;
+	bridge.flags = direct->flags & FTRACE_OPS_FL_SAVE_REGS;
 	/* The private entry code that x86-64 would make for it leaves direct calls out. */
 	if (IS_ENABLED(CONFIG_X86_64))
 		bridge.trampoline = direct->trampoline;
@@ -128,19 +128,6 @@ static void move_waiting_sites(unsigned int count, struct list_head *to, struct 
 	}
 }
 
-/*
- * Registering clears FTRACE_OPS_FL_PERMANENT, so it succeeds and does nothing while the
- * ftrace_enabled switch is off. Once set again, the flag keeps that switch on.
- */
-static bool takes_effect(struct direct_group *group)
-{
-	const struct exit_site *self = list_first_entry(&waiting_sites, struct exit_site,
-							group_node);
-
-	group->ops.flags |= FTRACE_OPS_FL_PERMANENT;
-	return arch_is_call(hook_of(self));
-}
-
 /* Of the first @count waiting sites. -EBUSY means that one of their functions is taken. */
 static int form_group(unsigned int count)
 {
@@ -152,10 +139,6 @@ static int form_group(unsigned int count)
 	INIT_LIST_HEAD(&group->sites);
 	error = set_filter(&group->ops, &waiting_sites, count) ?:
 			compat_register_direct(&group->ops, TRAMPOLINE);
-	if (!error && !takes_effect(group)) {
-		compat_unregister_direct(&group->ops, TRAMPOLINE);
-		error = -EOPNOTSUPP;
-	}
 	list_add(&group->node, error ? &dead_groups : &groups);
 	if (!error)
 		move_waiting_sites(count, &group->sites, group);

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Who called a function, given that tracers replace return addresses. Context: any. */
+#include "source/exit/trampoline.h"
+#include "source/source.h"
+
+unsigned long caller_on_entry(unsigned long return_address, unsigned long sp, unsigned long fp)
+{
+	return trampoline_skip(
+		compat_plain_address(compat_kretprobe_return(sp, fp) ?: return_address), fp);
+}
+
+/* The kernel exports the address of none of these. */
+bool caller_is_true(unsigned long caller)
+{
+	char name[32];
+
+	if (likely(!compat_returns_are_diverted()))
+		return true;
+	snprintf(name, sizeof(name), "%ps", (void *)caller);
+	return strcmp(name, "return_to_handler") && strcmp(name, "arch_rethook_trampoline") &&
+	       strcmp(name, "__kretprobe_trampoline");
+}
