@@ -26,6 +26,27 @@ struct tapline_hook *hook_create(const struct hook_kind *kind, struct module *cl
 /* Returns the hook or, having destroyed it, the error. */
 struct tapline_hook *hook_finish(struct tapline_hook *hook, int error);
 
+DECLARE_PER_CPU(unsigned int, running_callbacks);
+
+/*
+ * Context: inside hit_enter(), which misses a callback's own call if the callback has masked
+ * interrupts or softirqs first. To run a callback for that call could deadlock on the lock it holds.
+ */
+static __always_inline bool callback_enter(void)
+{
+	unsigned int context = BIT(interrupt_context_level());
+
+	if (unlikely(raw_cpu_read(running_callbacks) & context))
+		return false;
+	this_cpu_or(running_callbacks, context);
+	return true;
+}
+
+static __always_inline void callback_leave(void)
+{
+	this_cpu_and(running_callbacks, ~(unsigned int)BIT(interrupt_context_level()));
+}
+
 /* NAME or MODULE:NAME. */
 struct hook_name {
 	char module[MODULE_NAME_LEN];

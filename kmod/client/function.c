@@ -27,10 +27,10 @@ struct function_hook {
 	struct tapline_function_ops ops;
 };
 
-/* A callback may use RCU, and has no way to tell that a value was unreadable. */
+/* A callback may use RCU, and cannot tell that a value was unreadable. End with callback_leave(). */
 static __always_inline bool may_call(const struct plan *plan, bool readable)
 {
-	if (likely(readable && (!is_idle_task(current) || rcu_is_watching())))
+	if (likely(readable && (!is_idle_task(current) || rcu_is_watching()) && callback_enter()))
 		return true;
 	plan_count(plan, lost[TAPLINE_LOSS_SINK]);
 	return false;
@@ -49,7 +49,10 @@ static void call_client(const struct hit *hit, struct tapline_record *record)
 		return;
 	plan_count(hit->plan, recorded);
 	if (!self->ops.exit) {
+		if (unlikely(compat_returns_are_diverted()))
+			call.caller = entry_caller(hit);
 		self->ops.entry(self->hook.data, &call);
+		callback_leave();
 		return;
 	}
 	call.retval[0] = at_exit[WORD_RETVAL];
@@ -59,6 +62,7 @@ static void call_client(const struct hit *hit, struct tapline_record *record)
 	if (self->ops.entry)
 		call.call_data = (void *)&hit->frame[FRAME_DATA];
 	self->ops.exit(self->hook.data, &call);
+	callback_leave();
 }
 
 /* Context: see tap_handler. A call that does not reach entry() is counted here, and not at exit. */
@@ -82,6 +86,7 @@ static void begin_pair(const struct plan *plan, const struct call_entry *entry)
 		call.caller = caller;
 		entry->frame[FRAME_WAS_ENTERED] = true;
 		self->ops.entry(self->hook.data, &call);
+		callback_leave();
 	}
 	hit_leave(level);
 }

@@ -2,6 +2,8 @@
 /* The life of a hook, whatever it is on. */
 #include "client/client.h"
 
+DEFINE_PER_CPU(unsigned int, running_callbacks);
+
 static DEFINE_MUTEX(hooks_lock);
 static LIST_HEAD(hooks);
 

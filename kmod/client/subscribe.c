@@ -84,7 +84,10 @@ static enum registry_outcome call_subscriber(struct registry_consumer *consumer,
 {
 	const struct tapline_sample sample = { subscription_of(consumer), record };
 
+	if (!callback_enter())
+		return REGISTRY_LOST;
 	sample.subscription->callback(sample.subscription->hook.data, &sample);
+	callback_leave();
 	return REGISTRY_RECORDED;
 }
 

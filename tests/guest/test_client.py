@@ -117,6 +117,7 @@ class Functions(ClientTest):
         run("ls /")
         self.assertGreater(seen()["entries"], 0)
         self.assertGreater(attached()[0]["filtered"], 0)
+        self.assertGreater(attached()[0]["lost"], 0)
 
     def test_a_hook_waits_for_a_call_during_init(self):
         self.hook("await_exit demo_setup", words=0)

@@ -57,13 +57,19 @@ static void keep_arguments(struct seen *now, const struct tapline_call *call)
 
 static void on_entry(void *data, const struct tapline_call *call)
 {
+	static DEFINE_RAW_SPINLOCK(entry_lock);
+	unsigned long flags;
+
 	keep_arguments(alive(data), call);
 	if (call->call_data)
 		for (int i = 0; i < TAPLINE_CALL_DATA_SIZE / sizeof(u64); i++)
 			((u64 *)call->call_data)[i] = call->args[0] + i;
 	atomic_long_inc(&alive(data)->entries);
-	/* A callback may call what it is on. */
+	/* A callback may call what it is on, even under a lock of its own. */
 	kfree(NULL);
+	raw_spin_lock_irqsave(&entry_lock, flags);
+	kfree(NULL);
+	raw_spin_unlock_irqrestore(&entry_lock, flags);
 }
 
 static void on_exit(void *data, const struct tapline_call *call)
