@@ -240,7 +240,7 @@ static int add_sites(struct search *search, uint64_t offset, struct sites *sites
 {
 	int result = 0;
 
-	sites->from_glob = search->is_glob;
+	sites->from_glob = search->is_glob || search->choice == CHOICE_ALL;
 	for (size_t i = 0; !result && i < search->count; i++)
 		result = add_site(search, &search->candidates[i], offset, sites, error);
 	return result;

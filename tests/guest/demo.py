@@ -80,9 +80,10 @@ def traceable():
 
 
 def traceable_functions(pattern, count):
-    """Kernel functions whose names are theirs alone."""
+    """Kernel functions whose names are theirs alone, and which take a kprobe too."""
+    forbidden = set(read("/sys/kernel/debug/kprobes/blacklist").split())
     unique = [name for name in filter(re.compile(pattern).fullmatch, traceable())
-              if traceable()[name] == 1]
+              if traceable()[name] == 1 and name not in forbidden]
     assert len(unique) >= count, f"only {len(unique)} functions match {pattern}"
     return unique[:count]
 

@@ -111,12 +111,15 @@ class KernelNames(ProbeTest):
         count = len(addresses_of("s_next"))
         self.assertGreater(count, 1)
         self.assert_refused("f s_next", rf"\b{count}\b", "s_next@all")
-        result = trace("-F", "f:all s_next@all",
-                       *(f"f:one{n} s_next@{n + 1}" for n in range(count)),
-                       command=["head", "-1", "/proc/kallsyms"])
-        hits = [probe["hits"] for probe in result.summary["probes"]]
-        self.assertEqual(hits[:count], hits[count:])
-        self.assertEqual(sum(map(bool, hits[count:])), 1)
+
+        def hits(choice, status):
+            done = tapline("trace", "-F", f"f s_next@{choice}", "--", "head", "-1", "/proc/kallsyms",
+                           status=status)
+            return done.stdout.count("s_next__entry")
+
+        # One of them is ftrace's own, which cannot be hooked.
+        each = [hits(n + 1, None) for n in range(count)]
+        self.assertEqual(list(filter(None, each)), [hits("all", 0)])
 
     def test_inlined_misspelt_and_untraceable_functions_differ(self):
         self.load_module("demo_values")
