@@ -32,6 +32,7 @@ extern const struct command check_command;
 extern const struct command list_command;
 extern const struct command add_command;
 extern const struct command del_command;
+extern const struct command doctor_command;
 extern const struct command events_command;
 extern const struct command compat_command;
 extern const struct command stat_command;

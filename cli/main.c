@@ -20,6 +20,7 @@ static const struct command *const commands[] = {
 	&compat_command,
 	/* The machine. */
 	&status_command,
+	&doctor_command,
 	&gen_command,
 };
 

@@ -51,4 +51,5 @@ static void __exit tapline_exit(void)
 module_init(tapline_init);
 module_exit(tapline_exit);
 MODULE_DESCRIPTION("A low-jitter dynamic tracer");
+MODULE_VERSION(TAPLINE_VERSION);
 MODULE_LICENSE("GPL");

@@ -3,7 +3,7 @@
 
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
-LIBRARIES := libbpf libdw libelf libkmod libtraceevent libtracefs libzstd
+LIBRARIES := libbpf libdw libelf libkmod libtraceevent libtracefs libzstd zlib
 SONAME := libtapline.so.0
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

@@ -10,6 +10,7 @@ extern "C" {
 #include <tapline/base.h>
 #include <tapline/compat.h>
 #include <tapline/cost.h>
+#include <tapline/doctor.h>
 #include <tapline/event.h>
 #include <tapline/gen.h>
 #include <tapline/printer.h>

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Plans' states: as their owners arm and disarm them, and as modules come and go. */
+#include <linux/security.h>
+
 #include "control/control.h"
 #include "source/source.h"
 
@@ -12,8 +14,12 @@ static void set_state(struct plan *plan, enum tapline_plan_state state, int erro
 static int attach(struct plan *plan, struct module *coming)
 {
 	struct site_key key;
-	int error = plan_locate(plan, coming, &key) ?: site_attach(plan, &key);
+	int error;
 
+	/* The plan may be older than the lockdown. */
+	if (security_locked_down(LOCKDOWN_KPROBES))
+		return -EACCES;
+	error = plan_locate(plan, coming, &key) ?: site_attach(plan, &key);
 	if (!error)
 		set_state(plan, TAPLINE_STATE_ARMED, 0);
 	return error;

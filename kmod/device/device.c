@@ -3,6 +3,7 @@
 #include <linux/capability.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
+#include <linux/security.h>
 
 #include "cost/cost.h"
 #include "device/device.h"
@@ -59,6 +60,22 @@ static int run_ioctl(const struct ioctl *ioctl, struct session *session, void *a
 	return error;
 }
 
+/* Lockdown can begin at any time. What was attached can then only be listed and taken away. */
+static bool is_locked_out(unsigned int number)
+{
+	switch (number) {
+	case TAPLINE_IOC_INFO:
+	case TAPLINE_IOC_STATUS:
+	case TAPLINE_IOC_FETCH_PLAN:
+	case TAPLINE_IOC_DISARM:
+	case TAPLINE_IOC_NEXT_DEFINITION:
+	case TAPLINE_IOC_UNDEFINE:
+		return false;
+	default:
+		return security_locked_down(LOCKDOWN_KPROBES);
+	}
+}
+
 static long device_ioctl(struct file *file, unsigned int number, unsigned long address)
 {
 	u64 argument[ARGUMENT_MAX / sizeof(u64)] = {};
@@ -71,6 +88,8 @@ static long device_ioctl(struct file *file, unsigned int number, unsigned long a
 	if (_IOC_NR(number) >= ARRAY_SIZE(ioctls) || ioctls[_IOC_NR(number)].number != number ||
 	    !ioctls[_IOC_NR(number)].handler || size > sizeof(argument))
 		return -ENOTTY;
+	if (is_locked_out(number))
+		return -EACCES;
 	if (_IOC_DIR(number) & _IOC_WRITE && copy_from_user(argument, user, size))
 		return -EFAULT;
 	error = run_ioctl(&ioctls[_IOC_NR(number)], file->private_data, argument);
@@ -86,6 +105,8 @@ static int device_mmap(struct file *file, struct vm_area_struct *vma)
 
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
+	if (security_locked_down(LOCKDOWN_KPROBES))
+		return -EACCES;
 	return rings ? rings_map(rings, vma) : -EINVAL;
 }
 

@@ -37,7 +37,7 @@ static int listing_read(struct listing *listing, struct tapline_error **error)
 		return error_no_memory(error);
 	if (!device_module_is_loaded())
 		return 0;
-	listing->fd = device_open(&info, error);
+	listing->fd = device_open_to_manage(&info, error);
 	if (listing->fd < 0)
 		return listing->fd;
 	while (!(err = device_call(listing->fd, TAPLINE_IOC_NEXT_DEFINITION, &next))) {

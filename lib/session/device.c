@@ -3,38 +3,15 @@
 
 #include <fcntl.h>
 #include <libkmod.h>
-#include <linux/capability.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
-#include <sys/utsname.h>
 
+#include "doctor/doctor.h"
+#include "types/lines.h"
 #include "util/cleanup.h"
 
 #define MODULE_NAME "tapline"
 #define NODE_TRIES 200
 #define NODE_PAUSE_US 10000
-
-static bool has_capability(unsigned int capability)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	return !syscall(SYS_capget, &header, data) &&
-	       data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
-}
-
-static bool first_line_has(const char *path, const char *text)
-{
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	char line[128];
-
-	return file && fgets(line, sizeof(line), file) && strstr(line, text);
-}
-
-static bool lockdown_is(const char *mode)
-{
-	return first_line_has("/sys/kernel/security/lockdown", mode);
-}
 
 static bool is_absent(int code)
 {
@@ -57,48 +34,56 @@ int device_call(int fd, unsigned long request, void *argument)
 	return 0;
 }
 
+static int call_once(unsigned long request, void *argument)
+{
+	AUTO_CLOSE int fd = open(TAPLINE_DEVICE, O_RDWR | O_CLOEXEC);
+
+	return fd < 0 ? -errno : device_call(fd, request, argument);
+}
+
+int device_read_info(struct tapline_info *info)
+{
+	return call_once(TAPLINE_IOC_INFO, info);
+}
+
+bool device_is_locked_down(void)
+{
+	struct tapline_clock clock;
+	struct tapline_info info;
+
+	return !device_read_info(&info) && call_once(TAPLINE_IOC_CLOCK, &clock) == -EACCES;
+}
+
 int device_explain(struct tapline_error **error, int code, const char *action)
 {
-	if (code == -EPERM || (code == -EACCES && !has_capability(CAP_SYS_ADMIN))) {
-		error_system(error, code, "cannot %s: that takes root (CAP_SYS_ADMIN)", action);
-		error_add_line(error, "Run it with sudo, and outside any user namespace.");
-	} else if (code == -EACCES && !lockdown_is("[none]")) {
-		error_system(error, code, "cannot %s: the kernel is locked down", action);
-		error_add_line(error, "Boot with lockdown=integrity or without lockdown; "
-				      "confidentiality mode forbids tracing.");
-	} else if (code == -ESHUTDOWN) {
-		error_system(error, code, "cannot %s: ftrace is switched off", action);
-		error_add_line(error, "Switch it on with 'sysctl kernel.ftrace_enabled=1'.");
-	} else {
+	unsigned int suspects = 0;
+
+	if (code == -EPERM || code == -EACCES)
+		suspects = CHECK(PRIVILEGE) | CHECK(LOCKDOWN);
+	else if (code == -ESHUTDOWN)
+		suspects = CHECK(FTRACE);
+	if (!doctor_explain(error, code, action, suspects))
 		error_system(error, code, "cannot %s: %s", action, strerror(-code));
-	}
 	return code;
 }
 
-static int explain_missing_module(struct tapline_error **error)
+static int explain_load(struct tapline_error **error, int code)
 {
-	struct utsname system;
+	bool may_be_signature = code == -EKEYREJECTED || code == -ENOKEY || code == -EPERM;
 
-	error_system(error, -ENOENT, "tapline.ko is neither loaded nor installed for kernel %s",
-		     uname(&system) ? "in use" : system.release);
-	error_add_line(error, "Run 'make && sudo make install' in tapline's source, "
-			      "or load the module with insmod.");
-	return -ENOENT;
-}
-
-static const char *load_fix(int code)
-{
-	if (code == -EPERM && !has_capability(CAP_SYS_MODULE))
-		return "That takes root (CAP_SYS_MODULE): run it with sudo.";
-	if (code == -EPERM && first_line_has("/proc/sys/kernel/modules_disabled", "1"))
-		return "kernel.modules_disabled is set: have the module loaded at boot.";
-	if (code == -EKEYREJECTED || code == -ENOKEY ||
-	    (code == -EPERM && (lockdown_is("[integrity]") || lockdown_is("[confidentiality]"))))
-		return "This kernel is locked down or wants signed modules: "
-		       "sign it with a key that the kernel trusts.";
-	if (code == -ENOEXEC || code == -EINVAL || code == -ENOENT)
-		return "Rebuild it against this kernel's headers; dmesg says what did not match.";
-	return "dmesg may say more.";
+	if (doctor_explain(error, code, "load tapline.ko",
+			   CHECK(PRIVILEGE) | CHECK(LOCKDOWN) | CHECK(MODULE) |
+				   (may_be_signature ? CHECK(SIGNATURE) : 0))) {
+		if (code == -ENOENT)
+			doctor_add_lines(error, CHECK(HEADERS) | CHECK(OPTIONS));
+		return code;
+	}
+	error_system(error, code, "cannot load tapline.ko: %s", strerror(-code));
+	error_add_line(error, "%s",
+		       may_be_signature ?
+			       "The kernel may not trust its signature; see tapline-install(7)." :
+			       "dmesg says why. It may need building again for this kernel.");
+	return code;
 }
 
 static int insert_module(struct kmod_list *found, struct tapline_error **error)
@@ -110,11 +95,7 @@ static int insert_module(struct kmod_list *found, struct tapline_error **error)
 	/* Another tapline may have got there first. */
 	if (!result || device_module_is_loaded())
 		return 0;
-	if (result > 0)
-		result = -EIO;
-	error_system(error, result, "cannot load tapline.ko: %s", strerror(-result));
-	error_add_line(error, "%s", load_fix(result));
-	return result;
+	return explain_load(error, result > 0 ? -EIO : result);
 }
 
 static int load_module(struct tapline_error **error)
@@ -127,7 +108,7 @@ static int load_module(struct tapline_error **error)
 		return error_no_memory(error);
 	kmod_set_log_priority(context, 0);
 	if (kmod_module_new_from_lookup(context, MODULE_NAME, &found) || !found)
-		result = explain_missing_module(error);
+		result = explain_load(error, -ENOENT);
 	else
 		result = insert_module(found, error);
 	kmod_module_unref_list(found);
@@ -153,12 +134,20 @@ static int open_node(struct tapline_error **error)
 		if (result)
 			return result;
 	}
-	error_system(error, -ENODEV, "tapline.ko is loaded, but there is no " TAPLINE_DEVICE);
-	error_add_line(error, "In a container, pass that device in from the host.");
+	if (!doctor_explain(error, -ENODEV, "open " TAPLINE_DEVICE, CHECK(MODULE)))
+		device_explain(error, -ENODEV, "open " TAPLINE_DEVICE);
 	return -ENODEV;
 }
 
-int device_open(struct tapline_info *info, struct tapline_error **error)
+static int refuse_version(int fd, struct tapline_error **error)
+{
+	if (!doctor_explain(error, -EPROTO, "use " TAPLINE_DEVICE, CHECK(MODULE)))
+		device_explain(error, -EPROTO, "use " TAPLINE_DEVICE);
+	close(fd);
+	return -EPROTO;
+}
+
+int device_open_to_manage(struct tapline_info *info, struct tapline_error **error)
 {
 	int fd = open_node(error);
 	int result;
@@ -166,16 +155,23 @@ int device_open(struct tapline_info *info, struct tapline_error **error)
 	if (fd < 0)
 		return fd;
 	result = device_call(fd, TAPLINE_IOC_INFO, info);
-	if (result) {
-		device_explain(error, result, "use " TAPLINE_DEVICE);
-	} else if (info->abi != TAPLINE_ABI) {
-		result = error_system(error, -EPROTO,
-				      "the loaded tapline.ko has ABI %u, but this library needs %u",
-				      info->abi, TAPLINE_ABI);
-		error_add_line(error, "Install both from one version, then run 'rmmod tapline'.");
-	} else {
-		return fd;
-	}
+	if (!result)
+		return info->abi == TAPLINE_ABI ? fd : refuse_version(fd, error);
 	close(fd);
-	return result;
+	return device_explain(error, result, "use " TAPLINE_DEVICE);
+}
+
+static int is_other_version(char *line, size_t length, void *context __attribute__((unused)))
+{
+	return length && strcmp(line, TAPLINE_VERSION) != 0;
+}
+
+int device_open(struct tapline_info *info, struct tapline_error **error)
+{
+	int fd = device_open_to_manage(info, error);
+
+	if (fd >= 0 &&
+	    read_lines("/sys/module/" MODULE_NAME "/version", is_other_version, NULL) > 0)
+		return refuse_version(fd, error);
+	return fd;
 }

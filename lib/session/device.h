@@ -8,6 +8,12 @@
 bool device_module_is_loaded(void);
 /* Loads the module if need be, and checks its version. Returns a descriptor or a negative errno. */
 int device_open(struct tapline_info *info, struct tapline_error **error);
+/* The same, but the ABI is enough: after an upgrade, the old module's events must be deletable. */
+int device_open_to_manage(struct tapline_info *info, struct tapline_error **error);
+
+/* These ask a module that is loaded already. */
+int device_read_info(struct tapline_info *info);
+bool device_is_locked_down(void);
 
 /* Returns 0 or a negative errno, and tries again after a signal. Safe in a signal handler. */
 int device_call(int fd, unsigned long request, void *argument);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* What the module's errors about a plan mean to the person who wrote the probe. */
+#include "doctor/doctor.h"
 #include "session/device.h"
 #include "util/cleanup.h"
 
@@ -67,6 +68,8 @@ int refusal_explain(struct tapline_error **error, int code, const struct tapline
 			       probe->module ? probe->module : "", probe->module ? ":" : "",
 			       probe->symbol ? probe->symbol : probe->name, refusal_reason(code));
 	error_point(error, &probe->origin, probe->target_span);
+	if (code == -EOPNOTSUPP && doctor_add_lines(error, CHECK(OPTIONS) | CHECK(CFI)))
+		return code;
 	if (refusal)
 		error_add_line(error, "%s", refusal->fix);
 	return code;

@@ -131,7 +131,7 @@ static int survey_plan(void *context, const struct tapline_plan_status *status)
 static int survey_all(struct tapline_tally *tally, struct tapline_error **error)
 {
 	struct tapline_info info;
-	struct survey survey = { .tally = tally, .fd = device_open(&info, error) };
+	struct survey survey = { .tally = tally, .fd = device_open_to_manage(&info, error) };
 	int result;
 
 	if (survey.fd < 0)

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <tracefs.h>
 
+#include "doctor/doctor.h"
 #include "types/functions.h"
 #include "types/tracefs.h"
 #include "util/cleanup.h"
@@ -17,6 +18,7 @@ static void free_names(char ***names)
 static int check_tracefs(struct tapline_target *target, struct tapline_error **error)
 {
 	char path[PATH_MAX];
+	int code;
 
 	if (!target->is_live)
 		return error_usage(
@@ -27,10 +29,13 @@ static int check_tracefs(struct tapline_target *target, struct tapline_error **e
 			error, -ENOENT,
 			"events need tracefs; as root, run: mount -t tracefs tracefs /sys/kernel/tracing");
 	snprintf(path, sizeof(path), "%s/events", tracefs_tracing_dir());
-	if (access(path, R_OK))
-		return error_system(error, -errno, "cannot read %s: %s%s", path, strerror(errno),
-				    geteuid() ? "; run as root" : "");
-	return 0;
+	if (!access(path, R_OK))
+		return 0;
+	code = -errno;
+	if (doctor_explain(error, code, "read tracefs", CHECK(LOCKDOWN)))
+		return code;
+	return error_system(error, code, "cannot read %s: %s%s", path, strerror(-code),
+			    geteuid() ? "; run as root" : "");
 }
 
 static bool is_file_name(const char *name)

@@ -40,6 +40,8 @@ int gather_tracepoints(struct search *search, struct candidate from);
 struct type tracepoint_type(struct tapline_target *target, struct object *object, const char *name);
 /* From BTF alone, which spares reading the symbols. False proves nothing. */
 bool kernel_has_tracepoint(struct tapline_target *target, const char *name);
+/* The letter of a taint that hides the module's tracepoints, or 0. */
+char loaded_module_harmful_taint(const char *module);
 /* Fails if a module's taint or licence makes the kernel ignore its tracepoints. */
 int check_taint(struct tapline_target *target, struct object *object, struct tapline_error **error);
 

@@ -111,15 +111,23 @@ static int note_harmful_taint(char *line, size_t length, void *taint)
 	return 0;
 }
 
-int check_taint(struct tapline_target *target, struct object *object, struct tapline_error **error)
+char loaded_module_harmful_taint(const char *module)
 {
 	char path[PATH_MAX], taint = '\0';
 
+	snprintf(path, sizeof(path), "/sys/module/%s/taint", module);
+	read_lines(path, note_harmful_taint, &taint);
+	return taint;
+}
+
+int check_taint(struct tapline_target *target, struct object *object, struct tapline_error **error)
+{
+	char taint = '\0';
+
 	if (object_is_kernel(object))
 		return 0;
-	snprintf(path, sizeof(path), "/sys/module/%s/taint", object->name);
 	if (object->is_loaded)
-		read_lines(path, note_harmful_taint, &taint);
+		taint = loaded_module_harmful_taint(object->name);
 	else if (module_file_is_proprietary(object_file(target, object)))
 		taint = 'P';
 	if (!taint)

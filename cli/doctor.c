@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "cli.h"
+
+struct doctor {
+	struct destination destination;
+	bool has_error;
+};
+
+static const char *const severity_names[] = {
+	[TAPLINE_SEVERITY_OK] = "ok",
+	[TAPLINE_SEVERITY_NOTE] = "note",
+	[TAPLINE_SEVERITY_WARNING] = "warning",
+	[TAPLINE_SEVERITY_ERROR] = "error",
+};
+
+static void print_json(const struct tapline_finding *finding)
+{
+	printf("{\"check\":\"%s\",\"severity\":\"%s\",\"message\":", finding->check,
+	       severity_names[finding->severity]);
+	tapline_print_json(finding->message, stdout);
+	fputs(",\"fix\":", stdout);
+	tapline_print_json(finding->fix, stdout);
+	puts("}");
+}
+
+static void print_text(const struct tapline_finding *finding)
+{
+	int indent = printf("%-7s  %-9s  ", severity_names[finding->severity], finding->check);
+
+	tapline_print_text(finding->message, stdout);
+	putchar('\n');
+	if (finding->fix)
+		printf("%*s%s\n", indent, "", finding->fix);
+}
+
+static int print_finding(const struct tapline_finding *finding, void *context)
+{
+	struct doctor *doctor = context;
+
+	doctor->has_error |= finding->severity == TAPLINE_SEVERITY_ERROR;
+	(doctor->destination.format == FORMAT_JSON ? print_json : print_text)(finding);
+	return 0;
+}
+
+static int run_doctor(int argc, char **argv)
+{
+	struct doctor doctor = { 0 };
+	const struct option_group groups[] = { { destination_options, &doctor.destination },
+					       { 0 } };
+	struct arguments arguments;
+	int status = parse_arguments(&doctor_command, groups, argc, argv, &arguments);
+	int result;
+
+	if (status)
+		return status;
+	if (arguments.count)
+		return fail_usage("doctor takes no arguments, but was given \"%s\"",
+				  arguments.words[0]);
+	status = destination_redirect(&doctor.destination);
+	if (status)
+		return status;
+	result = tapline_diagnose(print_finding, &doctor);
+	if (result)
+		return fail("cannot examine this machine: %s", strerror(-result));
+	return doctor.has_error ? STATUS_FAILED : STATUS_OK;
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.synopsis = "[OPTION...]",
+	.summary = "Show what this machine lacks for tracing, and the fix.",
+	.description =
+		"An error stops all tracing, and makes the exit status 1. A warning rules out some\n"
+		"probes, and a note is about something optional. It loads and changes nothing.\n",
+	.examples = "  sudo tapline doctor\n"
+		    "  sudo tapline doctor --format json | jq 'select(.fix)'\n",
+	.run = run_doctor,
+};
