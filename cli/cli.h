@@ -35,6 +35,8 @@ extern const struct command del_command;
 extern const struct command doctor_command;
 extern const struct command events_command;
 extern const struct command compat_command;
+extern const struct command record_command;
+extern const struct command report_command;
 extern const struct command stat_command;
 extern const struct command gen_command;
 extern const struct command status_command;
@@ -85,6 +87,9 @@ struct word_list {
 	size_t count;
 };
 
+/* The words end with NULL, as the library's lists do. */
+int word_list_add(struct word_list *list, const char *word);
+
 /* Start with it zeroed, and end with probe_set_destroy() whatever happened. */
 struct probe_set {
 	struct word_list files;
@@ -93,6 +98,7 @@ struct probe_set {
 	bool wait;
 	bool stack;
 	bool kretprobe;
+	bool duration;
 	struct tapline_target *target;
 	struct tapline_probes *probes;
 };
@@ -116,6 +122,8 @@ enum format {
 	FORMAT_JSON,
 	FORMAT_OPENMETRICS,
 	FORMAT_FOLDED,
+	FORMAT_TRACE_EVENT,
+	FORMAT_HTML,
 };
 
 /* Start with it zeroed. */
@@ -127,6 +135,8 @@ struct destination {
 
 /* -o and --format; the state is a struct destination. */
 extern const struct cli_option destination_options[];
+/* Only --format, for a command whose -o means something else. */
+extern const struct cli_option summary_format_options[];
 
 /* Makes -o's file the standard output, for a command that runs no program. */
 int destination_redirect(const struct destination *destination);

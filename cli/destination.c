@@ -11,6 +11,8 @@ static const char *const format_names[] = {
 	[FORMAT_JSON] = "json",
 	[FORMAT_OPENMETRICS] = "openmetrics",
 	[FORMAT_FOLDED] = "folded",
+	[FORMAT_TRACE_EVENT] = "trace-event",
+	[FORMAT_HTML] = "html",
 };
 
 static int set_path(void *state, const char *path)
@@ -46,6 +48,11 @@ static int set_format(void *state, const char *name)
 const struct cli_option destination_options[] = {
 	{ "output", 'o', "FILE", "Write there, not to standard output", set_path, false },
 	{ "format", 0, "FORMAT", "text (the default), or json for JSON Lines", set_format, false },
+	{ 0 },
+};
+
+const struct cli_option summary_format_options[] = {
+	{ "format", 0, "FORMAT", "Of the summary: text (the default) or json", set_format, false },
 	{ 0 },
 };
 

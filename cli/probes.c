@@ -5,13 +5,14 @@
 
 #include "cli.h"
 
-static int word_list_add(struct word_list *list, const char *word)
+int word_list_add(struct word_list *list, const char *word)
 {
-	const char **words = reallocarray(list->words, list->count + 1, sizeof(*words));
+	const char **words = reallocarray(list->words, list->count + 2, sizeof(*words));
 
 	if (!words)
 		return fail_with(NULL);
 	words[list->count++] = word;
+	words[list->count] = NULL;
 	list->words = words;
 	return STATUS_OK;
 }
@@ -100,6 +101,7 @@ int probe_set_load(struct probe_set *set, const struct arguments *arguments)
 	options.wait = set->wait;
 	options.stack = set->stack;
 	options.kretprobe = set->kretprobe;
+	options.duration = set->duration;
 	if (tapline_probes_create(set->target, &options, &set->probes))
 		return fail_with(NULL);
 	for (size_t i = 0; i < set->files.count; i++)

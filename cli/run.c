@@ -266,7 +266,7 @@ static int prepare(struct run *run, const struct run_steps *steps)
 		status = take_step(run, steps, steps->attach);
 	if (!status)
 		status = open_output(run);
-	if (!status && !stop_is_due() &&
+	if (!status && !stop_is_due() && !steps->handlers &&
 	    tapline_printer_load_symbols(run->printer, run->set.target, run->set.probes, &error))
 		warn(error);
 	return status;
@@ -334,12 +334,14 @@ int run_execute(struct run *run, const struct run_steps *steps)
 	if (!status && run->session)
 		status = arm(run);
 	if (!status) {
-		if (run->session)
+		if (run->session && !run->is_abandoned)
 			status = follow_stream(run, steps);
 		status = first_failure(status, summarize(run, &lost_any));
 	}
 	stop_after(0);
 	stop_disarms(NULL);
+	if (steps->detach)
+		steps->detach(steps->state);
 	tapline_session_destroy(run->session);
 	run->session = NULL;
 	if (run->pidfd >= 0)

@@ -19,6 +19,7 @@ struct run {
 	struct tapline_session *session;
 	struct tapline_printer *printer;
 	uint64_t longest_pause; /* in ns, before the next tick; 0 for no limit */
+	bool is_abandoned; /* attach() was stopped, and has left the session unfit to read */
 
 	struct program program;
 	int pidfd;
@@ -37,6 +38,8 @@ struct run_steps {
 	int (*tick)(struct run *run, void *state);
 	/* Once the session is disarmed and drained, before the summary. */
 	int (*finish)(struct run *run, void *state);
+	/* Just before the session is destroyed, whatever has happened. */
+	void (*detach)(void *state);
 	/* Where events and gaps go, or NULL for run->printer. Notices always go there. */
 	const struct tapline_handlers *handlers;
 	/* What a negative errno from those handlers means. */

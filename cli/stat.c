@@ -19,23 +19,10 @@ struct job {
 	uint64_t next_read;
 };
 
-/* The library's lists end with NULL. */
-static int append(struct word_list *list, const char *word)
-{
-	const char **words = reallocarray(list->words, list->count + 2, sizeof(*words));
-
-	if (!words)
-		return fail_with(NULL);
-	words[list->count++] = word;
-	words[list->count] = NULL;
-	list->words = words;
-	return STATUS_OK;
-}
-
-#define DEFINE_ADDER(list)                                       \
-	static int add_##list(void *job, const char *text)       \
-	{                                                        \
-		return append(&((struct job *)job)->list, text); \
+#define DEFINE_ADDER(list)                                              \
+	static int add_##list(void *job, const char *text)              \
+	{                                                               \
+		return word_list_add(&((struct job *)job)->list, text); \
 	}
 
 DEFINE_ADDER(by)

@@ -143,6 +143,11 @@ void stop_after(uint64_t ns)
 	setitimer(ITIMER_REAL, &timer, NULL);
 }
 
+void stop_now(void)
+{
+	state.is_due = true;
+}
+
 bool stop_is_due(void)
 {
 	return state.is_due;

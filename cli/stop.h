@@ -19,6 +19,8 @@ void stop_disarms(struct tapline_session *session);
 void stop_with_child(pid_t pid);
 void stop_after(uint64_t ns);
 
+/* As if the time had run out. */
+void stop_now(void);
 bool stop_is_due(void);
 /* The signal that asked for it, or 0; and whether a terminal sent it to the whole group. */
 int stop_signal(void);

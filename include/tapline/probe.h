@@ -15,6 +15,7 @@ struct tapline_probe_options {
 	bool wait; /* accept a module that is installed but not loaded */
 	bool stack; /* add the kernel stack */
 	bool kretprobe; /* for exits, leaving the function's one direct call to eBPF or a live patch */
+	bool duration; /* exits record $duration unasked, as a recording's slices need */
 };
 
 /* @options may be NULL. The target must outlive the list. */

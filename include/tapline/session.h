@@ -20,6 +20,7 @@ struct tapline_session_options {
 	bool follow; /* and the descendants that it has from now on */
 	bool include_self; /* do not filter out the calling process */
 	bool timed; /* time every hit, for tapline_session_cost() */
+	bool overwrite; /* keep only the latest events, for a recorder's snapshots */
 };
 
 /* Loads the module if it is installed but not loaded. @options may be NULL. */

@@ -15,6 +15,8 @@ extern "C" {
 #include <tapline/gen.h>
 #include <tapline/printer.h>
 #include <tapline/probe.h>
+#include <tapline/recorder.h>
+#include <tapline/recording.h>
 #include <tapline/registry.h>
 #include <tapline/session.h>
 #include <tapline/stat.h>

@@ -267,7 +267,8 @@ struct tapline_ring_state {
 	 */
 	__u64 lost;
 	__u64 gap_time;
-	__u64 reserved[13]; /* keeps levels on cache lines of their own */
+	__u64 oldest; /* the first packet that a hold protects; see uapi/hold.h */
+	__u64 reserved[12]; /* keeps levels on cache lines of their own */
 };
 
 /*
@@ -374,12 +375,12 @@ struct tapline_rings {
 	__u64 ring_size; /* a power of two, from TAPLINE_RING_MIN to TAPLINE_RING_MAX */
 	__u64 map_size; /* out. mmap gives ENXIO for a CPU that is not traced. */
 	__u64 data_offset; /* out */
-	__u32 flags;
+	__u32 flags; /* see uapi/hold.h */
 	__u32 reserved;
 };
 
 enum tapline_sink {
-	TAPLINE_SINK_RING, /* takes no config */
+	TAPLINE_SINK_RING, /* takes no config, unless it is a trigger; see uapi/hold.h */
 	TAPLINE_SINK_STAT, /* see uapi/stat.h */
 	TAPLINE_SINK_COUNT
 };

@@ -34,6 +34,7 @@ static const struct ioctl {
 	IOCTL(TAPLINE_IOC_DISARM, session_disarm, AFTER_SETUP),
 	IOCTL(TAPLINE_IOC_CLOCK, session_clock, ANY_TIME),
 	IOCTL(TAPLINE_IOC_RELEASE, session_release, ANY_TIME),
+	IOCTL(TAPLINE_IOC_HOLD, session_hold, AFTER_SETUP),
 	IOCTL(TAPLINE_IOC_NOTICE, session_notice, ANY_TIME),
 	IOCTL(TAPLINE_IOC_STATUS, status_list, ANY_TIME),
 	IOCTL(TAPLINE_IOC_FETCH_PLAN, status_fetch_plan, ANY_TIME),

@@ -37,6 +37,7 @@ int session_arm(struct session *session, void *argument);
 int session_disarm(struct session *session, void *argument);
 int session_clock(struct session *session, void *argument);
 int session_release(struct session *session, void *argument);
+int session_hold(struct session *session, void *argument);
 int session_notice(struct session *session, void *argument);
 int session_turn_stats(struct session *session, void *argument);
 int session_take_rows(struct session *session, void *argument);

@@ -106,9 +106,17 @@ static int add_plan(struct session *session, const struct tapline_add *add, cons
 
 static int add_to_rings(struct session *session, const struct tapline_add *add)
 {
-	if (add->config_size || !session->rings)
+	struct tapline_ring_config config = {};
+
+	if (!session->rings || (add->config_size && add->config_size != sizeof(config)))
 		return -EINVAL;
-	return add_plan(session, add, &ring_sink, session->rings);
+	if (add->config_size && !session->rings->overwrites)
+		return -EINVAL;
+	if (copy_from_user(&config, u64_to_user_ptr(add->config), add->config_size))
+		return -EFAULT;
+	if (config.flags & ~TAPLINE_RING_TRIGGER)
+		return -EINVAL;
+	return add_plan(session, add, config.flags ? &trigger_sink : &ring_sink, session->rings);
 }
 
 static int add_to_stats(struct session *session, const struct tapline_add *add)
@@ -179,6 +187,11 @@ int session_release(struct session *session, void *argument)
 	const struct rings *rings = session_rings(session);
 
 	return rings ? rings_release(rings, argument) : -EINVAL;
+}
+
+int session_hold(struct session *session, void *argument)
+{
+	return session->rings ? rings_hold(session->rings, *(const u32 *)argument) : -EINVAL;
 }
 
 int session_turn_stats(struct session *session, void *argument)

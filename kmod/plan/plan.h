@@ -101,6 +101,7 @@ struct plan {
 	u64 *addresses; /* of its places; they change only while it is detached */
 	const struct frame_ops *frame_ops;
 	const struct sink *sink;
+	struct rings *rings_to_hold; /* if it is a trigger */
 	struct plan_timer *timer; /* if its hits are timed */
 	/*
 	 * Optional, for an exit; set it before arming. Context: see tap_handler. Runs as a call

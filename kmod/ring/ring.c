@@ -9,9 +9,16 @@ void ring_init(struct ring *ring, struct tapline_ring_state *state, void *data, 
 		.task.header = { .id = TAPLINE_RECORD_TASK, .size = sizeof(ring->task) },
 		.data = data,
 		.packet_count = size / TAPLINE_PACKET_SIZE,
+		.window = size / TAPLINE_PACKET_SIZE,
 		.cpu = cpu,
 		.level = level,
 	};
+}
+
+void ring_overwrite_unless(struct ring *ring, const unsigned long *hold)
+{
+	ring->hold = hold;
+	ring->window = 0;
 }
 
 int ring_release(struct ring *ring, u64 sequence)
@@ -48,15 +55,40 @@ static noinline void lose_record(struct ring *ring, u64 now)
 	ring_publish(ring, 0);
 }
 
+/* A hold protects the newest three quarters, which leaves room for what follows the trigger. */
+static __always_inline bool may_overwrite(struct ring *ring, u64 sequence, u64 released)
+{
+	u64 kept = ring->packet_count - ring->packet_count / 4;
+
+	if (!ring->hold)
+		return false;
+	/*
+	 * Orders the busy mark before the load below. Pairs with the barrier in rings_hold(): either
+	 * this sees the hold, or the reader sees the mark and waits for the new oldest packet.
+	 */
+	smp_mb();
+	if (smp_load_acquire(ring->hold))
+		return sequence - (released > ring->oldest ? released : ring->oldest) <
+		       ring->packet_count;
+	if (sequence >= kept) {
+		ring->oldest = sequence + 1 - kept;
+		WRITE_ONCE(ring->state->oldest, ring->oldest);
+	}
+	return true;
+}
+
 bool ring_turn_packet(struct ring *ring, u64 now)
 {
 	u64 sequence = ring->next_sequence;
 	struct tapline_packet *packet;
+	u64 released;
 
 	if (ring->limit)
 		close_packet(ring);
 	/* Pairs with the release in ring_release(). */
-	if (unlikely(sequence - smp_load_acquire(&ring->released) >= ring->packet_count)) {
+	released = smp_load_acquire(&ring->released);
+	if (unlikely(sequence - released >= ring->window) &&
+	    !may_overwrite(ring, sequence, released)) {
 		lose_record(ring, now);
 		return false;
 	}

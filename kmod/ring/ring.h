@@ -26,6 +26,9 @@ struct ring {
 
 	char *data;
 	u64 packet_count; /* a power of two */
+	u64 window; /* packets that may be unreleased with no more ado: all, or 0 if it overwrites */
+	const unsigned long *hold; /* if it overwrites: it must not while this is other than 0 */
+	u64 oldest;
 	u64 next_sequence;
 	u64 lost;
 	u64 gap_time;
@@ -39,6 +42,9 @@ struct ring {
 
 void ring_init(struct ring *ring, struct tapline_ring_state *state, void *data, size_t size,
 	       unsigned int cpu, unsigned int level);
+
+/* Before the first write. */
+void ring_overwrite_unless(struct ring *ring, const unsigned long *hold);
 
 /* Context: any CPU. */
 int ring_release(struct ring *ring, u64 sequence);

@@ -8,6 +8,11 @@
 
 static_assert(TAPLINE_LEVELS * sizeof(struct tapline_ring_state) <= DATA_OFFSET);
 
+enum {
+	HOLD_ASKED,
+	HOLD_READING
+};
+
 static int add_cpu(struct rings *rings, int cpu, size_t ring_size)
 {
 	struct tapline_ring_state *states = vzalloc_node(rings->map_size, cpu_to_node(cpu));
@@ -15,9 +20,14 @@ static int add_cpu(struct rings *rings, int cpu, size_t ring_size)
 	if (!states)
 		return -ENOMEM;
 	rings->memory[cpu] = states;
-	for (unsigned int level = 0; level < TAPLINE_LEVELS; level++)
-		ring_init(&per_cpu_ptr(rings->lanes, cpu)->level[level].ring, &states[level],
-			  (char *)states + DATA_OFFSET + level * ring_size, ring_size, cpu, level);
+	for (unsigned int level = 0; level < TAPLINE_LEVELS; level++) {
+		struct ring *ring = &per_cpu_ptr(rings->lanes, cpu)->level[level].ring;
+
+		ring_init(ring, &states[level], (char *)states + DATA_OFFSET + level * ring_size,
+			  ring_size, cpu, level);
+		if (rings->overwrites)
+			ring_overwrite_unless(ring, &rings->hold);
+	}
 	return 0;
 }
 
@@ -27,8 +37,9 @@ struct rings *rings_create(const struct scope *scope, struct tapline_rings *requ
 	struct rings *rings;
 	int cpu;
 
-	if (request->flags || request->reserved || !is_power_of_2(request->ring_size) ||
-	    request->ring_size < TAPLINE_RING_MIN || request->ring_size > TAPLINE_RING_MAX)
+	if (request->flags & ~TAPLINE_RINGS_OVERWRITE || request->reserved ||
+	    !is_power_of_2(request->ring_size) || request->ring_size < TAPLINE_RING_MIN ||
+	    request->ring_size > TAPLINE_RING_MAX)
 		return ERR_PTR(-EINVAL);
 	request->data_offset = DATA_OFFSET;
 	request->map_size = PAGE_ALIGN(DATA_OFFSET + TAPLINE_LEVELS * request->ring_size);
@@ -39,6 +50,7 @@ struct rings *rings_create(const struct scope *scope, struct tapline_rings *requ
 	if (!rings)
 		return ERR_PTR(-ENOMEM);
 	rings->map_size = request->map_size;
+	rings->overwrites = request->flags & TAPLINE_RINGS_OVERWRITE;
 	rings->lanes = alloc_percpu(struct lanes);
 	if (!rings->lanes)
 		goto destroy;
@@ -92,4 +104,36 @@ int rings_release(const struct rings *rings, const struct tapline_release *relea
 		return -EINVAL;
 	return ring_release(&per_cpu_ptr(rings->lanes, release->cpu)->level[release->level].ring,
 			    release->sequence);
+}
+
+void rings_ask_for_hold(struct rings *rings)
+{
+	/* Orders a trigger's record before the request. Pairs with the barrier in rings_hold(). */
+	smp_mb();
+	if (!test_bit(HOLD_ASKED, &rings->hold))
+		set_bit(HOLD_ASKED, &rings->hold);
+}
+
+int rings_hold(struct rings *rings, enum tapline_hold_step step)
+{
+	if (!rings->overwrites)
+		return -EINVAL;
+	switch (step) {
+	case TAPLINE_HOLD_ASK:
+		rings_ask_for_hold(rings);
+		return 0;
+	case TAPLINE_HOLD_BEGIN:
+		if (!test_bit(HOLD_ASKED, &rings->hold))
+			return -EAGAIN;
+		set_bit(HOLD_READING, &rings->hold);
+		clear_bit(HOLD_ASKED, &rings->hold);
+		/* Orders the hold before the reader's look at the rings. See may_overwrite(). */
+		smp_mb();
+		return 0;
+	case TAPLINE_HOLD_END:
+		/* Orders the reader's loads before the stores that overwrite what it read. */
+		clear_bit_unlock(HOLD_READING, &rings->hold);
+		return 0;
+	}
+	return -EINVAL;
 }

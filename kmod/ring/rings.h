@@ -4,6 +4,7 @@
 #define TAPLINE_RING_RINGS_H
 
 #include <linux/mm_types.h>
+#include <tapline/uapi/hold.h>
 
 #include "plan/scope.h"
 #include "ring/ring.h"
@@ -24,6 +25,8 @@ struct lanes {
 struct rings {
 	struct lanes __percpu *lanes;
 	size_t map_size;
+	bool overwrites;
+	unsigned long hold; /* the reasons not to overwrite now */
 	void *memory[]; /* for each CPU; NULL outside the scope */
 };
 
@@ -32,8 +35,12 @@ struct rings *rings_create(const struct scope *scope, struct tapline_rings *requ
 void rings_destroy(struct rings *rings);
 int rings_map(const struct rings *rings, struct vm_area_struct *vma);
 int rings_release(const struct rings *rings, const struct tapline_release *release);
+int rings_hold(struct rings *rings, enum tapline_hold_step step);
+/* Context: any. */
+void rings_ask_for_hold(struct rings *rings);
 
-/* Its config is the struct rings. */
+/* The config of each is the struct rings. A trigger records its hit, then asks for a hold. */
 extern const struct sink ring_sink;
+extern const struct sink trigger_sink;
 
 #endif

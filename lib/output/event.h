@@ -36,9 +36,10 @@ struct tapline_gap {
 struct tapline_notice {
 	uint64_t time;
 	const char *message;
-	const char *module; /* NULL if it is about no module; the rest is then unset */
-	const char *state;
+	const char *module; /* NULL if it is about no module */
+	const char *state; /* of the module's probes, or "start" or "end" of the snapshot */
 	uint32_t probe_count;
+	uint32_t snapshot; /* from 1; 0 if it is about none */
 };
 
 /* A string, an array or a stack within a record. */

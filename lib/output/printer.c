@@ -73,7 +73,7 @@ struct formatter *printer_formatter(struct tapline_printer *printer)
 	return &printer->out;
 }
 
-static bool has_addresses(const struct tapline_probe *probe)
+bool probe_has_addresses(const struct tapline_probe *probe)
 {
 	for (size_t i = 0; i < probe->field_count; i++)
 		if (probe->fields[i].format == FIELD_SYMBOL ||
@@ -86,7 +86,7 @@ int tapline_printer_load_symbols(struct tapline_printer *printer, struct tapline
 				 const struct tapline_probes *probes, struct tapline_error **error)
 {
 	for (size_t i = 0; i < tapline_probes_count(probes); i++)
-		if (has_addresses(tapline_probes_get(probes, i)))
+		if (probe_has_addresses(tapline_probes_get(probes, i)))
 			return live_namer_init(&printer->live, target_symbols(target),
 					       &printer->out.namer, error);
 	return 0;
@@ -253,7 +253,8 @@ static void write_json_end(struct writer *writer, const struct tapline_probe *pr
 	write_char(writer, '}');
 }
 
-int tapline_printer_event(struct tapline_printer *printer, const struct tapline_event *event)
+static __always_inline void write_values(struct tapline_printer *printer,
+					 const struct tapline_event *event)
 {
 	const struct layout *layout = find_layout(printer, event);
 	const struct tapline_probe *probe = event->probe;
@@ -264,9 +265,8 @@ int tapline_printer_event(struct tapline_printer *printer, const struct tapline_
 	_Static_assert(TAPLINE_MAX_FIELDS <= UINT8_MAX, "cut_fields holds indices");
 	if (!layout) {
 		writer->error = -ENOMEM;
-		return writer->error;
+		return;
 	}
-	write_line_start(printer, event);
 	write_piece(writer, layout->text, layout->piece_end[0]);
 	for (size_t i = 0; i < probe->field_count; i++) {
 		size_t start = layout->piece_end[i];
@@ -277,7 +277,18 @@ int tapline_printer_event(struct tapline_printer *printer, const struct tapline_
 	}
 	if (printer->out.json)
 		write_json_end(writer, probe, cut_fields, cut_count);
-	return writer_end_line(writer);
+}
+
+void printer_write_values(struct tapline_printer *printer, const struct tapline_event *event)
+{
+	write_values(printer, event);
+}
+
+int tapline_printer_event(struct tapline_printer *printer, const struct tapline_event *event)
+{
+	write_line_start(printer, event);
+	write_values(printer, event);
+	return writer_end_line(&printer->out.writer);
 }
 
 int tapline_printer_gap(struct tapline_printer *printer, const struct tapline_gap *gap)
@@ -331,6 +342,11 @@ int tapline_printer_notice(struct tapline_printer *printer, const struct tapline
 		write_json_string(writer, notice->state);
 		WRITE_LITERAL(writer, ",\"probes\":");
 		write_unsigned(writer, notice->probe_count);
+	} else if (notice->snapshot) {
+		WRITE_LITERAL(writer, ",\"snapshot\":");
+		write_unsigned(writer, notice->snapshot);
+		WRITE_LITERAL(writer, ",\"state\":");
+		write_json_string(writer, notice->state);
 	}
 	write_char(writer, '}');
 	return writer_end_line(writer);

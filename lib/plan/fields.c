@@ -337,6 +337,38 @@ static int add_stack(struct compiler *c)
 	return compiler_check_size(c, c->line->syntax.span);
 }
 
+static bool mark_duration(struct compiler *c)
+{
+	for (size_t i = 0; i < c->builder.field_count; i++) {
+		const struct tapline_value *value = &c->builder.fields[i];
+
+		if (value->kind == TAPLINE_VALUE_WORD && value->length == 8 &&
+		    value->op_count == 1 &&
+		    c->builder.ops[value->first_op].code == TAPLINE_OP_DURATION) {
+			c->probe->fields[i].is_duration = true;
+			return true;
+		}
+	}
+	return false;
+}
+
+static int add_duration(struct compiler *c)
+{
+	struct tapline_value form = { .kind = TAPLINE_VALUE_WORD, .length = 8 };
+	struct field *field = new_field(c, "$duration");
+
+	if (field)
+		field->type_name = strdup("u64");
+	if (!field || !field->type_name)
+		return compiler_no_memory(c);
+	field->size = 8;
+	field->is_duration = true;
+	field->is_implied = true;
+	builder_add_ops(&c->builder, &(struct tapline_op){ .code = TAPLINE_OP_DURATION }, 1, &form);
+	builder_add_field(&c->builder, &form);
+	return compiler_check_size(c, c->line->syntax.span);
+}
+
 int compile_fields(struct compiler *c)
 {
 	int err = add_fetches(c, c->line);
@@ -346,6 +378,8 @@ int compile_fields(struct compiler *c)
 			err = add_event_field(c, &c->event->fields[i]);
 	for (size_t i = 0; !err && i < c->extra_count; i++)
 		err = add_fetches(c, &c->extras[i]);
+	if (!err && c->line->syntax.is_return && !mark_duration(c) && c->options->duration)
+		err = add_duration(c);
 	if (!err && c->options->stack)
 		err = add_stack(c);
 	return err;

@@ -35,6 +35,8 @@ struct field {
 	uint8_t size; /* of an integer or an element, in bytes */
 	bool is_signed;
 	bool is_errno; /* a value from -4095 to -1 is an error number: a signed or pointer $retval */
+	bool is_duration; /* the first field that is all of an exit's $duration */
+	bool is_implied; /* that, if the probe did not ask for it */
 	bool is_array; /* integers come as TAPLINE_VALUE_BYTES, whose ref gives their number */
 	uint16_t count; /* of an array; 0 if it is dynamic */
 	uint8_t bit_offset; /* of an array of bitfields; the plan extracts a single one itself */

@@ -36,7 +36,8 @@ static int allocate(struct mapping *mapping, const struct mapping_request *reque
 	int result;
 
 	for (;; size /= 2) {
-		mapping->layout = (struct tapline_rings){ .ring_size = size };
+		mapping->layout = (struct tapline_rings){ .ring_size = size,
+							  .flags = request->flags };
 		result = device_call(request->fd, TAPLINE_IOC_RINGS, &mapping->layout);
 		if (result != -E2BIG && result != -ENOMEM)
 			return result ? device_explain(error, result, "make the rings") : 0;

@@ -17,6 +17,7 @@ struct mapping_request {
 	unsigned int cpu_count; /* one past the highest possible CPU */
 	unsigned int traced_cpus;
 	uint64_t ring_size; /* at most TAPLINE_RING_MAX; 0 for the default */
+	uint32_t flags; /* for TAPLINE_IOC_RINGS */
 };
 
 /* Adds each ring to @merge. */

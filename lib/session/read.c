@@ -54,18 +54,26 @@ static int release_packets(void *session, const struct ring_reader *ring)
 	return device_call(fd_of(session), TAPLINE_IOC_RELEASE, &release);
 }
 
+static int hold_rings(void *session, enum tapline_hold_step step)
+{
+	return device_call(fd_of(session), TAPLINE_IOC_HOLD, &(uint32_t){ step });
+}
+
 const struct reader_source session_source = {
 	.clock = fetch_clock,
 	.notice = fetch_notice,
 	.losses = fetch_losses,
 	.release = release_packets,
+	.hold = hold_rings,
 };
 
-static int copy_handlers(struct tapline_handlers *ours, const struct tapline_handlers *theirs,
-			 struct tapline_error **error)
+static int prepare_to_read(const struct tapline_session *session, struct tapline_handlers *ours,
+			   const struct tapline_handlers *theirs, struct tapline_error **error)
 {
 	int result = copy_options(ours, sizeof(*ours), theirs);
 
+	if (session->options.overwrite && !session->reader.store)
+		return error_usage(error, -EINVAL, "a session that overwrites needs a recorder");
 	return result ?
 		       error_usage(error, result, "this libtapline is too old for these handlers") :
 		       0;
@@ -75,7 +83,7 @@ int tapline_session_read(struct tapline_session *session, const struct tapline_h
 			 struct tapline_error **error)
 {
 	struct tapline_handlers ours;
-	int result = copy_handlers(&ours, handlers, error);
+	int result = prepare_to_read(session, &ours, handlers, error);
 
 	return result ? result : reader_read(&session->reader, &ours, error);
 }
@@ -120,13 +128,13 @@ int tapline_session_drain(struct tapline_session *session, const struct tapline_
 			  struct tapline_error **error)
 {
 	struct tapline_handlers ours;
-	int result = copy_handlers(&ours, handlers, error);
+	int result = prepare_to_read(session, &ours, handlers, error);
 
 	if (!result)
 		result = tapline_session_disarm(session, error);
 	if (!result)
 		result = reader_drain(&session->reader, &ours, error);
-	return result ? result : audit_session(session, error);
+	return result || session->options.overwrite ? result : audit_session(session, error);
 }
 
 static int tally_plan(void *context, const struct tapline_plan_status *status)

@@ -94,11 +94,14 @@ static int fetch_notices(struct round *round)
 static int hand_over_gap(struct round *round, struct tapline_gap gap)
 {
 	const struct tapline_handlers *handlers = round->handlers;
+	struct reader_store *store = round->reader->store;
+	int result;
 
 	/* A gap that goes on after it was first marked keeps the time when it began. */
 	gap.time = later(gap.time, round->reader->position);
 	round->reader->position = gap.time;
-	return handlers->gap ? handlers->gap(handlers->context, &gap) : 0;
+	result = store ? store->gap(store, &gap, round->error) : 0;
+	return !result && handlers->gap ? handlers->gap(handlers->context, &gap) : result;
 }
 
 static int hand_over_aside(struct round *round, const struct aside *aside)
@@ -109,14 +112,17 @@ static int hand_over_aside(struct round *round, const struct aside *aside)
 		.message = "the cycle counter has become unstable: from here on, times and the "
 			   "order across CPUs may be wrong; restart tapline to use another clock",
 	};
+	struct reader_store *store = round->reader->store;
 	char text[NOTICE_TEXT_MAX];
+	int result;
 
 	if (aside->kind == ASIDE_GAP)
 		return hand_over_gap(round, aside->gap);
 	if (aside->kind == ASIDE_MODULE)
 		notice = notice_describe(&aside->module, notice.time, text);
 	round->reader->position = notice.time;
-	return handlers->notice ? handlers->notice(handlers->context, &notice) : 0;
+	result = store ? store->notice(store, &notice, round->error) : 0;
+	return !result && handlers->notice ? handlers->notice(handlers->context, &notice) : result;
 }
 
 static int hand_over_asides(struct round *round, uint64_t until)
@@ -156,15 +162,13 @@ static int hand_over_item(struct round *round, const struct ring_reader *ring, u
 	return handlers->event ? handlers->event(handlers->context, &event) : 0;
 }
 
-static int explain_merge(struct round *round, int code)
+int reader_blame(const struct ring_reader *ring, int code, struct tapline_error **error)
 {
-	const struct ring_reader *ring = round->reader->merge.culprit;
-
 	if (code != -EBADMSG)
-		return device_explain(round->error, code, "hand a packet back");
-	error_system(round->error, code, "packet %" PRIu64 " of ring %u on CPU %u is damaged",
+		return device_explain(error, code, "hand a packet back");
+	error_system(error, code, "packet %" PRIu64 " of ring %u on CPU %u is damaged",
 		     ring->sequence, ring->level, ring->cpu);
-	error_add_line(round->error, "This is a fault in tapline: please report it.");
+	error_add_line(error, "This is a fault in tapline: please report it.");
 	return code;
 }
 
@@ -173,8 +177,13 @@ static int merge_rings(struct round *round, uint64_t quiet_time, size_t budget)
 {
 	struct reader *reader = round->reader;
 	const struct ring_reader *ring;
-	int result = merge_begin(&reader->merge, quiet_time);
+	int result;
 
+	if (reader->store) {
+		reader->merge.limit = quiet_time;
+		return reader->store->take(reader->store, round->error);
+	}
+	result = merge_begin(&reader->merge, quiet_time);
 	while (!result && budget && (result = merge_next(&reader->merge, &ring)) > 0) {
 		uint64_t time = clock_convert(&reader->clock, ring->item.time);
 
@@ -192,7 +201,7 @@ static int merge_rings(struct round *round, uint64_t quiet_time, size_t budget)
 	}
 	if (!result)
 		result = merge_end(&reader->merge);
-	return result ? explain_merge(round, result) : !budget;
+	return result ? reader_blame(reader->merge.culprit, result, round->error) : !budget;
 }
 
 /* Until the end, a full ring is left to its packets, which know where the gap fell. */

@@ -6,6 +6,8 @@
 #ifndef TAPLINE_SESSION_READER_H
 #define TAPLINE_SESSION_READER_H
 
+#include <tapline/uapi/hold.h>
+
 #include "session/clock.h"
 #include "session/merge.h"
 
@@ -18,6 +20,16 @@ struct reader_source {
 	/* Sums over the plans. Without @wait it may give -EAGAIN. */
 	int (*losses)(void *context, bool wait, uint64_t lost[TAPLINE_LOSS_COUNT]);
 	int (*release)(void *context, const struct ring_reader *ring);
+	int (*hold)(void *context, enum tapline_hold_step step);
+};
+
+/* Takes the rings' records and gaps in bulk, in place of the merge, and gets a copy of the rest. */
+struct reader_store {
+	int (*take)(struct reader_store *store, struct tapline_error **error);
+	int (*gap)(struct reader_store *store, const struct tapline_gap *gap,
+		   struct tapline_error **error);
+	int (*notice)(struct reader_store *store, const struct tapline_notice *notice,
+		      struct tapline_error **error);
 };
 
 /* Something that did not come through a ring, and waits for the stream to reach its time. */
@@ -36,6 +48,7 @@ struct aside {
 
 struct reader {
 	const struct reader_source *source;
+	struct reader_store *store; /* or NULL */
 	struct shapes shapes; /* the owner fills in these, and the merge's rings */
 	struct merge merge;
 	struct clock_map clock;
@@ -51,6 +64,8 @@ struct reader {
 
 void reader_init(struct reader *reader, const struct reader_source *source, void *context);
 void reader_destroy(struct reader *reader);
+/* Explains a failure to follow @ring, or to hand its packets back. Returns @code. */
+int reader_blame(const struct ring_reader *ring, int code, struct tapline_error **error);
 
 /* Call it just before arming, so that every record has a reading of the clocks behind it. */
 int reader_start(struct reader *reader, struct tapline_error **error);

@@ -115,6 +115,7 @@ static int make_rings(struct tapline_session *session, struct tapline_error **er
 		.cpu_count = session->info.cpu_count,
 		.traced_cpus = chosen ? chosen : session->info.cpu_count,
 		.ring_size = session->options.ring_size,
+		.flags = session->options.overwrite ? TAPLINE_RINGS_OVERWRITE : 0,
 	};
 	int result = mapping_create(&session->mapping, &request, &session->reader.merge, error);
 
@@ -187,6 +188,9 @@ int session_add(struct tapline_session *session, const struct tapline_probe *pro
 
 	if (session->was_armed)
 		return error_usage(error, -EBUSY, "probes cannot join a session that was armed");
+	if (session->reader.store)
+		return error_usage(error, -EBUSY,
+				   "probes cannot join a session that has a recorder");
 	if (tapline_session_probe_count(session) == TAPLINE_MAX_PLANS)
 		return error_usage(error, -E2BIG, "one run takes at most %d probes",
 				   TAPLINE_MAX_PLANS);

@@ -21,6 +21,7 @@ struct sink_choice {
 struct session_entry {
 	const struct tapline_probe *probe;
 	enum tapline_sink sink;
+	bool is_trigger;
 	int refusal; /* why it was left out, or 0 */
 };
 

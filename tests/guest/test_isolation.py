@@ -3,9 +3,11 @@
 import json
 import os
 import subprocess
+import tempfile
 
 from demo import ProbeTest, fire, fired, read
 from harness import smoke, tapline, wait_until, write
+from recordings import Recorder
 
 BOOT_ARGS = "nohz_full=1 isolcpus=nohz,domain,managed_irq,1 rcu_nocbs=1 irqaffinity=0 tsc=reliable"
 GUESTS = ("6.1", "6.12", "6.12-rt", "7.3")
@@ -95,6 +97,14 @@ class Isolation(ProbeTest):
         tapline("add", "t:ticks demo_tick sequence name=name:string letters=+0(name):u8[3]")
         self.addCleanup(tapline, "del", "ticks")
         self.assert_quiet_callbacks("subscribe ticks", "entries")
+
+    def test_a_flight_recorder_and_its_snapshots_send_no_interrupt(self):
+        directory = self.enterContext(tempfile.TemporaryDirectory())
+        with Recorder(directory, "-b", "64K", "t demo_tick sequence", "--snapshots", "all",
+                      "--snapshot-on", "t:trigger demo_tick if !(sequence & 63)") as recorder:
+            self.assertEqual(
+                self.interrupts_while_busy(reads=lambda: recorder.stderr.count("saved")), 0)
+            self.assertGreater(recorder.stop().summary["hits"], 2 * HITS)
 
     def test_the_kernels_own_reader_fails_that_measure(self):
         write(EVENT, 1)

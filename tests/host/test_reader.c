@@ -263,7 +263,8 @@ static int on_notice(void *context, const struct tapline_notice *notice)
 	return 0;
 }
 
-static const struct reader_source source = { fetch_clock, fetch_notice, fetch_losses, release };
+static const struct reader_source source = { fetch_clock, fetch_notice, fetch_losses, release,
+					     NULL };
 static const struct tapline_handlers handlers = { sizeof(handlers), NULL, on_event, on_gap,
 						  on_notice };
 

@@ -83,7 +83,7 @@ class Background:
         self.output, self._stdout, self._stderr = scratch_file(), scratch_file(), scratch_file()
         with open(self._stdout, "w") as stdout, open(self._stderr, "w") as stderr:
             self.process = subprocess.Popen(
-                [*prefix, "tapline", *json_arguments(subcommand, self.output, arguments, command)],
+                [*prefix, "tapline", *self.command_line(arguments, command)],
                 stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, start_new_session=True)
         self.pid = self.process.pid
         try:
@@ -92,6 +92,9 @@ class Background:
         except BaseException:
             self.close()
             raise
+
+    def command_line(self, arguments, command):
+        return json_arguments(self.subcommand, self.output, arguments, command)
 
     def _armed(self):
         exited = self.process.poll() is not None

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "record/clock_history.h"
+
+/* A line may grow to this fraction of its age. Any 64-bit history then has under 3,000 of them. */
+#define AGE_FRACTION 32
+
+static void thin_out(struct clock_history *history)
+{
+	struct clock_pair *pairs = history->pairs;
+	struct clock_pair last = pairs[history->count - 1];
+	size_t kept = 1;
+
+	for (size_t i = 1; i + 1 < history->count; i++)
+		if (pairs[i + 1].ticks - pairs[kept - 1].ticks >
+		    (last.ticks - pairs[i + 1].ticks) / AGE_FRACTION)
+			pairs[kept++] = pairs[i];
+	pairs[kept++] = last;
+	history->count = kept;
+}
+
+bool clock_history_add(struct clock_history *history, struct clock_pair pair)
+{
+	if (history->count) {
+		struct clock_pair last = history->pairs[history->count - 1];
+
+		if (pair.ticks <= last.ticks)
+			return pair.ticks == last.ticks;
+		if (pair.ns < last.ns)
+			pair.ns = last.ns;
+	}
+	if (history->count == CLOCK_HISTORY_MAX)
+		thin_out(history);
+	history->pairs[history->count++] = pair;
+	return true;
+}
+
+struct clock_line clock_history_find(const struct clock_history *history, uint64_t ticks)
+{
+	const struct clock_pair *pairs = history->pairs;
+	size_t low = 0, high = history->count - 1;
+	unsigned __int128 slope;
+	uint64_t span;
+
+	if (ticks < pairs[low].ticks || ticks >= pairs[high].ticks)
+		return (struct clock_line){
+			.start = { ticks, pairs[ticks < pairs[low].ticks ? low : high].ns },
+			.span = 1,
+		};
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+
+		if (pairs[middle].ticks <= ticks)
+			low = middle;
+		else
+			high = middle;
+	}
+	span = pairs[high].ticks - pairs[low].ticks;
+	slope = ((unsigned __int128)(pairs[high].ns - pairs[low].ns) << CLOCK_SLOPE_SHIFT) / span;
+	return (struct clock_line){ pairs[low], span, slope > UINT64_MAX ? UINT64_MAX : slope };
+}

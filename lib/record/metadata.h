@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Describes the streams to other programs, in CTF 1.8. tapline itself reads the manifest. */
+#ifndef TAPLINE_RECORD_METADATA_H
+#define TAPLINE_RECORD_METADATA_H
+
+#include "record/manifest.h"
+#include "record/symbol_log.h"
+
+/* It may be written again, once the log has more symbols. */
+int metadata_write(const struct manifest *manifest, const struct symbol_log *log,
+		   const struct directory *directory, struct tapline_error **error);
+
+#endif

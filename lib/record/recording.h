@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A recording that has been opened for reading. */
+#ifndef TAPLINE_RECORD_RECORDING_H
+#define TAPLINE_RECORD_RECORDING_H
+
+#include <tapline/recording.h>
+
+#include "record/damage.h"
+#include "record/manifest.h"
+#include "record/symbol_log.h"
+#include "session/cpus.h"
+
+struct selection {
+	uint64_t from;
+	uint64_t to; /* inclusive */
+	bool has_cpus;
+	struct cpus cpus;
+	bool *probes; /* by id; NULL for all */
+};
+
+struct tapline_recording {
+	struct directory directory;
+	struct manifest manifest;
+	struct symbol_index symbols;
+	struct tapline_tally *tally;
+	struct damage damage; /* that which shows without reading the streams */
+	struct selection selection;
+};
+
+/* Of an event that this recording has handed over. False unless it is an exit's. */
+bool recording_duration(const struct tapline_recording *recording,
+			const struct tapline_event *event, uint64_t *duration);
+
+/* The formats of tapline_recording_export(), a file each. */
+int export_trace_event(struct tapline_recording *recording, int fd, struct tapline_error **error);
+/* What an export returns, given its read's result and its output's. */
+int export_conclude(int read_result, int write_result, struct tapline_error **error);
+
+#endif

@@ -1,0 +1,206 @@
+# SPDX-License-Identifier: GPL-2.0
+"""tapline report: stored recordings, selections, Trace Event JSON, and damage."""
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import unittest
+from decimal import Decimal
+from pathlib import Path
+
+from recording_writer import START, Recording, exit_probe, tracepoint
+
+# Recordings that releases have written. Every later one must print them the same: never remake one.
+STORED = Path("tests/host/stored")
+PROBES = [exit_probe("outer"), exit_probe("inner"), tracepoint("tick")]
+OUTER, INNER, TICK = range(3)
+
+
+def tapline(*arguments, status=0, **options):
+    options.setdefault("stdout", subprocess.PIPE)
+    done = subprocess.run([os.environ["TAPLINE"], *map(str, arguments)], stderr=subprocess.PIPE,
+                          text=True, timeout=300, **options)
+    assert done.returncode == status, f"status {done.returncode}, not {status}:\n{done.stderr}"
+    return done
+
+
+class ReportTest(unittest.TestCase):
+    def setUp(self):
+        self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.path = self.scratch / "recording"
+
+    def lines(self, *arguments, status=0):
+        done = tapline("report", "--format", "json", self.path, *arguments, status=status)
+        self.stderr = done.stderr
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def times(self, *arguments, status=0):
+        return [line["time"] - START for line in self.lines(*arguments, status=status)
+                if "time" in line]
+
+
+class Stored(ReportTest):
+    def test_version_1_still_opens(self):
+        for form, suffix in (("json", "json"), ("text", "txt")):
+            self.assertEqual(tapline("report", "--format", form, STORED / "version-1").stdout,
+                             (STORED / f"version-1.{suffix}").read_text())
+
+    def test_a_later_version_is_refused(self):
+        Recording(self.path, PROBES, version=2).close()
+        self.assertEqual(self.lines(status=1), [])
+        self.assertIn("version 2 of the format", self.stderr)
+
+    def test_lines_and_cells_that_a_later_release_adds_are_passed_over(self):
+        (probe, field), novelty = tracepoint("tick"), ("novelty", 1, 2)
+        recording = Recording(self.path, [[(*probe, "more"), (*field, "shiny"), novelty]])
+        recording.event(1, 0, b"a")
+        recording.close()
+        self.assertEqual(self.lines()[0]["fields"], {"text": "a"})
+
+
+class Selecting(ReportTest):
+    def setUp(self):
+        super().setUp()
+        recording = Recording(self.path, PROBES)
+        for time in range(1000):
+            if time == 600:
+                recording.gap(600, 7, cpu=0)
+            elif time % 2 or not 600 < time < 700:
+                recording.event(time, TICK if time % 10 else INNER, b"x" if time % 10 else 1,
+                                cpu=time % 2)
+        recording.close()
+
+    def test_by_time(self):
+        self.assertEqual(self.times("--from", "5.000000300", "--to", "+0.000000303"),
+                         [300, 301, 302, 303])
+        self.assertEqual(self.times("--from", "+0", "--to", "5"), [0])
+        self.assertEqual(self.times("--from", "+0.000000998"), [998, 999])
+        self.assertEqual(self.times("--from", "+1"), [])
+
+    def test_a_gap_that_reaches_into_the_selection_is_shown(self):
+        self.assertEqual(self.times("--from", "+0.000000650", "--to", "+0.000000652"), [600, 651])
+        self.assertEqual(self.times("--from", "+0.000000701", "--to", "+0.000000702"), [701, 702])
+
+    def test_by_cpu_and_event(self):
+        self.assertEqual(self.times("-C", "1,5-6"), list(range(1, 1000, 2)))
+        exits = [time for time in range(0, 1000, 10) if not 600 < time < 700]
+        for glob in ("inner__exit", "fprobes/*", "fprobes:in*"):
+            self.assertEqual(self.times("-e", glob), exits)
+        self.assertEqual(self.times("-e", "tick", "-e", "*exit"), self.times())
+        self.assertEqual(self.lines("-e", "outer*")[-1]["summary"]["lost"], 7)
+
+    def test_mistakes_are_explained_and_leave_the_output_alone(self):
+        output = self.scratch / "output"
+        for arguments, message in (
+                (["-e", "tik"], 'did you mean "tick"'), (["-C", "1-"], "not a list of CPUs"),
+                (["--from", "2", "--to", "1"], "ends before it starts"), (["--to", "0"], "above 0"),
+                (["--from", "-1"], "--from needs"), (["--format", "folded"], "trace-event"),
+                (["--info", "--format", "trace-event"], "only as text"), (["b"], "one directory")):
+            done = tapline("report", self.path, "-o", output, *arguments, status=2)
+            self.assertIn(message, done.stderr)
+        self.assertFalse(output.exists())
+
+    def test_a_full_disk_is_a_failure(self):
+        for form in ("text", "trace-event"):
+            done = tapline("report", self.path, "--format", form, "-o", "/dev/full", status=1)
+            self.assertIn("No space left", done.stderr)
+
+    def test_record_checks_its_own_options(self):
+        for arguments, message in (([], "needs -o DIR"), (["-o", "-"], "a directory's name"),
+                                   (["-o", "x", "--snapshots", "0"], '"all"'),
+                                   (["-o", "x", "--snapshots", "all"], "no probe given")):
+            self.assertIn(message, tapline("record", *arguments, status=2).stderr)
+
+
+class TraceEvent(ReportTest):
+    def items(self, status=0):
+        done = tapline("report", "--format", "trace-event", self.path, status=status)
+        return json.loads(done.stdout, parse_float=Decimal)["traceEvents"]
+
+    def test_exits_are_slices_that_nest_on_their_thread(self):
+        recording = Recording(self.path, PROBES)
+        recording.event(2000, INNER, 500)
+        recording.event(2500, TICK, b'"\n\xff', comm=b"re\\named")
+        # Its time was read late, so it seems to start after the call that it made.
+        recording.event(3001, OUTER, 1400, comm=b"re\\named")
+        for cpu in (0, 1):
+            recording.event(9000 + cpu, OUTER, 1000, cpu=cpu, tid=0, comm=b"swapper/%d" % cpu)
+        recording.gap(9500, 3, cpu=1)
+        recording.gap(9600, 4)
+        recording.close()
+        items = self.items()
+        self.assertEqual([(item["name"], item["ts"] * 1000 - START, item["dur"] * 1000,
+                           item["args"]["duration"], item["tid"])
+                          for item in items if item["ph"] == "X"],
+                         [("inner", 1500, 500, 500, 100), ("outer", 1500, 1501, 1400, 100),
+                          ("outer", 8000, 1000, 1000, 2**22),
+                          ("outer", 8001, 1000, 1000, 2**22 + 1)])
+        self.assertEqual([item["args"]["name"] for item in items if item["name"] == "thread_name"],
+                         ["task", "re\\named", "swapper/0", "swapper/1"])
+        self.assertEqual([item["args"] for item in items if item["ph"] == "i"],
+                         [{"cpu": 0, "event": "tracepoints/tick", "fields": {"text": '"\n\\xff'}},
+                          {"lost": 3, "cpu": 1, "cause": "ring_full"},
+                          {"lost": 4, "cause": "missed"}])
+
+    def test_it_has_every_value_of_a_stored_recording_even_after_damage(self):
+        shutil.copytree(STORED / "version-1", self.path)
+        keys = ("event", "cpu", "fields", "stack", "cut")
+        expected = [[line.get(key) for key in keys] for line in self.lines() if "fields" in line]
+        (self.path / "notices").unlink()
+        self.assertEqual([[item["args"].get(key) for key in keys] for item in self.items(status=1)
+                          if "fields" in item["args"]], expected)
+
+
+class Damage(ReportTest):
+    def record(self, path, finished=True, **options):
+        recording = Recording(path, PROBES, **options)
+        for time in range(1000):
+            recording.event(time, TICK, b"x", cpu=time % 2)
+        recording.close(finished)
+
+    def test_a_stream_that_is_cut_short_keeps_its_whole_packets(self):
+        self.record(self.path)
+        os.truncate(self.path / "cpu1-0", 7000)
+        times = self.times(status=1)
+        self.assertEqual(times, [time for time in range(1000) if time % 2 == 0 or time < 4 * 131])
+        self.assertRegex(self.stderr, r"(?s)is damaged.*cpu1-0: has 7000 bytes.*to 6999 are left")
+
+    def test_a_stream_that_is_missing_foreign_or_no_file_is_named(self):
+        self.record(self.path)
+        self.record(self.scratch / "other", facts=[("hostname", "other")])
+        stream = self.path / "cpu1-0"
+        for replace in (lambda: shutil.copy(self.scratch / "other/cpu1-0", stream),
+                        lambda: shutil.copy(self.path / "cpu0-0", stream),
+                        lambda: os.mkfifo(stream), lambda: None):
+            stream.unlink()
+            replace()
+            self.assertEqual(self.times(status=1), list(range(0, 1000, 2)))
+            self.assertIn("cpu1-0: ", self.stderr)
+
+    def test_an_unfinished_recording_has_a_warning_in_place_of_a_summary(self):
+        self.record(self.path, finished=False)
+        self.assertEqual(len(self.lines()), 1000)
+        self.assertIn("was not finished", self.stderr)
+        self.lines("--strict", status=3)
+
+    def test_damaged_tables_are_never_believed(self):
+        shutil.copytree(STORED / "version-1", self.path)
+        count = len(self.times())
+        for name, events in (("symbols", count), ("counters", count), ("manifest", 0)):
+            table = self.path / "tapline" / name
+            table.write_bytes(table.read_bytes().replace(b"demo", b"Demo"))
+            self.assertEqual(len(self.times(status=1)), events)
+            self.assertRegex(self.stderr, f"tapline/{name}:? is damaged")
+
+    def test_what_is_no_recording_is_told_apart(self):
+        (self.scratch / "ctf").mkdir()
+        (self.scratch / "ctf/metadata").write_text("/* CTF 1.8 */\n")
+        for path, message in (("nothing", "No such file"), (".", "not a tapline recording"),
+                              ("ctf", "babeltrace2 may read it"),
+                              ("ctf/metadata", "not a directory")):
+            self.assertIn(message, tapline("report", self.scratch / path, status=1).stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
