@@ -208,10 +208,12 @@ static int print_events(struct job *job)
 
 static int export(struct job *job)
 {
+	enum tapline_export_format format = job->destination.format == FORMAT_HTML ?
+						    TAPLINE_EXPORT_HTML :
+						    TAPLINE_EXPORT_TRACE_EVENT;
 	struct tapline_error *error = NULL;
 
-	if (tapline_recording_export(job->recording, TAPLINE_EXPORT_TRACE_EVENT, STDOUT_FILENO,
-				     &error))
+	if (tapline_recording_export(job->recording, format, STDOUT_FILENO, &error))
 		return fail_with(error);
 	return STATUS_OK;
 }
@@ -259,7 +261,8 @@ static int execute(struct job *job, const struct arguments *arguments)
 
 static int report(int argc, char **argv)
 {
-	struct job job = { .destination.more_formats = 1U << FORMAT_TRACE_EVENT };
+	struct job job = { .destination.more_formats = 1U << FORMAT_TRACE_EVENT |
+						       1U << FORMAT_HTML };
 	const struct option_group groups[] = {
 		{ report_options, &job },
 		{ destination_options, &job.destination },
@@ -282,9 +285,10 @@ const struct command report_command = {
 	.description =
 		"It needs no privilege, and works on any machine. A TIME is in seconds, as events\n"
 		"show it, or +SECONDS from the start of the recording.\n"
-		"--format also takes trace-event, for Perfetto.\n",
+		"--format also takes trace-event, for Perfetto, and html, for one page of pictures.\n",
 	.examples = "  tapline report reads\n"
 		    "  tapline report reads --from +1.5 --to +2 -C 3 -e 'vfs_*'\n"
-		    "  tapline report reads --format trace-event -o reads.json\n",
+		    "  tapline report reads --format trace-event -o reads.json\n"
+		    "  tapline report reads --format html -o reads.html\n",
 	.run = report,
 };

@@ -204,7 +204,7 @@ static int execute(struct run *run, struct job *job)
 static int keep_statistics(int argc, char **argv)
 {
 	struct run run = { .destination.more_formats = 1U << FORMAT_OPENMETRICS |
-						       1U << FORMAT_FOLDED };
+						       1U << FORMAT_FOLDED | 1U << FORMAT_HTML };
 	struct job job = { 0 };
 	const struct option_group groups[] = {
 		{ stat_options, &job },
@@ -229,7 +229,7 @@ const struct command stat_command = {
 		"An EXPR is any value that the probe could record, or pid, tid, comm, cpu, time,\n"
 		"caller, stack or duration. In a span it is read at the start if it can be; end it\n"
 		"with @start or @end to choose. Without --match, spans are paired by task.\n"
-		"--format also takes openmetrics, for Prometheus, and folded, for flame graphs.\n",
+		"--format also takes openmetrics, for Prometheus, folded, for flame graphs, and html.\n",
 	.examples =
 		"  tapline stat 'f vfs_read%return' --by comm --hist duration -d 10\n"
 		"  tapline stat 't irq_handler_entry if irq == 65' --by pid --last time -i 1\n"

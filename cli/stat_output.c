@@ -114,7 +114,55 @@ static int add_to_total(struct stat_output *output, struct tapline_result *resul
 	return failure ? fail_with(NULL) : STATUS_OK;
 }
 
-int stat_output_show(struct stat_output *output, struct run *run, struct tapline_result *result,
+static int write_page(struct stat_output *output, struct tapline_result *result,
+		      const struct tapline_tally *final_tally, FILE *stream)
+{
+	int status;
+
+	if (!output->total)
+		tapline_page_begin(stream);
+	if (output->has_intervals && tapline_page_add_interval(result, stream)) {
+		tapline_result_destroy(result);
+		return fail_with(NULL);
+	}
+	status = add_to_total(output, result);
+	if (!status && final_tally && tapline_page_end(output->total, final_tally, stream))
+		return fail_with(NULL);
+	return status;
+}
+
+/* The page is written as it goes, so that the intervals need not be kept. */
+static int add_to_page(struct stat_output *output, struct run *run, struct tapline_result *result,
+		       bool is_last)
+{
+	struct tapline_tally *tally = NULL;
+	struct tapline_error *error = NULL;
+	FILE *stream = NULL;
+	char *text = NULL;
+	size_t size;
+	int status;
+
+	if (!is_last || !tapline_session_tally(run->session, &tally, &error))
+		stream = open_memstream(&text, &size);
+	if (stream) {
+		bool failed;
+
+		status = write_page(output, result, tally, stream);
+		failed = ferror(stream);
+		if ((fclose(stream) || failed) && !status)
+			status = fail_with(NULL);
+		if (!status)
+			tapline_printer_write(run->printer, text, size);
+	} else {
+		tapline_result_destroy(result);
+		status = fail_with(error);
+	}
+	tapline_tally_destroy(tally);
+	free(text);
+	return status;
+}
+
+static int show_rows(struct stat_output *output, struct run *run, struct tapline_result *result,
 		     bool is_last)
 {
 	bool like_top = is_like_top(output, run);
@@ -132,6 +180,13 @@ int stat_output_show(struct stat_output *output, struct run *run, struct tapline
 	if (like_top)
 		write_text(run, "\nThe whole run:\n");
 	return deliver(output, run, output->total, false);
+}
+
+int stat_output_show(struct stat_output *output, struct run *run, struct tapline_result *result,
+		     bool is_last)
+{
+	return (run->destination.format == FORMAT_HTML ? add_to_page : show_rows)(output, run,
+										  result, is_last);
 }
 
 void stat_output_destroy(struct stat_output *output)

@@ -69,6 +69,8 @@ def run(builder: Builder, names: list[str], tally: Tally) -> None:
     targets = [sanitized / "tests/host" / name for name in programs]
     if scripts:
         targets.append(sanitized / "tapline")
+        targets += [sanitized / "tests/host/programs" / path.stem
+                    for path in TESTS.glob("programs/*.c")]
     for target in targets if builder.partial else []:
         # Yesterday's binary must not stand in for one that no longer builds.
         (CHECKOUT / target).unlink(missing_ok=True)

@@ -13,14 +13,14 @@ GUEST_OPTIONS = $(call option,--kernel,KERNEL) $(call option,--append,APPEND) \
 
 .PHONY: deps modules run shell demo test test-all test-host test-guest bench bench-native
 deps: ## Install the Debian packages that the build, the lab and the linters need
-	@lab/deps build lab cross lint
+	@lab/deps build lab cross browser lint
 
-.PHONY: deps-lab deps-cross
+.PHONY: deps-lab deps-test
 deps-lab:
 	@lab/deps build lab $(if $(findstring arm64,$(KERNEL)),cross)
 
-deps-cross:
-	@lab/deps build lab cross
+deps-test:
+	@lab/deps build lab cross browser
 
 modules: deps-lab ## Build every module for a guest (KERNEL=)
 	@$(LAB) modules $(call option,--kernel,KERNEL)
@@ -34,13 +34,13 @@ shell: deps-lab ## A root shell in a guest, with tapline ready (KERNEL=)
 demo: deps-lab ## Set up, build, and show tapline at work in a throw-away guest (KERNEL=)
 	@$(LAB) run $(GUEST_OPTIONS) -- examples/demo.sh
 
-test: deps-cross ## Host tests, guest tests on 6.1 and 6.12, and a subset on the other kernels
+test: deps-test ## Host tests, guest tests on 6.1 and 6.12, and a subset on the other kernels
 	@$(LAB) test
 
-test-all: deps-cross ## Every test on every kernel, the slow ones too
+test-all: deps-test ## Every test on every kernel, the slow ones too
 	@$(LAB) test --all
 
-test-host: deps-cross ## The tests that need no guest, under ASan and UBSan (TESTS=)
+test-host: deps-test ## The tests that need no guest, under ASan and UBSan (TESTS=)
 	@$(LAB) test-host $(TESTS)
 
 test-guest: deps-lab ## The guest tests on one kernel (KERNEL=, TESTS=, SLOW=1)

@@ -8,10 +8,10 @@ SHELL_FILES = $(call scripts_for,sh,sh)
 PYTHON_FILES = $(call scripts_for,py,python3)
 
 TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(USER_SOURCES))
-LINTS := lint-format lint-tidy lint-shell lint-python lint-kmod
+LINTS := lint-format lint-tidy lint-shell lint-python lint-page lint-kmod
 
 .PHONY: lint format deps-lint $(LINTS)
-lint: $(LINTS) ## clang-format, clang-tidy, shellcheck, flake8, mypy, and W=1 and sparse on kmod/
+lint: $(LINTS) ## clang-format, clang-tidy, shellcheck, flake8, mypy, eslint, tsc, and W=1 and sparse
 $(LINTS) $(TIDIED) format: | deps-lint
 
 deps-lint:
@@ -39,6 +39,11 @@ lint-python:
 	$(Q)flake8 $(PYTHON_FILES)
 	$(Q)mypy --strict --cache-dir=$(BUILD)/mypy --no-error-summary \
 		$(filter %.py,$(filter-out tests/%,$(PYTHON_FILES)))
+
+# Debian keeps eslint's own modules where only Debian's Node.js looks.
+lint-page:
+	$(Q)NODE_PATH=/usr/share/nodejs eslint --format unix lib/page
+	$(Q)tsc --project lib/page
 
 lint-kmod:
 	@$(LAB) lint-kmod $(call option,--kernel,KERNEL)

@@ -21,13 +21,14 @@ LIB_SOURCES := $(call files_under,lib,*.c)
 CLI_SOURCES := $(filter-out cli/compat/$(if $(FUSE_LIBS),no_fuse,fuse).c, \
 	$(call files_under,cli,*.c))
 HOST_TEST_SOURCES := $(wildcard tests/host/test_*.c)
+HOST_PROGRAM_SOURCES := $(wildcard tests/host/programs/*.c)
 HOST_SUPPORT_SOURCES := $(filter-out $(HOST_TEST_SOURCES),$(wildcard tests/host/*.c))
 PROGRAM_SOURCES := $(wildcard tests/guest/programs/*.c bench/programs/*.c)
 USER_SOURCES := $(LIB_SOURCES) $(CLI_SOURCES) $(HOST_TEST_SOURCES) $(HOST_SUPPORT_SOURCES) \
-	$(PROGRAM_SOURCES)
+	$(HOST_PROGRAM_SOURCES) $(PROGRAM_SOURCES)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-HOST_TESTS := $(HOST_TEST_SOURCES:%.c=$(BUILD)/%)
+HOST_TESTS := $(patsubst %.c,$(BUILD)/%,$(HOST_TEST_SOURCES) $(HOST_PROGRAM_SOURCES))
 PROGRAMS := $(PROGRAM_SOURCES:%.c=$(BUILD)/%)
 
 .PHONY: user FORCE
@@ -51,6 +52,9 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(OBJECT_FLAGS) -MMD -MP -c -o $@ $<
+
+# The assembler includes them, so the compiler's list of dependencies has none of them.
+$(BUILD)/obj/lib/page/page.o: $(wildcard lib/page/*.js lib/page/*.css)
 
 $(BUILD)/libtapline.a: $(call objects,$(LIB_SOURCES))
 $(BUILD)/obj/support.a: $(call objects,$(HOST_SUPPORT_SOURCES))

@@ -18,7 +18,7 @@ struct tapline_selection {
 
 enum tapline_export_format {
 	TAPLINE_EXPORT_TRACE_EVENT, /* the JSON that Perfetto opens */
-	TAPLINE_EXPORT_HTML,
+	TAPLINE_EXPORT_HTML, /* one page; -E2BIG for more events than a browser can take */
 };
 
 TAPLINE_API int tapline_recording_open(const char *path, struct tapline_recording **recording,

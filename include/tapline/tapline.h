@@ -13,6 +13,7 @@ extern "C" {
 #include <tapline/doctor.h>
 #include <tapline/event.h>
 #include <tapline/gen.h>
+#include <tapline/page.h>
 #include <tapline/printer.h>
 #include <tapline/probe.h>
 #include <tapline/recorder.h>

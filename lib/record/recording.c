@@ -208,6 +208,8 @@ int tapline_recording_export(struct tapline_recording *recording, enum tapline_e
 	switch (format) {
 	case TAPLINE_EXPORT_TRACE_EVENT:
 		return export_trace_event(recording, fd, error);
+	case TAPLINE_EXPORT_HTML:
+		return export_html(recording, fd, error);
 	default:
 		return error_usage(error, -EINVAL, "this libtapline has no such format");
 	}

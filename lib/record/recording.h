@@ -33,6 +33,7 @@ bool recording_duration(const struct tapline_recording *recording,
 
 /* The formats of tapline_recording_export(), a file each. */
 int export_trace_event(struct tapline_recording *recording, int fd, struct tapline_error **error);
+int export_html(struct tapline_recording *recording, int fd, struct tapline_error **error);
 /* What an export returns, given its read's result and its output's. */
 int export_conclude(int read_result, int write_result, struct tapline_error **error);
 

@@ -99,7 +99,8 @@ static void invent_probe(size_t id)
 	}
 	fields[0] = (struct field){ .label = "number", .type_name = "u64", .size = 8 };
 	if (id == PROBES - 1)
-		fields[1] = (struct field){ .label = "s", .type_name = "s", .format = FIELD_STRING };
+		fields[1] =
+			(struct field){ .label = "s", .type_name = "s", .format = FIELD_STRING };
 	world.probes[id] = (struct tapline_probe){ .name = "test/hit",
 						   .origin.text = "t hit",
 						   .symbol = "hit",
@@ -168,7 +169,8 @@ static void hit(unsigned int cpu, size_t id)
 	task.pid = task.tid = ring->task.pid;
 	task.comm_length = strnlen(memcpy(task.comm, ring->task.comm, COMM_SIZE), COMM_SIZE);
 	tapline_printer_event(world.expected.printer,
-			      &(struct tapline_event){ world.now, cpu, &task, probe, &draft.record });
+			      &(struct tapline_event){ world.now, cpu, &task, probe,
+						       &draft.record });
 }
 
 static void hit_in_runs(uint64_t runs)
@@ -228,10 +230,13 @@ static void add_ring(unsigned int cpu, size_t size, bool overwrites)
 
 static void start_recording(uint64_t seed, size_t ring_size, bool overwrites)
 {
-	static const struct reader_source source = { fetch_clock, NULL, fetch_losses, release, hold };
+	static const struct reader_source source = { fetch_clock, NULL, fetch_losses, release,
+						     hold };
 	struct manifest *manifest;
 
-	world = (struct world){ .path = "/tmp/tapline-test.XXXXXX", .random = seed, .now = 1 << 30 };
+	world = (struct world){ .path = "/tmp/tapline-test.XXXXXX",
+				.random = seed,
+				.now = 1 << 30 };
 	assert_non_null(mkdtemp(world.path));
 	world.expected = transcript_open();
 	reader_init(&world.reader, &source, NULL);
@@ -242,8 +247,8 @@ static void start_recording(uint64_t seed, size_t ring_size, bool overwrites)
 	manifest = &world.recorder->manifest;
 	for (size_t id = 0; id < PROBES; id++) {
 		invent_probe(id);
-		*APPEND(world.reader.shapes.by_id, world.reader.shapes.count) =
-			shape_of(&world.probes[id]);
+		*APPEND(world.reader.shapes.by_id,
+			world.reader.shapes.count) = shape_of(&world.probes[id]);
 		*APPEND(manifest->probes, manifest->probe_count) =
 			(struct listed_probe){ &world.probes[id], false, NO_FIELD, NO_FIELD };
 	}
@@ -487,8 +492,8 @@ static void old_ticks_keep_their_times_after_hours_of_drift(void **state)
 	for (uint64_t i = 0; i <= steps; i++) {
 		uint64_t extra = i > steps / 2 ? (i - steps / 2) * step / 10000 * 3 : 0;
 
-		assert_true(clock_history_add(history,
-					      (struct clock_pair){ 3 * i * step + extra, i * step }));
+		assert_true(clock_history_add(history, (struct clock_pair){ 3 * i * step + extra,
+									    i * step }));
 	}
 	for (uint64_t ns = 1; ns < steps * step / 3; ns *= 3) {
 		struct clock_line line = clock_history_find(history, 3 * ns);

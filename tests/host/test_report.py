@@ -102,7 +102,7 @@ class Selecting(ReportTest):
         self.assertFalse(output.exists())
 
     def test_a_full_disk_is_a_failure(self):
-        for form in ("text", "trace-event"):
+        for form in ("text", "trace-event", "html"):
             done = tapline("report", self.path, "--format", form, "-o", "/dev/full", status=1)
             self.assertIn("No space left", done.stderr)
 

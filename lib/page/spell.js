@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// Numbers as people read them.
+"use strict";
+
+/** @param {Amount} count */
+function spellCount(count) {
+    return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+function spellCounted(count, noun) {
+    return `${spellCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
+ * @param {number} ns
+ * @param {number} figures
+ */
+function spellDuration(ns, figures = 3) {
+    const units = ["ns", "\u00b5s", "ms", "s"];
+    let amount = Number(ns.toPrecision(figures));
+    let unit = 0;
+    for (; Math.abs(amount) >= 1000 && unit + 1 < units.length; unit++)
+        amount /= 1000;
+    return `${Number(amount.toPrecision(figures))} ${units[unit]}`;
+}
+
+/**
+ * @param {Amount} amount
+ * @param {boolean} isDuration
+ */
+function spellAmount(amount, isDuration) {
+    return isDuration ? spellDuration(Number(amount)) : spellCount(amount);
+}
+
+/**
+ * In seconds, as trace and report print it.
+ * @param {About} about
+ * @param {number} time
+ */
+function spellTime(about, time) {
+    const ns = BigInt(about.origin) + BigInt(Math.round(time));
+    const digits = String(ns < 0 ? -ns : ns).padStart(10, "0");
+    return `${ns < 0 ? "-" : ""}${digits.slice(0, -9)}.${digits.slice(-9)}`;
+}
