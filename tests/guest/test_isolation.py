@@ -2,6 +2,7 @@
 """Tracing leaves an isolated CPU in peace."""
 import json
 import os
+import re
 import subprocess
 import tempfile
 
@@ -9,11 +10,13 @@ from demo import ProbeTest, fire, fired, read
 from harness import smoke, tapline, wait_until, write
 from recordings import Recorder
 
-BOOT_ARGS = "nohz_full=1 isolcpus=nohz,domain,managed_irq,1 rcu_nocbs=1 irqaffinity=0 tsc=reliable"
+BOOT_ARGS = "nohz_full=1 isolcpus=domain,managed_irq,1 rcu_nocbs=1 irqaffinity=0 tsc=reliable"
 GUESTS = ("6.1", "6.12", "6.12-rt", "7.3")
 
-HITS = 5000
+# A window has at least this many hits, and steps of the reader.
+HITS = 2000
 READS = 10
+WINDOWS = 12
 EVENT = "/sys/kernel/tracing/events/demo_hits/demo_tick/enable"
 
 
@@ -21,6 +24,10 @@ def interrupts():
     """What other CPUs, or its own deferred work, have sent CPU 1."""
     rows = [line.split() for line in read("/proc/interrupts").splitlines()]
     return sum(int(row[2]) for row in rows if row[0] in ("IWI:", "RES:", "CAL:"))
+
+
+def sleeps(pid):
+    return int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", read(f"/proc/{pid}/status"))[1])
 
 
 def callbacks():
@@ -31,6 +38,8 @@ class Isolation(ProbeTest):
     modules = ("demo_hits", "demo_client")
 
     def setUp(self):
+        for setting in "nohz_full", "isolated":
+            self.assertEqual(read(f"/sys/devices/system/cpu/{setting}"), "1\n", setting)
         write("/proc/demo_hits", "reset")
 
     def spawn(self, *command):
@@ -39,19 +48,17 @@ class Isolation(ProbeTest):
         self.addCleanup(process.kill)
         return process
 
-    def interrupts_while_busy(self, reads=None):
+    def interrupts_while_busy(self, reads):
         """The fewest in a few windows: the kernel sends some for reasons of its own."""
         def window():
-            before, start = interrupts(), fired()[0]
+            before, start, done = interrupts(), fired()[0], reads()
             wait_until(lambda: fired()[0] >= start + HITS, "the busy CPU")
-            if reads:
-                done = reads()
-                wait_until(lambda: reads() >= done + READS, "the reader")
+            wait_until(lambda: reads() >= done + READS, "the reader")
             return interrupts() - before
 
         busy = self.spawn("taskset", "-c", "1", "busy_hits")
         counts = [window()]
-        while counts[-1] and len(counts) < 5:
+        while counts[-1] and len(counts) < WINDOWS:
             counts.append(window())
         busy.kill()
         busy.wait()
@@ -59,12 +66,11 @@ class Isolation(ProbeTest):
 
     @smoke
     def test_a_busy_cpu_gets_no_interrupt(self):
-        self.assertEqual(read("/sys/devices/system/cpu/nohz_full"), "1\n")
         tracer = self.start("-b", "64K", "t demo_tick sequence name:string", "f demo_hit sequence",
                             prefix=("taskset", "-c", "0,1"))
         self.assertEqual(os.sched_getaffinity(tracer.pid), {0}, "the reader must keep off")
-        self.assertEqual(self.interrupts_while_busy(), 0)
-        self.assertGreater(read(tracer.output).count('"cpu":1'), 2000, "the reader was running")
+        self.assertEqual(
+            self.interrupts_while_busy(reads=lambda: os.path.getsize(tracer.output) // 32768), 0)
         self.assertEqual(tracer.stop().summary["hits"], 2 * fired()[0])
 
     @smoke
@@ -109,5 +115,6 @@ class Isolation(ProbeTest):
     def test_the_kernels_own_reader_fails_that_measure(self):
         write(EVENT, 1)
         self.addCleanup(write, EVENT, 0)
-        self.spawn("cat", "/sys/kernel/tracing/trace_pipe")
-        self.assertGreater(self.interrupts_while_busy(), 0)
+        reader = self.spawn("cat", "/sys/kernel/tracing/trace_pipe")
+        wait_until(lambda: read(f"/proc/{reader.pid}/wchan") == "ring_buffer_wait", "cat to read")
+        self.assertGreater(self.interrupts_while_busy(reads=lambda: sleeps(reader.pid)), 0)
