@@ -225,7 +225,7 @@ static int add_part(struct tapline_stat *stat, const struct term *term, size_t p
 		draft.form->source = TAPLINE_FROM_START;
 	else if (term->role == ROLE_LAST && draft.column->unit == UNIT_TIME)
 		draft.form->flags |= TAPLINE_COLUMN_STAMP;
-	label = term->kind == TERM_STACK ? term->text : draft.column->field.label;
+	label = draft.model && term->kind != TERM_STACK ? draft.column->field.label : term->text;
 	return set_label(&stat->schema, &draft, label, strlen(label),
 			 term->name_length ? "" : term->suffix);
 }

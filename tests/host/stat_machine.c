@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <err.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -107,11 +108,11 @@ struct machine *machine_create(const char *probe, struct tapline_stat_options op
 {
 	struct machine *machine = calloc(1, sizeof(*machine));
 	struct schema *schema;
-	char *message;
+	char *message = NULL;
 
 	machine->stat = machine_compile(probe, options, &message);
-	if (!machine->stat)
-		fail_msg("%s", message);
+	if (message || !machine->stat)
+		errx(EXIT_FAILURE, "%s: %s", probe, message ?: "no stat");
 	schema = &machine->stat->schema;
 	schema->spec.keys = options.keys ?: 64;
 	tapline_stat_lay_out(&schema->spec, &schema->layout);
