@@ -3,14 +3,17 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import tempfile
 
 from demo import ProbeTest, fire, fired, read
-from harness import smoke, tapline, wait_until, write
+from harness import run, smoke, tapline, wait_until, write
 from recordings import Recorder
 
-BOOT_ARGS = "nohz_full=1 isolcpus=domain,managed_irq,1 rcu_nocbs=1 irqaffinity=0 tsc=reliable"
+# The last two stop periodic work, which on a slow machine would fall into every window.
+BOOT_ARGS = ("nohz_full=1 isolcpus=domain,managed_irq,1 rcu_nocbs=1 irqaffinity=0 tsc=reliable "
+             "sysctl.vm.stat_interval=3600 transparent_hugepage=never")
 GUESTS = ("6.1", "6.12", "6.12-rt", "7.3")
 
 # A window has at least this many hits, and steps of the reader.
@@ -71,7 +74,11 @@ class Isolation(ProbeTest):
         self.assertEqual(os.sched_getaffinity(tracer.pid), {0}, "the reader must keep off")
         self.assertEqual(
             self.interrupts_while_busy(reads=lambda: os.path.getsize(tracer.output) // 32768), 0)
-        self.assertEqual(tracer.stop().summary["hits"], 2 * fired()[0])
+        # The output grows with the time that the windows took, so only its end is parsed.
+        tracer.send_signal(signal.SIGINT)
+        self.assertEqual(tracer.process.wait(), 0)
+        summary = json.loads(run(["tail", "-n", "1", tracer.output]).stdout)["summary"]
+        self.assertEqual(summary["hits"], 2 * fired()[0])
 
     @smoke
     def test_reading_statistics_sends_no_interrupt(self):
