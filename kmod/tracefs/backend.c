@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Puts registry events in tracefs, and makes a consumer of whoever enables one there. */
+#include "compat/open_files.h"
 #include "tracefs/tracefs.h"
 
 static struct descriptor *descriptor_of(struct trace_event_call *call)
@@ -175,13 +176,21 @@ static int check_removal(struct registry_event *event, struct tapline_objection 
 	return -EBUSY;
 }
 
+struct removal {
+	struct descriptor *descriptor;
+	struct dentry *root;
+};
+
+/* With no consumer and no reference, the kernel has no ground left to refuse. */
 static int remove_call(void *argument)
 {
-	struct descriptor *descriptor = argument;
+	const struct removal *removal = argument;
+	struct descriptor *descriptor = removal->descriptor;
 	int error;
 
 	if (atomic_read(&descriptor->call.refcnt))
 		return -EBUSY;
+	open_files_revoke(removal->root, descriptor->group, descriptor->name);
 	/* The kernel would otherwise release the id, which is the printer's. */
 	descriptor->call.event.funcs = NULL;
 	error = trace_remove_event_call(&descriptor->call);
@@ -192,7 +201,9 @@ static int remove_call(void *argument)
 
 static int remove_event(struct registry_event *event, struct tapline_objection *objection)
 {
-	int error = event_mutex_run(remove_call, event->backend_data);
+	struct removal removal = { event->backend_data,
+				   open_files_root(event->group, event->name) };
+	int error = event_mutex_run(remove_call, &removal);
 
 	if (error == -EBUSY)
 		strscpy(objection->reason, "someone has just begun to use it",
