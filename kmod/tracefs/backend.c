@@ -38,6 +38,7 @@ static int open_outlet(struct descriptor *descriptor, struct trace_event_file *f
 	if (error)
 		goto detach;
 	list_add(&outlet->node, &descriptor->outlets);
+	descriptor->has_entries |= file != NULL;
 	return 0;
 
 detach:
@@ -149,7 +150,7 @@ static int add_event(struct registry_event *event, const struct registry_probe *
 
 	if (error)
 		return error;
-	addition.layout = layout_create(event, first->line, objection);
+	addition.layout = layout_create(event, objection);
 	if (IS_ERR(addition.layout))
 		return PTR_ERR(addition.layout);
 	addition.descriptor = descriptor_take();

@@ -35,8 +35,9 @@ static int anchor_permit(struct trace_event_call *call, struct perf_event *count
 {
 	struct errand *errand = counter->overflow_handler_context;
 
+	/* Anyone else's counter has to hold the module. */
 	if (counter->overflow_handler != never_sampled)
-		return 0;
+		return READ_ONCE(call->module) ? 0 : -ENOENT;
 	errand->result = errand->function(errand->argument);
 	return -ECANCELED;
 }

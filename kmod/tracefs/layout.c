@@ -177,14 +177,6 @@ static int place_columns(struct layout *layout, const struct registry_event *eve
 	return 0;
 }
 
-/* The target is the second word of a listing. */
-static void copy_target(struct layout *layout, const char *line)
-{
-	const char *target = skip_spaces(strchrnul(line, ' '));
-
-	snprintf(layout->target, sizeof(layout->target), "%.*s", (int)strcspn(target, " "), target);
-}
-
 /* Moves it to an allocation that has room for the format after the columns. */
 static struct layout *append_print_fmt(const struct layout *draft)
 {
@@ -203,7 +195,7 @@ static struct layout *append_print_fmt(const struct layout *draft)
 	return layout;
 }
 
-struct layout *layout_create(const struct registry_event *event, const char *line,
+struct layout *layout_create(const struct registry_event *event,
 			     struct tapline_objection *objection)
 {
 	struct layout *layout,
@@ -215,7 +207,6 @@ struct layout *layout_create(const struct registry_event *event, const char *lin
 	strscpy(draft->name, event->name, sizeof(draft->name));
 	draft->source = event->source;
 	draft->epoch = atomic_inc_return(&tracefs_epoch);
-	copy_target(draft, line);
 	error = place_columns(draft, event, objection);
 	layout = error ? ERR_PTR(error) : append_print_fmt(draft);
 	kvfree(draft);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Descriptors are recycled, never freed while we are loaded. The kernel would give a freed id to
- * the next event, whose printer would then misread our old entries, and a module cannot clear the
- * buffers. A retired descriptor goes on printing its entries until its turn comes.
+ * the next event, whose printer would then misread our old entries. A retired descriptor goes on
+ * printing its entries until its turn comes, and only then are they cleared.
  */
 #include "compat/compat.h"
 #include "tracefs/tracefs.h"
@@ -32,6 +32,21 @@ static struct descriptor *create_descriptor(void)
 	return NULL;
 }
 
+/*
+ * Removing an event marks each buffer that it was enabled in. The kernel clears those after any
+ * request to delete one of its own events, even one that is not there. Should it not, the stamps
+ * still keep old entries from being printed as a new event's.
+ */
+static void clear_retired_entries(void)
+{
+	struct descriptor *descriptor;
+
+	if (IS_ENABLED(CONFIG_KPROBE_EVENTS))
+		kprobe_event_delete(ANCHOR_GROUP "/lock");
+	list_for_each_entry(descriptor, &retired, node)
+		descriptor->has_entries = false;
+}
+
 struct descriptor *descriptor_take(void)
 {
 	struct descriptor *descriptor = retired_count > RETIRED_MOST ? NULL : create_descriptor();
@@ -39,6 +54,8 @@ struct descriptor *descriptor_take(void)
 	if (descriptor || !retired_count)
 		return descriptor;
 	descriptor = list_first_entry(&retired, struct descriptor, node);
+	if (descriptor->has_entries)
+		clear_retired_entries();
 	list_del(&descriptor->node);
 	retired_count--;
 	return descriptor;
@@ -50,14 +67,16 @@ void descriptor_retire(struct descriptor *descriptor)
 	retired_count++;
 }
 
-/* Once the module has gone, the kernel clears each buffer in which one of these was enabled. */
 void descriptors_destroy(void)
 {
 	struct descriptor *descriptor, *next;
 
 	list_for_each_entry_safe(descriptor, next, &retired, node) {
+		if (descriptor->has_entries)
+			clear_retired_entries();
 		/* This waits for those who are printing. */
 		unregister_trace_event(&descriptor->printer.event);
+		list_del(&descriptor->node);
 		/* Such a file follows no pointer into the module, so these can be left to it. */
 		if (FORMAT_FILES_OUTLIVE_EVENTS)
 			continue;

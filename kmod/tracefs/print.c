@@ -52,7 +52,7 @@ static void print_address(const struct line *line, unsigned int index, bool with
 static void print_location(const struct line *line, const struct layout *layout)
 {
 	if (layout->source == TAPLINE_SOURCE_EVENT) {
-		trace_seq_puts(line->seq, layout->target);
+		trace_seq_puts(line->seq, line->entry + layout->fixed_size);
 	} else if (layout->source == TAPLINE_SOURCE_EXIT) {
 		print_address(line, 1, true);
 		trace_seq_puts(line->seq, " <- ");

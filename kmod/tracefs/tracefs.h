@@ -3,7 +3,9 @@
  * The registry's backend for ftrace and perf. An entry in their buffers is laid out as the kernel's
  * own probe events' are, with a tail that the format file does not declare:
  *
- *   common fields | location | fields | strings | [fault words] | stamp
+ *   common fields | location | fields | [SYSTEM.EVENT] | strings | [fault words] | stamp
+ *
+ * SYSTEM.EVENT is the location of an `e` probe, which has no field for it.
  */
 #ifndef TAPLINE_TRACEFS_TRACEFS_H
 #define TAPLINE_TRACEFS_TRACEFS_H
@@ -28,7 +30,6 @@ struct layout {
 	struct rcu_head rcu;
 	char name[TAPLINE_NAME_SIZE];
 	enum tapline_source source;
-	char target[2 * TAPLINE_NAME_SIZE]; /* SYSTEM.EVENT, for that source */
 	u32 epoch; /* older entries with its id are another event's */
 	unsigned int fixed_size; /* up to the strings */
 	bool has_strings; /* or arrays whose length varies */
@@ -51,6 +52,7 @@ struct descriptor {
 	/* Under event_mutex. */
 	struct registry_event *event;
 	struct list_head outlets;
+	bool has_entries; /* a buffer may hold some */
 
 	struct list_head node; /* among the retired */
 };
@@ -100,7 +102,7 @@ bool epoch_predates(u32 epoch, unsigned long address);
 /* ---- layout.c ---- */
 
 /* -EDOM, with the reason, if tracefs cannot hold such an event. Free it with kvfree(). */
-struct layout *layout_create(const struct registry_event *event, const char *line,
+struct layout *layout_create(const struct registry_event *event,
 			     struct tapline_objection *objection);
 int layout_define_fields(const struct layout *layout, struct trace_event_call *call);
 

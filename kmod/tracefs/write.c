@@ -3,7 +3,9 @@
 #include <linux/perf_event.h>
 
 #include "compat/compat.h"
+#include "compat/perf_regs.h"
 #include "plan/value.h"
+#include "source/exit/frame.h"
 #include "source/source.h"
 #include "tracefs/tracefs.h"
 
@@ -26,10 +28,27 @@ static __always_inline const struct outlet *outlet_of(const struct registry_cons
 	return container_of(consumer, struct outlet, consumer);
 }
 
-static __always_inline void put_location(char *entry, const struct layout *layout,
-					 const struct plan *plan, unsigned long caller)
+static __always_inline unsigned long *location_words(char *entry)
 {
-	unsigned long *words = (unsigned long *)(entry + sizeof(struct trace_entry));
+	return (unsigned long *)(entry + sizeof(struct trace_entry));
+}
+
+/* The hook's caller is a trampoline's address after a tail call, or under the graph tracer. */
+static noinline unsigned long exit_caller(const struct plan *plan, const u64 *frame,
+					  unsigned long hook_caller)
+{
+	static const struct tapline_op op = { .code = TAPLINE_OP_CALLER };
+	const struct hit hit = { .plan = plan, .frame = frame, .caller = hook_caller };
+	u64 caller;
+
+	return plan->frame_ops->fetch(&hit, &op, &caller) ? caller : hook_caller;
+}
+
+static __always_inline void put_location(char *entry, const struct layout *layout,
+					 const struct hit *hit)
+{
+	const struct plan *plan = hit->plan;
+	unsigned long *words = location_words(entry);
 	unsigned long address = plan->site->key.address;
 
 	if (layout->source == TAPLINE_SOURCE_TRACEPOINT) {
@@ -40,7 +59,7 @@ static __always_inline void put_location(char *entry, const struct layout *layou
 		words[0] = kprobe_site_address(plan->site);
 	} else if (layout->source == TAPLINE_SOURCE_EXIT) {
 		words[0] = plan->addresses[0];
-		words[1] = caller;
+		words[1] = exit_caller(plan, hit->frame, hit->caller);
 	}
 }
 
@@ -121,21 +140,37 @@ static void put_dynamic(struct strings *strings, const struct column *column,
 				 ref->flags & TAPLINE_REF_FAULT ? ref : &elements[i], true);
 }
 
+/* An event's probes may each have their own. It is the second word of the listing. */
+static void put_target(struct strings *strings, const struct plan *plan)
+{
+	const char *target = skip_spaces(strchrnul(registry_probe_of(plan)->line, ' '));
+	size_t length = strchrnul(target, ' ') - target;
+
+	if (strings->entry) {
+		memcpy(strings->entry + strings->end, target, length);
+		strings->entry[strings->end + length] = '\0';
+	}
+	strings->end += length + 1;
+}
+
 /* Returns where they end. */
-static size_t put_strings(char *entry, const struct layout *layout,
+static size_t put_strings(char *entry, const struct layout *layout, const struct hit *hit,
 			  const struct tapline_record *record)
 {
 	struct strings strings = { entry, layout->fixed_size };
 
+	if (layout->source == TAPLINE_SOURCE_EVENT)
+		put_target(&strings, hit->plan);
 	for (unsigned int i = 0; layout->has_strings && i < layout->count; i++)
 		if (column_is_dynamic(&layout->columns[i]))
 			put_dynamic(&strings, &layout->columns[i], record, registry_ref(record, i));
 	return strings.end;
 }
 
-static size_t entry_size(const struct layout *layout, const struct tapline_record *record)
+static size_t entry_size(const struct layout *layout, const struct hit *hit,
+			 const struct tapline_record *record)
 {
-	return stamp_offset(put_strings(NULL, layout, record), registry_faults(record)) +
+	return stamp_offset(put_strings(NULL, layout, hit, record), registry_faults(record)) +
 	       sizeof(u32);
 }
 
@@ -151,7 +186,7 @@ static void put_array(char *at, const struct tapline_slot *slot,
 static void put_entry(char *entry, const struct layout *layout, const struct hit *hit,
 		      const struct tapline_record *record)
 {
-	put_location(entry, layout, hit->plan, hit->caller);
+	put_location(entry, layout, hit);
 	for (unsigned int i = 0; i < layout->count; i++) {
 		const struct column *column = &layout->columns[i];
 
@@ -163,7 +198,7 @@ static void put_entry(char *entry, const struct layout *layout, const struct hit
 		else
 			put_integer(entry + column->offset, column->slot.size, record->field[i]);
 	}
-	put_tail(entry, put_strings(entry, layout, record), registry_faults(record));
+	put_tail(entry, put_strings(entry, layout, hit, record), registry_faults(record));
 }
 
 /* The buffer refuses an entry when it is full or switched off, or the instance wants other tasks. */
@@ -185,30 +220,34 @@ static enum registry_outcome write_to_ftrace(struct registry_consumer *consumer,
 	if (trace_trigger_soft_disabled(outlet->file))
 		return REGISTRY_FILTERED;
 	entry = trace_event_buffer_reserve(&buffer, outlet->file,
-					   entry_size(outlet->layout, record));
+					   entry_size(outlet->layout, hit, record));
 	if (!entry)
 		return explain_refusal(outlet->file);
 	put_entry(entry, outlet->layout, hit, record);
+	/* perf has switched interrupts off since it filled in the probed event's record. */
+	if (outlet->layout->source == TAPLINE_SOURCE_EVENT)
+		((struct trace_entry *)entry)->flags =
+			((const struct trace_entry *)hit->frame)->flags;
 	trace_event_buffer_commit(&buffer);
 	return REGISTRY_RECORDED;
 }
 
-/* Straight from the frame to the buffer, for integers that take no call to read. */
-static __always_inline enum registry_outcome write_simple_values(const struct hit *hit,
-								 const struct outlet *outlet)
+/* Each store is of a whole word, whose excess the next one covers. */
+static __always_inline void put_frame_words(char *entry, const struct layout *layout,
+					    const struct hit *hit)
 {
-	const struct layout *layout = outlet->layout;
-	const struct plan *plan = hit->plan;
-	struct trace_event_buffer buffer;
-	char *entry;
+	const u16 *index = hit->plan->field_words;
+	const struct column *column = layout->columns;
 
-	if (trace_trigger_soft_disabled(outlet->file))
-		return REGISTRY_FILTERED;
-	entry = trace_event_buffer_reserve(&buffer, outlet->file,
-					   stamp_offset(layout->fixed_size, false) + sizeof(u32));
-	if (unlikely(!entry))
-		return explain_refusal(outlet->file);
-	put_location(entry, layout, plan, hit->caller);
+	for (unsigned int left = layout->count; left; left--)
+		put_integer(entry + column++->offset, sizeof(u64), hit->frame[*index++]);
+}
+
+static __always_inline void put_simple_values(char *entry, const struct layout *layout,
+					      const struct hit *hit)
+{
+	const struct plan *plan = hit->plan;
+
 	for (unsigned int i = 0; i < layout->count; i++) {
 		const struct tapline_value *field = &plan->fields[i];
 		const struct tapline_op *op = &plan->ops[field->first_op];
@@ -217,32 +256,100 @@ static __always_inline enum registry_outcome write_simple_values(const struct hi
 		put_integer(entry + layout->columns[i].offset, layout->columns[i].slot.size,
 			    value_narrow(field, word));
 	}
-	put_tail(entry, layout->fixed_size, NULL);
+}
+
+/* Straight from the frame to the buffer, for integers that take no call to read. */
+static __always_inline enum registry_outcome write_directly(const struct hit *hit,
+							    const struct outlet *outlet,
+							    bool as_words)
+{
+	const struct layout *layout = outlet->layout;
+	size_t used = layout->fixed_size;
+	struct trace_event_buffer buffer;
+	char *entry;
+
+	if (trace_trigger_soft_disabled(outlet->file))
+		return REGISTRY_FILTERED;
+	entry = trace_event_buffer_reserve(&buffer, outlet->file,
+					   stamp_offset(used, false) + sizeof(u32));
+	if (unlikely(!entry))
+		return explain_refusal(outlet->file);
+	put_location(entry, layout, hit);
+	if (as_words)
+		put_frame_words(entry, layout, hit);
+	else
+		put_simple_values(entry, layout, hit);
+	put_tail(entry, used, NULL);
 	/* print_fresh() looks there for faults. */
 	((struct tapline_record *)hit_scratch(hit))->header.flags = 0;
 	trace_event_buffer_commit(&buffer);
 	return REGISTRY_RECORDED;
 }
 
-static void fire_simple_values(const struct tap *tap, const u64 *frame, unsigned long caller)
+static __always_inline void fire_directly(const struct plan *plan, const u64 *frame,
+					  unsigned long caller, bool as_words)
 {
-	const struct plan *plan = plan_of(tap);
 	int level = hit_enter(plan);
 	const struct hit hit = { .plan = plan, .frame = frame, .caller = caller, .level = level };
+	enum registry_outcome outcome = REGISTRY_LOST;
 
 	if (level < 0)
 		return;
 	if (likely(rcu_is_watching()))
-		registry_count(plan,
-			       write_simple_values(&hit, outlet_of(registry_specialist(plan))));
-	else
-		registry_count(plan, REGISTRY_LOST);
+		outcome = write_directly(&hit, outlet_of(registry_specialist(plan)), as_words);
+	registry_count(plan, outcome);
 	hit_leave(level);
+}
+
+static void fire_frame_words(const struct tap *tap, const u64 *frame, unsigned long caller)
+{
+	fire_directly(plan_of(tap), frame, caller, true);
+}
+
+static void fire_simple_values(const struct tap *tap, const u64 *frame, unsigned long caller)
+{
+	fire_directly(plan_of(tap), frame, caller, false);
+}
+
+/* No value may need extending, and no word may reach past the stamp. */
+static bool words_fit(const struct layout *layout, const struct plan *plan)
+{
+	size_t size = stamp_offset(layout->fixed_size, false) + sizeof(u32);
+
+	for (unsigned int i = 0; i < layout->count; i++)
+		if (layout->columns[i].slot.size > plan->fields[i].length ||
+		    layout->columns[i].offset + sizeof(u64) > size)
+			return false;
+	return true;
 }
 
 static tap_handler *specialize_ftrace(struct registry_consumer *consumer, const struct plan *plan)
 {
-	return plan->fields_are_simple ? fire_simple_values : NULL;
+	if (!plan->fields_are_simple || plan->spec->source == TAPLINE_SOURCE_EVENT)
+		return NULL;
+	if (plan->fields_are_frame_words && words_fit(outlet_of(consumer)->layout, plan))
+		return fire_frame_words;
+	return fire_simple_values;
+}
+
+/* Has perf put the sample down to the probed code, and not to this file. */
+static struct pt_regs *place_sample(struct pt_regs *regs, const struct hit *hit,
+				    unsigned long location)
+{
+	enum tapline_source source = hit->plan->spec->source;
+
+	if (source == TAPLINE_SOURCE_KPROBE)
+		return (struct pt_regs *)hit->frame;
+	if (source == TAPLINE_SOURCE_EXIT && hit->frame[FRAME_REGS])
+		return (struct pt_regs *)hit->frame[FRAME_REGS];
+	instruction_pointer_set(regs, location);
+	if (source == TAPLINE_SOURCE_ENTRY)
+		perf_regs_enter_function(regs, (const struct ftrace_regs *)hit->frame);
+	else if (source == TAPLINE_SOURCE_EXIT) /* the trampoline's return address */
+		perf_regs_skip_frames(regs, (unsigned long)&hit->frame[FRAME_WORDS + 1]);
+	else
+		perf_regs_skip_frames(regs, (unsigned long)hit->frame);
+	return regs;
 }
 
 static enum registry_outcome write_to_perf(struct registry_consumer *consumer,
@@ -259,16 +366,15 @@ static enum registry_outcome write_to_perf(struct registry_consumer *consumer,
 	if (hlist_empty(counters) && !bpf_prog_array_valid(outlet->call))
 		return REGISTRY_FILTERED;
 	/* perf puts a u32 before it, and wants whole words. */
-	size = round_up(entry_size(outlet->layout, record) + sizeof(u32), sizeof(u64)) -
+	size = round_up(entry_size(outlet->layout, hit, record) + sizeof(u32), sizeof(u64)) -
 	       sizeof(u32);
 	entry = size <= PERF_MAX_TRACE_SIZE ? perf_trace_buf_alloc(size, &regs, &context) : NULL;
 	if (!entry)
 		return REGISTRY_LOST;
 	put_entry(entry, outlet->layout, hit, record);
-	if (outlet->layout->source == TAPLINE_SOURCE_KPROBE)
-		regs = (struct pt_regs *)hit->frame;
-	else
-		perf_fetch_caller_regs(regs);
+	perf_fetch_caller_regs(regs);
+	if (outlet->layout->source != TAPLINE_SOURCE_EVENT)
+		regs = place_sample(regs, hit, location_words(entry)[0]);
 	perf_trace_run_bpf_submit(entry, size, context, outlet->call, 1, regs, counters, NULL);
 	return REGISTRY_RECORDED;
 }

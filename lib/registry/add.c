@@ -88,7 +88,12 @@ static int explain_conflict(const struct definition *definition,
 			    span_of_field(definition, objection->field) :
 			    definition->head);
 	error_set_diagnostic(error, conflict->diagnostic);
-	error_add_line(error, "%s", conflict->fix);
+	if (definition->is_whole_event && objection->conflict == TAPLINE_CONFLICT_FOREIGN)
+		error_add_line(error,
+			       "Enable it as it is, or make another from it: 'e %s.%s $FIELD...'.",
+			       definition->probe->system, definition->probe->symbol);
+	else
+		error_add_line(error, "%s", conflict->fix);
 	return -EEXIST;
 }
 

@@ -272,6 +272,7 @@ static int define(struct definer *self)
 		return err;
 	self->definition->head.start = syntax->span.start;
 	self->definition->head.length = strcspn(syntax->text + syntax->span.start, " \t\n");
+	self->definition->is_whole_event = syntax->kind == PROBE_WHOLE_EVENT;
 	list_head(self);
 	for (size_t i = 0; !err && i < self->probe->field_count; i++)
 		err = define_field(self, i);

@@ -13,6 +13,7 @@ struct definition {
 	struct span *spans; /* of the fetch that made each */
 	struct span head; /* the kind and the name, as typed */
 	char *line;
+	bool is_whole_event; /* SYSTEM:EVENT, which cannot be given a name */
 };
 
 /* Release @definition whether or not this succeeds. */

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * perf takes a sample's address and its call chain from registers. These change the ones that
+ * perf_fetch_caller_regs() gave, to leave out the frames between the probed code and the sample.
+ * Context: a hit.
+ */
+#ifndef TAPLINE_COMPAT_PERF_REGS_H
+#define TAPLINE_COMPAT_PERF_REGS_H
+
+#include <linux/ptrace.h>
+
+#include "compat/arch.h"
+
+#ifdef CONFIG_ARM64
+
+/* The chain goes on with the last return address that was saved below @limit. */
+static inline void perf_regs_skip_frames(struct pt_regs *regs, unsigned long limit)
+{
+	const unsigned long *record = (const unsigned long *)regs->regs[29];
+
+	while (record[0] > (unsigned long)record && record[0] < limit)
+		record = (const unsigned long *)record[0];
+	regs->regs[29] = (unsigned long)record;
+}
+
+/* ftrace has made a frame record for the function. */
+static inline void perf_regs_enter_function(struct pt_regs *regs, const struct ftrace_regs *entry)
+{
+	perf_regs_skip_frames(regs, arch_ftrace_stack_pointer(entry));
+}
+
+#else
+
+/* The chain starts with the first return address that lies at @limit or above. */
+static inline void perf_regs_skip_frames(struct pt_regs *regs, unsigned long limit)
+{
+	regs->sp = limit;
+}
+
+/* The function has no frame yet, and only registers that pass for real ones put it in the chain. */
+static inline void perf_regs_enter_function(struct pt_regs *regs, const struct ftrace_regs *entry)
+{
+	regs->sp = arch_ftrace_stack_pointer(entry);
+	regs->bp = arch_ftrace_frame_pointer(entry);
+	regs->flags = X86_EFLAGS_FIXED;
+}
+
+#endif
+
+#endif
