@@ -15,17 +15,10 @@ import traceback
 import oracle
 from btf import ENUM, Btf
 from demo import ProbeTest, traceable
+from ftrace import TRACING, define
 from harness import slow, time_limit, write
 
 GUESTS = ("6.12",)
-
-TRACING = "/sys/kernel/tracing"
-
-
-def define(line):
-    """Opening the file with O_TRUNC would remove every event."""
-    with open(os.open(f"{TRACING}/dynamic_events", os.O_WRONLY), "wb", buffering=0) as file:
-        file.write(line.encode() + b"\n")
 
 
 def kernel_hits():
