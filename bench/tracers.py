@@ -119,6 +119,16 @@ def dynamic_event(row: Row, work: Work) -> int:
         return record_event(f"{tracefs.GROUP}/probe0", row, work)
 
 
+def tapline_event(row: Row, work: Work) -> int:
+    kind, _, rest = split_filter(row)[0].partition(" ")
+    event = f"{tracefs.GROUP}/probe0"
+    subprocess.run(["tapline", "add", f"{kind}:{event} {rest}"], check=True)
+    try:
+        return record_event(event, row, work)
+    finally:
+        subprocess.run(["tapline", "del", event], check=True)
+
+
 def kretprobe_event(row: Row, work: Work) -> int:
     with tracefs.dynamic_events([row.kretprobe]):
         return record_event(f"{tracefs.GROUP}/probe0", row, work)
@@ -164,6 +174,7 @@ TRACERS = (
     Tracer("tapline", "tapline", tapline, lambda row: True),
     Tracer("tapline-kretprobe", "tapline --kretprobe", tapline_kretprobe,
            lambda row: row.kretprobe),
+    Tracer("tapline-add", "tapline add, into ftrace", tapline_event, lambda row: not row.alone),
     Tracer("bpftrace", "bpftrace", bpftrace, lambda row: row.bpftrace, "bpftrace"),
     Tracer("ftrace", "kernel, static event", static_event, lambda row: row.event),
     Tracer("kernel", "kernel, t or f event", dynamic_event, kernel_can_probe),
