@@ -31,7 +31,7 @@ static noinline void print_name(struct trace_seq *seq, unsigned long address)
 
 static void print_symbol(const struct line *line, unsigned long address, bool with_offset)
 {
-	if (epoch_predates(line->epoch, address))
+	if (epoch_lost_address(line->epoch, address))
 		trace_seq_printf(line->seq, "0x%lx", address);
 	else if (with_offset)
 		trace_seq_printf(line->seq, "%pS", (void *)address);

@@ -91,13 +91,13 @@ int event_mutex_settle_later(void);
 
 /* ---- epoch.c ---- */
 
-/* It goes up for each new event, and each module that is loaded. */
+/* It goes up for each new event, and whenever a module gives up memory. */
 extern atomic_t tracefs_epoch;
 
 int epoch_init(void);
 void epoch_exit(void);
-/* Under RCU. Whether the address is now that of a module which was not there in that epoch. */
-bool epoch_predates(u32 epoch, unsigned long address);
+/* Under RCU. Whether a module has given the address up since that epoch. */
+bool epoch_lost_address(u32 epoch, unsigned long address);
 
 /* ---- layout.c ---- */
 
