@@ -70,7 +70,7 @@ class Builder:
         """Installs into tree everything of ours that a guest gets."""
         modules = f"usr/lib/modules/{kernel.release}"
         self.make_for(kernel, [f"DESTDIR={tree}", "PREFIX=/usr", f"MODULEDIR=/{modules}/extra",
-                               "install", "install-fixtures", "install-programs"])
+                               "MANDIR=", "install", "install-fixtures", "install-programs"])
         ours = sorted((tree / modules).glob("extra/*.ko"))
         shutil.copytree(self.module_index(kernel, ours), tree / modules, dirs_exist_ok=True)
 

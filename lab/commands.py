@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Callable
 
-from . import guest_tests, host_tests, jobs, kernels
+from . import guest_tests, host_tests, jobs, kernels, release
 from .build import Builder
 from .catalog import KERNELS
 from .host import CHECKOUT, LabError, progress
@@ -88,6 +88,14 @@ def test_guest(builder: Builder, options: Options) -> int:
     return tally.report()
 
 
+def test_release(builder: Builder, options: Options) -> int:
+    """install from a clone and a tarball, and the Debian packages in a guest"""
+    tally = Tally()
+    for job in release.jobs(builder, options.words, tally):
+        job()
+    return tally.report()
+
+
 def test(builder: Builder, options: Options) -> int:
     """run the host tests, and the guest tests on every kernel"""
     tally = Tally()
@@ -96,6 +104,8 @@ def test(builder: Builder, options: Options) -> int:
         scope = "all" if options.all else "normal" if kernel in FULLY_TESTED_KERNELS else "smoke"
         guest = Guest(kernel, 3 * HOUR if options.all else HOUR, label=f"[{kernel}] ")
         parts += guest_tests.jobs(builder, guest, [], scope, tally)
+    if options.all:
+        parts += release.jobs(builder, [], tally)
     jobs.run_all(parts)
     return tally.report()
 
@@ -139,6 +149,7 @@ def parse_arguments() -> Options:
     add("test-host", test_host, words="TEST")
     add("test-guest", test_guest, boots=True, words="TEST").add_argument(
         "--slow", action="store_true", help="include the slow tests")
+    add("test-release", test_release, words="TEST")
     add("test", test).add_argument("--all", action="store_true", help="every test everywhere")
     add("bench", bench, boots=True, words="OPTION")
     return parser.parse_args()

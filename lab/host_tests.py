@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -74,8 +75,13 @@ def run(builder: Builder, names: list[str], tally: Tally) -> None:
     for target in targets if builder.partial else []:
         # Yesterday's binary must not stand in for one that no longer builds.
         (CHECKOUT / target).unlink(missing_ok=True)
+    variables = [f"BUILD={sanitized}", "SANITIZE=1", "CFLAGS=-O1 -g"]
     if targets:
-        builder.make([f"BUILD={sanitized}", "SANITIZE=1", "CFLAGS=-O1 -g", *map(str, targets)])
+        builder.make([*variables, *map(str, targets)])
+    installed = sanitized / "installed"
+    if any(name.startswith("test_install") for name in scripts):
+        shutil.rmtree(CHECKOUT / installed, ignore_errors=True)
+        builder.make([*variables, f"DESTDIR={installed}", "PREFIX=/usr", "install-user"])
     environment = {
         **os.environ,
         "PYTHONPATH": str(TESTS),
@@ -83,6 +89,7 @@ def run(builder: Builder, names: list[str], tally: Tally) -> None:
         "ASAN_OPTIONS": "exitcode=99",
         "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
         "TAPLINE": str(CHECKOUT / sanitized / "tapline"),
+        "TAPLINE_TEST_PREFIX": str(CHECKOUT / installed / "usr"),
         "TAPLINE_TEST_KDIR": str(kernel.headers),
         "TAPLINE_TEST_BTF": str(kernels.vmlinux(kernel).with_name("btf")),
         "TAPLINE_TEST_PROMTOOL": str(roots.fetch_toolchain("promtool") / "usr/bin/promtool"),

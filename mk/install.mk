@@ -4,6 +4,7 @@ BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 SHAREDIR ?= $(PREFIX)/share/tapline
 INCLUDEDIR ?= $(PREFIX)/include
+MANDIR ?= $(PREFIX)/share/man
 MODULEDIR ?= /lib/modules/$(KERNEL_RELEASE)/extra
 
 # uapi.h is private to one version of the library and the module.
@@ -11,29 +12,45 @@ PUBLIC_HEADERS := $(filter-out %/uapi.h %/kernel.h,$(wildcard include/tapline/*.
 VERSION = $(or $(shell sed -n 's/^\#define TAPLINE_VERSION[ \t]*"\(.*\)"/\1/p' \
 	include/tapline/*.h),0)
 
-.PHONY: install install-cli install-lib install-kmod
-install: install-cli install-lib install-kmod ## Install them all (PREFIX=, DESTDIR=, KDIR=)
+# The guides that become man pages; the others are for tapline's developers.
+GUIDES := $(filter-out docs/design.md docs/lab.md,$(wildcard docs/*.md))
+
+.PHONY: install install-user install-cli install-man install-shared-lib install-dev install-kmod \
+	install-kernel-api
+install: install-user install-kmod ## Install them all (PREFIX=, DESTDIR=, KDIR=)
+install-user: install-cli install-shared-lib install-dev $(if $(MANDIR),install-man)
 
 install-cli: $(BUILD)/tapline
 	$(Q)install -D -t '$(DESTDIR)$(BINDIR)' $<
+	$(Q)install -D -m 644 packaging/completion.bash \
+		'$(DESTDIR)$(PREFIX)/share/bash-completion/completions/tapline'
 
-install-lib: $(BUILD)/libtapline.a $(BUILD)/$(SONAME)
-	$(Q)install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $^
+# Made afresh, so that "sudo make install" leaves nothing of root's in the build directory.
+install-man: $(BUILD)/tapline
+	$(Q)umask 022 && packaging/man/generate $< '$(DESTDIR)$(MANDIR)' $(GUIDES)
+
+install-shared-lib: $(BUILD)/$(SONAME)
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $<
+	$(if $(DESTDIR),,$(Q)[ "$$(id -u)" != 0 ] || ldconfig)
+
+install-dev: $(BUILD)/libtapline.a
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $<
 	$(Q)ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libtapline.so'
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/tapline' $(PUBLIC_HEADERS)
 	$(Q)sed -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' \
 		-e 's|@VERSION@|$(VERSION)|' -e 's|@LIBRARIES@|$(LIBRARIES)|' mk/libtapline.pc.in | \
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/libtapline.pc'
-	$(if $(DESTDIR),,$(Q)[ "$$(id -u)" != 0 ] || ldconfig)
 
-install-kmod: $(call built,kmod)
+install-kmod: $(call built,kmod) install-kernel-api
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(MODULEDIR)' $(MODULE_BUILD)/kmod/out/*.ko
-	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/tapline' include/tapline/kernel.h
 	$(Q)install -D -m 644 $(<D)/out/Module.symvers \
 		'$(DESTDIR)$(SHAREDIR)/$(KERNEL_RELEASE).symvers'
-	$(Q)sed 's|\.\./\.\./include|$(shell realpath -ms --relative-to='$(SHAREDIR)' '$(INCLUDEDIR)')|' \
-		mk/tapline.mk | install -m 644 /dev/stdin '$(DESTDIR)$(SHAREDIR)/tapline.mk'
 	$(if $(DESTDIR),,$(Q)depmod $(KERNEL_RELEASE))
+
+install-kernel-api:
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/tapline' include/tapline/kernel.h
+	$(Q)sed 's|\.\./\.\./include|$(shell realpath -ms --relative-to='$(SHAREDIR)' '$(INCLUDEDIR)')|' \
+		mk/tapline.mk | install -D -m 644 /dev/stdin '$(DESTDIR)$(SHAREDIR)/tapline.mk'
 
 # What only the lab's guests get.
 LAB_MODULE_INSTALLS := $(LAB_MODULE_DIRS:%=install-%)

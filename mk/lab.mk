@@ -11,9 +11,10 @@ GUEST_OPTIONS = $(call option,--kernel,KERNEL) $(call option,--append,APPEND) \
 	$(call option,--cpus,CPUS) $(call option,--timeout,TIMEOUT) \
 	$(call option,--root,GUEST_ROOT) $(call option,--out,OUT)
 
-.PHONY: deps modules run shell demo test test-all test-host test-guest bench bench-native
+.PHONY: deps modules run shell demo test test-all test-host test-guest test-release bench \
+	bench-native
 deps: ## Install the Debian packages that the build, the lab and the linters need
-	@lab/deps build lab cross browser lint
+	@lab/deps build lab cross browser lint package
 
 .PHONY: deps-lab deps-test
 deps-lab:
@@ -37,7 +38,7 @@ demo: deps-lab ## Set up, build, and show tapline at work in a throw-away guest 
 test: deps-test ## Host tests, guest tests on 6.1 and 6.12, and a subset on the other kernels
 	@$(LAB) test
 
-test-all: deps-test ## Every test on every kernel, the slow ones too
+test-all: deps-test deps-package ## Every test on every kernel, the slow ones too
 	@$(LAB) test --all
 
 test-host: deps-test ## The tests that need no guest, under ASan and UBSan (TESTS=)
@@ -45,6 +46,9 @@ test-host: deps-test ## The tests that need no guest, under ASan and UBSan (TEST
 
 test-guest: deps-lab ## The guest tests on one kernel (KERNEL=, TESTS=, SLOW=1)
 	@$(LAB) test-guest $(GUEST_OPTIONS) $(if $(SLOW),--slow) $(TESTS)
+
+test-release: deps-lab deps-package ## Install from source, and the packages in a guest (TESTS=)
+	@$(LAB) test-release $(TESTS)
 
 BENCH_OPTIONS = $(call option,--rows,ROWS) $(call option,--peers,PEERS)
 

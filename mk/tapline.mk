@@ -5,9 +5,11 @@ tapline_share := $(dir $(lastword $(MAKEFILE_LIST)))
 # Not KERNELRELEASE, which in some distributions' headers is not what "uname -r" says.
 tapline_release := $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 	$(objtree)/include/generated/utsrelease.h)
-tapline_symbols := $(tapline_share)$(tapline_release).symvers
+# From "make install", or else from DKMS.
+tapline_symbols := $(firstword $(wildcard $(tapline_share)$(tapline_release).symvers \
+	/var/lib/dkms/tapline/kernel-$(tapline_release)-$(shell uname -m)/module/Module.symvers))
 
-ifeq ($(wildcard $(tapline_symbols))$(filter __clean,$(.DEFAULT_GOAL)),)
+ifeq ($(tapline_symbols)$(filter __clean,$(.DEFAULT_GOAL)),)
 $(error tapline is not installed for $(tapline_release): run its "make install" with that KDIR)
 endif
 

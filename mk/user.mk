@@ -23,7 +23,7 @@ CLI_SOURCES := $(filter-out cli/compat/$(if $(FUSE_LIBS),no_fuse,fuse).c, \
 HOST_TEST_SOURCES := $(wildcard tests/host/test_*.c)
 HOST_PROGRAM_SOURCES := $(wildcard tests/host/programs/*.c)
 HOST_SUPPORT_SOURCES := $(filter-out $(HOST_TEST_SOURCES),$(wildcard tests/host/*.c))
-PROGRAM_SOURCES := $(wildcard tests/guest/programs/*.c bench/programs/*.c)
+PROGRAM_SOURCES := $(wildcard tests/guest/programs/*.c bench/programs/*.c examples/programs/*.c)
 USER_SOURCES := $(LIB_SOURCES) $(CLI_SOURCES) $(HOST_TEST_SOURCES) $(HOST_SUPPORT_SOURCES) \
 	$(HOST_PROGRAM_SOURCES) $(PROGRAM_SOURCES)
 

@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What 'make install' puts in a prefix, and 'make sign'. tests/release builds the packages."""
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+PREFIX = Path(os.environ["TAPLINE_TEST_PREFIX"])
+KDIR = os.environ["TAPLINE_TEST_KDIR"]
+
+
+def output(*command, **options):
+    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
+
+
+class Library(unittest.TestCase):
+    def test_exactly_the_declared_functions_are_exported_and_each_has_a_version(self):
+        headers = "".join(path.read_text() for path in PREFIX.glob("include/tapline/*.h"))
+        declared = set(re.findall(r"^TAPLINE_API [^(]*\b(tapline_\w+)\(", headers, re.M))
+        symbols = output("nm", "-D", "--defined-only", PREFIX / "lib/libtapline.so")
+        exported = dict(re.findall(r" [^A] (\w+)(?:@@(.*))?$", symbols, re.M))
+        self.assertIn("tapline_session_create", declared)
+        self.assertEqual(set(exported), declared)
+        for name, version in exported.items():
+            self.assertRegex(version, r"^LIBTAPLINE_\d", name)
+
+
+class Manual(unittest.TestCase):
+    def page(self, name):
+        done = subprocess.run(["groff", "-t", "-man", "-k", "-Tutf8", "-P-cbou", "-rLL=200n",
+                               PREFIX / f"share/man/man{name[-1]}/{name}"], check=True,
+                              capture_output=True, text=True)
+        self.assertEqual(done.stderr, "", name)
+        return " ".join(done.stdout.split())
+
+    def test_each_page_has_every_line_of_its_command_s_help(self):
+        overview = self.page("tapline.1")
+        commands = re.findall(r"^  (\w+) +[A-Z]", output(os.environ["TAPLINE"], "--help"), re.M)
+        self.assertIn("doctor", commands)
+        for command in commands:
+            self.assertIn(f"tapline-{command}(1)", overview)
+            page = self.page(f"tapline-{command}.1")
+            for line in output(os.environ["TAPLINE"], command, "--help").splitlines():
+                if not re.fullmatch(r"\w+:", line):
+                    self.assertIn(" ".join(line.removeprefix("Usage:").split()), page)
+
+    def test_an_option_is_set_apart_from_its_meaning(self):
+        source = (PREFIX / "share/man/man1/tapline-stat.1").read_text()
+        terms = re.findall(r"^\.TP\n\\fB\\&(.*)\\fR$", source.replace("\\-", "-"), re.M)
+        self.assertLessEqual({"--keys N", "--module FILE.ko", "-p, --pid PID", "--strict"},
+                             set(terms))
+
+    def test_guides_are_pages_too(self):
+        page = self.page("tapline-install.7")
+        self.assertIn("NAME tapline-install - Installing", page)
+        self.assertIn("mokutil --import", page)
+        self.assertIn("CAP_SYS_ADMIN", page)
+        self.assertIn("tapline-exits(7)", self.page("tapline-commands.7"))
+
+
+class Signing(unittest.TestCase):
+    def setUp(self):
+        self.home = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.module = Path(shutil.copy(f"{os.environ['TAPLINE_TEST_MODULES']}/demo_a.ko",
+                                       self.home))
+        self.unsigned = self.module.read_bytes()
+        self.key = self.home / "tapline/mok.key"
+        self.certificate = self.home / "tapline/mok.der"
+
+    def sign(self, *modules):
+        return subprocess.run(["make", "sign", f"KDIR={KDIR}", f"XDG_CONFIG_HOME={self.home}",
+                               f"MODULES={' '.join(map(str, modules))}"],
+                              capture_output=True, text=True)
+
+    def test_a_key_is_made_once_and_signing_again_replaces_the_signature(self):
+        self.assertIn(f"mokutil --import {self.certificate}", self.sign(self.module).stdout)
+        self.assertEqual(self.key.stat().st_mode & 0o777, 0o600)
+        key, signed = self.key.read_bytes(), self.module.read_bytes()
+        self.assertEqual(self.sign(self.module).stdout, f"Signed {self.module}\n")
+        self.assertEqual((self.key.read_bytes(), self.module.read_bytes()), (key, signed))
+
+        self.assertEqual(output("modinfo", "-F", "signer", self.module),
+                         "tapline module signing key\n")
+        (self.home / "content").write_bytes(self.unsigned)
+        (self.home / "signature").write_bytes(signed[len(self.unsigned):-40])
+        output("openssl", "x509", "-inform", "DER", "-in", self.certificate, "-out", "mok.pem",
+               cwd=self.home)
+        output("openssl", "cms", "-verify", "-binary", "-inform", "DER", "-in", "signature",
+               "-content", "content", "-certfile", "mok.pem", "-CAfile", "mok.pem",
+               "-purpose", "any", "-out", os.devnull, cwd=self.home)
+
+    def test_bad_input_changes_nothing(self):
+        (self.home / "packed.ko.xz").write_bytes(b"\xfd7zXZ")
+        self.assertIn("decompress", self.sign(self.module, self.home / "packed.ko.xz").stderr)
+        self.assertIn("no file", self.sign(self.module, self.home / "absent.ko").stderr)
+        self.certificate.parent.mkdir()
+        self.certificate.write_text("enrolled")
+        done = self.sign(self.module)
+        self.assertNotEqual(done.returncode, 0)
+        self.assertIn("but its key", done.stderr)
+        self.assertEqual((self.certificate.read_text(), self.key.exists()), ("enrolled", False))
+        self.assertEqual(self.module.read_bytes(), self.unsigned)
+
+
+if __name__ == "__main__":
+    unittest.main()
