@@ -17,7 +17,7 @@ files_under = $(sort $(shell find $(1) -type f -name '$(2)' ! -name '.*' 2>/dev/
 .PHONY: all help clean
 all: user kmod ## The library, the CLI and tapline.ko (KDIR=)
 
-include mk/user.mk mk/modules.mk mk/install.mk mk/release.mk mk/lab.mk mk/lint.mk
+include mk/user.mk mk/modules.mk mk/install.mk mk/release.mk mk/lab.mk mk/fuzz.mk mk/lint.mk
 
 clean: ## Remove the build directory (BUILD=); downloads stay
 	rm -rf $(BUILD)

@@ -14,7 +14,7 @@ GUEST_OPTIONS = $(call option,--kernel,KERNEL) $(call option,--append,APPEND) \
 .PHONY: deps modules run shell demo test test-all test-host test-guest test-release bench \
 	bench-native
 deps: ## Install the Debian packages that the build, the lab and the linters need
-	@lab/deps build lab cross browser lint package
+	@lab/deps build lab cross browser lint package fuzz
 
 .PHONY: deps-lab deps-test
 deps-lab:

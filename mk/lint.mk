@@ -4,7 +4,7 @@ SOURCE_DIRS := $(filter-out $(BUILD) build build-% LICENSES,$(patsubst %/,%,$(wi
 C_FILES = $(call files_under,$(SOURCE_DIRS),*.[ch])
 scripts_for = $(sort $(call files_under,$(SOURCE_DIRS),*.$(1)) \
 	$(shell grep -rlIE -m1 '^\#!/.*$(2)$$' $(SOURCE_DIRS) --exclude='*.*'))
-SHELL_FILES = $(call scripts_for,sh,sh)
+SHELL_FILES = $(call scripts_for,sh,sh) $(call files_under,$(SOURCE_DIRS),*.bash)
 PYTHON_FILES = $(call scripts_for,py,python3)
 
 TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(USER_SOURCES))

@@ -24,8 +24,9 @@ HOST_TEST_SOURCES := $(wildcard tests/host/test_*.c)
 HOST_PROGRAM_SOURCES := $(wildcard tests/host/programs/*.c)
 HOST_SUPPORT_SOURCES := $(filter-out $(HOST_TEST_SOURCES),$(wildcard tests/host/*.c))
 PROGRAM_SOURCES := $(wildcard tests/guest/programs/*.c bench/programs/*.c examples/programs/*.c)
+FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 USER_SOURCES := $(LIB_SOURCES) $(CLI_SOURCES) $(HOST_TEST_SOURCES) $(HOST_SUPPORT_SOURCES) \
-	$(HOST_PROGRAM_SOURCES) $(PROGRAM_SOURCES)
+	$(HOST_PROGRAM_SOURCES) $(PROGRAM_SOURCES) $(FUZZ_SOURCES)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 HOST_TESTS := $(patsubst %.c,$(BUILD)/%,$(HOST_TEST_SOURCES) $(HOST_PROGRAM_SOURCES))
@@ -63,7 +64,8 @@ $(BUILD)/libtapline.a $(BUILD)/obj/support.a: $(BUILD)/obj/sources
 	$(Q)rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
 link = $(Q)mkdir -p $(@D) && \
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) -Wl,--as-needed $(LIBRARY_LIBS)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) \
+	-Wl,--as-needed $(LIBRARY_LIBS)
 
 $(BUILD)/$(SONAME): $(call objects,$(LIB_SOURCES)) lib/libtapline.map $(BUILD)/obj/sources
 	$(call say,LD,$@)
