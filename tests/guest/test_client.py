@@ -7,7 +7,7 @@ import re
 import subprocess
 import time
 
-from demo import CONTEXTS, ProbeTest, attached, fire, fired, module_path, read
+from demo import CONTEXTS, ProbeTest, attached, fire, fired, module_path, read, traceable
 from harness import (load_module, not_on, run, slow, smoke, tapline, time_limit, unload_module,
                      wait_until, write)
 
@@ -127,7 +127,9 @@ class Functions(ClientTest):
     def test_a_name_that_is_not_one_function_is_an_error(self):
         self.load_module("demo_a")
         self.load_module("demo_b")
-        self.assert_errors({"entry vfs_raed": errno.ENOENT, "entry s_next": errno.ENOTUNIQ,
+        shared = next(name for name, count in traceable().items()
+                      if count > 1 and name.isidentifier())
+        self.assert_errors({"entry vfs_raed": errno.ENOENT, f"entry {shared}": errno.ENOTUNIQ,
                             "entry demo_poll": errno.ENOTUNIQ, "entry vfs_*": errno.EINVAL,
                             "exit demo_untraceable": errno.ENXIO})
         self.hook("entry demo_b:demo_poll")
