@@ -100,7 +100,8 @@ class WholeRun:
 WHOLE_RUNS = (
     WholeRun("attach", f"Attach and detach {ATTACHED} function probes, start to exit", ("ms",),
              {"tapline": tapline_attach, "kernel": kernel_attach}),
-    WholeRun("start", "One probe, start to exit; tapline's peak includes 16 MB of rings a CPU", ("ms", "peak MB"),
+    WholeRun("start", "One probe, start to exit; tapline's peak includes 16 MB of rings a CPU",
+             ("ms", "peak MB"),
              {"tapline": tapline_start, "bpftrace": bpftrace_start}),
     WholeRun("memory", f"Resident MB after {BATCH * BATCHES // 5:,} and {BATCH * BATCHES:,} events",
              ("short", "long"), {"tapline": tapline_memory}),

@@ -3,10 +3,14 @@
 #include "source/exit/trampoline.h"
 #include "source/source.h"
 
-unsigned long caller_on_entry(unsigned long return_address, unsigned long sp, unsigned long fp)
+unsigned long return_address_on_entry(unsigned long found, unsigned long sp, unsigned long fp)
 {
-	return trampoline_skip(
-		compat_plain_address(compat_kretprobe_return(sp, fp) ?: return_address), fp);
+	return compat_plain_address(compat_kretprobe_return(sp, fp) ?: found);
+}
+
+unsigned long caller_on_entry(unsigned long found, unsigned long sp, unsigned long fp)
+{
+	return trampoline_skip(return_address_on_entry(found, sp, fp), fp);
 }
 
 /* The kernel exports the address of none of these. */

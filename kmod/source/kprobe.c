@@ -63,13 +63,14 @@ static int kprobe_stack_start(const struct hit *hit, unsigned long *entries, uns
 {
 	unsigned long address = (unsigned long)kprobe_site_of(hit->plan->site)->kprobe.addr;
 	int index = function_stack_start(hit, address, entries, count);
+	struct pt_regs *regs = (struct pt_regs *)hit->frame;
 
-	/* On entry the caller is in the link register, and not yet in any frame record. */
-	if (IS_ENABLED(CONFIG_ARM64) && hit->caller && index > 0 && index + 1 < count &&
-	    entries[index + 1] != hit->caller) {
-		entries[index] = hit->caller;
-		entries[--index] = address;
-	}
+	if (!IS_ENABLED(CONFIG_ARM64) || !hit->caller || index <= 0)
+		return index;
+	/* On entry the return address is in the link register, and not yet in any frame record. */
+	entries[index] = return_address_on_entry(arch_return_address(regs), regs->sp,
+						 frame_pointer(regs));
+	entries[--index] = address;
 	return index;
 }
 
@@ -88,6 +89,8 @@ static int kprobe_locate(const struct plan *plan, struct module *module, struct 
 	if (!IS_ENABLED(CONFIG_KPROBES))
 		return -EOPNOTSUPP;
 	key->address = plan->addresses[0];
+	if (IS_ENABLED(CONFIG_ARM64) && !IS_ALIGNED(key->address, sizeof(u32)))
+		return -EILSEQ;
 	for (unsigned int i = 0; i < plan->field_count; i++)
 		if (plan->fields[i].kind == TAPLINE_VALUE_STACK)
 			key->variant = UNWINDABLE;

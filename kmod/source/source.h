@@ -129,8 +129,10 @@ int ftrace_switch_hold(void);
 void ftrace_switch_release(void);
 void ftrace_switch_commit(void);
 
-/* source/caller.c. From what a function was entered with, less kretprobes and our trampoline. */
-unsigned long caller_on_entry(unsigned long return_address, unsigned long sp, unsigned long fp);
+/* source/caller.c. The return address that a function was entered with, but for kretprobes. */
+unsigned long return_address_on_entry(unsigned long found, unsigned long sp, unsigned long fp);
+/* The same, and past our trampoline. */
+unsigned long caller_on_entry(unsigned long found, unsigned long sp, unsigned long fp);
 /* Whether it is not another tracer's stand-in. Context: inside hit_enter(). */
 bool caller_is_true(unsigned long caller);
 

@@ -33,7 +33,8 @@ class ClientTest(ProbeTest):
         for command, code in cases.items():
             with self.subTest(command), self.assertRaises(OSError) as caught:
                 self.hook(command)
-            self.assertEqual(errno.errorcode[caught.exception.errno], errno.errorcode[code], command)
+            self.assertEqual(errno.errorcode[caught.exception.errno], errno.errorcode[code],
+                             command)
         self.assert_nothing_attached()
 
 
@@ -162,7 +163,8 @@ class Subscriptions(ClientTest):
 
     def test_a_missing_event_or_field_is_an_error(self):
         self.add("t:short demo_tick sequence", "t:mistyped demo_tick sequence name letters=name")
-        for event, code in ("none", errno.ENOENT), ("short", errno.ENOMSG), ("mistyped", errno.ENOMSG):
+        for event, code in (("none", errno.ENOENT), ("short", errno.ENOMSG),
+                            ("mistyped", errno.ENOMSG)):
             with self.subTest(event), self.assertRaises(OSError) as caught:
                 self.hook(f"subscribe {event}")
             self.assertEqual(caught.exception.errno, code)

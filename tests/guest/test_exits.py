@@ -203,7 +203,8 @@ class Lifetimes(ExitsTest):
 
 
 class Routes(ExitsTest):
-    RIVALS = [f"f:{name} demo_{name}%return $retval" for name in ("claimed", "unclaimed", "patched")]
+    RIVALS = [f"f:{name} demo_{name}%return $retval"
+              for name in ("claimed", "unclaimed", "patched")]
 
     def setUp(self):
         self.addCleanup(fire, "demo_exits", "release")
@@ -267,4 +268,5 @@ class Routes(ExitsTest):
                           tapline("trace", probe, "--", "true", status=1).stderr)
         write(switch, 1)
         # When its last user goes, ftrace checks that the refusals left no flag behind.
-        self.assertEqual(trace("f demo_land%return $retval", command=JUMP).values("$retval"), [1111])
+        result = trace("f demo_land%return $retval", command=JUMP)
+        self.assertEqual(result.values("$retval"), [1111])

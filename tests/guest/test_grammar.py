@@ -96,7 +96,7 @@ class Fetching(ProbeTest):
 
     def test_a_kprobe_sits_inside_a_function(self):
         # Past the call of __fentry__, and past the endbr64 before it where there is one.
-        offset = 12 if not X86 else 9 if addresses_of("ibt_selftest") else 5
+        offset = 8 if not X86 else 9 if addresses_of("ibt_selftest") else 5
         result = trace(f"p demo_narrow+{offset}", command=FIRE_ALL)
         self.assertEqual([event["event"] for event in result.events],
                          [f"kprobes/p_demo_narrow_{offset}"])

@@ -113,8 +113,8 @@ class KernelNames(ProbeTest):
         self.assert_refused("f s_next", rf"\b{count}\b", "s_next@all")
 
         def hits(choice, status):
-            done = tapline("trace", "-F", f"f s_next@{choice}", "--", "head", "-1", "/proc/kallsyms",
-                           status=status)
+            done = tapline("trace", "-F", f"f s_next@{choice}", "--",
+                           "head", "-1", "/proc/kallsyms", status=status)
             return done.stdout.count("s_next__entry")
 
         # One of them is ftrace's own, which cannot be hooked.
