@@ -254,6 +254,7 @@ class Routes(ExitsTest):
         self.assertEqual(result.summary["hits"], 2 * 300 * 200)
         self.assertGreaterEqual(result.summary["lost"], 2 * 300 * 199)
 
+    @not_on("7.3")  # It cannot be switched off there.
     def test_ftrace_being_switched_off_is_never_silent(self):
         switch = "/proc/sys/kernel/ftrace_enabled"
         self.addCleanup(write, switch, 1)

@@ -61,6 +61,8 @@ class KernelLog:
     ERROR_LEVEL = 3
     TROUBLE = re.compile(r"\bBUG\b|WARNING:|Oops|Call [Tt]race:|detected stall|blocked for more|"
                          r"Redzone|Poison overwritten|scheduling while atomic|refcount_t:")
+    # A process was killed while it was reading from the root file system.
+    HARMLESS = r"^erofs .*: -4$"
 
     def __init__(self):
         self.fd = os.open("/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
@@ -81,4 +83,4 @@ class KernelLog:
     def complaints(self, allowed=()):
         return [text for level, text in self.read()
                 if (level <= self.ERROR_LEVEL or self.TROUBLE.search(text))
-                and not any(re.search(pattern, text) for pattern in allowed)]
+                and not any(re.search(pattern, text) for pattern in (self.HARMLESS, *allowed))]
