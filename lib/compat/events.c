@@ -216,12 +216,8 @@ static char *tidy_blanks(const char *line)
 	return tidy;
 }
 
-int dynamic_events_run(struct dynamic_events *events, const char *raw)
+static int run_line(struct dynamic_events *events, const char *raw, const char *line)
 {
-	AUTO_FREE char *line = tidy_blanks(raw);
-
-	if (!line)
-		return -ENOMEM;
 	if (!line[0])
 		return 0;
 	if (strchr("-!", raw[0])) {
@@ -236,6 +232,15 @@ int dynamic_events_run(struct dynamic_events *events, const char *raw)
 	if (strchr(line, ' ') && strchr("pr", line[0]))
 		return add_kprobe(events, line);
 	return add_to_kernel(events, raw);
+}
+
+int dynamic_events_run(struct dynamic_events *events, const char *raw)
+{
+	char *line = tidy_blanks(raw);
+	int err = line ? run_line(events, raw, line) : -ENOMEM;
+
+	free(line);
+	return err;
 }
 
 int dynamic_events_write(struct dynamic_events *events, FILE *stream)

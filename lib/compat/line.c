@@ -120,7 +120,6 @@ struct findings {
 	char *name;
 	struct sites sites;
 	struct tapline_error *error; /* why there was none */
-	bool is_ambiguous;
 	bool waits;
 };
 
@@ -140,8 +139,7 @@ static int find_functions(struct judge *judge, struct findings *found)
 	bool has_fields = judge->text[span_end(judge->syntax.target)];
 	char all[LIMIT_SYMBOL + sizeof("@all")];
 
-	found->is_ambiguous = err == -ENOTUNIQ;
-	if (found->is_ambiguous) {
+	if (err == -ENOTUNIQ) {
 		tapline_error_destroy(TAKE(found->error));
 		snprintf(all, sizeof(all), "%s@all", found->name);
 		lookup.name = all;
@@ -151,7 +149,7 @@ static int find_functions(struct judge *judge, struct findings *found)
 		struct site *site = &found->sites.items[i];
 
 		site->name = found->name;
-		if (found->sites.from_glob && has_fields) {
+		if (judge->syntax.is_glob && has_fields) {
 			site->prototype = NULL;
 			site->no_prototype =
 				"the matches of a glob share one event, and its fields";
@@ -254,8 +252,6 @@ static int compile(struct judge *judge, const struct findings *found, struct tap
 		struct tapline_probe *probe = probes->items[i];
 
 		probe->is_listed_as_typed = true;
-		/* Of several functions with one name, the kernel hooks those that it can. */
-		probe->from_glob |= found->is_ambiguous;
 		if (found->waits)
 			probe->plan->flags |= TAPLINE_PLAN_ANY_MODULE | TAPLINE_PLAN_WAIT;
 		if (judge->syntax.kind == PROBE_FUNCTION)

@@ -178,15 +178,17 @@ int tapline_registry_add(const struct tapline_probes *probes,
 			 const struct tapline_registry_options *options,
 			 struct tapline_error **error)
 {
-	AUTO(batch_release) struct batch batch = { 0 };
+	struct batch batch = { 0 };
 	struct tapline_registry_options known;
 	int err = copy_options(&known, sizeof(known), options);
 
 	if (err)
 		return error_usage(error, err, "this version of libtapline lacks an option");
 	err = batch_fill(&batch, probes, error);
-	if (err || !batch.count)
-		return err;
-	return send_batch(&batch, known.lttng ? TAPLINE_BACKEND_LTTNG : TAPLINE_BACKEND_TRACEFS,
-			  error);
+	if (!err && batch.count)
+		err = send_batch(&batch,
+				 known.lttng ? TAPLINE_BACKEND_LTTNG : TAPLINE_BACKEND_TRACEFS,
+				 error);
+	batch_release(&batch);
+	return err;
 }

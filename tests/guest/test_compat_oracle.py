@@ -2,10 +2,12 @@
 """Each dialect against the kernel that it is named for: the same errno, caret and listing."""
 import json
 import os
+import random
+import re
 
-from harness import GUEST, TestCase, run, time_limit
+from harness import GUEST, TestCase, run, slow, time_limit
 
-GUESTS = ("6.12",)
+GUESTS = ("6.12", "7.3")
 WRITER = ["python3", "-BS", os.path.join(os.path.dirname(__file__), "dynamic_events.py")]
 
 
@@ -19,7 +21,7 @@ LINES = [
     "f vfs_read $retval", "f8 vfs_read%return", "f0 vfs_read%return", "f8 vfs_read",
     "f5000 vfs_read%return", "f", "t", "x y", "f no_such_function", "f vfs_read+4",
     "f vmlinux:vfs_read", "f vfs_read@1", "f:g/e vfs_rea? $arg3", "f:g/e vfs_rea? count",
-    "f:g/e s_next", "f:g/e s_nex?", "f vfs_read @no_such_symbol", "f trace_clock_local",
+    "f:g/e s_next", "f:g/e s_nex?", "f trace_clock_local",
     "f:9/e vfs_read", "f:g/9 vfs_read", "f:sched/sched_switch vfs_read",
     "t kfree%return", "t kmem:kfree", "t kfre*", "t no_such_tracepoint", "t no_such $arg2",
     "t no_such name", "t no_such $arg*", "f vfs_read   nothing",
@@ -40,7 +42,7 @@ LINES = [
     "f vfs_read file->", "f vfs_read $stack->x", "t sched_switch prev->in_execve",
     # Types.
     "f vfs_read buf:ustring", "f vfs_read $arg2:string", "f vfs_read a=$arg2:string",
-    "f kfree object:string", "f vfs_read count:string", "f vfs_read count:symstr",
+    "f kfree object:string", "f vfs_read count:symstr",
     "f vfs_read%return count:symstr", "f vfs_read $stack:symstr", "f vfs_read count:u8[2]",
     "f vfs_read +0(buf):string[2]", "f vfs_read $comm:u8", "f vfs_read $comm:string",
     r'f vfs_read \"a b"', r'f vfs_read \"a:b"', r'f vfs_read \"a=b"', r'f vfs_read \"a#b"',
@@ -76,6 +78,36 @@ SCRIPTS = [[line] for line in LINES] + [
 # The kernel takes these, and records something else than they ask for.
 MISREAD = ["f 0x1234", "f vfs_read $arg*:u8", "f vfs_read +0(file)->f_mode",
            "f vfs_read +0(buf)[1]"]
+# 6.12 refuses these, but 7.3 takes them: a symbol that is not there, and a number as text.
+UNCHECKED = ["f vfs_read @no_such_symbol", "f vfs_read count:string"]
+if GUEST == "6.12":
+    SCRIPTS += [[line] for line in UNCHECKED]
+else:
+    MISREAD += UNCHECKED
+
+VALUES = ("file", "buf", "count", "$arg1", "$arg2", "$retval", "$stack", "$stack1", "$comm", "@0",
+          "@jiffies_64", r"\7", r'\"x"', "$current", "%ax", "file->f_mode", "file->f_inode",
+          "file->f_path.dentry->d_name.name", "file->f_inode->i_sb->s_id")
+WRAPPERS = ("{}", "{}", "{}", "+0({})", "-8({})", "+u0({})", "{}->i_ino", "{}.x", "{}[0]",
+            "(inode){}->i_ino", "(inode)({})->i_ino", "this_cpu_read({})", "this_cpu_ptr({})")
+TYPES = ("", "", "", ":u8", ":s64", ":string", ":ustring", ":symstr", ":symbol", ":char", ":x16[2]",
+         ":string[2]", ":b2@1/32")
+
+
+def random_line(dice):
+    inner, outer = dice.choices(WRAPPERS, k=2)
+    # The kernel ignores whatever follows a closing parenthesis: see MISREAD.
+    if inner.endswith(")") and outer.startswith("{}"):
+        outer = "{}"
+    value = outer.format(inner.format(dice.choice(VALUES)))
+    return f"f vfs_read{dice.choice(('', '%return'))} {dice.choice(('', 'a='))}{value}" + \
+        dice.choice(TYPES)
+
+
+def is_unchecked_in_kernel(ours):
+    """7.3 also casts text to a struct."""
+    return GUEST == "7.3" and not ours["listing"] and re.search(
+        'there is no symbol|this is not text|text is not an address|no closing "', ours["log"][0])
 
 
 def both_outcomes(scripts):
@@ -101,3 +133,15 @@ class Dialect(TestCase):
             differences += [f"{writes!r:.120}: {kernel[key]!r}, but {ours[key]!r} {ours['log'][:1]}"
                             for key in keys if kernel[key] != ours[key]]
         self.assert_no(differences)
+
+    @slow
+    @time_limit(1800)
+    def test_random_fields_are_taken_or_refused_as_in_the_kernel(self):
+        dice = random.Random(1)
+        outcomes = list(both_outcomes([[random_line(dice)] for _ in range(150)]))
+        self.assert_no([f"{writes}: {kernel['listing'] or kernel['log'][:1]!r}, "
+                        f"but {ours['listing'] or ours['log'][:1]!r}"
+                        for writes, kernel, ours in outcomes
+                        if kernel["listing"] != ours["listing"]
+                        and not is_unchecked_in_kernel(ours)])
+        self.assertTrue(15 < sum(bool(ours["listing"]) for _, _, ours in outcomes) < 135)
