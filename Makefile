@@ -15,9 +15,10 @@ say = @printf '  %-7s %s\n' '$(1)' '$(2)'
 files_under = $(sort $(shell find $(1) -type f -name '$(2)' ! -name '.*' 2>/dev/null))
 
 .PHONY: all help clean
-all: user kmod ## The library, the CLI and tapline.ko (KDIR=)
+all: user kmod ## The library, the CLI and tapline.ko (KDIR=); with LTTNG_DIR=, tapline_lttng.ko
 
-include mk/user.mk mk/modules.mk mk/install.mk mk/release.mk mk/lab.mk mk/fuzz.mk mk/lint.mk
+include mk/user.mk mk/modules.mk mk/install.mk mk/bridge.mk mk/release.mk
+include mk/lab.mk mk/fuzz.mk mk/lint.mk
 
 clean: ## Remove the build directory (BUILD=); downloads stay
 	rm -rf $(BUILD)

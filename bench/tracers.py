@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Iterator
 
-from . import load, tracefs
+from . import load, lttng, tracefs
 from .load import BenchError
 from .rows import Row
 
@@ -158,8 +158,11 @@ class Tracer:
     record: Callable[[Row, Work], int]
     applies: Callable[[Row], object]
     program: str = ""
+    module: str = ""
 
     def installed(self) -> bool:
+        if self.module and subprocess.run(["modinfo", self.module], capture_output=True).returncode:
+            return False
         return not self.program or bool(shutil.which(self.program))
 
 
@@ -180,4 +183,12 @@ TRACERS = (
     Tracer("kernel", "kernel, t or f event", dynamic_event, kernel_can_probe),
     Tracer("kretprobe", "kernel, r event", kretprobe_event, lambda row: row.kretprobe),
     Tracer("perf", "perf", perf, lambda row: row.event or kernel_can_probe(row), "perf"),
+    Tracer("lttng", "LTTng, probe by hand", lttng.by_hand, lambda row: row.event, "lttng",
+           "yardstick_by_hand"),
+    Tracer("lttng-same-step", "LTTng, same build step", lttng.same_step, lambda row: row.event,
+           "lttng", "yardstick_by_hand"),
+    Tracer("lttng-probe", "add --lttng, t or f", lttng.probe, lambda row: not row.alone, "lttng",
+           "tapline_lttng"),
+    Tracer("lttng-event", "add --lttng, no rebuild", lttng.no_rebuild, lambda row: row.event,
+           "lttng", "yardstick_by_hand"),
 )

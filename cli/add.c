@@ -10,6 +10,11 @@ static int set_lttng(void *options, const char *value __attribute__((unused)))
 	return STATUS_OK;
 }
 
+static void warn(const char *message, void *context __attribute__((unused)))
+{
+	say("warning: %s", message);
+}
+
 static const struct cli_option add_options[] = {
 	{ "lttng", 0, NULL, "Show the events to LTTng, not to ftrace and perf", set_lttng, false },
 	{ 0 },
@@ -83,6 +88,7 @@ static int add_events(int argc, char **argv)
 
 	memset(&options, 0, sizeof(options));
 	options.size = sizeof(options);
+	options.warn = warn;
 	status = parse_arguments(&add_command, groups, argc, argv, &arguments);
 	if (!status)
 		status = add_in_order(&set, &options, &arguments);
@@ -101,6 +107,7 @@ const struct command add_command = {
 	.examples = "  tapline add 't kfree ptr' 'f kfree object'\n"
 		    "  echo 1 > /sys/kernel/tracing/events/fprobes/kfree__entry/enable\n"
 		    "  tapline add 'f:vfs/io vfs_read count' 'f:vfs/io vfs_write count'\n"
-		    "  perf record -e vfs:io -- ls\n",
+		    "  perf record -e vfs:io -- ls\n"
+		    "  tapline add --lttng 'io_uring:*'; lttng enable-event -k 'io_uring_*'\n",
 	.run = add_events,
 };

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Sequence
 
 from . import roots
 from .catalog import GNU_TRIPLETS, KERNELS
@@ -58,7 +59,8 @@ class Builder:
                    # The peers root has libfuse3 under another soname.
                    "FUSE_LIBS=-l:libfuse3.a",
                    f"MODULE_BUILD={self.module_directory(kernel)}", f"KDIR={kernel.headers}",
-                   f"KBUILD_FLAGS={kbuild_flags}", *arguments], environment, kernel.arch)
+                   f"KBUILD_FLAGS={kbuild_flags}", "LTTNG_DIR=", *arguments], environment,
+                  kernel.arch)
 
     def collect_modules(self, kernel: UnpackedKernel, targets: list[str]) -> Path:
         """Builds modules and returns one directory that holds them all."""
@@ -66,11 +68,11 @@ class Builder:
         self.make_for(kernel, [f"DESTDIR={directory}", "MODULEDIR=/", *targets])
         return CHECKOUT / directory
 
-    def stage(self, kernel: UnpackedKernel, tree: Path) -> None:
-        """Installs into tree everything of ours that a guest gets."""
+    def stage(self, kernel: UnpackedKernel, tree: Path, more: Sequence[str] = ()) -> None:
+        """Installs into tree everything of ours that a guest gets. more is for make."""
         modules = f"usr/lib/modules/{kernel.release}"
         self.make_for(kernel, [f"DESTDIR={tree}", "PREFIX=/usr", f"MODULEDIR=/{modules}/extra",
-                               "MANDIR=", "install", "install-fixtures", "install-programs"])
+                               "MANDIR=", "install", "install-fixtures", "install-programs", *more])
         ours = sorted((tree / modules).glob("extra/*.ko"))
         shutil.copytree(self.module_index(kernel, ours), tree / modules, dirs_exist_ok=True)
 

@@ -65,4 +65,18 @@ KERNEL_MODULES = (
     "drivers/net/*", "drivers/virtio/*",
 )
 
+# The guests that can have LTTng, and the suite whose lttng-modules builds for each.
+LTTNG_SUITES = {"6.1": "bookworm", "6.12": "trixie"}
+
+# What lttng-sessiond will not start without, and one of LTTng's own probes.
+LTTNG_MODULES = (
+    "lib/lttng-counter", "lib/lttng-lib-ring-buffer", "lttng-clock", "lttng-statedump",
+    "lttng-tracer", "lttng-wrapper",
+    *(f"lttng-counter-client-percpu-{bits}-modular" for bits in (32, 64)),
+    *(f"lttng-ring-buffer-{client}" for client in (
+        "client-discard", "client-overwrite", "client-mmap-discard", "client-mmap-overwrite",
+        "metadata-client", "metadata-mmap-client", "event-notifier-client")),
+    *(f"probes/lttng-{name}" for name in ("kprobes", "kretprobes", "uprobes", "probe-irq")),
+)
+
 GNU_TRIPLETS = {"amd64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu"}

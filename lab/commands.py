@@ -13,9 +13,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Callable
 
-from . import guest_tests, host_tests, jobs, kernels, release
+from . import guest_tests, host_tests, jobs, kernels, lttng, release
 from .build import Builder
-from .catalog import KERNELS
+from .catalog import KERNELS, LTTNG_SUITES
 from .host import CHECKOUT, LabError, progress
 from .machine import Guest
 from .tally import Tally
@@ -31,7 +31,8 @@ Options = argparse.Namespace
 
 def guest_from(options: Options, default_timeout: int) -> Guest:
     return Guest(options.kernel, options.timeout or default_timeout, options.append, options.cpus,
-                 options.root)
+                 options.root or ("peers" if options.lttng else None),
+                 lttng=("examples/driver",) if options.lttng else ())
 
 
 def list_kernels(builder: Builder, options: Options) -> int:
@@ -48,12 +49,14 @@ def modules(builder: Builder, options: Options) -> int:
 
 
 def lint_kmod(builder: Builder, options: Options) -> int:
-    """build tapline.ko with W=1 and sparse"""
+    """build our modules with W=1 and sparse"""
     checker = CHECKOUT / "mk/sparse"
+    kernel = kernels.fetch(options.kernel)
+    bridge = lttng.fetch(kernel).variables if options.kernel in LTTNG_SUITES else []
     with tempfile.TemporaryDirectory() as scratch:
         # Kbuild cannot take every path that the checkout may have.
         flags = f"W=1 C=2 CHECK={shutil.copy(checker, scratch)}"
-        Builder(builder.directory / "lint").make_for(kernels.fetch(options.kernel), ["kmod"], flags)
+        Builder(builder.directory / "lint").make_for(kernel, ["kmod", *bridge], flags)
     return 0
 
 
@@ -115,6 +118,9 @@ def bench(builder: Builder, options: Options) -> int:
     # The other tracers are packaged in a root for x86-64 only.
     root = options.root or ("peers" if KERNELS[options.kernel].arch == "amd64" else None)
     guest = replace(guest_from(options, HOUR), cpus=1, root=root, count_instructions=True)
+    words = " ".join(options.words)
+    if options.kernel in LTTNG_SUITES and ("--peers" not in words or "lttng" in words):
+        guest = replace(guest, lttng=("bench/yardstick",))
     return guest.run(builder, f"exec python3 -Bu -m bench {shlex.join(options.words)}", options.out)
 
 
@@ -136,6 +142,8 @@ def parse_arguments() -> Options:
             command.add_argument("--cpus", type=int, default=2)
             command.add_argument("--timeout", type=int, metavar="SECONDS")
             command.add_argument("--root", help="'peers' has other tracers")
+            command.add_argument("--lttng", action="store_true",
+                                 help="with LTTng, which is built the first time")
             command.add_argument("--out", type=Path, help="a directory to write to, as /out")
         if words:
             command.add_argument("words", nargs="*", metavar=words)

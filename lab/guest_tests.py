@@ -18,7 +18,7 @@ from .tally import Tally
 
 TESTS = CHECKOUT / "tests/guest"
 CHECKING_ARGUMENTS = "slub_debug=FZP"
-SETTINGS = ("BOOT_ARGS", "CPUS", "GUESTS", "ROOT", "SELFTESTS", "SLOW")
+SETTINGS = ("BOOT_ARGS", "CPUS", "GUESTS", "LTTNG", "ROOT", "SELFTESTS", "SLOW")
 
 
 def read_declarations(path: Path) -> tuple[dict[str, Any], bool]:
@@ -45,7 +45,8 @@ def plan_boots(guest: Guest, names: list[str], scope: str) -> dict[Guest, list[s
             continue
         arguments = f"{CHECKING_ARGUMENTS} {settings.get('BOOT_ARGS', '')} {guest.append}"
         boot = replace(guest, append=arguments, cpus=settings.get("CPUS", guest.cpus),
-                       root=settings.get("ROOT", guest.root), selftests=settings.get("SELFTESTS"))
+                       root=settings.get("ROOT", guest.root), selftests=settings.get("SELFTESTS"),
+                       lttng=settings.get("LTTNG", guest.lttng))
         boots.setdefault(boot, []).append(name)
     return boots
 

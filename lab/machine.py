@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from . import kernels, qemu, roots, sources
+from . import kernels, lttng, qemu, roots, sources
 from .build import Builder
 from .catalog import ROOTS
 from .host import CHECKOUT, LabError, make_image, progress
@@ -43,6 +43,8 @@ class Guest:
     label: str = ""
     # The kernel whose ftrace selftests it gets.
     selftests: str | None = None
+    # Directories whose modules it gets with their events in LTTng. With any, it gets LTTng too.
+    lttng: tuple[str, ...] = ()
 
     def run(self, builder: Builder, command: str | None, out: Path | None = None) -> int:
         """Runs a bash command, or an interactive shell for None. The guest sees out as /out."""
@@ -67,7 +69,7 @@ class Guest:
         (tree / "lab").mkdir(parents=True)
         if self.selftests:
             sources.stage_selftests(self.selftests, kernel, tree)
-        builder.stage(kernel, tree)
+        builder.stage(kernel, tree, lttng.stage(kernel, tree, self.lttng) if self.lttng else [])
         for script in ("init", "bashrc"):
             shutil.copy(CHECKOUT / f"lab/guest/{script}.sh", tree / "lab" / script)
         if command is not None:

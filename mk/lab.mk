@@ -9,10 +9,10 @@ option = $(if $($(2)),$(1)='$($(2))')
 LAB = lab/lab --build='$(BUILD)' $(if $(PARTIAL),--partial)
 GUEST_OPTIONS = $(call option,--kernel,KERNEL) $(call option,--append,APPEND) \
 	$(call option,--cpus,CPUS) $(call option,--timeout,TIMEOUT) \
-	$(call option,--root,GUEST_ROOT) $(call option,--out,OUT)
+	$(call option,--root,GUEST_ROOT) $(call option,--out,OUT) $(if $(LTTNG),--lttng)
 
-.PHONY: deps modules run shell demo test test-all test-host test-guest test-release bench \
-	bench-native
+.PHONY: deps modules run shell demo demo-lttng test test-all test-host test-guest test-release \
+	bench bench-native
 deps: ## Install the Debian packages that the build, the lab and the linters need
 	@lab/deps build lab cross browser lint package fuzz
 
@@ -34,6 +34,9 @@ shell: deps-lab ## A root shell in a guest, with tapline ready (KERNEL=)
 
 demo: deps-lab ## Set up, build, and show tapline at work in a throw-away guest (KERNEL=)
 	@$(LAB) run $(GUEST_OPTIONS) -- examples/demo.sh
+
+demo-lttng: deps-lab ## Show a driver's events and a function's arguments in LTTng (KERNEL=)
+	@$(LAB) run $(GUEST_OPTIONS) --lttng -- examples/lttng-demo.sh
 
 test: deps-test ## Host tests, guest tests on 6.1 and 6.12, and a subset on the other kernels
 	@$(LAB) test

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # Include this in the Kbuild of a module that uses <tapline/kernel.h>.
 
+# lttng.mk includes it too.
+ifndef tapline_share
 tapline_share := $(dir $(lastword $(MAKEFILE_LIST)))
 # Not KERNELRELEASE, which in some distributions' headers is not what "uname -r" says.
 tapline_release := $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
@@ -15,3 +17,4 @@ endif
 
 ccflags-y += -I$(tapline_share)../../include
 override KBUILD_EXTRA_SYMBOLS += $(tapline_symbols)
+endif

@@ -21,6 +21,9 @@
 
 #define CREATE_TRACE_POINTS
 #include "yardstick_trace.h"
+#ifdef TAPLINE_LTTNG
+#include <tapline/lttng.h>
+#endif
 
 #define BINS 65536
 

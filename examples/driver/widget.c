@@ -15,6 +15,9 @@
 
 #define CREATE_TRACE_POINTS
 #include "widget_trace.h"
+#ifdef TAPLINE_LTTNG
+#include <tapline/lttng.h>
+#endif
 
 #define JOBS_BETWEEN_JAMS 100
 #define RESET_MS 20

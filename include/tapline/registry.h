@@ -8,11 +8,14 @@
 struct tapline_registry_options {
 	size_t size;
 	bool lttng; /* show them to LTTng, and not to ftrace and perf */
+	/* Optional. Hears of the matches of a glob that are left out, since LTTng has them. */
+	void (*warn)(const char *message, void *context);
+	void *context;
 };
 
 /*
  * Makes an event of each probe, or appends it to the event that has its name, kind and fields. It
- * adds all of them or none, and loads the module if need be. @options may be NULL.
+ * adds all of them or none, and loads the modules if need be. @options may be NULL.
  *
  * A clash is -EEXIST, with the diagnostic EVENT_EXISTS, OTHER_BACKEND, OTHER_PROBE_KIND,
  * OTHER_FIELDS or SAME_PROBE.

@@ -107,11 +107,17 @@ struct registry_consumer {
 	 * and registry_count(). Only plans whose tests are all ranges are offered.
 	 */
 	tap_handler *(*specialize)(struct registry_consumer *consumer, const struct plan *plan);
+	/* Only with tapline_registry_fire_frame(). Context: as write(). */
+	enum registry_outcome (*write_frame)(struct registry_consumer *consumer,
+					     const struct plan *plan, const u64 *frame);
 
 	/* The registry's own. */
 	struct registry_event *event;
 	struct list_head node;
 };
+
+/* For specialize() in another module, which cannot call hit_enter(). It calls write_frame(). */
+tap_handler tapline_registry_fire_frame;
 
 /*
  * All of these may sleep. attach() arms the event's plans for its first consumer, and fails as

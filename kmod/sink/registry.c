@@ -46,6 +46,24 @@ static void registry_write(const struct hit *hit, struct tapline_record *record)
 	registry_count(hit->plan, outcome);
 }
 
+void tapline_registry_fire_frame(const struct tap *tap, const u64 *frame, unsigned long caller)
+{
+	const struct plan *plan = plan_of(tap);
+	enum registry_outcome outcome = REGISTRY_LOST;
+	int level = hit_enter(plan);
+
+	if (level < 0)
+		return;
+	if (likely(rcu_is_watching())) {
+		struct registry_consumer *consumer = registry_specialist(plan);
+
+		outcome = consumer->write_frame(consumer, plan, frame);
+	}
+	registry_count(plan, outcome);
+	hit_leave(level);
+}
+EXPORT_SYMBOL_GPL(tapline_registry_fire_frame);
+
 static int registry_sink_open(struct plan *plan, const void *probe, size_t size)
 {
 	plan->sink_data = (void *)probe;

@@ -169,8 +169,7 @@ void examine_lttng(struct exam *exam)
 			exam, "Install lttng-modules-dkms, then build tapline's modules again.",
 			"LTTng's modules are not installed; only 'tapline add --lttng' needs them");
 	else if (!is_available("tapline_lttng"))
-		exam_note(exam,
-			  "Run 'dpkg-reconfigure tapline-dkms', or 'make install' with LTTNG_DIR.",
+		exam_note(exam, "Run 'make && sudo make install' in tapline's source.",
 			  "tapline_lttng.ko is not installed; only 'tapline add --lttng' needs it");
 	exam_pass(exam, "LTTng's modules and tapline_lttng.ko are installed");
 }

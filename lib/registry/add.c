@@ -3,6 +3,7 @@
 #include <tapline/registry.h>
 
 #include "registry/definition.h"
+#include "registry/lttng.h"
 #include "session/device.h"
 #include "util/cleanup.h"
 
@@ -133,6 +134,60 @@ static int explain(const struct batch *batch, int code, const struct tapline_obj
 	return code;
 }
 
+static void batch_drop(struct batch *batch, size_t index)
+{
+	size_t after = --batch->count - index;
+
+	definition_release(&batch->definitions[index]);
+	memmove(&batch->definitions[index], &batch->definitions[index + 1],
+		after * sizeof(*batch->definitions));
+	memmove(&batch->entries[index], &batch->entries[index + 1],
+		after * sizeof(*batch->entries));
+}
+
+static int refuse_lttng_name(const struct definition *definition, const char *name,
+			     struct tapline_error **error)
+{
+	error_usage(error, -EEXIST, "cannot add %s: LTTng has an event called %s already",
+		    definition->probe->name, name);
+	error_point(error, &definition->probe->origin, definition->head);
+	error_set_diagnostic(error, conflicts[TAPLINE_CONFLICT_FOREIGN].diagnostic);
+	error_add_line(error, "Enable that one, or name this one otherwise, as in "
+			      "'f:GROUP/EVENT ...' or 'e:GROUP/EVENT ...'.");
+	return -EEXIST;
+}
+
+/* LTTng would list two events of one name, and record either. */
+static int avoid_lttng_names(struct batch *batch, const struct tapline_registry_options *options,
+			     struct tapline_error **error)
+{
+	AUTO(lttng_names_release) struct lttng_names names = { 0 };
+	int err = lttng_load_bridge(error) ?: lttng_names_read(&names, error);
+	const char *example = NULL;
+	size_t left_out = 0;
+	char message[512];
+
+	for (size_t i = batch->count; !err && i--;) {
+		const struct definition *definition = &batch->definitions[i];
+		const char *name = lttng_names_find(&names, definition->probe->name);
+
+		if (!name)
+			continue;
+		if (!definition->probe->from_glob)
+			return refuse_lttng_name(definition, name, error);
+		batch_drop(batch, i);
+		example = name;
+		left_out++;
+	}
+	if (example && options->warn) {
+		snprintf(message, sizeof(message),
+			 "left out %zu of the matches, which LTTng has already; the first is %s",
+			 left_out, example);
+		options->warn(message, options->context);
+	}
+	return err;
+}
+
 static bool shares_line(const struct batch *batch, size_t index, size_t other)
 {
 	return other < batch->count && !strcmp(batch->definitions[index].probe->origin.text,
@@ -145,11 +200,7 @@ static bool drop_unhookable_match(struct batch *batch, size_t index)
 	if (index >= batch->count || !batch->definitions[index].probe->from_glob ||
 	    !(shares_line(batch, index, index - 1) || shares_line(batch, index, index + 1)))
 		return false;
-	definition_release(&batch->definitions[index]);
-	for (batch->count--; index < batch->count; index++) {
-		batch->definitions[index] = batch->definitions[index + 1];
-		batch->entries[index] = batch->entries[index + 1];
-	}
+	batch_drop(batch, index);
 	return true;
 }
 
@@ -185,6 +236,8 @@ int tapline_registry_add(const struct tapline_probes *probes,
 	if (err)
 		return error_usage(error, err, "this version of libtapline lacks an option");
 	err = batch_fill(&batch, probes, error);
+	if (!err && batch.count && known.lttng)
+		err = avoid_lttng_names(&batch, &known, error);
 	if (!err && batch.count)
 		err = send_batch(&batch,
 				 known.lttng ? TAPLINE_BACKEND_LTTNG : TAPLINE_BACKEND_TRACEFS,

@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The registry's events, as `tapline add --lttng` makes them. */
+#include "lttng/bridge.h"
+
+#define FAULT_TEXT "(fault)"
+
+/* CTF has no null, so where a number may be unreadable, this last field names those that were. */
+static const struct tapline_slot unreadable_slot = { "unreadable", TAPLINE_SLOT_STRING };
+
+struct outlet {
+	struct producer producer;
+	struct registry_consumer consumer;
+	struct registry_event *event;
+	bool names_faults;
+};
+
+static bool may_be_unreadable(const struct plan *plan, const struct tapline_value *field)
+{
+	const struct tapline_op *ops = &tapline_plan_ops(plan->spec)[field->first_op];
+	unsigned int reads = field->kind == TAPLINE_VALUE_BYTES;
+
+	for (unsigned int i = 0; i < field->op_count; i++)
+		reads += ops[i].code == TAPLINE_OP_LOAD || ops[i].code == TAPLINE_OP_LOAD_USER;
+	/* An event's first read is of its own record. */
+	return reads > (ops->code == TAPLINE_OP_EVENT) || ops->code == TAPLINE_OP_CALLER;
+}
+
+static bool needs_unreadable_slot(const struct registry_event *event)
+{
+	const struct registry_probe *probe;
+
+	list_for_each_entry(probe, &event->probes, event_node)
+		for (unsigned int i = 0; i < event->slot_count; i++)
+			if (event->slots[i].type != TAPLINE_SLOT_STRING &&
+			    may_be_unreadable(probe->plan, &probe->plan->fields[i]))
+				return true;
+	return false;
+}
+
+/* Context: see struct registry_consumer. These return as pack_text() does. */
+static noinline char *pack_ref(struct scratch *scratch, char *end, const struct tapline_slot *slot,
+			       const struct tapline_record *record, const struct tapline_ref *ref)
+{
+	const void *data = ref->flags & TAPLINE_REF_FAULT ? NULL : registry_data(record, ref);
+
+	if (slot->type == TAPLINE_SLOT_STRING)
+		return pack_text(scratch, end, data ?: FAULT_TEXT,
+				 data ? ref->size : strlen(FAULT_TEXT));
+	/* An array that was cut would pass for a whole one. */
+	return ref->flags & TAPLINE_REF_CUT ? NULL :
+					      pack_array(scratch, end, slot, data, ref->size);
+}
+
+static noinline char *pack_faults(struct scratch *scratch, char *end, const struct outlet *outlet,
+				  const struct tapline_record *record)
+{
+	const struct registry_event *event = outlet->event;
+	const char *start = end;
+
+	for (unsigned int i = 0; end && registry_faults(record) && i < event->slot_count; i++) {
+		const struct tapline_slot *slot = &event->slots[i];
+
+		if (!registry_is_fault(record, i) ||
+		    (!outlet->names_faults && slot->type == TAPLINE_SLOT_STRING))
+			continue;
+		/* A probe that joined the event later has no way to say it. */
+		if (!outlet->names_faults)
+			return NULL;
+		if (end != start)
+			end[-1] = ' ';
+		end = pack_text(scratch, end, slot->name, sizeof(slot->name));
+	}
+	return outlet->names_faults && end == start ? pack_text(scratch, end, "", 0) : end;
+}
+
+static __always_inline char *pack_record(struct scratch *scratch, const struct outlet *outlet,
+					 const struct tapline_record *record)
+{
+	const struct tapline_slot *slot = outlet->event->slots;
+	unsigned int count = outlet->event->slot_count;
+	char *end = scratch->payload;
+
+	for (unsigned int i = 0; i < count; i++, slot++) {
+		if (likely(slot->size && !slot->count)) {
+			end = pack_integer(end, record->field[i], slot->size);
+			continue;
+		}
+		end = pack_ref(scratch, end, slot, record, registry_ref(record, i));
+		if (!end)
+			return NULL;
+	}
+	if (unlikely(outlet->names_faults || registry_faults(record)))
+		return pack_faults(scratch, end, outlet, record);
+	return end;
+}
+
+static enum registry_outcome write_record(struct registry_consumer *consumer, const struct hit *hit,
+					  const struct tapline_record *record)
+{
+	const struct outlet *outlet = container_of(consumer, struct outlet, consumer);
+	struct scratch *scratch = scratch_enter();
+	const char *end = scratch ? pack_record(scratch, outlet, record) : NULL;
+	enum registry_outcome outcome = descriptor_write(outlet->producer.descriptor, scratch, end);
+
+	scratch_leave();
+	return outcome;
+}
+
+static enum registry_outcome write_frame(struct registry_consumer *consumer,
+					 const struct plan *plan, const u64 *frame)
+{
+	const struct outlet *outlet = container_of(consumer, struct outlet, consumer);
+	const struct descriptor *descriptor = outlet->producer.descriptor;
+	const struct tapline_slot *slots = descriptor->slots;
+	unsigned int count = descriptor->slot_count;
+	struct scratch *scratch = scratch_enter();
+	char *end = scratch ? scratch->payload : NULL;
+	enum registry_outcome outcome;
+
+	for (unsigned int i = 0; scratch && i < count; i++)
+		end = pack_integer(end, frame[plan->field_words[i]], slots[i].size);
+	outcome = descriptor_write(descriptor, scratch, end);
+	scratch_leave();
+	return outcome;
+}
+
+/* Plain arguments need no record, unless one must be extended to fill its slot. */
+static tap_handler *specialize(struct registry_consumer *consumer, const struct plan *plan)
+{
+	const struct outlet *outlet = container_of(consumer, struct outlet, consumer);
+
+	if (!plan->fields_are_frame_words || outlet->names_faults)
+		return NULL;
+	for (unsigned int i = 0; i < plan->field_count; i++)
+		if (plan->fields[i].length < outlet->event->slots[i].size)
+			return NULL;
+	return tapline_registry_fire_frame;
+}
+
+static int start_outlet(struct producer *producer)
+{
+	struct outlet *outlet = container_of(producer, struct outlet, producer);
+
+	return tapline_registry_attach(outlet->event, &outlet->consumer);
+}
+
+static void stop_outlet(struct producer *producer)
+{
+	tapline_registry_detach(&container_of(producer, struct outlet, producer)->consumer);
+}
+
+static int publish(struct outlet *outlet, struct tapline_objection *objection)
+{
+	const struct registry_event *event = outlet->event;
+	struct tapline_slot *slots = kvcalloc(event->slot_count + 1, sizeof(*slots), GFP_KERNEL);
+	int error;
+
+	if (!slots)
+		return -ENOMEM;
+	memcpy(slots, event->slots, event->slot_count * sizeof(*slots));
+	slots[event->slot_count] = unreadable_slot;
+	error = bridge_publish(&outlet->producer, event->group, event->name, slots,
+			       event->slot_count + outlet->names_faults, objection);
+	kvfree(slots);
+	return error;
+}
+
+static int add_event(struct registry_event *event, const struct registry_probe *first,
+		     struct tapline_objection *objection)
+{
+	struct outlet *outlet = kmalloc(sizeof(*outlet), GFP_KERNEL);
+	int error;
+
+	if (!outlet)
+		return -ENOMEM;
+	*outlet = (struct outlet){
+		.producer = { start_outlet, stop_outlet },
+		.consumer = {
+			.reason = "an LTTng session or trigger is using it; stop or remove that first",
+			.write = write_record,
+			.specialize = specialize,
+			.write_frame = write_frame,
+		},
+		.event = event,
+		.names_faults = needs_unreadable_slot(event),
+	};
+	error = publish(outlet, objection);
+	if (error)
+		kfree(outlet);
+	else
+		event->backend_data = outlet;
+	/* Not yet: once started it could not be taken back, should another of the batch fail. */
+	bridge_settle_later();
+	return error;
+}
+
+/* With no consumer it has no hits, so there is no need to wait. */
+static int remove_event(struct registry_event *event, struct tapline_objection *objection)
+{
+	struct outlet *outlet = event->backend_data;
+
+	bridge_withdraw(&outlet->producer);
+	kfree(outlet);
+	bridge_settle_later();
+	return 0;
+}
+
+static const struct registry_backend backend = {
+	.name = "lttng",
+	.module = THIS_MODULE,
+	.add = add_event,
+	.remove = remove_event,
+};
+
+int backend_init(void)
+{
+	return tapline_registry_register(TAPLINE_BACKEND_LTTNG, &backend);
+}
+
+void backend_exit(void)
+{
+	tapline_registry_unregister(TAPLINE_BACKEND_LTTNG);
+}

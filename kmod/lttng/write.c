@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Hands a hit to LTTng. It leaves all that decides whether a session or a trigger wants one to the
+ * probe, so that is here too. Context: see bridge.h.
+ */
+#include <linux/cred.h>
+#include <linux/tracepoint.h>
+#include <lttng/events.h>
+
+#include "lttng/bridge.h"
+
+DEFINE_PER_CPU(struct scratch_stack, scratch_stack);
+
+void user_mark(void)
+{
+}
+
+static bool has_room(const struct scratch *scratch, const char *end, size_t size)
+{
+	return end - scratch->payload + size <= PAYLOAD_SIZE;
+}
+
+char *pack_array(struct scratch *scratch, char *end, const struct tapline_slot *slot,
+		 const void *data, size_t size)
+{
+	size_t count = slot->count == TAPLINE_SLOT_DYNAMIC ? size / slot->size : slot->count;
+
+	if (slot->count == TAPLINE_SLOT_DYNAMIC)
+		end = pack_integer(end, count, sizeof(u32));
+	size = count * slot->size;
+	if (!has_room(scratch, end, size))
+		return NULL;
+	if (data)
+		memcpy(end, data, size);
+	else
+		memset(end, 0, size);
+	return end + size;
+}
+
+char *pack_text(struct scratch *scratch, char *end, const char *text, size_t most)
+{
+	size_t length = 0;
+
+	if (!has_room(scratch, end, most + 1))
+		return NULL;
+	while (length < most && (end[length] = text[length]))
+		length++;
+	end[length] = '\0';
+	return end + length + 1;
+}
+
+static u64 unpack_integer(const char *at, unsigned int size, bool is_signed)
+{
+	unsigned int shift = BITS_PER_BYTE * (sizeof(u64) - size);
+	u64 word;
+
+	__builtin_memcpy(&word, at, sizeof(word));
+	return is_signed ? (u64)((s64)(word << shift) >> shift) : word << shift >> shift;
+}
+
+/* Filters and captures read an integer whole, text by address, and an array by count and address. */
+static noinline const char *unpack(const struct descriptor *descriptor, struct scratch *scratch)
+{
+	const char *at = scratch->payload;
+	u64 *value = scratch->values;
+
+	for (unsigned int i = 0; i < descriptor->slot_count; i++) {
+		const struct tapline_slot *slot = &descriptor->slots[i];
+		size_t count = slot->count;
+
+		if (slot->type == TAPLINE_SLOT_STRING) {
+			*value++ = (unsigned long)at;
+			at += strlen(at) + 1;
+			continue;
+		}
+		if (!count) {
+			*value++ = unpack_integer(at, slot->size,
+						  slot->type == TAPLINE_SLOT_SIGNED);
+			at += slot->size;
+			continue;
+		}
+		if (count == TAPLINE_SLOT_DYNAMIC) {
+			count = unpack_integer(at, sizeof(u32), false);
+			at += sizeof(u32);
+		}
+		*value++ = count;
+		*value++ = (unsigned long)at;
+		at += count * slot->size;
+	}
+	return (const char *)scratch->values;
+}
+
+/* A tracker with no table takes every id, and then @id is not worked out. */
+#define TRACKS(tracker, id)                                                         \
+	({                                                                          \
+		struct lttng_kernel_id_tracker_rcu *table = READ_ONCE((tracker).p); \
+		likely(!table) || lttng_id_tracker_lookup(table, id);               \
+	})
+
+static __always_inline bool channel_is_open(const struct lttng_kernel_channel_common *channel)
+{
+	const struct lttng_kernel_session *session = channel->session;
+
+	return likely(READ_ONCE(session->active) && READ_ONCE(channel->enabled)) &&
+	       TRACKS(session->pid_tracker, current->tgid) &&
+	       TRACKS(session->vpid_tracker, task_tgid_vnr(current)) &&
+	       TRACKS(session->uid_tracker, from_kuid_munged(&init_user_ns, current_uid())) &&
+	       TRACKS(session->vuid_tracker, from_kuid_munged(current_user_ns(), current_uid())) &&
+	       TRACKS(session->gid_tracker, from_kgid_munged(&init_user_ns, current_gid())) &&
+	       TRACKS(session->vgid_tracker, from_kgid_munged(current_user_ns(), current_gid()));
+}
+
+static __always_inline bool filter_accepts(struct lttng_kernel_probe_ctx *context,
+					   const struct descriptor *descriptor,
+					   struct scratch *scratch)
+{
+	const struct lttng_kernel_event_common *user = context->event;
+
+	return likely(!READ_ONCE(user->eval_filter)) ||
+	       user->run_filter(user, unpack(descriptor, scratch), context, NULL) ==
+		       LTTNG_KERNEL_EVENT_FILTER_ACCEPT;
+}
+
+static __always_inline enum registry_outcome record(struct lttng_kernel_probe_ctx *context,
+						    const struct descriptor *descriptor,
+						    struct scratch *scratch, const char *end)
+{
+	struct lttng_kernel_event_recorder *recorder =
+		container_of(context->event, struct lttng_kernel_event_recorder, parent);
+	struct lttng_kernel_channel_buffer *channel = recorder->chan;
+	struct lttng_kernel_ring_buffer_ctx reservation;
+
+	if (!channel_is_open(&channel->parent))
+		return REGISTRY_FILTERED;
+	if (unlikely(!end)) {
+		channel->ops->lost_event_too_big(channel);
+		return REGISTRY_LOST;
+	}
+	if (!filter_accepts(context, descriptor, scratch))
+		return REGISTRY_FILTERED;
+	lib_ring_buffer_ctx_init(&reservation, recorder, end - scratch->payload, 1, context);
+	if (channel->ops->event_reserve(&reservation) < 0)
+		return REGISTRY_LOST;
+	channel->ops->event_write(&reservation, scratch->payload, end - scratch->payload, 1);
+	channel->ops->event_commit(&reservation);
+	return REGISTRY_RECORDED;
+}
+
+static noinline enum registry_outcome notify(struct lttng_kernel_probe_ctx *context,
+					     const struct descriptor *descriptor,
+					     struct scratch *scratch, const char *end)
+{
+	struct lttng_kernel_event_notifier *notifier =
+		container_of(context->event, struct lttng_kernel_event_notifier, parent);
+	struct lttng_kernel_notification_ctx notification = {
+		.eval_capture = end && READ_ONCE(notifier->eval_capture),
+	};
+
+	if (!end && (READ_ONCE(notifier->parent.eval_filter) || READ_ONCE(notifier->eval_capture)))
+		return REGISTRY_LOST;
+	if (end && !filter_accepts(context, descriptor, scratch))
+		return REGISTRY_FILTERED;
+	notifier->notification_send(notifier,
+				    notification.eval_capture ? unpack(descriptor, scratch) : NULL,
+				    context, &notification);
+	return REGISTRY_RECORDED;
+}
+
+/* LTTng waits for a grace period between taking a user off the tracepoint and freeing it. */
+enum registry_outcome descriptor_write(const struct descriptor *descriptor, struct scratch *scratch,
+				       const char *end)
+{
+	const struct tracepoint_func *probe = rcu_dereference_raw(descriptor->tracepoint->funcs);
+	struct lttng_kernel_probe_ctx context = { .interruptible = !raw_irqs_disabled() };
+	enum registry_outcome outcome = REGISTRY_FILTERED, one;
+	const void *function;
+
+	if (unlikely(!probe))
+		return outcome;
+	for (; (function = READ_ONCE(probe->func)); probe++) {
+		context.event = probe->data;
+		if (unlikely(function != user_mark || !READ_ONCE(context.event->enabled)))
+			continue;
+		if (likely(context.event->type == LTTNG_KERNEL_EVENT_TYPE_RECORDER))
+			one = record(&context, descriptor, scratch, end);
+		else
+			one = notify(&context, descriptor, scratch, end);
+		outcome = max(outcome, one);
+	}
+	return outcome;
+}
+
+int scratch_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct scratch *levels = kvzalloc_node(TAPLINE_LEVELS * sizeof(*levels), GFP_KERNEL,
+						       cpu_to_node(cpu));
+
+		if (!levels) {
+			scratch_exit();
+			return -ENOMEM;
+		}
+		per_cpu(scratch_stack, cpu).levels = levels;
+	}
+	return 0;
+}
+
+void scratch_exit(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		kvfree(per_cpu(scratch_stack, cpu).levels);
+}

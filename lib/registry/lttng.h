@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Loading tapline_lttng.ko, and asking LTTng which names it has. */
+#ifndef TAPLINE_REGISTRY_LTTNG_H
+#define TAPLINE_REGISTRY_LTTNG_H
+
+#include "util/error.h"
+
+/* And tapline.ko and LTTng's tracer, if need be. */
+int lttng_load_bridge(struct tapline_error **error);
+
+/* Those of LTTng's events that are not the registry's. */
+struct lttng_names {
+	char **items;
+	size_t count;
+};
+
+/* Release @names whether or not this succeeds. */
+int lttng_names_read(struct lttng_names *names, struct tapline_error **error);
+void lttng_names_release(struct lttng_names *names);
+/* The one that GROUP/EVENT would have too, or NULL. */
+const char *lttng_names_find(const struct lttng_names *names, const char *event);
+
+#endif
