@@ -74,7 +74,8 @@ class CpuLane {
                 if (left > view.width)
                     break;
                 pen.fillStyle = colourOf(items.kinds[index]);
-                pen.fillRect(left, top, Math.max(right - left, hasBars ? 1 : 2),
+                // A wide bar ends a pixel early, to set it off from the next.
+                pen.fillRect(left, top, Math.max(right - left - 1, hasBars ? 1 : 2),
                     (hasBars ? BAR_HEIGHT : TICK_HEIGHT) - 2);
                 if (right - left > 40) {
                     pen.fillStyle = "white";

@@ -84,8 +84,8 @@ function recordingModel(about) {
     const items = new Items(about);
     /** @type {number[][]} */
     const byCpu = [];
-    /** @type {{events: number, calls: number[], longest: number}[]} */
-    const byProbe = about.probes.map(() => ({ events: 0, calls: [], longest: 0 }));
+    /** @type {{events: number, calls: number[], longest: number, sum: number}[]} */
+    const byProbe = about.probes.map(() => ({ events: 0, calls: [], longest: 0, sum: 0 }));
     const nameOf = (/** @type {number} */ kind) =>
         about.probes[kind].event + (about.probes[kind].trigger ? " (trigger)" : "");
     /** @type {Model} */
@@ -115,16 +115,19 @@ function recordingModel(about) {
         if (items.isCall(index)) {
             byProbe[kind].calls.push(index);
             byProbe[kind].longest = Math.max(byProbe[kind].longest, items.amounts[index]);
+            byProbe[kind].sum += items.amounts[index];
             model.first = Math.min(model.first, items.start(index));
         }
     }
     const kinds = [...byProbe.keys()].filter(kind => byProbe[kind].events);
+    // How far its worst call is from its mean. The one that stands out most is shown first.
+    const spread = byProbe.map(({ calls, longest, sum }) => longest * calls.length / (sum || 1));
     byCpu.forEach((indices, cpu) => model.lanes.push(new CpuLane(items, cpu, indices)));
     model.overwritten = model.overwritten.filter(([from, to]) => to > Math.max(from, model.first));
     model.legend = kinds.map(kind => [nameOf(kind), colourOf(kind)]);
     model.series = kinds.filter(kind => byProbe[kind].calls.length)
         .sort((a, b) => Number(about.probes[a].trigger) - Number(about.probes[b].trigger) ||
-            byProbe[b].longest - byProbe[a].longest)
+            spread[b] - spread[a])
         .map(kind => callSeries(items, nameOf(kind), byProbe[kind].calls));
     model.headline = spellCounted(byProbe.reduce((sum, probe) => sum + probe.events, 0), "event") +
         ` over ${spellDuration(model.last - model.first)}`;
