@@ -415,6 +415,35 @@ static int open_stream(size_t *size)
 	return fd;
 }
 
+static void a_write_that_ends_between_any_two_pages_leaves_whole_packets(void **state)
+{
+	AUTO_FREE char *expected = NULL;
+	uint64_t events = UINT64_MAX;
+	size_t size;
+	int fd;
+
+	start_recording(3, 16 * TAPLINE_RING_MIN, false);
+	for (int round = 0; round < 40; round++) {
+		for (uint64_t count = below(100); count; count--)
+			hit(0, below(PROBES / 2));
+		read_rings();
+	}
+	expected = stop_recording(false);
+	fd = open_stream(&size);
+	assert_true(size > 10 * BLOCK_BYTES);
+	for (size_t pages = size / BLOCK_BYTES; pages; pages--) {
+		AUTO_FREE char *actual = NULL;
+
+		assert_int_equal(ftruncate(fd, pages * BLOCK_BYTES), 0);
+		assert_int_equal(replay(&actual), 0);
+		assert_memory_equal(actual, expected, strlen(actual));
+		assert_in_range(replayed.events, 1, events - 1);
+		events = replayed.events;
+	}
+	close(fd);
+	remove_recording();
+}
+
 static void a_flipped_bit_costs_its_packet_and_never_changes_a_value(void **state)
 {
 	AUTO_FREE char *expected = NULL;
@@ -507,6 +536,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_record_reads_back_as_it_was),
 		cmocka_unit_test(a_snapshot_has_every_event_between_its_bounds),
+		cmocka_unit_test(a_write_that_ends_between_any_two_pages_leaves_whole_packets),
 		cmocka_unit_test(a_flipped_bit_costs_its_packet_and_never_changes_a_value),
 		cmocka_unit_test(any_events_in_a_sound_packet_are_safe_to_read),
 		cmocka_unit_test(old_ticks_keep_their_times_after_hours_of_drift),

@@ -106,6 +106,19 @@ class Selecting(ReportTest):
             done = tapline("report", self.path, "--format", form, "-o", "/dev/full", status=1)
             self.assertIn("No space left", done.stderr)
 
+    def test_a_page_refuses_more_events_than_a_browser_can_hold(self):
+        recording = Recording(self.scratch / "large", PROBES)
+        for _ in range(100):
+            recording.event(0, TICK, b"")
+        stream = recording.stream("cpu0-0")
+        events, size = stream.events, stream.size
+        for _ in range(20001):
+            stream.events, stream.size = events, size
+            stream.close_packet()
+        done = tapline("report", "--format", "html", recording.close(), status=2)
+        self.assertEqual(done.stdout, "")
+        self.assertRegex(done.stderr, r"(?s)these are 2000100.*--from")
+
     def test_record_checks_its_own_options(self):
         for arguments, message in (([], "needs -o DIR"), (["-o", "-"], "a directory's name"),
                                    (["-o", "x", "--snapshots", "0"], '"all"'),
