@@ -36,6 +36,12 @@ def fire(load: str, hits: int, base: int = 64, keys: int = 0) -> Cost:
     return Cost(*(value * run["run_ns"] / run["run_cycles"] for value in cycles))
 
 
+def stream(hits: int, rate: int) -> float:
+    """Returns the hits a second that it reached. A rate of 0 is no limit."""
+    CONTROL.write_text(f"stream {hits} {rate}")
+    return hits * 1e9 / figures()["run_ns"]
+
+
 def expect_recorded(recorded: int, expected: int) -> None:
     if recorded != expected:
         raise BenchError(f"it recorded {recorded} hits, not {expected}")

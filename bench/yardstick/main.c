@@ -6,6 +6,8 @@
  *                                               fire one of loads[], with i from 0 and
  *                                               n = BASE + i % 4; BASE is 64 by default, and i
  *                                               starts again from 0 after KEYS hits
+ *   echo "stream HITS RATE" > /proc/yardstick   fire yard_irq untimed, RATE times a second, or
+ *                                               as often as it can if RATE is 0
  *   echo "floor NAME" > /proc/yardstick         attach ring, filtered, keyed or entry; or off
  *                                               hook-ring and hook-entry go through tapline
  *   cat /proc/yardstick                         the last run's figures, in cycles
@@ -13,6 +15,7 @@
  * Under QEMU's -icount shift=0 a cycle is an instruction. Each hit is timed with interrupts off,
  * so work that a tracer defers to an interrupt is not in the figure.
  */
+#include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/proc_fs.h>
 #include <linux/seq_file.h>
@@ -106,13 +109,41 @@ static void run(const struct load *load, unsigned int hits, unsigned int base, u
 	last.run_cycles = read_cycles() - start_cycles;
 }
 
+/* It sleeps when it is ahead, which is when a reader on the same CPU gets its turn for free. */
+static void stream(unsigned int hits, unsigned int rate)
+{
+	u64 start_ns = ktime_get_ns();
+	unsigned int i;
+
+	for (i = 1; i <= hits; i++) {
+		s64 ahead_us;
+
+		trace_yard_irq(i, 64);
+		if (i % 256)
+			continue;
+		ahead_us = rate ? div_u64((u64)i * USEC_PER_SEC, rate) : 0;
+		ahead_us -= div_u64(ktime_get_ns() - start_ns, NSEC_PER_USEC);
+		if (ahead_us > 100)
+			usleep_range(ahead_us, ahead_us);
+		else
+			cond_resched();
+	}
+	memset(&last, 0, sizeof(last));
+	last.hits = hits;
+	last.run_ns = ktime_get_ns() - start_ns;
+}
+
 static int obey(const char *line)
 {
-	unsigned int i, hits, base = 64, keys = 0;
+	unsigned int i, hits, rate, base = 64, keys = 0;
 	char name[16];
 
 	if (sscanf(line, "floor %15s", name) == 1)
 		return floor_attach(name);
+	if (sscanf(line, "stream %u %u", &hits, &rate) == 2) {
+		stream(hits, rate);
+		return 0;
+	}
 	if (sscanf(line, "%15s %u %u %u", name, &hits, &base, &keys) < 2 || !hits)
 		return -EINVAL;
 	for (i = 0; i < ARRAY_SIZE(loads); i++) {

@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What it costs to get a stream of events into a file, and to read a recording back."""
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+from typing import Callable
+
+from . import load, tracers
+from .load import BenchError
+from .tracers import LOG, OUTPUT, Work
+from .whole_runs import WholeRun
+
+PROBE = "t yard_irq vector irq"
+RECORDING = Path("recording")
+
+READER_HITS, READER_RATE = 400_000, 500_000
+WRITE_SIZE = 128 * 1024
+
+RATE_HITS, RATE_BUFFER_MB = 1_000_000, 2
+RATE_STEP, RATE_TRIALS = 0.9, 30
+
+REPORT_HITS = (1_000_000, 10_000_000)
+REPORT_RATE = 3_000_000
+
+
+def record_command(*options: str) -> list[str]:
+    shutil.rmtree(RECORDING, ignore_errors=True)
+    return ["tapline", "record", "-o", str(RECORDING), *options, PROBE]
+
+
+def events_written() -> int:
+    return int(re.findall(r"wrote (\d+) events", LOG.read_text())[0])
+
+
+def cpu_time(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
+
+
+def cost_of_writing(size: int) -> int:
+    """What the kernel takes to add that much to a file, whoever asks it."""
+    piece, scratch = bytes(WRITE_SIZE), Path("scratch")
+    with scratch.open("wb", buffering=0) as file:
+        start = time.thread_time_ns()
+        for _ in range(size // WRITE_SIZE):
+            file.write(piece)
+        took = time.thread_time_ns() - start
+    scratch.unlink()
+    return took
+
+
+def reader_cost(command: list[str], files: Callable[[], list[Path]]) -> tuple[float, ...]:
+    def size() -> int:
+        return sum(file.stat().st_size for file in files())
+
+    with tracers.running(command, "tapline: armed") as pid:
+        before = cpu_time(pid)
+        load.stream(READER_HITS, READER_RATE)
+        written = -1
+        while written != (written := size()):
+            time.sleep(0.05)
+        took = cpu_time(pid) - before
+    return (took - cost_of_writing(written)) / READER_HITS, took / READER_HITS
+
+
+def recording_cost() -> tuple[float, ...]:
+    figures = reader_cost(record_command(), lambda: list(RECORDING.glob("cpu*")))
+    load.expect_recorded(events_written(), READER_HITS)
+    return figures
+
+
+def printing_cost(form: str) -> tuple[float, ...]:
+    figures = reader_cost(["tapline", "trace", "--format", form, "-o", str(OUTPUT), PROBE],
+                          lambda: [OUTPUT])
+    load.expect_recorded(OUTPUT.read_bytes().count(b"vector"), READER_HITS + (form == "json"))
+    return figures
+
+
+def tapline_keeps(work: Work) -> int:
+    with tracers.running(record_command("-b", f"{RATE_BUFFER_MB}M"), "tapline: armed"):
+        work()
+    return events_written()
+
+
+def perf_keeps(work: Work) -> int:
+    with tracers.running(["perf", "record", "-aBN", "--no-bpf-event", "--synth=no", "-m",
+                          f"{RATE_BUFFER_MB}M", "-o", str(OUTPUT), "-e", "yardstick:yard_irq", "--",
+                          "sh", "-c", "echo perf is armed; exec cat"], "perf is armed",
+                         stop_signal=None):
+        work()
+    statistics = subprocess.check_output(["perf", "report", "--stats", "-i", OUTPUT], text=True)
+    return int(re.findall(r"SAMPLE events: +(\d+)", statistics)[0])
+
+
+def highest_rate(keeps: Callable[[Work], int]) -> tuple[float, ...]:
+    """Starts flat out, where the load goes as fast as the tracer leaves it the CPU."""
+    asked = 0
+    for _ in range(RATE_TRIALS):
+        reached: list[float] = []
+        if keeps(lambda: reached.append(load.stream(RATE_HITS, asked))) == RATE_HITS:
+            return (reached[0] / 1000,)
+        asked = int(reached[0] * RATE_STEP)
+    raise BenchError(f"it lost events at every rate down to {asked} a second")
+
+
+def report_cost(hits: int) -> tuple[float, float]:
+    """Returns ms on the CPU, and peak MB."""
+    with tracers.running(record_command("-b", "16M", "--strict"), "tapline: armed"):
+        load.stream(hits, REPORT_RATE)
+    lines = subprocess.run(f"command time -f '[%U, %S, %M]' -o usage tapline report {RECORDING} | "
+                           "wc -l", shell=True, capture_output=True, check=True).stdout
+    shutil.rmtree(RECORDING)
+    load.expect_recorded(int(lines), hits)
+    user, system, peak = json.loads(Path("usage").read_text())
+    return (user + system) * 1000, peak / 1024
+
+
+def report_scaling() -> tuple[float, ...]:
+    (short_ms, short_mb), (long_ms, long_mb) = map(report_cost, REPORT_HITS)
+    return short_ms, long_ms, short_mb, long_mb
+
+
+def reader_row(name: str, job: str, measure: Callable[[], tuple[float, ...]]) -> WholeRun:
+    return WholeRun(f"reader-{name}", f"The reader's cost for each event {job}, at "
+                    f"{READER_RATE:,} a second; then with the kernel's writing of the file",
+                    ("reader", "in all"), {"tapline": measure})
+
+
+STREAMS = (
+    reader_row("record", "recorded", recording_cost),
+    reader_row("text", "printed as text", partial(printing_cost, "text")),
+    reader_row("json", "printed as JSON", partial(printing_cost, "json")),
+    WholeRun("rate", f"Thousands of events a second into a file, with none of {RATE_HITS:,} lost "
+             f"from {RATE_BUFFER_MB} MB a CPU", ("highest",),
+             {"tapline": partial(highest_rate, tapline_keeps),
+              "perf": partial(highest_rate, perf_keeps)}),
+    WholeRun("report", "report to text, of one million events and of ten million",
+             ("ms, 1M", "ms, 10M", "MB, 1M", "MB, 10M"), {"tapline": report_scaling}),
+)
