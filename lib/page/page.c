@@ -8,7 +8,7 @@
 /* mk/user.mk makes this object depend on the files. */
 #define EMBED(name, files)                                                          \
 	__asm__(".pushsection .rodata\n" #name ":\n" files ".byte 0\n.popsection"); \
-	extern const char name[] __attribute__((visibility("hidden")))
+	extern const char(name)[] __attribute__((visibility("hidden")))
 #define FILE_NAMED(name) ".incbin \"lib/page/" name "\"\n"
 
 EMBED(page_style, FILE_NAMED("page.css"));

@@ -174,9 +174,28 @@ static int write_page(struct export *export, struct tapline_recording *recording
 	return export_conclude(result, fflush(stream) || ferror(stream) ? -errno : 0, error);
 }
 
+static int export_to_stream(struct tapline_recording *recording, FILE *stream,
+			    struct tapline_error **error)
+{
+	struct export *export = calloc(1, sizeof(*export));
+	int result;
+
+	if (!export)
+		return error_no_memory(error);
+	if (tapline_printer_create(-1, NULL, &export->speller) ||
+	    page_open(&export->page, stream)) {
+		result = error_no_memory(error);
+	} else {
+		result = write_page(export, recording, error);
+		page_close(&export->page);
+	}
+	tapline_printer_destroy(export->speller);
+	free(export);
+	return result;
+}
+
 int export_html(struct tapline_recording *recording, int fd, struct tapline_error **error)
 {
-	AUTO_FREE struct export *export = calloc(1, sizeof(*export));
 	AUTO_FCLOSE FILE *stream = NULL;
 	int result = check_size(recording, error);
 
@@ -184,18 +203,9 @@ int export_html(struct tapline_recording *recording, int fd, struct tapline_erro
 		return result;
 	fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	stream = fd < 0 ? NULL : fdopen(fd, "w");
-	if (!stream) {
-		result = export_conclude(0, -errno, error);
-		close_descriptor(&fd);
-		return result;
-	}
-	if (!export || page_open(&export->page, stream))
-		return error_no_memory(error);
-	if (tapline_printer_create(-1, NULL, &export->speller))
-		result = error_no_memory(error);
-	else
-		result = write_page(export, recording, error);
-	tapline_printer_destroy(export->speller);
-	page_close(&export->page);
+	if (stream)
+		return export_to_stream(recording, stream, error);
+	result = export_conclude(0, -errno, error);
+	close_descriptor(&fd);
 	return result;
 }

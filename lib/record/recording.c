@@ -10,6 +10,8 @@
 #include "util/cleanup.h"
 #include "util/suggest.h"
 
+#define GLOB_MAX 1024
+
 static void note_mismatch(void *damage, const char *name, int64_t size, uint64_t written)
 {
 	if (size < 0)
@@ -127,13 +129,13 @@ bool recording_duration(const struct tapline_recording *recording,
 static int select_probes(const struct manifest *manifest, const char *typed, bool *selected,
 			 struct tapline_error **error)
 {
-	AUTO_FREE char *glob = strdup(typed);
+	char glob[GLOB_MAX];
 	struct suggestion suggestion;
 	bool has_matched = false;
 	char *colon;
 
-	if (!glob)
-		return error_no_memory(error);
+	if ((size_t)snprintf(glob, sizeof(glob), "%s", typed) >= sizeof(glob))
+		return error_usage(error, -E2BIG, "a glob takes at most %d bytes", GLOB_MAX - 1);
 	/* SYSTEM:EVENT, as it was typed for the recording. */
 	colon = strpbrk(glob, "[:");
 	if (colon && *colon == ':')
@@ -161,7 +163,7 @@ int tapline_recording_select(struct tapline_recording *recording,
 {
 	struct selection chosen = { 0 };
 	struct tapline_selection ours;
-	AUTO_FREE bool *probes = NULL;
+	int result = 0;
 
 	if (copy_options(&ours, sizeof(ours), selection))
 		return error_usage(error, -E2BIG, "this libtapline is too old for this selection");
@@ -174,20 +176,16 @@ int tapline_recording_select(struct tapline_recording *recording,
 		return error_usage(error, -EINVAL, "\"%s\" is not a list of CPUs, such as 0,2-5",
 				   ours.cpus);
 	if (ours.events && *ours.events) {
-		probes = calloc(recording->manifest.probe_count + 1, sizeof(*probes));
-		if (!probes)
+		chosen.probes = calloc(recording->manifest.probe_count + 1, sizeof(*chosen.probes));
+		if (!chosen.probes)
 			return error_no_memory(error);
 	}
-	for (const char *const *glob = ours.events; probes && *glob; glob++) {
-		int result = select_probes(&recording->manifest, *glob, probes, error);
-
-		if (result)
-			return result;
-	}
-	free(recording->selection.probes);
-	recording->selection = chosen;
-	recording->selection.probes = TAKE(probes);
-	return 0;
+	for (const char *const *glob = ours.events; !result && chosen.probes && *glob; glob++)
+		result = select_probes(&recording->manifest, *glob, chosen.probes, error);
+	free(result ? chosen.probes : recording->selection.probes);
+	if (!result)
+		recording->selection = chosen;
+	return result;
 }
 
 int export_conclude(int read_result, int write_result, struct tapline_error **error)

@@ -142,14 +142,17 @@ static int hand_over_all(struct replay *replay)
 int tapline_recording_read(struct tapline_recording *recording,
 			   const struct tapline_handlers *handlers, struct tapline_error **error)
 {
-	AUTO_FREE struct replay *replay = calloc(1, sizeof(*replay));
 	const char *path = recording->directory.path;
+	AUTO_FREE struct replay *replay = NULL;
+	struct tapline_handlers ours;
 	int result;
 
+	if (copy_options(&ours, sizeof(ours), handlers))
+		return error_usage(error, -E2BIG, "this libtapline is too old for these handlers");
+	replay = calloc(1, sizeof(*replay));
 	if (!replay)
 		return error_no_memory(error);
-	if (copy_options(&replay->handlers, sizeof(replay->handlers), handlers))
-		return error_usage(error, -E2BIG, "this libtapline is too old for these handlers");
+	replay->handlers = ours;
 	replay->recording = recording;
 	replay->damage = recording->damage;
 	result = directory_visit(&recording->directory, add_stream, replay);

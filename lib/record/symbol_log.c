@@ -107,6 +107,8 @@ static int note_field(struct symbol_log *log, const struct field *field,
 	if (!field_is_ref(field))
 		return note_address(log, field_narrow(field, record->field[index]));
 	addresses = record_blob(record, index);
+	if (addresses.fault)
+		return 0;
 	for (size_t at = 0; !result && at + field->size <= addresses.size; at += field->size) {
 		uint64_t address = 0;
 

@@ -117,7 +117,7 @@ class Isolation(ProbeTest):
                       "--snapshot-on", "t:trigger demo_tick if !(sequence & 63)") as recorder:
             self.assertEqual(
                 self.interrupts_while_busy(reads=lambda: recorder.stderr.count("saved")), 0)
-            self.assertGreater(recorder.stop().summary["hits"], 2 * HITS)
+            self.assertEqual(recorder.stop().summary["hits"], 2 * fired()[0])
 
     def test_the_kernels_own_reader_fails_that_measure(self):
         write(EVENT, 1)
