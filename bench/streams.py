@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
-from . import load, tracers
+from . import load, lttng, tracers
 from .load import BenchError
 from .tracers import LOG, OUTPUT, Work
 from .whole_runs import WholeRun
@@ -23,6 +23,8 @@ READER_HITS, READER_RATE = 400_000, 500_000
 WRITE_SIZE = 128 * 1024
 
 RATE_HITS, RATE_BUFFER_MB = 1_000_000, 2
+# A header, the thread and two integers.
+LTTNG_EVENT_BYTES = 16
 RATE_STEP, RATE_TRIALS = 0.9, 30
 
 REPORT_HITS = (1_000_000, 10_000_000)
@@ -97,6 +99,30 @@ def perf_keeps(work: Work) -> int:
     return int(re.findall(r"SAMPLE events: +(\d+)", statistics)[0])
 
 
+def lttng_keeps(work: Work) -> int:
+    """By its own count of what it discarded, since reading the trace would take minutes."""
+    lttng.output_of("modprobe", "yardstick_by_hand")
+    lttng.start_daemon()
+    shutil.rmtree(lttng.TRACE, ignore_errors=True)
+    lttng.lttng("create", lttng.SESSION, "--output", str(lttng.TRACE.resolve()))
+    try:
+        lttng.lttng("enable-channel", "-k", "--num-subbuf=8",
+                    f"--subbuf-size={RATE_BUFFER_MB * 1024 // 8}k", "events")
+        lttng.lttng("enable-event", "-k", "-c", "events", "hand_yard_irq")
+        lttng.lttng("add-context", "-k", "-t", "tid")
+        lttng.lttng("start")
+        work()
+        lttng.lttng("stop")
+        listing = lttng.output_of("lttng", "--no-sessiond", "list", lttng.SESSION)
+    finally:
+        lttng.lttng("destroy", lttng.SESSION)
+    kept = RATE_HITS - int(re.findall(r"Discarded events: +(\d+)", listing)[0])
+    size = sum(stream.stat().st_size for stream in lttng.TRACE.glob("kernel/events_*"))
+    if size < kept * LTTNG_EVENT_BYTES:
+        raise BenchError(f"its trace has {size} bytes, too few for {kept} events")
+    return kept
+
+
 def highest_rate(keeps: Callable[[Work], int]) -> tuple[float, ...]:
     """Starts flat out, where the load goes as fast as the tracer leaves it the CPU."""
     asked = 0
@@ -138,7 +164,8 @@ STREAMS = (
     WholeRun("rate", f"Thousands of events a second into a file, with none of {RATE_HITS:,} lost "
              f"from {RATE_BUFFER_MB} MB a CPU", ("highest",),
              {"tapline": partial(highest_rate, tapline_keeps),
-              "perf": partial(highest_rate, perf_keeps)}),
+              "perf": partial(highest_rate, perf_keeps),
+              "lttng": partial(highest_rate, lttng_keeps)}),
     WholeRun("report", "report to text, of one million events and of ten million",
              ("ms, 1M", "ms, 10M", "MB, 1M", "MB, 10M"), {"tapline": report_scaling}),
 )
