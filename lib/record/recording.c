@@ -180,7 +180,7 @@ int tapline_recording_select(struct tapline_recording *recording,
 		if (!chosen.probes)
 			return error_no_memory(error);
 	}
-	for (const char *const *glob = ours.events; !result && chosen.probes && *glob; glob++)
+	for (const char *const *glob = ours.events; !result && glob && *glob; glob++)
 		result = select_probes(&recording->manifest, *glob, chosen.probes, error);
 	free(result ? chosen.probes : recording->selection.probes);
 	if (!result)
