@@ -3,11 +3,14 @@
 import contextlib
 import errno
 import os
+import re
+import subprocess
 
 import ftrace
 from demo import Like, attached, fire, read, rebuilt_demo_a
 from ftrace import TRACING, EventTest, append, define, disable, enable, event_file, values
-from harness import GUEST, load_module, not_on, run, smoke, tapline, trace, unload_module
+from harness import (GUEST, load_module, not_on, run, slow, smoke, tapline, time_limit, trace,
+                     unload_module, wait_until, write)
 
 POLL = "f:mine/poll demo_a:demo_poll n"
 # More than the deletions that an event's id is kept for.
@@ -174,3 +177,54 @@ class TracedModule(DeletionTest):
         with self.assertRaises(OSError) as caught:
             enable("mine/poll")
         self.assertEqual(caught.exception.errno, errno.ESTALE)
+
+
+def kernel_memory():
+    """In kB: objects in use, and not the pages that hold them."""
+    write("/proc/sys/vm/drop_caches", 2)
+    caches = [line.split() for line in read("/proc/slabinfo").splitlines()[2:]]
+    other = re.findall(r"(?:VmallocUsed|Percpu): +(\d+)", read("/proc/meminfo"))
+    return sum(int(cache[1]) * int(cache[3]) for cache in caches) // 1024 + sum(map(int, other))
+
+
+@slow
+class Endurance(DeletionTest):
+    @time_limit(3000)
+    def test_ten_thousand_cycles_take_no_more_memory_or_ids(self):
+        def cycle(count):
+            run(["event_cycles", count, "f:mine/cycle vfs_read count text=buf:string if count > 1"])
+            tapline("add", POLL)
+            event_id = int(read(event_file("mine/poll", "id")))
+            tapline("del", "--all")
+            return event_id
+
+        first_id = cycle(2 * MANY)
+        before = kernel_memory()
+        self.assertLess(cycle(10000), first_id + MANY)
+        # The smallest object, with its red zones, would come to several times this.
+        wait_until(lambda: kernel_memory() - before < 200, "the memory to come back")
+        print(f"     {before} kB before, {kernel_memory()} kB after")
+
+    @time_limit(900)
+    def test_deletion_races_with_every_use(self):
+        event = f"{TRACING}/events/mine/poll"
+        loops = [
+            "echo poll 1 >/proc/demo_a",
+            f"echo 1 >{event}/enable; echo 0 >{event}/enable",
+            f"cat {event}/format {TRACING}/trace",
+            f"mkdir {TRACING}/instances/race; rmdir {TRACING}/instances/race",
+        ]
+        stop = self.scratch("stop")
+        racers = [subprocess.Popen(["dash", "-c", f"while ! test -e {stop}; do {loop}; done"],
+                                   stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+                  for loop in loops]
+        try:
+            for _ in range(10):
+                done = run(["event_cycles", 100, POLL], status=None)
+                self.assertRegex(done.stderr, "^$|cannot delete mine/poll")
+                wait_until(lambda: not tapline("del", "--all", status=None).returncode)
+        finally:
+            write(stop, "")
+            for racer in racers:
+                racer.wait()
+        self.assertEqual(set(values()), {"poll n=1"})

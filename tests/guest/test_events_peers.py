@@ -58,6 +58,16 @@ class Peers(EventTest):
         self.assertEqual(kernel_hooks(), [])
 
     @slow
+    def test_perf_puts_samples_down_to_the_probed_code(self):
+        run(f"{PERF_RECORD} -g -e mine:inner,mine:middle,mine:item {FIRE}")
+        samples = run("perf script -F event,ip,sym").stdout.strip().split("\n\n")
+        chains = [re.findall(r"(?m)^\s+[0-9a-f]+ (\S+)", sample) for sample in samples]
+        self.assertEqual(chains[0][0], "demo_inspect")
+        self.assertEqual(chains[1][:4],
+                         ["demo_inner", "demo_middle", "tapline_trampoline", "demo_outer"])
+        self.assertEqual(chains[2][0], "demo_outer")
+
+    @slow
     def test_trace_cmd_records_and_reports(self):
         run(f"trace-cmd record -e mine:number -e mine:left -f 'result > 0' -e mine:item {FIRE}")
         report = run("trace-cmd report").stdout
