@@ -40,7 +40,7 @@ static __always_inline void follow_ranges(const struct plan *plan, const u64 *fr
 
 	do {
 		u64 word = simple_value(plan, only_frame_words ? OP_FRAME : range->code,
-					range->index, frame, caller);
+					range->index, frame);
 
 		range = is_inside(range, word) ? range->inside : range->outside;
 	} while ((unsigned long)range > (unsigned long)RANGE_ACCEPT);

@@ -28,12 +28,11 @@ struct tap {
 /* Start ops that only plan_lower() makes. */
 enum {
 	OP_FRAME = TAPLINE_OP_COUNT, /* word @index of the frame */
-	OP_HOOK_CALLER, /* the handler's @caller */
 };
 
 /* How to read a source's frames. */
 struct frame_ops {
-	/* Turns a start op into OP_FRAME or OP_HOOK_CALLER, if it is that simple. */
+	/* Turns a start op into OP_FRAME, if it is that simple. */
 	void (*lower)(const struct plan *plan, struct tapline_op *op);
 	/* Reads what lower() left of ARG, RETVAL, REGISTER, STACK, CALLER, DURATION and EVENT. */
 	bool (*fetch)(const struct hit *hit, const struct tapline_op *op, u64 *value);

@@ -12,7 +12,7 @@ static __always_inline bool start_value(const struct hit *hit, const struct tapl
 					u64 *word)
 {
 	if (likely(op_is_simple(op->code))) {
-		*word = simple_value(hit->plan, op->code, op->index, hit->frame, hit->caller);
+		*word = simple_value(hit->plan, op->code, op->index, hit->frame);
 		return true;
 	}
 	switch (op->code) {

@@ -9,17 +9,15 @@
 /* Whether a lowered start op needs no call and cannot fail. */
 static inline bool op_is_simple(unsigned int code)
 {
-	return code == OP_FRAME || code == OP_HOOK_CALLER || code == TAPLINE_OP_PID ||
-	       code == TAPLINE_OP_TID || code == TAPLINE_OP_CPU || code == TAPLINE_OP_CURRENT;
+	return code == OP_FRAME || code == TAPLINE_OP_PID || code == TAPLINE_OP_TID ||
+	       code == TAPLINE_OP_CPU || code == TAPLINE_OP_CURRENT;
 }
 
 static __always_inline u64 simple_value(const struct plan *plan, unsigned int code,
-					unsigned int index, const u64 *frame, unsigned long caller)
+					unsigned int index, const u64 *frame)
 {
 	if (likely(code == OP_FRAME))
 		return frame[index];
-	if (code == OP_HOOK_CALLER)
-		return caller;
 	if (code == TAPLINE_OP_PID)
 		return scope_pid(plan->scope);
 	if (code == TAPLINE_OP_TID)

@@ -94,7 +94,7 @@ static void ring_write(const struct hit *hit, struct tapline_record *draft)
 }
 
 static __always_inline void put_fields(const struct plan *plan, struct tapline_record *record,
-				       const u64 *frame, unsigned long caller, int count)
+				       const u64 *frame, int count)
 {
 	record->header = plan->header;
 	if (count == ANY_FIELDS && likely(plan->fields_are_frame_words)) {
@@ -111,13 +111,12 @@ static __always_inline void put_fields(const struct plan *plan, struct tapline_r
 	for (unsigned int i = 0; i < plan->field_count; i++) {
 		const struct tapline_op *op = &plan->ops[plan->fields[i].first_op];
 
-		record->field[i] = simple_value(plan, op->code, op->index, frame, caller);
+		record->field[i] = simple_value(plan, op->code, op->index, frame);
 	}
 }
 
 static __always_inline void record_simply(const struct plan *plan, unsigned int level,
-					  const u64 *frame, unsigned long caller, int count,
-					  bool by_counter)
+					  const u64 *frame, int count, bool by_counter)
 {
 	struct lane *lane = lane_at(plan, level);
 	struct tapline_record *record;
@@ -129,37 +128,35 @@ static __always_inline void record_simply(const struct plan *plan, unsigned int 
 	record = begin_record(plan, lane, plan->header.size, by_counter);
 	if (!record)
 		return;
-	put_fields(plan, record, frame, caller, count);
+	put_fields(plan, record, frame, count);
 	end_record(plan, lane, record, plan->header.size);
 }
 
 /* A nested hit, or a clock that takes a call to read. */
-static noinline void record_slowly(const struct plan *plan, const u64 *frame, unsigned long caller)
+static noinline void record_slowly(const struct plan *plan, const u64 *frame)
 {
 	int level = hit_enter(plan);
 
 	if (level < 0)
 		return;
-	record_simply(plan, level, frame, caller, SIMPLE_FIELDS, clock_is_counter);
+	record_simply(plan, level, frame, SIMPLE_FIELDS, clock_is_counter);
 	hit_leave(level);
 }
 
 /* A new task or a new packet, which is the worst that most hits meet. Has level 0, and leaves it. */
-static noinline void record_after_change(const struct plan *plan, const u64 *frame,
-					 unsigned long caller)
+static noinline void record_after_change(const struct plan *plan, const u64 *frame)
 {
 	if (unlikely(!clock_is_counter)) {
 		hit_leave_outermost();
-		record_slowly(plan, frame, caller);
+		record_slowly(plan, frame);
 		return;
 	}
-	record_simply(plan, 0, frame, caller, ANY_FIELDS, true);
+	record_simply(plan, 0, frame, ANY_FIELDS, true);
 	hit_leave_outermost();
 }
 
 /* That the task is lane->fast_task says that the scope wants it, and that the clock is quick. */
-static __always_inline void record_quickly(const struct plan *plan, const u64 *frame,
-					   unsigned long caller, int count)
+static __always_inline void record_quickly(const struct plan *plan, const u64 *frame, int count)
 {
 	size_t size = count == SIMPLE_FIELDS ? plan->header.size :
 					       sizeof(struct tapline_record) + count * sizeof(u64);
@@ -168,19 +165,19 @@ static __always_inline void record_quickly(const struct plan *plan, const u64 *f
 	u64 *head, start;
 
 	if (!hit_enter_outermost()) {
-		record_slowly(plan, frame, caller);
+		record_slowly(plan, frame);
 		return;
 	}
 	record = (struct tapline_record *)lane->ring.cursor;
 	if (unlikely(!ring_has_room(&lane->ring, size)) || unlikely(lane->fast_task != current) ||
 	    !is_unchanged(lane, current)) {
-		record_after_change(plan, frame, caller);
+		record_after_change(plan, frame);
 		return;
 	}
 	head = &lane->ring.state->head;
 	start = ring_begin_in_place(&lane->ring, head, size);
 	record->time = arch_counter();
-	put_fields(plan, record, frame, caller, count);
+	put_fields(plan, record, frame, count);
 	ring_store_head(head, start + size);
 	plan_count(plan, recorded);
 	hit_leave_outermost();
@@ -189,7 +186,7 @@ static __always_inline void record_quickly(const struct plan *plan, const u64 *f
 #define DEFINE_RECORDER(name, count)                                                    \
 	static void name(const struct tap *tap, const u64 *frame, unsigned long caller) \
 	{                                                                               \
-		record_quickly(plan_of(tap), frame, caller, count);                     \
+		record_quickly(plan_of(tap), frame, count);                             \
 	}
 
 DEFINE_RECORDER(record_0_words, 0)

@@ -36,17 +36,17 @@ static __always_inline u64 extend(const struct input *input, u64 word)
 }
 
 static __always_inline u64 read_simple(const struct plan *plan, const struct input *input,
-				       const u64 *frame, unsigned long caller)
+				       const u64 *frame)
 {
-	return extend(input, simple_value(plan, input->code, input->index, frame, caller));
+	return extend(input, simple_value(plan, input->code, input->index, frame));
 }
 
 static __always_inline u64 read_value(const struct plan *plan, const struct input *input,
-				      const u64 *frame, unsigned long caller)
+				      const u64 *frame)
 {
 	if (input->code == TAPLINE_OP_TIME)
 		return extend(input, ktime_get_mono_fast_ns());
-	return read_simple(plan, input, frame, caller);
+	return read_simple(plan, input, frame);
 }
 
 /* The kernel pads a name with zeros. Where it has not, the reader merges the rows. */
@@ -58,8 +58,7 @@ static __always_inline void put_comm(u64 *to)
 
 /* Returns how many words it has. */
 static __always_inline unsigned int put_key(const struct plan *plan, const struct feed *feed,
-					    const u64 *frame, unsigned long caller,
-					    enum key_shape shape, u64 *key)
+					    const u64 *frame, enum key_shape shape, u64 *key)
 {
 	key[0] = 0;
 	switch (shape) {
@@ -72,7 +71,7 @@ static __always_inline unsigned int put_key(const struct plan *plan, const struc
 		key[1] = *(const u32 *)((const char *)current + feed->inputs->index);
 		return 2;
 	case WORD_KEY:
-		key[1] = read_simple(plan, feed->inputs, frame, caller);
+		key[1] = read_simple(plan, feed->inputs, frame);
 		return 2;
 	case COMM_KEY:
 		put_comm(&key[1]);
@@ -86,7 +85,7 @@ static __always_inline unsigned int put_key(const struct plan *plan, const struc
 		else if (input->code == TAPLINE_OP_CONSTANT)
 			key[input->gauge.at] = feed->tag;
 		else
-			key[input->gauge.at] = read_value(plan, input, frame, caller);
+			key[input->gauge.at] = read_value(plan, input, frame);
 	}
 	return feed->stats->layout.key_words;
 }
@@ -111,24 +110,23 @@ static __always_inline void put_last_words(const struct feed *feed, const u64 *f
 }
 
 static __always_inline void put_any_values(const struct plan *plan, const struct feed *feed,
-					   const u64 *frame, unsigned long caller,
-					   unsigned int level, u64 *row)
+					   const u64 *frame, unsigned int level, u64 *row)
 {
 	u64 *block = row + feed->last_at + level * feed->last_words;
 	const struct input *input = feed->measures;
 
 	for (; input < feed->lasts; input++)
-		gauge_add(&input->gauge, row, read_value(plan, input, frame, caller));
+		gauge_add(&input->gauge, row, read_value(plan, input, frame));
 	for (; input < feed->end; input++)
-		block[input->gauge.at] = read_value(plan, input, frame, caller);
+		block[input->gauge.at] = read_value(plan, input, frame);
 	if (feed->last_words)
 		stamp_lasts(feed, block);
 }
 
 /* Only ANY_VALUES is for a hit that came through hit_enter(); the other shapes are at level 0. */
 static __always_inline void update_row(const struct plan *plan, const struct feed *feed,
-				       const u64 *frame, unsigned long caller, unsigned int level,
-				       enum value_shape shape, u64 *row)
+				       const u64 *frame, unsigned int level, enum value_shape shape,
+				       u64 *row)
 {
 	const struct input *measure = feed->measures;
 
@@ -139,20 +137,19 @@ static __always_inline void update_row(const struct plan *plan, const struct fee
 	else if (shape == LAST_WORDS)
 		put_last_words(feed, frame, row + feed->last_at);
 	else if (shape == ANY_VALUES)
-		put_any_values(plan, feed, frame, caller, level, row);
+		put_any_values(plan, feed, frame, level, row);
 }
 
-static __always_inline void add_hit(const struct plan *plan, const u64 *frame, unsigned long caller,
-				    unsigned int level, enum key_shape keys,
-				    enum value_shape values)
+static __always_inline void add_hit(const struct plan *plan, const u64 *frame, unsigned int level,
+				    enum key_shape keys, enum value_shape values)
 {
 	const struct feed *feed = plan->sink_data;
 	struct table *table = feed_table(feed);
 	u64 key[KEY_WORDS_MAX];
-	u64 *row = table_claim(table, key, put_key(plan, feed, frame, caller, keys, key), level);
+	u64 *row = table_claim(table, key, put_key(plan, feed, frame, keys, key), level);
 
 	if (likely(row))
-		update_row(plan, feed, frame, caller, level, values, row);
+		update_row(plan, feed, frame, level, values, row);
 	else
 		count_overflow(plan, table);
 	feed_leave_table();
@@ -160,14 +157,14 @@ static __always_inline void add_hit(const struct plan *plan, const u64 *frame, u
 
 /* At any level, and free to call the clock. */
 static __always_inline void add_carefully(const struct plan *plan, const u64 *frame,
-					  unsigned long caller, enum key_shape keys)
+					  enum key_shape keys)
 {
 	int level = hit_enter(plan);
 
 	if (level < 0)
 		return;
 	if (plan_wants_current(plan))
-		add_hit(plan, frame, caller, level, keys, ANY_VALUES);
+		add_hit(plan, frame, level, keys, ANY_VALUES);
 	else
 		plan_count(plan, filtered);
 	hit_leave(level);
@@ -176,7 +173,7 @@ static __always_inline void add_carefully(const struct plan *plan, const u64 *fr
 #define DEFINE_CAREFUL(name, keys)                                                               \
 	static noinline void name(const struct tap *tap, const u64 *frame, unsigned long caller) \
 	{                                                                                        \
-		add_carefully(plan_of(tap), frame, caller, keys);                                \
+		add_carefully(plan_of(tap), frame, keys);                                        \
 	}
 
 DEFINE_CAREFUL(add_by_any_key, ANY_KEY)
@@ -201,11 +198,11 @@ static __always_inline void add_quickly(const struct tap *tap, const u64 *frame,
 		return;
 	}
 	table = feed_table(feed);
-	if (!table_peek(table, key, put_key(plan, feed, frame, caller, keys, key), &row)) {
+	if (!table_peek(table, key, put_key(plan, feed, frame, keys, key), &row)) {
 		search(tap, frame, caller);
 		return;
 	}
-	update_row(plan, feed, frame, caller, 0, values, row);
+	update_row(plan, feed, frame, 0, values, row);
 	feed_leave_table();
 	hit_leave_outermost();
 }
@@ -214,7 +211,7 @@ static __always_inline void add_quickly(const struct tap *tap, const u64 *frame,
 	static noinline void name##_search(const struct tap *tap, const u64 *frame,     \
 					   unsigned long caller)                        \
 	{                                                                               \
-		add_hit(plan_of(tap), frame, caller, 0, keys, values);                  \
+		add_hit(plan_of(tap), frame, 0, keys, values);                          \
 		hit_leave_outermost();                                                  \
 	}                                                                               \
 	static void name(const struct tap *tap, const u64 *frame, unsigned long caller) \

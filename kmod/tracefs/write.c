@@ -251,7 +251,7 @@ static __always_inline void put_simple_values(char *entry, const struct layout *
 	for (unsigned int i = 0; i < layout->count; i++) {
 		const struct tapline_value *field = &plan->fields[i];
 		const struct tapline_op *op = &plan->ops[field->first_op];
-		u64 word = simple_value(plan, op->code, op->index, hit->frame, hit->caller);
+		u64 word = simple_value(plan, op->code, op->index, hit->frame);
 
 		put_integer(entry + layout->columns[i].offset, layout->columns[i].slot.size,
 			    value_narrow(field, word));

@@ -73,8 +73,6 @@ static void lower_to_frame(const struct plan *lowered, struct tapline_op *op)
 {
 	if (op->code == TAPLINE_OP_ARG)
 		op->code = OP_FRAME;
-	else if (op->code == TAPLINE_OP_CALLER)
-		op->code = OP_HOOK_CALLER;
 }
 
 /* The real sources index their frames with what the checker has let through. */
