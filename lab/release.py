@@ -8,7 +8,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from . import kernels
+from . import kernels, lttng
 from .build import HOST_VARIABLES, Builder
 from .host import CHECKOUT, LabError, progress
 from .jobs import Job
@@ -22,7 +22,10 @@ GUEST = Guest("6.1", timeout=3 * 3600)
 def install_from_source(builder: Builder, scratch: Path) -> int:
     environment = {name: value for name, value in os.environ.items()
                    if name not in (*HOST_VARIABLES, "BUILD")}
-    command = [CHECKOUT / "tests/release/source.sh", kernels.fetch(GUEST.kernel).headers]
+    kernel = kernels.fetch(GUEST.kernel)
+    built = lttng.fetch(kernel)
+    command = [CHECKOUT / "tests/release/source.sh", kernel.headers, built.source,
+               built.modules / "lttng-tracer.ko"]
     return subprocess.call(command, cwd=scratch, env=environment, stdin=subprocess.DEVNULL)
 
 

@@ -10,6 +10,12 @@ LTTNG_DIR := $(and $(wildcard /usr/src/lttng-modules-2.13.*),$(wildcard $(KDIR)/
 	$(wildcard /usr/src/lttng-modules-$(filter 2.13.%,$(call lttng_fact,version))))
 endif
 
+.PHONY: install-lttng-api
+install-lttng-api:
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/tapline' include/tapline/lttng.h
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/tapline/lttng' include/tapline/lttng/*.h
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(SHAREDIR)' mk/lttng.mk
+
 ifneq ($(LTTNG_DIR),)
 # The module whose symbols the bridge is linked against.
 LTTNG_TRACER ?= $(or $(wildcard $(LTTNG_DIR)/src/lttng-tracer.ko),$(call lttng_fact,filename))
@@ -36,11 +42,8 @@ kmod-lttng: $(BRIDGE)/built
 
 # Before install-kmod, which ends with depmod.
 install-kmod: install-lttng
-install-lttng: $(BRIDGE)/built
+install-lttng: $(BRIDGE)/built install-lttng-api
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(MODULEDIR)' $(BRIDGE)/out/*.ko
-	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/tapline' include/tapline/lttng.h
-	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/tapline/lttng' include/tapline/lttng/*.h
-	$(Q)install -D -m 644 -t '$(DESTDIR)$(SHAREDIR)' mk/lttng.mk
 	$(Q)install -m 644 $(BRIDGE)/out/Module.symvers \
 		'$(DESTDIR)$(SHAREDIR)/$(KERNEL_RELEASE).lttng.symvers'
 

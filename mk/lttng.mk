@@ -3,7 +3,8 @@
 
 include $(dir $(lastword $(MAKEFILE_LIST)))tapline.mk
 
-tapline_lttng_symbols := $(tapline_share)$(tapline_release).lttng.symvers
+tapline_lttng_symbols := $(firstword $(wildcard $(tapline_share)$(tapline_release).lttng.symvers \
+	/var/lib/dkms/tapline-lttng/kernel-$(tapline_release)-$(shell uname -m)/module/Module.symvers))
 
 ifeq ($(wildcard $(tapline_lttng_symbols))$(filter __clean,$(.DEFAULT_GOAL)),)
 $(error tapline_lttng.ko is not installed for $(tapline_release): run tapline's "make install" \

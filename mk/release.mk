@@ -12,20 +12,29 @@ SOURCE_DATE_EPOCH ?= $(shell [ -e .git ] && git log -1 --format=%ct || stat -c %
 list_sources = if [ -e .git ]; then git ls-files -z; else find . -path './$(BUILD)' -prune -o \
 	-path ./build -prune -o -path './build-*' -prune -o ! -type d -printf '%P\0'; fi
 
-.PHONY: version sign install-dkms dist deb deps-package
+.PHONY: version sign install-dkms install-lttng-dkms dist deb deps-package
 version:
 	@echo $(VERSION)
 
 sign: $(if $(MODULES),,kmod) ## Sign tapline's modules, or MODULES= (SIGN_KEY=, SIGN_CERT=)
 	$(Q)packaging/sign '$(KDIR)' '$(SIGN_KEY)' '$(SIGN_CERT)' \
-		$(or $(MODULES),$(MODULE_BUILD)/*/out/tapline*.ko $(BUILD)/tapline*.ko)
+		$(or $(MODULES),$(addsuffix /out/*.ko,$(MODULE_BUILD)/kmod $(BRIDGE)) $(BUILD)/*.ko)
 
-install-dkms: SOURCE = $(DESTDIR)$(DKMSDIR)/$(RELEASE)
+dkms_source = $(DESTDIR)$(DKMSDIR)/$(1)-$(VERSION)
+
+define install_dkms_source
+$(Q)install -D -t '$(dkms_source)' packaging/dkms/keep-symbols $(2)
+$(Q)umask 022 && cp -R --no-preserve=mode kmod include '$(dkms_source)'
+$(Q)sed -e 's|@VERSION@|$(VERSION)|' -e 's|@SHAREDIR@|$(SHAREDIR)|' packaging/dkms/$(1).conf | \
+	install -m 644 /dev/stdin '$(dkms_source)/dkms.conf'
+endef
+
 install-dkms: install-kernel-api ## Install the module's source for DKMS (DESTDIR=)
-	$(Q)install -D -t '$(SOURCE)' packaging/dkms/keep-symbols
-	$(Q)umask 022 && cp -R --no-preserve=mode kmod include '$(SOURCE)'
-	$(Q)sed 's/@VERSION@/$(VERSION)/' packaging/dkms/tapline.conf | \
-		install -m 644 /dev/stdin '$(SOURCE)/dkms.conf'
+	$(call install_dkms_source,tapline)
+
+# Apart, so that an LTTng which is missing or broken on some kernel does not cost it tapline.ko.
+install-lttng-dkms: install-lttng-api
+	$(call install_dkms_source,tapline-lttng,packaging/dkms/build-bridge mk/lttng-symbols)
 
 dist: ## A release tarball, in the build directory
 	$(call say,TAR,$(BUILD)/$(RELEASE).tar.gz)

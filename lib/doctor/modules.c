@@ -166,10 +166,10 @@ void examine_lttng(struct exam *exam)
 {
 	if (!is_available("lttng_tracer"))
 		exam_note(
-			exam, "Install lttng-modules-dkms, then build tapline's modules again.",
+			exam, "Install tapline-lttng-dkms; or lttng-modules, then tapline again.",
 			"LTTng's modules are not installed; only 'tapline add --lttng' needs them");
 	else if (!is_available("tapline_lttng"))
-		exam_note(exam, "Run 'make && sudo make install' in tapline's source.",
+		exam_note(exam, "Install tapline-lttng-dkms, or build and install tapline again.",
 			  "tapline_lttng.ko is not installed; only 'tapline add --lttng' needs it");
 	exam_pass(exam, "LTTng's modules and tapline_lttng.ko are installed");
 }

@@ -1,12 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Usage, in an empty directory: source.sh KDIR
+# Usage, in an empty directory: source.sh KDIR LTTNG_DIR LTTNG_TRACER
 # Installs from a clone and from a tarball into staging directories, and builds against the result.
 set -euo pipefail
 trap 'echo "source.sh: line $LINENO failed: $BASH_COMMAND" >&2' ERR
 
-kdir=$1 top=$PWD
-make=(make -s "-j$(nproc)" "KDIR=$kdir" CFLAGS=-O0 PREFIX=/opt/tapline "XDG_CONFIG_HOME=$top/config")
+kdir=$1 lttng_dir=$2 lttng_tracer=$3 top=$PWD
+make=(make -s "-j$(nproc)" "KDIR=$kdir" CFLAGS=-O0 PREFIX=/opt/tapline LTTNG_DIR=
+	"XDG_CONFIG_HOME=$top/config")
 
 git clone -q "file://$(realpath "$(dirname "$0")/../..")" clone
 "${make[@]}" -C clone all sign dist
@@ -24,6 +25,7 @@ cp -a clone/build/{obj,modules} "$release/build"
 rm -rf clone
 "${make[@]}" -C "$release" install "DESTDIR=$top/from-tarball"
 diff <(cd from-clone && find . | sort) <(cd from-tarball && find . | sort)
+"${make[@]}" -C "$release" install-lttng-dkms "DESTDIR=$top/from-tarball"
 mv "$release/examples" .
 rm -rf "$release"
 
@@ -41,3 +43,9 @@ cc -Wall -Werror examples/programs/failed_opens.c -o failed_opens $(
 
 make -s -C "$kdir" "M=$top/examples/last_irq" "TAPLINE_MK=$prefix/share/tapline/tapline.mk" modules
 test "$(modinfo -F depends examples/last_irq/last_irq.ko)" = tapline
+
+# As DKMS would build the bridge. Building LTTng itself would take a guest hours.
+cd from-tarball/usr/src/tapline-lttng-*
+LTTNG_DIR=$lttng_dir LTTNG_TRACER=$lttng_tracer ./build-bridge "${kdir##*/linux-headers-}" "$kdir" \
+	"TAPLINE_MK=$prefix/share/tapline/tapline.mk" -s
+[[ $(modinfo -F depends kmod/lttng/tapline_lttng.ko) == *lttng-tracer* ]]
