@@ -343,7 +343,7 @@ static const char *print_asides(bool json)
 	tapline_printer_gap(printer, &(struct tapline_gap){ 5, 120, 1, TAPLINE_LOSS_RING_FULL });
 	tapline_printer_gap(printer, &(struct tapline_gap){ 6, 2, NO_CPU, TAPLINE_LOSS_MISSED });
 	tapline_printer_notice(printer,
-			       &(struct tapline_notice){ 7, "it went", "demo", "gone", 2 });
+			       &(struct tapline_notice){ 7, "it went", "demo", "gone", 2, 0 });
 	return end_capture(printer);
 }
 
