@@ -24,14 +24,15 @@ int tapline_probes_create(struct tapline_target *target,
 			  const struct tapline_probe_options *options,
 			  struct tapline_probes **result)
 {
-	AUTO_FREE struct tapline_probes *probes = calloc(1, sizeof(*probes));
-	int err = probes ? copy_options(&probes->options, sizeof(probes->options), options) :
-			   -ENOMEM;
+	struct tapline_probes probes = { .target = target };
+	int err = copy_options(&probes.options, sizeof(probes.options), options);
 
 	if (err)
 		return err;
-	probes->target = target;
-	*result = TAKE(probes);
+	*result = malloc(sizeof(probes));
+	if (!*result)
+		return -ENOMEM;
+	**result = probes;
 	return 0;
 }
 
