@@ -24,15 +24,14 @@ int tapline_probes_create(struct tapline_target *target,
 			  const struct tapline_probe_options *options,
 			  struct tapline_probes **result)
 {
-	struct tapline_probes probes = { .target = target };
-	int err = copy_options(&probes.options, sizeof(probes.options), options);
+	AUTO_FREE struct tapline_probes *probes = calloc(1, sizeof(*probes));
+	int err = probes ? copy_options(&probes->options, sizeof(probes->options), options) :
+			   -ENOMEM;
 
 	if (err)
 		return err;
-	*result = malloc(sizeof(probes));
-	if (!*result)
-		return -ENOMEM;
-	**result = probes;
+	probes->target = target;
+	*result = TAKE(probes);
 	return 0;
 }
 

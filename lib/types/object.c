@@ -230,6 +230,7 @@ struct debug_info *object_debug_info(struct tapline_target *target, struct objec
 	id = object_build_id(object);
 	if (file && !debug_info_open(file->path, id, &object->debug_info))
 		return object->debug_info;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it points into the object */
 	if (!id->size)
 		return NULL;
 	build_id_text(id, text);

@@ -217,6 +217,7 @@ static void distrust(struct tapline_target *target, struct finding *finding,
 	if (prototype->result.location.kind != LOCATION_NONE && !keeps_result(site->symbol))
 		prototype->result.location = unknown;
 	for (size_t i = 0; i < prototype->argument_count; i++)
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no prototype is made without them */
 		prototype->arguments[i].location = unknown;
 	/* By the time that a part is called, the first half may have changed any argument. */
 	if (finding->has_debug && variant_of(site->symbol) <= VARIANT_CLONE)

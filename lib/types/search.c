@@ -119,7 +119,7 @@ static int select_named(struct search *search, const char *name, struct tapline_
 	struct object *object = target_loaded_module(target, name);
 
 	if (!strcmp(name, KERNEL_NAME))
-		object = &target->kernel;
+		return objects_add(&search->objects, &target->kernel) ? error_no_memory(error) : 0;
 	if (!object) {
 		int result = target_module_file(target, name, &object, error);
 

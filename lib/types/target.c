@@ -98,7 +98,7 @@ static int set_up(struct tapline_target *target, const char *btf_file, struct ta
 					  .has_sought_catalog = !target->is_live };
 	if (symbols_create(target->is_live ? NULL : "/dev/null", &target->symbols))
 		return error_no_memory(error);
-	if (target->is_live)
+	if (!btf_file)
 		return 0;
 	result = read_kernel_btf(target, btf_file, error);
 	return result ? result : tell_arch(target, btf_file, error);

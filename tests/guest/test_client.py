@@ -129,7 +129,7 @@ class Functions(ClientTest):
         self.load_module("demo_a")
         self.load_module("demo_b")
         shared = next(name for name, count in traceable().items()
-                      if count > 1 and name.isidentifier())
+                      if count > 1 and re.fullmatch(r"[a-z]\w+", name))
         self.assert_errors({"entry vfs_raed": errno.ENOENT, f"entry {shared}": errno.ENOTUNIQ,
                             "entry demo_poll": errno.ENOTUNIQ, "entry vfs_*": errno.EINVAL,
                             "exit demo_untraceable": errno.ENXIO})

@@ -8,6 +8,7 @@
 #include "../../kmod/plan/filter.c"
 #include "../../kmod/plan/hit.c"
 #include "../../kmod/plan/lower.c"
+#include "../../kmod/plan/memory.c"
 #include "../../kmod/plan/run.c"
 #include "../../kmod/plan/value.c"
 /* NOLINTEND(bugprone-suspicious-include) */
