@@ -69,6 +69,7 @@ static __always_inline bool ring_has_room(const struct ring *ring, size_t size)
 
 static __always_inline void ring_put_task(struct ring *ring)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a packet is open */
 	*(struct tapline_task_record *)ring->cursor = ring->task;
 	ring->cursor += sizeof(ring->task);
 }

@@ -101,7 +101,7 @@ class Wrapping(ExitsTest):
     @slow
     def test_a_thousand_busy_functions_can_be_wrapped(self):
         globs = ("vfs_*", "do_sys*", "tcp_*", "hrtimer_*", "tick_*", "irq_e*", "*_task_fair",
-                 "rcu_core*", "kmem_cache_*", "*spin_*lock*", "handle_*irq*", "default_idle*")
+                 "rcu_core*", "kmem_cache_*", "*spin_*lock*", "handle_*irq*", "*cpuidle*")
         result = trace(*[f"f {glob}%return if $cpu == 99" for glob in globs],
                        command="ls -R /src/kmod >/dev/null; ! echo >/dev/tcp/127.0.0.1/9")
         self.assertGreater(len(result.summary["probes"]), 500)

@@ -34,6 +34,7 @@ class Check(unittest.TestCase):
             "  count    size_t   rdx",
             "  name     ustring  +u0(rsi)",
             "  $retval  ssize_t  rax",
+            "  by trampoline",
         ])
 
     def test_json_is_a_line_a_probe(self):
@@ -43,7 +44,7 @@ class Check(unittest.TestCase):
             "symbol": "kfree", "offset": 0, "module": None, "waiting": False,
             "prototype": "void kfree(unsigned long call_site, const void *ptr)",
             "fields": [{"label": "ptr", "type": "const void *", "location": "rdx"}],
-            "warnings": [],
+            "route": "tracepoint", "route_reason": None, "warnings": [],
         })
         self.assertEqual((second["event"], second["offset"]), ("kprobes/p_vfs_read_4", 4))
 

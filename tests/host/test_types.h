@@ -92,6 +92,7 @@ static inline void close_target(struct tapline_target **target)
 	tapline_target_destroy(*target);
 }
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration */
 #define TARGET(name, module) AUTO(close_target) struct tapline_target *name = open_target(module)
 
 typedef int (*find_fn)(struct tapline_target *, const struct lookup *, struct sites *,
