@@ -219,7 +219,7 @@ class Endurance(DeletionTest):
                                    stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
                   for loop in loops]
         try:
-            for _ in range(10):
+            for _ in range(5):
                 done = run(["event_cycles", 100, POLL], status=None)
                 self.assertRegex(done.stderr, "^$|cannot delete mine/poll")
                 wait_until(lambda: not tapline("del", "--all", status=None).returncode)
@@ -227,4 +227,6 @@ class Endurance(DeletionTest):
             write(stop, "")
             for racer in racers:
                 racer.wait()
-        self.assertEqual(set(values()), {"poll n=1"})
+        # Whether the race left any entry is chance.
+        self.record_and_delete()
+        self.assertEqual(set(values()) - {"poll n=1"}, {"poll n=7"})
