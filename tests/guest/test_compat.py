@@ -18,6 +18,7 @@ def compat(script, *options, status=0):
 
 class Compat(TestCase):
     def setUp(self):
+        run(f": >{TRACING}/error_log")
         self.addCleanup(compat, "echo 0 >events/enable; : >dynamic_events; : >error_log; : >trace")
 
     @smoke
