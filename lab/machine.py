@@ -25,6 +25,9 @@ from .kernels import UnpackedKernel
 KERNEL_ARGUMENTS = ("tapline_lab=1 hostname=guest loglevel=5 panic_on_warn=1 oops=panic "
                     "no_timer_check tsc=reliable cryptomgr.notests=1 printk.devkmsg=on")
 CONSOLE_LINES_SHOWN = 100
+# On a busy host, an emulated CPU now and then comes up with no working timer, and the boot stalls.
+BOOT_SECONDS = 120
+BOOT_ATTEMPTS = 3
 
 
 class GuestFailure(LabError):
@@ -56,7 +59,7 @@ class Guest:
             scratch = Path(name)
             out = (out or scratch / "out").resolve()
             out.mkdir(parents=True, exist_ok=True)
-            for stale in (".status", ".watchdog"):
+            for stale in (".status", ".booted"):
                 (out / stale).unlink(missing_ok=True)
             disks = [roots.fetch(root) / "root.img", kernel.directory / "modules.img",
                      self._own_disk(builder, kernel, command, scratch)]
@@ -90,8 +93,13 @@ class Guest:
                    "-m", "2G", "-smp", str(self.cpus),
                    *qemu.devices(kernel, disks, {"src": CHECKOUT, "out": out}, console,
                                  interactive)]
-        progress(f"booting Linux {kernel.release}")
-        problem = supervise(command, interactive, self.timeout, out / ".watchdog", self.label)
+        for attempt in range(BOOT_ATTEMPTS):
+            progress(f"booting Linux {kernel.release}" + " again, as it stalled" * bool(attempt))
+            (out / ".watchdog").write_text(str(BOOT_SECONDS))
+            problem = supervise(command, interactive, self.timeout, out / ".watchdog", self.label)
+            # Nothing of ours has run before that file appears, so trying again hides no fault.
+            if problem != "hung" or (out / ".booted").exists():
+                break
         log = console.read_text(errors="replace") if console.exists() else ""
         (out / "console.log").write_text(log)
         status = out / ".status"

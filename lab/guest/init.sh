@@ -20,6 +20,13 @@ ln -s fd/1 /dev/stdout
 ln -s fd/2 /dev/stderr
 ip link set lo up
 
+# The boot is over once each CPU's timer has been seen to work.
+for cpu in $(seq 0 $(($(grep -c ^processor /proc/cpuinfo) - 1))); do
+	taskset -c "$cpu" sleep 0.01
+done
+: >/out/.booted
+rm /out/.watchdog
+
 export PATH=/usr/local/bin:/usr/bin:/usr/sbin HOME=/root LANG=C.UTF-8
 # shellcheck source=/dev/null
 . /lab/environment
