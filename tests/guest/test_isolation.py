@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Tracing leaves an isolated CPU in peace."""
+import itertools
 import json
 import os
-import re
 import signal
 import subprocess
 import tempfile
@@ -20,17 +20,12 @@ GUESTS = ("6.1", "6.12", "6.12-rt", "7.3")
 HITS = 2000
 READS = 10
 WINDOWS = 12
-EVENT = "/sys/kernel/tracing/events/demo_hits/demo_tick/enable"
 
 
 def interrupts():
     """What other CPUs, or its own deferred work, have sent CPU 1."""
     rows = [line.split() for line in read("/proc/interrupts").splitlines()]
     return sum(int(row[2]) for row in rows if row[0] in ("IWI:", "RES:", "CAL:"))
-
-
-def sleeps(pid):
-    return int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", read(f"/proc/{pid}/status"))[1])
 
 
 def callbacks():
@@ -119,9 +114,12 @@ class Isolation(ProbeTest):
                 self.interrupts_while_busy(reads=lambda: recorder.stderr.count("saved")), 0)
             self.assertEqual(recorder.stop().summary["hits"], 2 * fired()[0])
 
-    def test_the_kernels_own_reader_fails_that_measure(self):
-        write(EVENT, 1)
-        self.addCleanup(write, EVENT, 0)
-        reader = self.spawn("cat", "/sys/kernel/tracing/trace_pipe")
-        wait_until(lambda: read(f"/proc/{reader.pid}/wchan") == "ring_buffer_wait", "cat to read")
-        self.assertGreater(self.interrupts_while_busy(reads=lambda: sleeps(reader.pid)), 0)
+    def test_a_reader_that_disturbs_the_cpu_fails_that_measure(self):
+        steps = itertools.count()
+
+        def step():
+            # The kernel answers this by running a worker on every CPU.
+            write("/proc/sys/vm/stat_refresh", 1)
+            return next(steps)
+
+        self.assertGreater(self.interrupts_while_busy(reads=step), 0)

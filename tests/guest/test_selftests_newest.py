@@ -22,7 +22,10 @@ class Linux73(Selftests):
         """Stands in for add_remove_multiple_fprobe, which counts a direct call's extra line."""
         done = tapline("compat", "--", "sh", "-ec", """
             cd /sys/kernel/tracing
-            hooked() { grep -o -e '^[a-z_]*' -e 'direct-->' enabled_functions | xargs; }
+            hooked() {
+                grep -v ^tapline_never enabled_functions | grep -o -e '^[a-z_]*' -e 'direct-->' |
+                    xargs
+            }
             for first in out in; do
                 printf '%s\\n' 'f:in vfs_read' 'f:out vfs_read%return' >dynamic_events
                 echo 1 >events/fprobes/enable; hooked
