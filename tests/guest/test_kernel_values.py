@@ -41,13 +41,13 @@ class KernelValues(ProbeTest):
 
     @smoke
     def test_bitfields_unions_and_enums_of_the_network(self):
+        # Not with -F: ksoftirqd may be the one to receive a packet.
         self.assert_values({
             "f ip_send_check iph->version iph->ihl if iph->protocol == 17": (4, 5),
             "f tcp_connect sk->__sk_common.skc_daddr:x32": (Like("0x0?200007f"),),
             "t kfree_skb reason if reason == SKB_DROP_REASON_NO_SOCKET":
                 [("SKB_DROP_REASON_NO_SOCKET",)] * 2,
-        }, "-F",
-            command=f"{SEND_UDP}; echo >/dev/tcp/127.0.0.2/9", status=1)
+        }, command=f"{SEND_UDP}; echo >/dev/tcp/127.0.0.2/9", status=1)
 
     def test_a_failed_open_is_negative_and_named(self):
         done = tapline("trace", "-F", "f do_sys_openat2%return filename:ustring $retval "
