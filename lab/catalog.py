@@ -24,6 +24,8 @@ class Kernel:
     arch: str = "amd64"
     # The root whose compiler builds its modules, where Debian 12's will not do.
     toolchain: str | None = None
+    # A file in lab/ with the options to build it with, where Debian has no such kernel.
+    config: str | None = None
 
 
 # In every guest. tapline is built against the -dev packages here, not against the host's.
@@ -55,6 +57,7 @@ KERNELS = {
     "6.12-rt": Kernel("bookworm", "6.12", "rt-amd64"),
     "6.12-arm64": Kernel("bookworm-backports", "6.12", "arm64", arch="arm64"),
     "7.3": Kernel("trixie-backports", "7.3", "amd64", toolchain="gcc-14"),
+    "6.12-debug": Kernel("bookworm", "6.12", "debug", config="debug.config"),
 }
 
 # The kernel's own modules that a guest has, as globs below kernel/, and all that they need.
@@ -66,7 +69,7 @@ KERNEL_MODULES = (
 )
 
 # The guests that can have LTTng, and the suite whose lttng-modules builds for each.
-LTTNG_SUITES = {"6.1": "bookworm", "6.12": "trixie"}
+LTTNG_SUITES = {"6.1": "bookworm", "6.12": "trixie", "6.12-debug": "trixie"}
 
 # What lttng-sessiond will not start without, and one of LTTng's own probes.
 LTTNG_MODULES = (

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Debian's kernels, unpacked in the cache and never installed."""
+"""The guests' kernels, unpacked in the cache and never installed."""
 from __future__ import annotations
 
 import lzma
@@ -9,7 +9,7 @@ import struct
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import roots
+from . import own_kernel, roots
 from .catalog import KERNEL_MODULES, KERNELS, Kernel
 from .debian import Archive
 from .host import CACHE, CHECKOUT, LabError, cached, make_image, output_of, progress
@@ -61,8 +61,8 @@ def newest_release(archive: Archive, kernel: Kernel) -> str:
     return max(releases, key=lambda release: [int(n) for n in re.findall(r"\d+", release)])
 
 
-def unpack_packages(name: str, tree: Path) -> str:
-    kernel = KERNELS[name]
+def unpack_packages(kernel: Kernel, tree: Path) -> str:
+    """Returns its release."""
     archive = Archive(kernel.suite, kernel.arch)
     release = newest_release(archive, kernel)
     progress(f"fetching Linux {release}")
@@ -126,16 +126,19 @@ def fetch(name: str) -> UnpackedKernel:
         raise LabError(f"Kbuild cannot use headers in '{CACHE}'; set TAPLINE_CACHE to a path "
                        "without spaces or punctuation")
 
+    wanted = KERNELS[name]
+
     def fill(directory: Path) -> None:
-        (directory / "release").write_text(unpack_packages(name, directory / "tree"))
-        kernel = UnpackedKernel(name, KERNELS[name].arch, directory)
+        provide = own_kernel.build if wanted.config else unpack_packages
+        (directory / "release").write_text(provide(wanted, directory / "tree"))
+        kernel = UnpackedKernel(name, wanted.arch, directory)
         relocate_headers(kernel)
         install_boot_files(kernel)
         install_modules(kernel)
         make_image(kernel.installed, directory / "modules.img")
 
-    directory = cached(f"kernels/{name}", (LAYOUT, KERNELS[name], KERNEL_MODULES), fill)
-    return UnpackedKernel(name, KERNELS[name].arch, directory)
+    recipe = (LAYOUT, wanted, own_kernel.options_of(wanted), KERNEL_MODULES)
+    return UnpackedKernel(name, wanted.arch, cached(f"kernels/{name}", recipe, fill))
 
 
 def initramfs(kernel: UnpackedKernel) -> Path:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from .build import kbuild_variables
 from .catalog import KERNELS
-from .debian import Archive
-from .host import cached, output_of, progress
+from .host import cached, output_of
 from .kernels import UnpackedKernel
+from .own_kernel import unpack_source
 
 SELFTESTS = "tools/testing/selftests/ftrace"
 SAMPLE = "samples/trace_events"
@@ -19,18 +19,8 @@ SAMPLE_MODULE = "trace-events-sample.ko"
 def fetch(name: str) -> Path:
     """Returns a tree with just those two directories of a guest kernel's source."""
     kernel = KERNELS[name]
-    package = f"linux-source-{kernel.series}"
-
-    def fill(directory: Path) -> None:
-        progress(f"fetching {package} of {kernel.suite}")
-        unpacked = directory / "package"
-        Archive(kernel.suite, "amd64").unpack([package], unpacked)
-        output_of("tar", "-xf", unpacked / f"usr/src/{package}.tar.xz", "-C", directory,
-                  "--strip-components=1", "--no-same-owner",
-                  f"{package}/{SAMPLE}", f"{package}/{SELFTESTS}")
-        shutil.rmtree(unpacked)
-
-    return cached(f"sources/{kernel.series}", (kernel.suite, package, SELFTESTS, SAMPLE), fill)
+    return cached(f"sources/{kernel.series}", (kernel.suite, SELFTESTS, SAMPLE),
+                  lambda directory: unpack_source(kernel, directory, SAMPLE, SELFTESTS))
 
 
 def sample_module(kernel: UnpackedKernel) -> Path:
