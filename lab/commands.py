@@ -85,7 +85,7 @@ def test_guest(builder: Builder, options: Options) -> int:
     """run the named guest tests, or all, on one kernel"""
     tally = Tally()
     scope = "all" if options.slow or options.words else "normal"
-    for job in guest_tests.jobs(builder, guest_from(options, HOUR), options.words, scope, tally,
+    for job in guest_tests.jobs(builder, guest_from(options, 6 * HOUR), options.words, scope, tally,
                                 options.out):
         job()
     return tally.report()
@@ -104,8 +104,10 @@ def test(builder: Builder, options: Options) -> int:
     tally = Tally()
     parts: list[jobs.Job] = [lambda: host_tests.run(builder, [], tally)]
     for kernel in KERNELS:
+        if KERNELS[kernel].config and not options.all:
+            continue
         scope = "all" if options.all else "normal" if kernel in FULLY_TESTED_KERNELS else "smoke"
-        guest = Guest(kernel, 3 * HOUR if options.all else HOUR, label=f"[{kernel}] ")
+        guest = Guest(kernel, 6 * HOUR if options.all else HOUR, label=f"[{kernel}] ")
         parts += guest_tests.jobs(builder, guest, [], scope, tally)
     if options.all:
         parts += release.jobs(builder, [], tally)

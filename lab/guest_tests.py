@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .build import Builder
+from .catalog import KERNELS
 from .host import CHECKOUT, LabError, progress
 from .jobs import Job
 from .machine import Guest, GuestFailure
@@ -37,13 +38,15 @@ def read_declarations(path: Path) -> tuple[dict[str, Any], bool]:
 
 def plan_boots(guest: Guest, names: list[str], scope: str) -> dict[Guest, list[str]]:
     boots: dict[Guest, list[str]] = {}
+    # Our own kernel has KASAN for that.
+    checks = "" if KERNELS[guest.kernel].config else CHECKING_ARGUMENTS
     for name in names or sorted(path.stem for path in TESTS.glob("test_*.py")):
         settings, has_smoke = read_declarations(TESTS / f"{name.split('.')[0]}.py")
         if guest.kernel not in settings.get("GUESTS", [guest.kernel]):
             continue
         if (scope == "smoke" and not has_smoke) or (scope != "all" and settings.get("SLOW")):
             continue
-        arguments = f"{CHECKING_ARGUMENTS} {settings.get('BOOT_ARGS', '')} {guest.append}"
+        arguments = f"{checks} {settings.get('BOOT_ARGS', '')} {guest.append}"
         boot = replace(guest, append=arguments, cpus=settings.get("CPUS", guest.cpus),
                        root=settings.get("ROOT", guest.root), selftests=settings.get("SELFTESTS"),
                        lttng=settings.get("LTTNG", guest.lttng))

@@ -14,11 +14,12 @@ GUEST_OPTIONS = $(call option,--kernel,KERNEL) $(call option,--append,APPEND) \
 .PHONY: deps modules run shell demo demo-lttng test test-all test-host test-guest test-release \
 	bench bench-native
 deps: ## Install the Debian packages that the build, the lab and the linters need
-	@lab/deps build lab cross browser lint package fuzz
+	@lab/deps build lab cross browser lint package fuzz kernel
 
 .PHONY: deps-lab deps-test
 deps-lab:
-	@lab/deps build lab $(if $(findstring arm64,$(KERNEL)),cross)
+	@lab/deps build lab $(if $(findstring arm64,$(KERNEL)),cross) \
+		$(if $(findstring debug,$(KERNEL)),kernel)
 
 deps-test:
 	@lab/deps build lab cross browser
@@ -41,7 +42,8 @@ demo-lttng: deps-lab ## Show a driver's events and a function's arguments in LTT
 test: deps-test ## Host tests, guest tests on 6.1 and 6.12, and a subset on the other kernels
 	@$(LAB) test
 
-test-all: deps-test deps-package ## Every test on every kernel, the slow ones too
+test-all: deps-test deps-package ## Every test on every kernel, and on one with KASAN; takes hours
+	@lab/deps kernel
 	@$(LAB) test --all
 
 test-host: deps-test ## The tests that need no guest, under ASan and UBSan (TESTS=)

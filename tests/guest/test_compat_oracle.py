@@ -7,7 +7,7 @@ import re
 
 from harness import GUEST, TestCase, run, slow, time_limit
 
-GUESTS = ("6.12", "7.3")
+GUESTS = ("6.12", "6.12-debug", "7.3")
 WRITER = ["python3", "-BS", os.path.join(os.path.dirname(__file__), "dynamic_events.py")]
 
 
@@ -80,7 +80,7 @@ MISREAD = ["f 0x1234", "f vfs_read $arg*:u8", "f vfs_read +0(file)->f_mode",
            "f vfs_read +0(buf)[1]"]
 # 6.12 refuses these, but 7.3 takes them: a symbol that is not there, and a number as text.
 UNCHECKED = ["f vfs_read @no_such_symbol", "f vfs_read count:string"]
-if GUEST == "6.12":
+if GUEST != "7.3":
     SCRIPTS += [[line] for line in UNCHECKED]
 else:
     MISREAD += UNCHECKED

@@ -7,7 +7,7 @@ from harness import run
 from recordings import RICH_PROBES, RecordingTest
 
 ROOT = "peers"
-GUESTS = ("6.12",)
+GUESTS = ("6.12", "6.12-debug")
 
 
 class Babeltrace(RecordingTest):

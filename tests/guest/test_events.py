@@ -7,7 +7,7 @@ import re
 import ftrace
 from demo import CONTEXTS, X86, Like, attached, fire, fired, kernel_hooks, read
 from ftrace import TRACING, EventTest, define, disable, enable, event_file, listing, values
-from harness import GUEST, is_loaded, only_on, smoke, tapline, unload_module, write
+from harness import GUEST, is_loaded, not_on, smoke, tapline, unload_module, write
 from perf import Sampler
 
 OFFSET = r"\+0x[0-9a-f]+/0x[0-9a-f]+ \[demo_\w+\]"
@@ -130,7 +130,7 @@ class Refusals(EventTest):
         with self.assertRaises(FileExistsError):
             define("p:mine/io vfs_write")
 
-    @only_on("6.12", "6.12-rt", "7.3")
+    @not_on("6.1", "6.12-arm64")
     def test_the_kernels_fprobe_events_and_ours_share_a_group_and_a_function(self):
         self.load_module("demo_a")
         define("f demo_poll n")

@@ -10,7 +10,7 @@ from ftrace import EventTest, enable, values
 from harness import run, slow, tapline, wait_until
 
 ROOT = "peers"
-GUESTS = ("6.1", "6.12", "6.12-rt", "7.3")
+GUESTS = ("6.1", "6.12", "6.12-debug", "6.12-rt", "7.3")
 
 PROBES = ("f:mine/number demo_number square n parity:string",
           "f:mine/left demo_number%return result=$retval",

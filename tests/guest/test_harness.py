@@ -4,8 +4,8 @@ import json
 import os
 import socket
 
-from harness import GUEST, TestCase, Trace, is_loaded, run, smoke, write
-from harness.system import KernelLog
+from harness import GUEST, TestCase, Trace, is_loaded, only_on, run, smoke, write
+from harness.system import KernelLog, leaks
 
 
 @smoke
@@ -55,3 +55,10 @@ class Checks(TestCase):
         write("/dev/kmsg", "<6>planted chatter\n")
         write("/dev/kmsg", "<3>planted error\n")
         self.assertEqual(log.complaints(), ["planted error"])
+
+    @only_on("6.12-debug")
+    def test_a_leak_is_noticed(self):
+        self.assertEqual(leaks(), "")
+        self.load_module("demo_hits")
+        write("/proc/demo_hits", "leak 16")
+        self.assertIn("run_leak", leaks())

@@ -11,7 +11,7 @@ from harness import (is_loaded, load_module, run, slow, tapline, time_limit, unl
                      wait_until)
 from lttng_tools import LttngTest, add, listed, lttng, read_trace, start_daemon
 
-GUESTS = ("6.1", "6.12")
+GUESTS = ("6.1", "6.12", "6.12-debug")
 ROOT = "peers"
 LTTNG = ("examples/driver", "tests/modules/demo_lttng")
 

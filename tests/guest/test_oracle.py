@@ -18,7 +18,7 @@ from demo import ProbeTest, traceable
 from ftrace import TRACING, define
 from harness import slow, time_limit, write
 
-GUESTS = ("6.12",)
+GUESTS = ("6.12", "6.12-debug")
 
 
 def kernel_hits():

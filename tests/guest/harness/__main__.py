@@ -19,6 +19,7 @@ GRACE_SECONDS = 60
 
 
 def allow(seconds):
+    seconds *= system.PATIENCE
     system.write("/out/.watchdog", seconds + GRACE_SECONDS)
     signal.alarm(seconds)
 
@@ -110,7 +111,12 @@ def unload_our_modules(reporter):
             # Newest first, so users go before what they use. Out-of-tree ones are tainted O.
             ours = [line.split()[0] for line in modules if "O" in line.partition("(")[2]]
         for module in ours:
-            system.unload_module(module)
+            if module not in system.pinned_modules:
+                system.unload_module(module)
+        if system.IS_DEBUG:
+            leaks = system.leaks()
+            assert not leaks, f"kmemleak reports:\n{leaks[:20000]}"
+            assert system.lockdep_is_on(), "lockdep has switched itself off"
     except AssertionError:
         reporter.problems.append(traceback.format_exc())
     reporter.conclude(name, counts=False)

@@ -11,6 +11,12 @@ with open("/proc/cmdline") as cmdline:
 
 GUEST = os.environ["TAPLINE_GUEST"]
 ARCH = os.uname().machine
+IS_DEBUG = GUEST == "6.12-debug"
+# Time limits are multiplied by this.
+PATIENCE = 5 if IS_DEBUG else 1
+KMEMLEAK = "/sys/kernel/debug/kmemleak"
+# Those that a test has left in use for good, which the end of the run does not unload.
+pinned_modules = set()
 
 
 def as_argv(command):
@@ -34,6 +40,7 @@ def write(path, value):
 
 
 def wait_until(condition, what="a condition", seconds=60):
+    seconds *= PATIENCE
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:
@@ -53,6 +60,24 @@ def load_module(module, *parameters):
 def unload_module(module):
     if is_loaded(module):
         run(["rmmod", module])
+
+
+def leaks():
+    """What kmemleak has to report, which it then forgets."""
+    # It overlooks what is under five seconds old, or has changed since the scan before.
+    time.sleep(5)
+    for _ in range(2):
+        write(KMEMLEAK, "scan")
+    with open(KMEMLEAK) as file:
+        report = file.read()
+    write(KMEMLEAK, "clear")
+    return report
+
+
+def lockdep_is_on():
+    """It gives up after its first report, and when its tables are full."""
+    with open("/proc/lockdep_stats") as file:
+        return re.search(r"debug_locks: +1", file.read()) is not None
 
 
 class KernelLog:

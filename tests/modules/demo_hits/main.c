@@ -11,8 +11,10 @@
  *   recurse N   demo_recurse(N), which goes down to 0
  *   park N      returns once N new threads are asleep in demo_sleep()
  *   wake        returns once they have all left it
+ *   leak N      allocates N times and forgets it
  */
 #include <linux/delay.h>
+#include <linux/slab.h>
 #include <linux/timekeeping.h>
 
 #include "hits.h"
@@ -99,13 +101,24 @@ static int run_recurse(const struct demo_argument *argument)
 	return 0;
 }
 
+static int run_leak(const struct demo_argument *argument)
+{
+	long i;
+
+	for (i = 0; i < argument->number; i++)
+		if (!kzalloc(100, GFP_KERNEL))
+			return -ENOMEM;
+	return 0;
+}
+
 static const struct demo_command commands[] = {
 	{ "task", demo_run_task },     { "softirq", demo_run_softirq },
 	{ "irq", demo_run_irq },       { "nmi", demo_run_nmi },
 	{ "nested", demo_run_nested }, { "reset", run_reset },
 	{ "clock", run_clock },	       { "nap", run_nap },
 	{ "recurse", run_recurse },    { "park", demo_run_park },
-	{ "wake", demo_run_wake },     {},
+	{ "wake", demo_run_wake },     { "leak", run_leak },
+	{},
 };
 
 static int __init demo_hits_init(void)
