@@ -44,6 +44,7 @@ ROOTS = {
     "amd64": Root("bookworm", "amd64", GUEST_PACKAGES),
     "arm64": Root("bookworm", "arm64", GUEST_PACKAGES),
     "peers": Root("trixie", "amd64", GUEST_PACKAGES + PEER_PACKAGES),
+    "dkms": Root("bookworm", "amd64", GUEST_PACKAGES + ("dkms", "dpkg", "openssl", "pkgconf")),
     "promtool": Root("trixie", "amd64", ("promtool",)),
     # Debian 12's QEMU can go on running code that another vCPU has just patched, and the stale
     # breakpoint then crashes a guest that is hooking or unhooking under load.

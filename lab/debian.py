@@ -96,6 +96,15 @@ class Archive:
             plan = self._apt("apt-get", "install", "--simulate", *packages)
         return [line.split()[1] for line in plan.splitlines() if line.startswith("Inst ")]
 
+    def dpkg_status(self, packages: Iterable[str]) -> str:
+        """dpkg's database as it would be with those packages installed."""
+        with locked(self.state):
+            records = self._apt("apt-cache", "show", "--no-all-versions", *packages)
+        kept = ("Package", "Version", "Architecture", "Multi-Arch", "Provides", "Maintainer", "")
+        lines = [line for line in records.splitlines() if line.partition(":")[0] in kept]
+        return "".join(f"{line}\nStatus: install ok installed\nDescription: -\n"
+                       if line.startswith("Package:") else f"{line}\n" for line in lines)
+
     def unpack(self, packages: Iterable[str], tree: Path) -> None:
         """Unpacks into tree, with /usr merged. No maintainer script runs."""
         for name in ("bin", "sbin", "lib", "lib64"):

@@ -48,6 +48,8 @@ class Guest:
     selftests: str | None = None
     # Directories whose modules it gets with their events in LTTng. With any, it gets LTTng too.
     lttng: tuple[str, ...] = ()
+    # Nothing of ours is installed in it.
+    bare: bool = False
 
     def run(self, builder: Builder, command: str | None, out: Path | None = None) -> int:
         """Runs a bash command, or an interactive shell for None. The guest sees out as /out."""
@@ -72,7 +74,8 @@ class Guest:
         (tree / "lab").mkdir(parents=True)
         if self.selftests:
             sources.stage_selftests(self.selftests, kernel, tree)
-        builder.stage(kernel, tree, lttng.stage(kernel, tree, self.lttng) if self.lttng else [])
+        if not self.bare:
+            builder.stage(kernel, tree, lttng.stage(kernel, tree, self.lttng) if self.lttng else [])
         for script in ("init", "bashrc"):
             shutil.copy(CHECKOUT / f"lab/guest/{script}.sh", tree / "lab" / script)
         if command is not None:

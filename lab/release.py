@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import shlex
+import shutil
 import subprocess
 import tempfile
 from functools import partial
@@ -10,13 +12,15 @@ from pathlib import Path
 
 from . import kernels, lttng
 from .build import HOST_VARIABLES, Builder
-from .host import CHECKOUT, LabError, progress
+from .catalog import ROOTS
+from .debian import Archive
+from .host import CHECKOUT, LabError, make_image, progress
 from .jobs import Job
 from .machine import Guest, GuestFailure
 from .tally import Tally
 
 # Debian 12's own kernel, and the quickest to build for under emulation.
-GUEST = Guest("6.1", timeout=3 * 3600)
+GUEST = Guest("6.1", timeout=3 * 3600, root="dkms", bare=True)
 
 
 def install_from_source(builder: Builder, scratch: Path) -> int:
@@ -29,7 +33,20 @@ def install_from_source(builder: Builder, scratch: Path) -> int:
     return subprocess.call(command, cwd=scratch, env=environment, stdin=subprocess.DEVNULL)
 
 
-TESTS = {"source": install_from_source}
+def install_packages(builder: Builder, scratch: Path) -> int:
+    builder.make([f"BUILD={builder.directory}", "deb"], lock="deb")
+    for package in (CHECKOUT / builder.directory).glob("deb/*.deb"):
+        shutil.copy(package, scratch)
+    root = ROOTS["dkms"]
+    archive = Archive(root.suite, root.arch)
+    (scratch / "status").write_text(archive.dpkg_status(archive.with_dependencies(root.packages)))
+    kernel = kernels.fetch(GUEST.kernel)
+    tree = kernel.directory / "tree"
+    make_image(tree, scratch / "headers.img")
+    return GUEST.run(builder, f"tests/release/packages.sh {shlex.quote(str(tree))}", scratch)
+
+
+TESTS = {"source": install_from_source, "packages": install_packages}
 
 
 def jobs(builder: Builder, names: list[str], tally: Tally) -> list[Job]:
