@@ -12,8 +12,8 @@ PUBLIC_HEADERS := $(filter-out %/uapi.h %/kernel.h %/lttng.h,$(wildcard include/
 VERSION = $(or $(shell sed -n 's/^\#define TAPLINE_VERSION[ \t]*"\(.*\)"/\1/p' \
 	include/tapline/*.h),0)
 
-# The guides that become man pages; the others are for tapline's developers.
-GUIDES := $(filter-out docs/design.md docs/lab.md,$(wildcard docs/*.md))
+# These become man pages; the others are for tapline's developers.
+MANUAL := $(wildcard docs/guides/*.md docs/reference/*.md) docs/performance.md
 
 .PHONY: install install-user install-cli install-man install-shared-lib install-dev install-kmod \
 	install-kernel-api
@@ -27,7 +27,7 @@ install-cli: $(BUILD)/tapline
 
 # Made afresh, so that "sudo make install" leaves nothing of root's in the build directory.
 install-man: $(BUILD)/tapline
-	$(Q)umask 022 && packaging/man/generate $< '$(DESTDIR)$(MANDIR)' $(GUIDES)
+	$(Q)umask 022 && packaging/man/generate $< '$(DESTDIR)$(MANDIR)' $(MANUAL)
 
 install-shared-lib: $(BUILD)/$(SONAME)
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $<

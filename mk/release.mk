@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Signing, DKMS, the tarball and Debian's packages; docs/install.md explains them.
+# Signing, DKMS, the tarball and Debian's packages; docs/guides/install.md explains them.
 
 XDG_CONFIG_HOME ?= $(HOME)/.config
 SIGN_KEY ?= $(XDG_CONFIG_HOME)/tapline/mok.key

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The commands of docs/guide.md find what it says that they find."""
+"""The commands of docs/guides/outlier.md find what it says that they find."""
 import json
 import re
 
@@ -44,7 +44,8 @@ class Guide(TestCase):
     @time_limit(600)
     def test_the_hunt(self):
         self.addCleanup(unload_module, "sensor")
-        measure, draw, *hunt = re.findall(r"(?s)```sh\n(.*?)```", read("/src/docs/guide.md"))
+        guide = read("/src/docs/guides/outlier.md")
+        measure, draw, *hunt = re.findall(r"(?s)```sh\n(.*?)```", guide)
         self.until(lambda outputs: re.search(r"max (\d{2,}(\.\d)?ms|[\d.]+s)", outputs[0]), measure)
         self.until(self.has_late_interval, draw)
         self.until(self.has_culprit, *hunt)
