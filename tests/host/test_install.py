@@ -57,8 +57,36 @@ class Manual(unittest.TestCase):
         page = self.page("tapline-install.7")
         self.assertIn("NAME tapline-install - Installing", page)
         self.assertIn("mokutil --import", page)
+        page = self.page("tapline-commands.7")
         self.assertIn("CAP_SYS_ADMIN", page)
-        self.assertIn("tapline-exits(7)", self.page("tapline-commands.7"))
+        self.assertIn("tapline-exits(7)", page)
+        self.assertIn("tapline-install(7)", page)
+
+    def test_pages_refer_only_to_pages_that_are_installed(self):
+        names = {path.name for path in PREFIX.glob("share/man/man*/*")}
+        for name in names:
+            page = self.page(name)
+            references = re.findall(r"\b(tapline[a-z-]*)\((\d)\)", page)
+            self.assertLessEqual(set(map(".".join, references)), names, name)
+            self.assertNotRegex(page, r"\.(md|png)\b", name)
+
+
+class Links(unittest.TestCase):
+    def anchors(self, path):
+        prose = re.sub(r"(?s)```.*?```", "", path.read_text())
+        return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+                for heading in re.findall(r"(?m)^#+ (.*)", prose)]
+
+    def test_each_leads_somewhere_and_none_leaves_the_docs_that_a_package_installs(self):
+        docs = Path("docs").resolve()
+        for source in (Path("README.md"), *docs.rglob("*.md")):
+            for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", source.read_text()):
+                with self.subTest(source=source, name=name, anchor=anchor):
+                    target = (source.parent / name if name else source).resolve()
+                    self.assertTrue(target.exists())
+                    self.assertTrue(docs in target.parents or docs not in source.parents)
+                    if anchor:
+                        self.assertIn(anchor, self.anchors(target))
 
 
 class Signing(unittest.TestCase):
