@@ -30,4 +30,4 @@ show 'echo page-1 >/dev/widget; echo jam >/dev/widget'
 show 'lttng -q destroy'
 show 'babeltrace2 --no-delta /tmp/trace'
 
-printf "\n'make shell LTTNG=1' opens this guest; docs/lttng.md is the guide.\n"
+printf "\n'make shell LTTNG=1' opens this guest; docs/guides/lttng.md is the guide.\n"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A driver for an imaginary sensor, with a rare slow path for docs/guide.md to hunt.
+ * A driver for an imaginary sensor, with a rare slow path that docs/guides/outlier.md hunts.
  *
  * A thread takes a sample every 2 ms. Once a second, a worker on another CPU calibrates the sensor,
  * and keeps the bus all the while.

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The stored form of a recording, as docs/recording-format.md gives it. */
+/* The stored form of a recording, as docs/reference/recording-format.md gives it. */
 #ifndef TAPLINE_RECORD_FORMAT_H
 #define TAPLINE_RECORD_FORMAT_H
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Writes recordings as docs/recording-format.md describes them, with none of tapline's code."""
+"""Writes recordings as docs/reference/recording-format.md describes, with no code of tapline's."""
 import itertools
 import struct
 from pathlib import Path

@@ -28,7 +28,7 @@ class Help(unittest.TestCase):
                 self.assertEqual(tapline("help", command).stdout, done.stdout)
 
     def test_the_manual_has_every_option_of_trace(self):
-        with open("docs/commands.md", encoding="utf-8") as file:
+        with open("docs/reference/commands.md", encoding="utf-8") as file:
             manual = file.read()
         options = re.findall(r"^  (?:-\w, | {4})(--[\w-]+)", tapline("trace", "-h").stdout, re.M)
         self.assertGreater(len(options), 10)
