@@ -139,7 +139,6 @@ static int take_offset(struct parser *parser, struct span *symbol)
 	if (offset && syntax->is_return)
 		return REFUSE(parser->report, RETURN_AT_OFFSET, span);
 	syntax->offset = offset;
-	syntax->offset_span = span;
 	symbol->length -= span.length;
 	return 0;
 }
@@ -161,7 +160,6 @@ static int parse_code_target(struct parser *parser, struct span word)
 		if (syntax->kind != PROBE_KPROBE)
 			return REFUSE(parser->report, ADDRESS_NEEDS_KPROBE, word);
 		syntax->offset = address;
-		syntax->offset_span = word;
 		return 0;
 	}
 	if (split(syntax->text, word, ":", &syntax->scope, &syntax->symbol))

@@ -133,7 +133,6 @@ struct syntax {
 	struct span target; /* the whole word */
 	struct span scope; /* MOD or SYSTEM */
 	struct span symbol; /* empty for a kprobe at an address */
-	struct span offset_span;
 	struct span return_span;
 	uint64_t offset; /* from the symbol, or the address */
 	bool is_glob;

@@ -113,7 +113,7 @@ char *escape(enum escape_style style, const char *text, size_t size, char *out)
 	return out;
 }
 
-void escape_to_stream(enum escape_style style, const char *text, size_t size, FILE *stream)
+static void escape_to_stream(enum escape_style style, const char *text, size_t size, FILE *stream)
 {
 	const unsigned char *at = (const unsigned char *)text;
 	const unsigned char *end = at + size;

@@ -17,6 +17,5 @@ enum escape_style {
 
 /* @out needs room for ESCAPE_GROWTH * @size bytes. Returns the end; adds no NUL and no quotes. */
 char *escape(enum escape_style style, const char *text, size_t size, char *out);
-void escape_to_stream(enum escape_style style, const char *text, size_t size, FILE *stream);
 
 #endif

@@ -123,8 +123,8 @@ static void write_blob(struct formatter *out, const struct field *field, struct 
 	}
 }
 
-const char *spell_reading(const struct schema *schema, size_t index, const struct reading *reading,
-			  enum spelling spelling)
+static const char *spell_reading(const struct schema *schema, size_t index,
+				 const struct reading *reading, enum spelling spelling)
 {
 	struct blob blob = { reading->size ? reading->bytes : "", reading->size, reading->cut,
 			     reading->fault };

@@ -20,8 +20,6 @@ struct speller {
 /* free() destroys it. */
 struct speller *speller_create(void);
 
-const char *spell_reading(const struct schema *schema, size_t index, const struct reading *reading,
-			  enum spelling spelling);
 /* What a column shows of a row, other than a histogram. With no value, it is "-" or null. */
 const char *spell_cell(const struct row *row, size_t index, enum spelling spelling);
 /* An amount in the column's unit, for people. */

@@ -55,9 +55,6 @@ int target_refresh(struct tapline_target *target, struct tapline_error **error);
 struct object *target_loaded_module(struct tapline_target *target, const char *name);
 /* NULL unless the target is live. */
 struct installed *target_installed(struct tapline_target *target);
-/* Reads a module's file, unless that was done before. */
-int target_read_module(struct tapline_target *target, const char *path, struct object **object,
-		       struct tapline_error **error);
 /* The file that was given for a module, or else the installed one. -ENOENT sets no error. */
 int target_module_file(struct tapline_target *target, const char *name, struct object **object,
 		       struct tapline_error **error);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "types/symbols.h"
 
-#include <inttypes.h>
-
 #include "types/kallsyms.h"
 #include "util/cleanup.h"
 
@@ -272,18 +270,4 @@ bool symbols_find(struct symbols *symbols, uint64_t address, struct symbol_match
 					.offset = address - mark->address,
 					.size = mark->size };
 	return match->offset < match->size;
-}
-
-const char *symbols_format(struct symbols *symbols, uint64_t address, char buffer[SYMBOL_TEXT_MAX])
-{
-	struct symbol_match match;
-
-	if (!symbols_find(symbols, address, &match))
-		snprintf(buffer, SYMBOL_TEXT_MAX, "0x%" PRIx64, address);
-	else if (match.module)
-		snprintf(buffer, SYMBOL_TEXT_MAX, "%s+0x%" PRIx64 " [%s]", match.name, match.offset,
-			 match.module);
-	else
-		snprintf(buffer, SYMBOL_TEXT_MAX, "%s+0x%" PRIx64, match.name, match.offset);
-	return buffer;
 }

@@ -35,9 +35,4 @@ int symbols_reload(struct symbols *symbols, struct tapline_error **error);
 /* False if @address lies in no symbol. It reads the table if need be. */
 bool symbols_find(struct symbols *symbols, uint64_t address, struct symbol_match *match);
 
-#define SYMBOL_TEXT_MAX 640
-
-/* "vfs_read+0x4", "demo_poll+0x0 [demo]", or "0x..." if it has no name. Returns @buffer. */
-const char *symbols_format(struct symbols *symbols, uint64_t address, char buffer[SYMBOL_TEXT_MAX]);
-
 #endif

@@ -239,7 +239,8 @@ int target_refresh(struct tapline_target *target, struct tapline_error **error)
 	return symbols_reload(target->symbols, error);
 }
 
-int target_read_module(struct tapline_target *target, const char *path, struct object **object,
+/* Reads a module's file, unless that was done before. */
+static int read_module(struct tapline_target *target, const char *path, struct object **object,
 		       struct tapline_error **error)
 {
 	struct module_file *file;
@@ -288,8 +289,7 @@ int target_module_file(struct tapline_target *target, const char *name, struct o
 		return 0;
 	if (target_installed(target))
 		path = installed_path(target->installed, name);
-	return path && !access(path, F_OK) ? target_read_module(target, path, object, error) :
-					     -ENOENT;
+	return path && !access(path, F_OK) ? read_module(target, path, object, error) : -ENOENT;
 }
 
 static int attach_to_loaded(struct tapline_target *target, const struct module_file *file,
@@ -326,7 +326,7 @@ int tapline_target_add_module(struct tapline_target *target, const char *path,
 	int result = target_refresh(target, error);
 
 	if (!result)
-		result = target_read_module(target, path, &object, error);
+		result = read_module(target, path, &object, error);
 	if (result)
 		return result;
 	if (object->file->arch != target->arch)

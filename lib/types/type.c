@@ -124,13 +124,6 @@ bool type_is_signed(struct type type)
 	return btf_is_int(raw) && (btf_int_encoding(raw) & BTF_INT_SIGNED);
 }
 
-bool type_is_bool(struct type type)
-{
-	const struct btf_type *raw = stripped(type);
-
-	return btf_is_int(raw) && (btf_int_encoding(raw) & BTF_INT_BOOL);
-}
-
 bool type_is_char(struct type type)
 {
 	return type_kind(type) == TYPE_INTEGER && !strcmp(type_name(type), "char");

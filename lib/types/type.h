@@ -39,7 +39,6 @@ const char *type_name(struct type type);
 bool type_is_union(struct type type);
 /* For an integer or an enum. */
 bool type_is_signed(struct type type);
-bool type_is_bool(struct type type);
 /* Plain char, of which text is made; not u8 or s8. */
 bool type_is_char(struct type type);
 /* A pointer marked __user. Only kernels built by clang keep the mark, so false proves nothing. */

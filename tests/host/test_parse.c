@@ -259,7 +259,6 @@ static void test_the_tree_keeps_every_span(void **state)
 	assert_span(syntax.event, "e");
 	assert_span(syntax.scope, "mod");
 	assert_span(syntax.symbol, "sym");
-	assert_span(syntax.offset_span, "+0");
 	assert_span(syntax.fetches->name, "n");
 	assert_span(syntax.fetches->expr->name, "m");
 	assert_span(syntax.fetches->type.span, "b2@3/8[4]");

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What is read from the kernel's text files: symbols and events' formats. And near names. */
+#include <inttypes.h>
+
 #include "test_types.h"
 
 #include "types/symbols.h"
@@ -40,9 +42,17 @@ static void reload(struct symbols *symbols, const char *text)
 
 static void assert_named(struct symbols *symbols, uint64_t address, const char *expected)
 {
-	char buffer[SYMBOL_TEXT_MAX];
+	struct symbol_match match;
+	char text[128];
 
-	assert_string_equal(symbols_format(symbols, address, buffer), expected);
+	if (!symbols_find(symbols, address, &match))
+		snprintf(text, sizeof(text), "0x%" PRIx64, address);
+	else if (match.module)
+		snprintf(text, sizeof(text), "%s+0x%" PRIx64 " [%s]", match.name, match.offset,
+			 match.module);
+	else
+		snprintf(text, sizeof(text), "%s+0x%" PRIx64, match.name, match.offset);
+	assert_string_equal(text, expected);
 }
 
 static void addresses_are_named_only_within_symbols(void **state)
