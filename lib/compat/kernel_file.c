@@ -2,8 +2,10 @@
 #include "compat/kernel_file.h"
 
 #include <fcntl.h>
+#include <stdint.h>
 
 #include "util/cleanup.h"
+#include "util/file.h"
 
 static int reopen(int handle, int flags)
 {
@@ -17,29 +19,13 @@ static int reopen(int handle, int flags)
 
 int kernel_file_read(int handle, char **text)
 {
+	AUTO(contents_release) struct contents contents = { 0 };
 	AUTO_CLOSE int fd = reopen(handle, O_RDONLY);
-	AUTO_FREE char *all = NULL;
-	size_t size = 0;
+	int err = fd < 0 ? fd : contents_read(fd, SIZE_MAX, &contents);
 
-	if (fd < 0)
-		return fd;
-	for (;;) {
-		char *grown = realloc(all, size + BUFSIZ + 1);
-		ssize_t count;
-
-		if (!grown)
-			return -ENOMEM;
-		all = grown;
-		count = TEMP_FAILURE_RETRY(read(fd, all + size, BUFSIZ));
-		if (count < 0)
-			return -errno;
-		if (!count)
-			break;
-		size += count;
-	}
-	all[size] = '\0';
-	*text = TAKE(all);
-	return 0;
+	if (!err)
+		*text = TAKE(contents.bytes);
+	return err;
 }
 
 int kernel_file_append(int handle, const char *text)

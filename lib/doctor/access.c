@@ -6,8 +6,8 @@
 
 #include "doctor/exam.h"
 #include "session/device.h"
-#include "types/lines.h"
 #include "util/cleanup.h"
+#include "util/file.h"
 
 /* The kernel gives it this number on every machine. */
 #define INITIAL_USER_NAMESPACE_INODE 0xeffffffd

@@ -15,17 +15,6 @@ static const struct {
 #undef CHECK_ENTRY
 };
 
-struct first_line first_line(const char *path)
-{
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	struct first_line line;
-
-	if (!file || !fgets(line.text, sizeof(line.text), file))
-		line.text[0] = '\0';
-	line.text[strcspn(line.text, "\n")] = '\0';
-	return line;
-}
-
 void exam_report(struct exam *exam, enum tapline_severity severity, const char *fix,
 		 const char *format, ...)
 {

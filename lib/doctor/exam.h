@@ -36,13 +36,6 @@ void exam_report(struct exam *exam, enum tapline_severity severity, const char *
 #define exam_warn(exam, ...) exam_report(exam, TAPLINE_SEVERITY_WARNING, __VA_ARGS__)
 #define exam_fail(exam, ...) exam_report(exam, TAPLINE_SEVERITY_ERROR, __VA_ARGS__)
 
-struct first_line {
-	char text[4096];
-};
-
-/* Without its newline; "" if the file cannot be read. */
-struct first_line first_line(const char *path);
-
 /* False if the kernel's configuration cannot be found. */
 bool exam_read_config(struct exam *exam);
 /* Whether CONFIG_@option is known to be y or m. */

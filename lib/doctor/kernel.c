@@ -5,8 +5,8 @@
 
 #include "doctor/exam.h"
 #include "types/functions.h"
-#include "types/lines.h"
 #include "util/cleanup.h"
+#include "util/file.h"
 
 void examine_ftrace(struct exam *exam)
 {

@@ -7,6 +7,7 @@
 #include "doctor/exam.h"
 #include "session/device.h"
 #include "util/cleanup.h"
+#include "util/file.h"
 
 #define MODULES "/lib/modules/"
 #define BUILD_IT "Install tapline-dkms, or run 'make && sudo make install' in tapline's source."

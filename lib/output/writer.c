@@ -6,8 +6,7 @@
 #include <unistd.h>
 
 #include "output/digits.h"
-
-#define NS_PER_SECOND 1000000000
+#include "util/units.h"
 
 void writer_init(struct writer *writer, int fd)
 {

@@ -6,8 +6,7 @@
 #include "page/page.h"
 #include "stat/result.h"
 #include "util/cleanup.h"
-
-#define NS_PER_SECOND ((uint64_t)1000000000)
+#include "util/units.h"
 
 static int write_result(struct page *page, const char *name, const struct tapline_result *result)
 {

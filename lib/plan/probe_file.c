@@ -6,54 +6,16 @@
 #include "lang/syntax.h"
 #include "plan/probes.h"
 #include "util/cleanup.h"
+#include "util/file.h"
+#include "util/units.h"
 
 #define FILE_MAX_MIB 64
-#define FIRST_READ 65536
-
-/* A NUL follows the bytes. */
-struct contents {
-	char *bytes;
-	size_t size;
-};
-
-static void contents_release(struct contents *contents)
-{
-	free(contents->bytes);
-}
-
-static int read_all(int fd, struct contents *contents)
-{
-	size_t room = 0;
-
-	for (;;) {
-		ssize_t got;
-
-		if (contents->size == room) {
-			char *bytes;
-
-			room = room ? 2 * room : FIRST_READ;
-			bytes = realloc(contents->bytes, room + 1);
-			if (!bytes)
-				return -ENOMEM;
-			contents->bytes = bytes;
-		}
-		got = read(fd, contents->bytes + contents->size, room - contents->size);
-		if (got < 0)
-			return -errno;
-		contents->size += got;
-		contents->bytes[contents->size] = '\0';
-		if (contents->size > (size_t)FILE_MAX_MIB << 20)
-			return -EFBIG;
-		if (!got)
-			return 0;
-	}
-}
 
 static int read_file(const char *path, struct contents *contents, struct tapline_error **error)
 {
 	AUTO_CLOSE int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) :
 						fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-	int err = fd < 0 ? -errno : read_all(fd, contents);
+	int err = fd < 0 ? -errno : contents_read(fd, FILE_MAX_MIB * MIB, contents);
 
 	if (err == -ENOMEM)
 		return error_no_memory(error);

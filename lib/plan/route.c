@@ -7,9 +7,9 @@
 #include <tracefs.h>
 
 #include "plan/probe.h"
-#include "types/lines.h"
 #include "types/target.h"
 #include "util/cleanup.h"
+#include "util/file.h"
 
 #define LABEL_MAX 640
 

@@ -4,6 +4,7 @@
 #define TAPLINE_RECORD_FORMAT_H
 
 #include "output/event.h"
+#include "util/units.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are stored as they are held");
 
@@ -68,11 +69,6 @@ enum mark {
 static inline uint64_t event_word(uint32_t event_class, uint64_t time)
 {
 	return time << CLASS_BITS | event_class;
-}
-
-static inline size_t round_up_to(size_t size, size_t unit)
-{
-	return (size + unit - 1) / unit * unit;
 }
 
 /* @size is a multiple of 8. The seed is the manifest's, so another recording's packets fail. */

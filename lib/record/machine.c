@@ -8,23 +8,17 @@
 #include "record/manifest.h"
 #include "types/elf_file.h"
 #include "util/cleanup.h"
+#include "util/file.h"
+#include "util/units.h"
 
-#define NS_PER_SECOND ((uint64_t)1000000000)
 #define NOTE_ALIGNMENT 4
-
-/* 0 if it cannot be read. */
-static size_t read_start(const char *path, char *bytes, size_t room)
-{
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t size = fd < 0 ? 0 : read(fd, bytes, room);
-
-	return size < 0 ? 0 : size;
-}
 
 static struct build_id kernel_build_id(void)
 {
+	AUTO_CLOSE int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
 	char notes[4096];
-	size_t size = read_start("/sys/kernel/notes", notes, sizeof(notes));
+	ssize_t got = fd < 0 ? 0 : read(fd, notes, sizeof(notes));
+	size_t size = got < 0 ? 0 : got;
 	struct build_id id = { 0 };
 
 	for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= size;) {
@@ -47,7 +41,8 @@ static struct build_id kernel_build_id(void)
 
 int manifest_describe_machine(struct manifest *manifest)
 {
-	char build[BUILD_ID_TEXT_MAX], boot[40] = "", date[32];
+	struct first_line boot = first_line("/proc/sys/kernel/random/boot_id");
+	char build[BUILD_ID_TEXT_MAX], date[32];
 	time_t seconds = (time_t)(manifest->wall_start / NS_PER_SECOND);
 	struct build_id id = kernel_build_id();
 	struct utsname system = { 0 };
@@ -57,7 +52,7 @@ int manifest_describe_machine(struct manifest *manifest)
 		{ "kernel_version", system.version },
 		{ "kernel_build_id", build_id_text(&id, build) },
 		{ "machine", system.machine },
-		{ "boot_id", boot },
+		{ "boot_id", boot.text },
 		{ "date", date },
 		{ "tapline_version", TAPLINE_VERSION },
 	};
@@ -65,8 +60,6 @@ int manifest_describe_machine(struct manifest *manifest)
 	int result = 0;
 
 	uname(&system);
-	read_start("/proc/sys/kernel/random/boot_id", boot, sizeof(boot) - 1);
-	boot[strcspn(boot, "\n")] = '\0';
 	strftime(date, sizeof(date), "%FT%TZ", gmtime_r(&seconds, &parts));
 	for (size_t i = 0; !result && i < ARRAY_SIZE(facts); i++)
 		result = manifest_add_fact(manifest, facts[i].key, facts[i].value);

@@ -4,7 +4,7 @@
 #define TAPLINE_RECORD_MANIFEST_H
 
 #include "record/table.h"
-#include "types/arena.h"
+#include "util/arena.h"
 
 #define NO_FIELD SIZE_MAX
 

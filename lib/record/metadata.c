@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "util/cleanup.h"
+#include "util/units.h"
 
-#define NS_PER_SECOND ((int64_t)1000000000)
 #define IDENTIFIER_MAX 128
 #define IDENTIFIER_STEM_MAX 96
 
@@ -98,13 +98,13 @@ static void print_environment(const struct manifest *manifest, FILE *out)
 
 static void print_clock(const struct manifest *manifest, FILE *out)
 {
-	int64_t offset = manifest->wall_start > manifest->start ?
-				 (int64_t)(manifest->wall_start - manifest->start) :
-				 0;
+	uint64_t offset = manifest->wall_start > manifest->start ?
+				  manifest->wall_start - manifest->start :
+				  0;
 
 	fprintf(out,
 		"clock {\n\tname = monotonic;\n\tfreq = 1000000000;\n\tabsolute = true;\n"
-		"\toffset_s = %" PRId64 ";\n\toffset = %" PRId64 ";\n};\n\n",
+		"\toffset_s = %" PRIu64 ";\n\toffset = %" PRIu64 ";\n};\n\n",
 		offset / NS_PER_SECOND, offset % NS_PER_SECOND);
 }
 

@@ -9,8 +9,7 @@
 #include "record/metadata.h"
 #include "session/device.h"
 #include "util/cleanup.h"
-
-#define NS_PER_SECOND ((uint64_t)1000000000)
+#include "util/units.h"
 
 _Static_assert(offsetof(struct tapline_recorder, store) == 0, "a store is cast to its recorder");
 

@@ -5,7 +5,7 @@
 
 #include "output/live_namer.h"
 #include "record/table.h"
-#include "types/arena.h"
+#include "util/arena.h"
 
 #define RECENT_ADDRESSES 509
 

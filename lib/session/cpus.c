@@ -5,6 +5,7 @@
 
 #include "util/cleanup.h"
 #include "util/error.h"
+#include "util/file.h"
 
 static bool take_cpu(const char **text, unsigned int *cpu)
 {
@@ -34,17 +35,10 @@ bool cpus_add_list(struct cpus *cpus, const char *list)
 	return !list[-1];
 }
 
-/* A missing file, an empty one and "(null)" all mean no CPUs. */
-static void cpus_add_file(struct cpus *cpus, const char *path)
+static int add_line(char *line, size_t length __attribute__((unused)), void *cpus)
 {
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	AUTO_FREE char *line = NULL;
-	size_t capacity = 0;
-
-	if (file && getline(&line, &capacity, file) > 0) {
-		line[strcspn(line, "\n")] = '\0';
-		cpus_add_list(cpus, line);
-	}
+	cpus_add_list(cpus, line);
+	return 0;
 }
 
 static void cpus_remove(struct cpus *cpus, const struct cpus *unwanted)
@@ -59,8 +53,9 @@ int tapline_avoid_isolated_cpus(struct tapline_error **error)
 {
 	struct cpus isolated = { 0 }, wanted = { 0 };
 
-	cpus_add_file(&isolated, "/sys/devices/system/cpu/nohz_full");
-	cpus_add_file(&isolated, "/sys/devices/system/cpu/isolated");
+	/* A missing file, an empty one and "(null)" all mean no CPUs. */
+	read_lines("/sys/devices/system/cpu/nohz_full", add_line, &isolated);
+	read_lines("/sys/devices/system/cpu/isolated", add_line, &isolated);
 	if (!cpus_count(&isolated))
 		return 0;
 	if (sched_getaffinity(0, sizeof(wanted.set), wanted.set))

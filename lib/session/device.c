@@ -6,8 +6,8 @@
 #include <sys/ioctl.h>
 
 #include "doctor/doctor.h"
-#include "types/lines.h"
 #include "util/cleanup.h"
+#include "util/file.h"
 
 #define MODULE_NAME "tapline"
 #define NODE_TRIES 200
@@ -161,17 +161,16 @@ int device_open_to_manage(struct tapline_info *info, struct tapline_error **erro
 	return device_explain(error, result, "use " TAPLINE_DEVICE);
 }
 
-static int is_other_version(char *line, size_t length, void *context __attribute__((unused)))
+static bool is_other_version(void)
 {
-	return length && strcmp(line, TAPLINE_VERSION) != 0;
+	struct first_line version = first_line("/sys/module/" MODULE_NAME "/version");
+
+	return version.text[0] && strcmp(version.text, TAPLINE_VERSION) != 0;
 }
 
 int device_open(struct tapline_info *info, struct tapline_error **error)
 {
 	int fd = device_open_to_manage(info, error);
 
-	if (fd >= 0 &&
-	    read_lines("/sys/module/" MODULE_NAME "/version", is_other_version, NULL) > 0)
-		return refuse_version(fd, error);
-	return fd;
+	return fd >= 0 && is_other_version() ? refuse_version(fd, error) : fd;
 }

@@ -6,9 +6,8 @@
 
 #include "session/device.h"
 #include "util/cleanup.h"
+#include "util/units.h"
 
-#define KIB ((uint64_t)1024)
-#define MIB (1024 * KIB)
 #define DEFAULT_RING_MAX (4 * MIB)
 #define DEFAULT_RING_MIN (256 * KIB)
 #define DEFAULT_TOTAL (256 * MIB)

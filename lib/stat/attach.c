@@ -8,8 +8,7 @@
 #include "stat/result.h"
 #include "stat/stat.h"
 #include "util/cleanup.h"
-
-#define MIB ((uint64_t)1 << 20)
+#include "util/units.h"
 
 /* The default is halved until one table, and all of them, are within these sizes. */
 #define DEFAULT_KEYS 4096

@@ -2,8 +2,7 @@
 #include "stat/spell.h"
 
 #include "util/cleanup.h"
-
-#define NS_PER_SECOND 1000000000
+#include "util/units.h"
 
 struct speller *speller_create(void)
 {

@@ -6,6 +6,7 @@
 
 #include "types/raw.h"
 #include "util/cleanup.h"
+#include "util/units.h"
 
 #define WORD_SIZE 8
 #define PAIR_SIZE 16 /* the most that goes in registers */
@@ -29,11 +30,6 @@ struct call {
 	uint32_t stack_words;
 	const char *lost; /* why nothing further can be placed */
 };
-
-static uint64_t round_up(uint64_t value, uint64_t step)
-{
-	return (value + step - 1) / step * step;
-}
 
 static void mark_used(struct shape *shape, uint64_t first_bit, uint64_t bits)
 {
@@ -62,16 +58,16 @@ static uint64_t survey_struct(struct shape *shape, struct type type, uint64_t of
 
 		if (member.bit_count) {
 			mark_used(shape, offset * 8 + member.bit_offset, member.bit_count);
-			member_end = round_up(member.bit_offset + member.bit_count, 8) / 8;
+			member_end = round_up_to(member.bit_offset + member.bit_count, 8) / 8;
 		} else {
 			own = survey(shape, member.type, offset + start);
 		}
-		if (own && start > round_up(end, own))
+		if (own && start > round_up_to(end, own))
 			shape->is_padded = true;
 		alignment = own > alignment ? own : alignment;
 		end = member_end > end ? member_end : end;
 	}
-	if (size > round_up(end, alignment))
+	if (size > round_up_to(end, alignment))
 		shape->is_padded = true;
 	return size % alignment ? 1 : alignment;
 }
@@ -122,7 +118,7 @@ static struct shape shape_of(struct type type)
 
 static uint32_t words_of(const struct shape *shape)
 {
-	return round_up(shape->size, WORD_SIZE) / WORD_SIZE;
+	return round_up_to(shape->size, WORD_SIZE) / WORD_SIZE;
 }
 
 static struct location unknown(const char *reason)
@@ -181,7 +177,7 @@ static struct location place_on_stack(struct call *call, const struct shape *sha
 	if (has_doubtful_alignment(shape) && (uint64_t)call->stack_words * WORD_SIZE % greatest)
 		return lose_track_by_alignment(call);
 	if (shape->alignment >= PAIR_SIZE)
-		call->stack_words = round_up(call->stack_words, 2);
+		call->stack_words = round_up_to(call->stack_words, 2);
 	first = abi_register_words(call->arch) + call->stack_words;
 	call->stack_words += words_of(shape);
 	return in_words(first, words_of(shape));
@@ -229,7 +225,7 @@ static struct location place_arm64(struct call *call, const struct shape *shape)
 	if (has_doubtful_alignment(shape) && call->registers % 2 && fits_in_registers(call, shape))
 		return lose_track_by_alignment(call);
 	if (shape->alignment >= PAIR_SIZE)
-		call->registers = round_up(call->registers, 2);
+		call->registers = round_up_to(call->registers, 2);
 	if (!fits_in_registers(call, shape)) {
 		/* Unlike on x86-64, no later argument goes back to fill the last register. */
 		call->registers = abi_register_words(call->arch);

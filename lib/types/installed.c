@@ -4,10 +4,10 @@
 #include <libkmod.h>
 #include <limits.h>
 
-#include "types/arena.h"
-#include "types/lines.h"
 #include "types/symbol_table.h"
+#include "util/arena.h"
 #include "util/cleanup.h"
+#include "util/file.h"
 #include "util/suggest.h"
 
 /* Of the kernel's own modules that merely share a first word with a symbol. */

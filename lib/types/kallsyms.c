@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "types/kallsyms.h"
 
-#include "types/lines.h"
 #include "util/cleanup.h"
+#include "util/file.h"
 
 struct reading {
 	struct kallsyms *kallsyms;
@@ -74,6 +74,19 @@ static int add_module_symbol(struct reading *reading, const char *module, struct
 	known = symbol_find(&reading->module->previous, symbol->name, 0);
 	symbol->name = known ? known->name : arena_copy(&reading->kallsyms->names, symbol->name);
 	return append_symbol(&reading->module->table, symbol);
+}
+
+/* Cuts " [module]" off the end of a line that has it, and returns the module, or else "". */
+static const char *cut_module_suffix(char *line, size_t *length)
+{
+	char *bracket = *length && line[*length - 1] == ']' ? memrchr(line, '[', *length) : NULL;
+
+	if (!bracket || bracket == line)
+		return "";
+	line[*length - 1] = '\0';
+	*length = bracket - 1 - line;
+	line[*length] = '\0';
+	return bracket + 1;
 }
 
 /* "ffffffff81000000 T name", and for a module's, a tab and "[module]". */

@@ -3,8 +3,8 @@
 #ifndef TAPLINE_TYPES_KALLSYMS_H
 #define TAPLINE_TYPES_KALLSYMS_H
 
-#include "types/arena.h"
 #include "types/symbol_table.h"
+#include "util/arena.h"
 
 struct module_symbols {
 	const char *name; /* also of what is no module, such as "bpf" */

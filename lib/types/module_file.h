@@ -3,9 +3,9 @@
 #ifndef TAPLINE_TYPES_MODULE_FILE_H
 #define TAPLINE_TYPES_MODULE_FILE_H
 
-#include "types/arena.h"
 #include "types/elf_file.h"
 #include "types/symbol_table.h"
+#include "util/arena.h"
 
 struct module_file {
 	const char *path;

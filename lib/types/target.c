@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 
 #include "types/installed.h"
-#include "types/lines.h"
 #include "types/object.h"
 #include "types/raw.h"
 #include "types/symbols.h"
 #include "types/tracefs.h"
 #include "util/cleanup.h"
+#include "util/file.h"
 
 #ifdef __aarch64__
 #define NATIVE_ARCH ARCH_ARM64

@@ -2,9 +2,9 @@
 /* The functions that ftrace can hook. */
 #include <tracefs.h>
 
-#include "types/lines.h"
 #include "types/tracefs.h"
 #include "util/cleanup.h"
+#include "util/file.h"
 
 struct traceable {
 	struct symbol_table table; /* named as in the file: "name", or "name [module]" */

@@ -4,9 +4,9 @@
 #include <limits.h>
 
 #include "types/functions.h"
-#include "types/lines.h"
 #include "types/raw.h"
 #include "util/cleanup.h"
+#include "util/file.h"
 #include "util/suggest.h"
 
 /* Since Linux 6.16, this is added to the name of a tracepoint that has no TRACE_EVENT. */
@@ -102,22 +102,14 @@ int gather_tracepoints(struct search *search, struct candidate from)
 	return result;
 }
 
-static int note_harmful_taint(char *line, size_t length, void *taint)
-{
-	size_t harmless = strspn(line, HARMLESS_TAINTS);
-
-	if (harmless < length)
-		*(char *)taint = line[harmless];
-	return 0;
-}
-
 char loaded_module_harmful_taint(const char *module)
 {
-	char path[PATH_MAX], taint = '\0';
+	struct first_line taints;
+	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "/sys/module/%s/taint", module);
-	read_lines(path, note_harmful_taint, &taint);
-	return taint;
+	taints = first_line(path);
+	return taints.text[strspn(taints.text, HARMLESS_TAINTS)];
 }
 
 int check_taint(struct tapline_target *target, struct object *object, struct tapline_error **error)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "types/arena.h"
+#include "util/arena.h"
 
 #include <stdarg.h>
 

@@ -1,11 +1,44 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "types/lines.h"
+#include "util/file.h"
 
 #include <fcntl.h>
 
 #include "util/cleanup.h"
 
 #define BUFFER_SIZE 65536
+
+int contents_read(int fd, size_t most, struct contents *contents)
+{
+	size_t room = 0;
+
+	for (;;) {
+		ssize_t got;
+
+		if (contents->size == room) {
+			char *bytes;
+
+			room = room ? 2 * room : BUFFER_SIZE;
+			bytes = realloc(contents->bytes, room + 1);
+			if (!bytes)
+				return -ENOMEM;
+			contents->bytes = bytes;
+		}
+		got = read(fd, contents->bytes + contents->size, room - contents->size);
+		if (got < 0)
+			return -errno;
+		contents->size += got;
+		contents->bytes[contents->size] = '\0';
+		if (contents->size > most)
+			return -EFBIG;
+		if (!got)
+			return 0;
+	}
+}
+
+void contents_release(struct contents *contents)
+{
+	free(contents->bytes);
+}
 
 int read_lines(const char *path, line_fn callback, void *context)
 {
@@ -42,14 +75,13 @@ int read_lines(const char *path, line_fn callback, void *context)
 	return -E2BIG;
 }
 
-const char *cut_module_suffix(char *line, size_t *length)
+struct first_line first_line(const char *path)
 {
-	char *bracket = *length && line[*length - 1] == ']' ? memrchr(line, '[', *length) : NULL;
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	struct first_line line;
 
-	if (!bracket || bracket == line)
-		return "";
-	line[*length - 1] = '\0';
-	*length = bracket - 1 - line;
-	line[*length] = '\0';
-	return bracket + 1;
+	if (!file || !fgets(line.text, sizeof(line.text), file))
+		line.text[0] = '\0';
+	line.text[strcspn(line.text, "\n")] = '\0';
+	return line;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Memory that is freed all at once. All zeros is an empty arena. */
-#ifndef TAPLINE_TYPES_ARENA_H
-#define TAPLINE_TYPES_ARENA_H
+#ifndef TAPLINE_UTIL_ARENA_H
+#define TAPLINE_UTIL_ARENA_H
 
 #include "util/error.h"
 
