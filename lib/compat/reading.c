@@ -53,18 +53,11 @@ static int read_name(struct judge *judge, const struct expr *expr, struct readin
 	return 0;
 }
 
-static bool is_numbered(const char *text, struct span name, const char *stem)
-{
-	size_t length = strlen(stem);
-
-	return name.length > length && !strncmp(text + name.start, stem, length) &&
-	       strspn(text + name.start + length, "0123456789") == name.length - length;
-}
-
 static int read_variable(struct judge *judge, const struct expr *expr, struct reading *reading)
 {
 	const char *text = judge->text;
 	struct span name = expr->name;
+	uint64_t number;
 
 	if (span_is(text, name, "retval") && judge->syntax.is_return) {
 		reading->kind = READING_WORD;
@@ -77,9 +70,9 @@ static int read_variable(struct judge *judge, const struct expr *expr, struct re
 	} else if (span_is(text, name, "stack") ||
 		   (judge->dialect->has_casts && span_is(text, name, "current"))) {
 		reading->kind = READING_SPECIAL;
-	} else if (is_numbered(text, name, "stack")) {
+	} else if (span_is_numbered(text, name, "stack", &number)) {
 		reading->kind = READING_WORD;
-	} else if (is_numbered(text, name, "arg")) {
+	} else if (span_is_numbered(text, name, "arg", &number)) {
 		read_argument(judge, NULL, reading);
 	} else {
 		return judge_refuse(judge, -EINVAL, expr->span.start,

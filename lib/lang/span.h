@@ -47,5 +47,7 @@ static inline bool span_has(const char *text, struct span span, const char *char
 
 /* The caller frees it; NULL for lack of memory. */
 char *span_copy(const char *text, struct span span);
+/* Whether @name is @prefix and a decimal number. A number that is too big becomes UINT32_MAX. */
+bool span_is_numbered(const char *text, struct span name, const char *prefix, uint64_t *number);
 
 #endif

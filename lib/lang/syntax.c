@@ -10,6 +10,23 @@ char *span_copy(const char *text, struct span span)
 	return strndup(text + span.start, span.length);
 }
 
+bool span_is_numbered(const char *text, struct span name, const char *prefix, uint64_t *number)
+{
+	size_t length = strlen(prefix);
+
+	text += name.start;
+	if (name.length <= length || strncmp(text, prefix, length) != 0)
+		return false;
+	for (*number = 0; length < name.length; length++) {
+		if (!is_digit(text[length]))
+			return false;
+		*number = *number * 10 + (text[length] - '0');
+		if (*number > UINT32_MAX)
+			*number = UINT32_MAX;
+	}
+	return true;
+}
+
 void *parser_new_node(struct parser *parser, size_t size)
 {
 	void **slot = APPEND(parser->syntax->nodes, parser->syntax->node_count);

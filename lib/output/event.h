@@ -55,6 +55,11 @@ static inline bool field_is_ref(const struct field *field)
 	return field->is_array || field->format == FIELD_STRING || field->format == FIELD_STACK;
 }
 
+static inline bool field_has_addresses(const struct field *field)
+{
+	return field->format == FIELD_SYMBOL || field->format == FIELD_STACK;
+}
+
 static inline bool field_is_string_array(const struct field *field)
 {
 	return field->is_array && field->format == FIELD_STRING;

@@ -76,8 +76,7 @@ struct formatter *printer_formatter(struct tapline_printer *printer)
 bool probe_has_addresses(const struct tapline_probe *probe)
 {
 	for (size_t i = 0; i < probe->field_count; i++)
-		if (probe->fields[i].format == FIELD_SYMBOL ||
-		    probe->fields[i].format == FIELD_STACK)
+		if (field_has_addresses(&probe->fields[i]))
 			return true;
 	return false;
 }
@@ -227,11 +226,6 @@ static void write_line_start(struct tapline_printer *printer, const struct tapli
 		write_seconds(writer, event->time);
 	}
 	write_piece(writer, context->text, context->size);
-}
-
-static void write_json_string(struct writer *writer, const char *text)
-{
-	write_quoted(writer, ESCAPE_JSON, text, strlen(text));
 }
 
 static void write_json_end(struct writer *writer, const struct tapline_probe *probe,

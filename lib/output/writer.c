@@ -71,6 +71,11 @@ void write_quoted(struct writer *writer, enum escape_style style, const char *te
 	write_char(writer, '"');
 }
 
+void write_json_string(struct writer *writer, const char *text)
+{
+	write_quoted(writer, ESCAPE_JSON, text, strlen(text));
+}
+
 void write_unsigned(struct writer *writer, uint64_t value)
 {
 	writer->at = put_unsigned(writer_reserve(writer, NUMBER_ROOM), value);

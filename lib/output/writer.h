@@ -66,6 +66,7 @@ static inline void write_piece(struct writer *writer, const char *bytes, size_t 
 void write_escaped(struct writer *writer, enum escape_style style, const char *text, size_t size);
 /* The same, in double quotes. */
 void write_quoted(struct writer *writer, enum escape_style style, const char *text, size_t size);
+void write_json_string(struct writer *writer, const char *text);
 void write_unsigned(struct writer *writer, uint64_t value);
 void write_signed(struct writer *writer, int64_t value);
 /* Such as 12.000000345. */

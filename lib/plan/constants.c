@@ -2,8 +2,9 @@
 /* The names that stand for numbers in a filter. */
 #include "plan/lowering.h"
 #include "util/cleanup.h"
+#include "util/errno_names.h"
 
-#define LAST_ERRNO 133
+#define LAST_USER_ERRNO 133
 #define LAST_SIGNAL 31
 
 static const struct {
@@ -15,26 +16,6 @@ static const struct {
 	{ "true", 1 },
 	{ "EWOULDBLOCK", EAGAIN },
 	{ "EDEADLOCK", EDEADLK },
-	/* The kernel keeps these from user space, but its own functions return them. */
-	{ "ERESTARTSYS", 512 },
-	{ "ERESTARTNOINTR", 513 },
-	{ "ERESTARTNOHAND", 514 },
-	{ "ENOIOCTLCMD", 515 },
-	{ "ERESTART_RESTARTBLOCK", 516 },
-	{ "EPROBE_DEFER", 517 },
-	{ "EOPENSTALE", 518 },
-	{ "ENOPARAM", 519 },
-	{ "EBADHANDLE", 521 },
-	{ "ENOTSYNC", 522 },
-	{ "EBADCOOKIE", 523 },
-	{ "ENOTSUPP", 524 },
-	{ "ETOOSMALL", 525 },
-	{ "ESERVERFAULT", 526 },
-	{ "EBADTYPE", 527 },
-	{ "EJUKEBOX", 528 },
-	{ "EIOCBQUEUED", 529 },
-	{ "ERECALLCONFLICT", 530 },
-	{ "ENOGRACE", 531 },
 };
 
 static bool find_plain_constant(const char *name, int64_t *value)
@@ -44,8 +25,8 @@ static bool find_plain_constant(const char *name, int64_t *value)
 		if (!strcmp(name, plain_constants[i].name))
 			return true;
 	}
-	for (*value = 1; *value <= LAST_ERRNO; ++*value)
-		if (!strcmp(name, strerrorname_np((int)*value) ?: ""))
+	for (*value = 1; *value <= LAST_NAMED_ERRNO; ++*value)
+		if (!strcmp(name, errno_name((int)*value) ?: ""))
 			return true;
 	for (*value = 1; *value <= LAST_SIGNAL && !strncmp(name, "SIG", 3); ++*value)
 		if (!strcmp(name + 3, sigabbrev_np((int)*value) ?: "?"))
@@ -146,7 +127,7 @@ int refuse_constant(struct compiler *c, const struct comparand *left, const stru
 	for (size_t i = 0; type_kind(type) == TYPE_ENUM && i < type_enumerator_count(type); i++)
 		suggest_offer(&suggestion, type_enumerator(type, i, &value));
 	suggest_values(c, &suggestion);
-	for (int number = 1; number <= LAST_ERRNO; number++)
+	for (int number = 1; number <= LAST_USER_ERRNO; number++)
 		suggest_offer(&suggestion, strerrorname_np(number) ?: "NULL");
 	if (!suggest_best(&suggestion) && compiler_error(c))
 		target_suggest_enumerator(c->target, compiler_scope(c), &suggestion);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* What NAME and $NAME stand for. */
-#include "lang/scanner.h"
 #include "plan/compiler.h"
 #include "util/cleanup.h"
 
@@ -270,25 +269,6 @@ int evaluate_name(struct compiler *c, const struct expr *expr, struct datum *dat
 	return builtin ? evaluate_builtin(c, builtin, expr->span, datum) : refuse_name(c, expr);
 }
 
-/* Whether @name is @prefix and a decimal number. A number that is too big becomes UINT32_MAX. */
-static bool is_numbered(const struct compiler *c, struct span name, const char *prefix,
-			uint64_t *number)
-{
-	const char *text = c->source->origin.text + name.start;
-	size_t length = strlen(prefix);
-
-	if (name.length <= length || strncmp(text, prefix, length) != 0)
-		return false;
-	for (*number = 0; length < name.length; length++) {
-		if (!is_digit(text[length]))
-			return false;
-		*number = *number * 10 + (text[length] - '0');
-		if (*number > UINT32_MAX)
-			*number = UINT32_MAX;
-	}
-	return true;
-}
-
 static int evaluate_stack_word(struct compiler *c, uint64_t number, struct span span,
 			       struct datum *datum)
 {
@@ -314,9 +294,9 @@ int evaluate_variable(struct compiler *c, const struct expr *expr, struct datum 
 	}
 	if (builtin)
 		return evaluate_builtin(c, builtin, expr->span, datum);
-	if (is_numbered(c, expr->name, "arg", &number))
+	if (span_is_numbered(c->source->origin.text, expr->name, "arg", &number))
 		return evaluate_nth_argument(c, number, expr->span, datum);
-	if (is_numbered(c, expr->name, "stack", &number))
+	if (span_is_numbered(c->source->origin.text, expr->name, "stack", &number))
 		return evaluate_stack_word(c, number, expr->span, datum);
 	return refuse_name(c, expr);
 }

@@ -197,7 +197,7 @@ static size_t print_enumerators(const struct field *field, FILE *out)
 
 static void print_scalar_type(const struct field *field, FILE *out)
 {
-	bool is_address = field->format == FIELD_SYMBOL || field->format == FIELD_STACK;
+	bool is_address = field_has_addresses(field);
 	bool is_enum = field->format == FIELD_ENUM && print_enumerators(field, NULL);
 
 	if (field->format == FIELD_STRING || (is_address && field->size == sizeof(uint64_t))) {

@@ -124,8 +124,7 @@ int symbol_log_note(struct symbol_log *log, const struct tapline_probe *probe,
 	int result = 0;
 
 	for (size_t i = 0; !result && log->namer.find && i < probe->field_count; i++)
-		if (probe->fields[i].format == FIELD_SYMBOL ||
-		    probe->fields[i].format == FIELD_STACK)
+		if (field_has_addresses(&probe->fields[i]))
 			result = note_field(log, &probe->fields[i], record, i);
 	return result;
 }

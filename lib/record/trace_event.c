@@ -32,11 +32,6 @@ struct export
 	struct track tracks[TRACKS];
 };
 
-static void write_string(struct writer *writer, const char *text)
-{
-	write_quoted(writer, ESCAPE_JSON, text, strlen(text));
-}
-
 static void write_microseconds(struct writer *writer, uint64_t ns)
 {
 	write_unsigned(writer, ns / NS_PER_US);
@@ -54,9 +49,9 @@ static void begin_item(struct export *export, const char *phase, const char *nam
 	export->has_items = true;
 	writer_end_line(writer);
 	WRITE_LITERAL(writer, "{\"ph\":");
-	write_string(writer, phase);
+	write_json_string(writer, phase);
 	WRITE_LITERAL(writer, ",\"name\":");
-	write_string(writer, name);
+	write_json_string(writer, name);
 	WRITE_LITERAL(writer, ",\"ts\":");
 	write_microseconds(writer, time);
 }
@@ -74,7 +69,7 @@ static void write_name(struct export *export, const char *kind, const struct tas
 	begin_item(export, "M", kind, 0);
 	write_thread(export->writer, task);
 	WRITE_LITERAL(export->writer, ",\"args\":{\"name\":");
-	write_string(export->writer, task->comm);
+	write_json_string(export->writer, task->comm);
 	WRITE_LITERAL(export->writer, "}}");
 }
 
@@ -163,7 +158,7 @@ static int export_gap(void *context, const struct tapline_gap *gap)
 		write_unsigned(writer, gap->cpu);
 	}
 	WRITE_LITERAL(writer, ",\"cause\":");
-	write_string(writer, tapline_gap_cause(gap));
+	write_json_string(writer, tapline_gap_cause(gap));
 	WRITE_LITERAL(writer, "}}");
 	return writer->error;
 }
@@ -182,9 +177,9 @@ static void write_facts(struct writer *writer, const struct manifest *manifest)
 	for (size_t i = 0; i < manifest->fact_count; i++) {
 		if (i)
 			write_char(writer, ',');
-		write_string(writer, manifest->facts[i].key);
+		write_json_string(writer, manifest->facts[i].key);
 		write_char(writer, ':');
-		write_string(writer, manifest->facts[i].value);
+		write_json_string(writer, manifest->facts[i].value);
 	}
 }
 

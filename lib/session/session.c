@@ -109,11 +109,10 @@ void tapline_session_destroy(struct tapline_session *session)
 
 static int make_rings(struct tapline_session *session, struct tapline_error **error)
 {
-	unsigned int chosen = cpus_count(&session->cpus);
 	struct mapping_request request = {
 		.fd = session->fd,
 		.cpu_count = session->info.cpu_count,
-		.traced_cpus = chosen ? chosen : session->info.cpu_count,
+		.traced_cpus = session_traced_cpus(session),
 		.ring_size = session->options.ring_size,
 		.flags = session->options.overwrite ? TAPLINE_RINGS_OVERWRITE : 0,
 	};

@@ -44,6 +44,11 @@ struct tapline_session {
 	struct tapline_timing hook_timings[TAPLINE_ROUTE_TRAMPOLINE + 1]; /* once measured */
 };
 
+static inline unsigned int session_traced_cpus(const struct tapline_session *session)
+{
+	return cpus_count(&session->cpus) ?: session->info.cpu_count;
+}
+
 /* The module itself, with a session as the context. */
 extern const struct reader_source session_source;
 

@@ -29,8 +29,7 @@ static uint64_t total_size(const struct tapline_stat_spec *spec,
 			   const struct tapline_session *session,
 			   struct tapline_stat_layout *layout)
 {
-	unsigned int chosen = cpus_count(&session->cpus);
-	uint64_t cpus = chosen ? chosen : session->info.cpu_count;
+	uint64_t cpus = session_traced_cpus(session);
 
 	tapline_stat_lay_out(spec, layout);
 	return layout->table_size * cpus * (spec->flags & TAPLINE_STAT_INTERVALS ? 2 : 1) +

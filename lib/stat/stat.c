@@ -241,12 +241,9 @@ int tapline_stat_load_symbols(struct tapline_stat *stat, struct tapline_error **
 {
 	struct speller *speller = stat->schema.speller;
 
-	for (size_t i = 0; i < stat->schema.count; i++) {
-		enum field_format format = stat->schema.columns[i].field.format;
-
-		if (format == FIELD_SYMBOL || format == FIELD_STACK)
+	for (size_t i = 0; i < stat->schema.count; i++)
+		if (field_has_addresses(&stat->schema.columns[i].field))
 			return live_namer_init(&speller->live, target_symbols(stat->target),
 					       &speller->out.namer, error);
-	}
 	return 0;
 }

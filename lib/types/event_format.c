@@ -7,8 +7,6 @@
 #include "types/tracefs.h"
 #include "util/cleanup.h"
 
-#define POINTER_SIZE 8
-
 /* A field's C type, as far as its text can be followed. */
 struct spelling {
 	uint32_t kinds; /* of @name in BTF; 0 for one of C's own */

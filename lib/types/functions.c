@@ -9,8 +9,6 @@
 #include "types/tracefs.h"
 #include "util/cleanup.h"
 
-#define SYMBOL_NAME_MAX 512
-
 static bool is_present_code(struct candidate from, const struct symbol *symbol)
 {
 	return symbol->is_code && !(symbol->is_init && from.object->is_loaded);

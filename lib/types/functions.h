@@ -5,6 +5,8 @@
 
 #include "types/search.h"
 
+#define SYMBOL_NAME_MAX 512
+
 /* What a symbol's suffixes say that it is, from the most regular to the least. */
 enum variant {
 	VARIANT_ORIGINAL, /* as written, if perhaps renamed: .llvm.N */

@@ -9,6 +9,8 @@
 
 /* Deeper than any real type, so that a cycle ends. */
 #define TYPE_DEPTH_MAX 32
+/* BTF does not record it. */
+#define POINTER_SIZE 8
 
 /* Never NULL: what does not exist is void. */
 static inline const struct btf_type *raw_type(struct type type)

@@ -11,7 +11,6 @@
 
 /* Since Linux 6.16, this is added to the name of a tracepoint that has no TRACE_EVENT. */
 #define BARE_SUFFIX "_tp"
-#define SYMBOL_NAME_MAX 512
 
 /* Out of tree, staging, unsigned, test and live patch. Any other taint hides tracepoints. */
 #define HARMLESS_TAINTS "OCENK"

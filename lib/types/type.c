@@ -6,7 +6,6 @@
 #include "types/raw.h"
 #include "util/suggest.h"
 
-#define POINTER_SIZE 8
 #define LARGEST_ERRNO 4095
 
 struct type type_strip(struct type type)

@@ -2,6 +2,8 @@
 #ifndef TAPLINE_UTIL_ERRNO_NAMES_H
 #define TAPLINE_UTIL_ERRNO_NAMES_H
 
+#define LAST_NAMED_ERRNO 531
+
 /* "ENOENT" for 2. It knows those that never leave the kernel too. NULL if there is none. */
 const char *errno_name(int number);
 
