@@ -100,20 +100,10 @@ static int print_costs(struct run *run, FILE *stream)
 
 static int report(struct run *run, void *state __attribute__((unused)))
 {
-	char *text = NULL;
-	size_t size;
-	FILE *stream = open_memstream(&text, &size);
-	int status;
+	struct capture costs;
+	int status = capture_begin(&costs) ?: print_costs(run, costs.stream);
 
-	if (!stream)
-		return fail_with(NULL);
-	status = print_costs(run, stream);
-	if (fclose(stream) && !status)
-		status = fail_with(NULL);
-	if (!status)
-		tapline_printer_write(run->printer, text, size);
-	free(text);
-	return status;
+	return run_print_capture(run, &costs, status);
 }
 
 static int bench(int argc, char **argv)

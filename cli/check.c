@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "capture.h"
 #include "cli.h"
 
 /* A longer label or type pushes its own line out, and not the others. */
@@ -28,22 +29,6 @@ static const struct cli_option check_options[] = {
 	{ "plan", 0, NULL, "Also show what the module would run", set_plan, false },
 	{ 0 },
 };
-
-/* The caller frees it; NULL for lack of memory. */
-static char *plan_text(const struct tapline_probe *probe)
-{
-	char *text = NULL;
-	size_t size;
-	FILE *stream = open_memstream(&text, &size);
-
-	if (!stream)
-		return NULL;
-	tapline_probe_print_plan(probe, stream);
-	if (!fclose(stream))
-		return text;
-	free(text);
-	return NULL;
-}
 
 static void print_hook(const struct tapline_probe *probe)
 {
@@ -165,16 +150,18 @@ static void print_as_json(const struct tapline_probe *probe, struct tapline_targ
 
 static int print_probe(const struct check *check, const struct tapline_probe *probe)
 {
-	char *plan = check->shows_plan ? plan_text(probe) : NULL;
+	struct capture plan = { 0 };
+	int status = check->shows_plan ? capture_begin(&plan) : STATUS_OK;
 
-	if (check->shows_plan && !plan)
-		return fail_with(NULL);
-	if (check->destination.format == FORMAT_JSON)
-		print_as_json(probe, check->set.target, plan);
-	else
-		print_as_text(probe, check->set.target, plan);
-	free(plan);
-	return STATUS_OK;
+	if (plan.stream)
+		tapline_probe_print_plan(probe, plan.stream);
+	status = capture_end(&plan, status);
+	if (!status && check->destination.format == FORMAT_JSON)
+		print_as_json(probe, check->set.target, plan.text);
+	else if (!status)
+		print_as_text(probe, check->set.target, plan.text);
+	free(plan.text);
+	return status;
 }
 
 /* Only the module knows for certain what can be hooked. Adding a plan to a session hooks nothing. */

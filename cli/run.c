@@ -145,22 +145,23 @@ static int follow_stream(struct run *run, const struct run_steps *steps)
 	return status ? status : take_step(run, steps, steps->finish);
 }
 
+int run_print_capture(struct run *run, struct capture *capture, int status)
+{
+	status = capture_end(capture, status);
+	if (!status)
+		tapline_printer_write(run->printer, capture->text, capture->size);
+	free(capture->text);
+	return status;
+}
+
 static int print_json_summary(struct run *run, const struct tapline_tally *tally)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *stream = open_memstream(&text, &size);
-	int status = STATUS_OK;
+	struct capture summary;
+	int status = capture_begin(&summary);
 
-	if (!stream)
-		return fail_with(NULL);
-	summary_print_json(tally, stream);
-	if (fclose(stream))
-		status = fail_with(NULL);
-	else
-		tapline_printer_write(run->printer, text, size);
-	free(text);
-	return status;
+	if (!status)
+		summary_print_json(tally, summary.stream);
+	return run_print_capture(run, &summary, status);
 }
 
 static int summarize(struct run *run, bool *lost_any)

@@ -3,6 +3,7 @@
 #ifndef TAPLINE_CLI_RUN_H
 #define TAPLINE_CLI_RUN_H
 
+#include "capture.h"
 #include "cli.h"
 #include "program.h"
 
@@ -61,6 +62,8 @@ extern const struct cli_option ring_options[]; /* -b */
 int run_check_options(const struct run *run);
 /* An attach step that adds every probe, with its events going to the rings. */
 int run_attach_to_rings(struct run *run, void *state);
+/* Ends a capture, gives its text to the printer unless anything has failed, and frees that. */
+int run_print_capture(struct run *run, struct capture *capture, int status);
 /* Does the whole run. */
 int run_execute(struct run *run, const struct run_steps *steps);
 void run_destroy(struct run *run);

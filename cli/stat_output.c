@@ -80,24 +80,21 @@ static void fill_screen(struct run *run, const char *text, size_t size)
 static int deliver(const struct stat_output *output, struct run *run,
 		   const struct tapline_result *result, bool fills_screen)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *stream = open_memstream(&text, &size);
-	bool failed = !stream || tapline_result_print(result, output->format, stream) ||
-		      ferror(stream);
-	int status = STATUS_OK;
+	struct capture rows;
+	int status = capture_begin(&rows);
 
-	if ((stream && fclose(stream)) || failed)
+	if (!status && tapline_result_print(result, output->format, rows.stream))
 		status = fail_with(NULL);
-	else if (output->replaced)
-		status = replace_file(output->replaced, text, size);
-	else if (fills_screen)
-		fill_screen(run, text, size);
-	else
-		tapline_printer_write(run->printer, text, size);
+	status = capture_end(&rows, status);
+	if (!status && output->replaced)
+		status = replace_file(output->replaced, rows.text, rows.size);
+	else if (!status && fills_screen)
+		fill_screen(run, rows.text, rows.size);
+	else if (!status)
+		tapline_printer_write(run->printer, rows.text, rows.size);
 	/* The run reports a failure, when it next flushes. */
 	tapline_printer_flush(run->printer);
-	free(text);
+	free(rows.text);
 	return status;
 }
 
@@ -137,29 +134,17 @@ static int add_to_page(struct stat_output *output, struct run *run, struct tapli
 {
 	struct tapline_tally *tally = NULL;
 	struct tapline_error *error = NULL;
-	FILE *stream = NULL;
-	char *text = NULL;
-	size_t size;
-	int status;
+	struct capture page;
+	int status = capture_begin(&page);
 
-	if (!is_last || !tapline_session_tally(run->session, &tally, &error))
-		stream = open_memstream(&text, &size);
-	if (stream) {
-		bool failed;
-
-		status = write_page(output, result, tally, stream);
-		failed = ferror(stream);
-		if ((fclose(stream) || failed) && !status)
-			status = fail_with(NULL);
-		if (!status)
-			tapline_printer_write(run->printer, text, size);
-	} else {
-		tapline_result_destroy(result);
+	if (!status && is_last && tapline_session_tally(run->session, &tally, &error))
 		status = fail_with(error);
-	}
+	if (status)
+		tapline_result_destroy(result);
+	else
+		status = write_page(output, result, tally, page.stream);
 	tapline_tally_destroy(tally);
-	free(text);
-	return status;
+	return run_print_capture(run, &page, status);
 }
 
 static int show_rows(struct stat_output *output, struct run *run, struct tapline_result *result,

@@ -7,6 +7,7 @@
 #include "compat/kernel_file.h"
 #include "session/device.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 #define DEFAULT_TRACEFS "/sys/kernel/tracing"
 /* The kernel's buffer for a line, less its newline and NUL. */
@@ -132,19 +133,14 @@ static int write_file(struct tapline_compat *compat, enum tapline_compat_file fi
 
 int tapline_compat_read(struct tapline_compat *compat, enum tapline_compat_file file, char **result)
 {
-	AUTO_FREE char *text = NULL;
-	size_t size;
-	FILE *stream = open_memstream(&text, &size);
-	int err;
+	struct text text;
+	int err = text_open(&text) ? write_file(compat, file, text.stream) : -ENOMEM;
+	AUTO_FREE char *whole = text_close(&text);
 
-	if (!stream)
-		return -ENOMEM;
-	err = write_file(compat, file, stream);
-	if (fclose(stream) && !err)
-		err = -ENOMEM;
-	if (!err)
-		*result = TAKE(text);
-	return err;
+	if (err || !whole)
+		return err ?: -ENOMEM;
+	*result = TAKE(whole);
+	return 0;
 }
 
 int tapline_compat_truncate(struct tapline_compat *compat, enum tapline_compat_file file)

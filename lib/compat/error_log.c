@@ -6,6 +6,7 @@
 
 #include "compat/kernel_file.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 #define COMMAND_PREFIX "  Command: "
 
@@ -77,10 +78,10 @@ void error_log_update(struct error_log *log)
 void error_log_add_refusal(struct error_log *log, const char *line,
 			   const struct tapline_error *error)
 {
-	size_t column = 0, length, size;
+	size_t column = 0, length;
 	struct timespec now;
-	char *entry = NULL;
-	FILE *stream = open_memstream(&entry, &size);
+	struct text entry;
+	FILE *stream = text_open(&entry);
 
 	if (!stream)
 		return;
@@ -91,10 +92,8 @@ void error_log_add_refusal(struct error_log *log, const char *line,
 	tapline_print_text(tapline_error_message(error), stream);
 	fprintf(stream, "\n" COMMAND_PREFIX "%s\n%*s^\n", line,
 		(int)(strlen(COMMAND_PREFIX) + column), "");
-	if (fclose(stream))
-		free(TAKE(entry));
 	error_log_update(log);
-	error_log_add(log, entry);
+	error_log_add(log, text_close(&entry));
 }
 
 void error_log_write(struct error_log *log, FILE *stream)

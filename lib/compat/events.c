@@ -8,6 +8,7 @@
 #include "compat/kernel_file.h"
 #include "registry/pattern.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 /* A target keeps all that it has looked up, so it is replaced after this many lines. */
 #define TARGET_USES_MAX 4096
@@ -24,8 +25,7 @@ static void warn(const struct dynamic_events *events, const char *subject, const
 
 	if (!events->options->warn)
 		return;
-	if (asprintf(&warning, "%s: %s", subject, text) < 0)
-		warning = NULL;
+	warning = text_format("%s: %s", subject, text);
 	events->options->warn(warning ?: text, events->options->context);
 }
 
@@ -154,9 +154,9 @@ static int remove_matches(struct removal *removal, const char *rest)
 	if (!names->count)
 		return 0;
 	for (size_t i = 0; i < names->count; i++) {
-		char *pattern;
+		char *pattern = text_format("%s%s", names->lines[i], rest);
 
-		if (asprintf(&pattern, "%s%s", names->lines[i], rest) < 0)
+		if (!pattern)
 			return -ENOMEM;
 		free(names->lines[i]);
 		names->lines[i] = pattern;

@@ -9,16 +9,11 @@
 
 int judge_refuse(struct judge *judge, int code, uint32_t column, const char *format, ...)
 {
-	AUTO_FREE char *message = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&message, format, arguments) < 0)
-		message = NULL;
+	error_create(judge->report.error, true, format, arguments);
 	va_end(arguments);
-	if (!message)
-		return error_no_memory(judge->report.error);
-	error_usage(judge->report.error, code, "%s", message);
 	return judge_blame(judge, code, column);
 }
 

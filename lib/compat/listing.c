@@ -5,26 +5,17 @@
 
 #include "compat/kernel_file.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 void listing_clear(struct listing *listing)
 {
-	for (size_t i = 0; i < listing->count; i++)
-		free(listing->lines[i]);
-	free(listing->lines);
+	strings_free(listing->lines, listing->count);
 	*listing = (struct listing){ 0 };
 }
 
 int listing_append(struct listing *listing, const char *line)
 {
-	char *copy = strdup(line);
-	char **slot = copy ? APPEND(listing->lines, listing->count) : NULL;
-
-	if (!slot) {
-		free(copy);
-		return -ENOMEM;
-	}
-	*slot = copy;
-	return 0;
+	return strings_adopt(&listing->lines, &listing->count, strdup(line));
 }
 
 static int append_entry(const struct tapline_registry_entry *entry, void *listing)

@@ -5,6 +5,7 @@
 
 #include "doctor/exam.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 struct need {
 	const char *option;
@@ -36,15 +37,16 @@ static char *read_set_options(const char *path)
 {
 	gzFile file = gzopen(path, "rbe");
 	char line[512], *options = NULL;
-	size_t size;
-	FILE *stream = file ? open_memstream(&options, &size) : NULL;
+	struct text text;
+	FILE *stream = file ? text_open(&text) : NULL;
 
 	if (stream) {
 		putc('\n', stream);
 		while (gzgets(file, line, sizeof(line)))
 			if (line[0] == 'C')
 				fputs(line, stream);
-		if (fclose(stream) || size == 1)
+		options = text_close(&text);
+		if (text.size == 1)
 			free(TAKE(options));
 	}
 	if (file)

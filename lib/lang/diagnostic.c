@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "util/cleanup.h"
+#include "util/text.h"
 
 const char *diagnostic_name(enum diagnostic diagnostic)
 {
@@ -29,8 +30,7 @@ void report_refusal(struct report *report, enum diagnostic diagnostic, struct sp
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&message, format, arguments) < 0)
-		message = NULL;
+	message = text_format_list(format, arguments);
 	va_end(arguments);
 
 	if (!message)

@@ -5,6 +5,7 @@
 
 #include "lang/parser.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 #define GLOB_CHARACTERS "*?[]!^"
 
@@ -295,10 +296,10 @@ char *syntax_event_name(const struct syntax *syntax, const char *scope, const ch
 		[PROBE_KPROBE] = "kprobes",
 		[PROBE_EVENT] = "eprobes",
 	};
-	char group[LIMIT_NAME + 1], event[LIMIT_NAME + 1], *name;
+	char group[LIMIT_NAME + 1], event[LIMIT_NAME + 1];
 
 	if (syntax->kind == PROBE_WHOLE_EVENT)
-		return asprintf(&name, "%s/%s", scope, symbol) < 0 ? NULL : name;
+		return text_format("%s/%s", scope, symbol);
 
 	if (syntax->group.length)
 		snprintf(group, sizeof(group), "%.*s", SPAN_TEXT(syntax->text, syntax->group));
@@ -308,5 +309,5 @@ char *syntax_event_name(const struct syntax *syntax, const char *scope, const ch
 		snprintf(event, sizeof(event), "%.*s", SPAN_TEXT(syntax->text, syntax->event));
 	else
 		make_default_event(syntax, symbol, event);
-	return asprintf(&name, "%s/%s", group, event) < 0 ? NULL : name;
+	return text_format("%s/%s", group, event);
 }

@@ -7,6 +7,7 @@
 #include "output/digits.h"
 #include "output/live_namer.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 #define CONTEXTS 64
 #define CONTEXT_TEXT_MAX (80 + ESCAPE_GROWTH * COMM_SIZE)
@@ -128,9 +129,8 @@ static struct layout *layout_create(const struct tapline_probe *probe, bool json
 {
 	struct layout *layout = calloc(1,
 				       sizeof(*layout) + (1 + probe->field_count) * sizeof(size_t));
-	size_t size;
-	FILE *stream = layout ? open_memstream(&layout->text, &size) : NULL;
-	bool failed;
+	struct text text;
+	FILE *stream = layout ? text_open(&text) : NULL;
 
 	if (!stream) {
 		free(layout);
@@ -138,17 +138,17 @@ static struct layout *layout_create(const struct tapline_probe *probe, bool json
 	}
 	layout->probe = probe;
 	lay_out_name(probe, json, stream);
-	layout->piece_end[0] = ftell(stream);
+	fflush(stream);
+	layout->piece_end[0] = text.size;
 	for (size_t i = 0; i < probe->field_count; i++) {
 		lay_out_label(&probe->fields[i], !i, json, stream);
-		layout->piece_end[1 + i] = ftell(stream);
+		fflush(stream);
+		layout->piece_end[1 + i] = text.size;
 	}
 	fprintf(stream, "%*s", SHORT_PIECE, "");
-	failed = ferror(stream);
-	if (fclose(stream) || failed || !layout->text) {
-		layout_destroy(layout);
-		return NULL;
-	}
+	layout->text = text_close(&text);
+	if (!layout->text)
+		free(TAKE(layout));
 	return layout;
 }
 

@@ -6,6 +6,7 @@
 #include "plan/probe.h"
 #include "types/abi.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 struct wrapper {
 	const struct tapline_probe *probe;
@@ -204,23 +205,21 @@ static void put_lines_once(const char *lines, FILE *out)
 /* Each has its own include guard, so that headers made at different times can overlap. */
 static bool put_wrapper(const struct tapline_probe *probe, FILE *out)
 {
+	struct text body_text, forwards_text;
+	struct wrapper wrapper = { probe, probe->signature, text_open(&body_text),
+				   text_open(&forwards_text), false };
+	bool is_tracepoint = probe->plan->source == TAPLINE_SOURCE_TRACEPOINT;
 	AUTO_FREE char *body = NULL;
 	AUTO_FREE char *forwards = NULL;
-	size_t body_size, forwards_size;
-	AUTO_FCLOSE FILE *body_stream = open_memstream(&body, &body_size);
-	AUTO_FCLOSE FILE *forwards_stream = open_memstream(&forwards, &forwards_size);
-	struct wrapper wrapper = { probe, probe->signature, body_stream, forwards_stream, false };
 
-	if (!body_stream || !forwards_stream)
+	if (wrapper.body && wrapper.forwards)
+		(is_tracepoint ? put_tracepoint : put_function)(&wrapper);
+	body = text_close(&body_text);
+	forwards = text_close(&forwards_text);
+	if (!body || !forwards || wrapper.failed)
 		return false;
 	fprintf(out, "\n/* %s */\n#ifndef TAPLINE_HOOK_%s\n#define TAPLINE_HOOK_%s\n",
 		probe->prototype, probe->event, probe->event);
-	if (probe->plan->source == TAPLINE_SOURCE_TRACEPOINT)
-		put_tracepoint(&wrapper);
-	else
-		put_function(&wrapper);
-	if (fflush(body_stream) || fflush(forwards_stream) || wrapper.failed)
-		return false;
 	put_lines_once(forwards, out);
 	fprintf(out, "\n%s#endif\n", body);
 	return true;
@@ -229,9 +228,9 @@ static bool put_wrapper(const struct tapline_probe *probe, FILE *out)
 int tapline_probes_generate(const struct tapline_probes *probes, char **header,
 			    struct tapline_error **error)
 {
-	AUTO_FREE char *text = NULL;
 	bool written = true;
-	size_t size;
+	struct text text;
+	AUTO_FREE char *whole = NULL;
 	FILE *out;
 
 	for (size_t i = 0; i < tapline_probes_count(probes); i++) {
@@ -243,7 +242,7 @@ int tapline_probes_generate(const struct tapline_probes *probes, char **header,
 			return err;
 		}
 	}
-	out = open_memstream(&text, &size);
+	out = text_open(&text);
 	if (!out)
 		return error_no_memory(error);
 	fputs("/*\n * Made by \"tapline gen\" for one kernel; make it again for another. Include it after\n"
@@ -252,8 +251,9 @@ int tapline_probes_generate(const struct tapline_probes *probes, char **header,
 	      out);
 	for (size_t i = 0; written && i < tapline_probes_count(probes); i++)
 		written = put_wrapper(tapline_probes_get(probes, i), out);
-	if (fclose(out) || !written)
+	whole = text_close(&text);
+	if (!whole || !written)
 		return error_no_memory(error);
-	*header = TAKE(text);
+	*header = TAKE(whole);
 	return 0;
 }

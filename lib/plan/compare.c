@@ -3,6 +3,7 @@
 #include "plan/lowering.h"
 #include "types/symbols.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 static const struct fetch_type string_type = { .kind = FETCH_STRING };
 static const struct fetch_type ustring_type = { .kind = FETCH_USTRING };
@@ -166,19 +167,16 @@ static int compare_by_name(struct lowering *lowering, struct value *value,
 			   const struct place *place, struct span name, struct branch branch)
 {
 	struct compiler *c = lowering->c;
-	AUTO_FREE char *pattern = NULL;
-	int length = place->module[0] ?
-			     asprintf(&pattern, "%s+0x* ?%s?", place->symbol, place->module) :
-			     asprintf(&pattern, "%.*s+0x*", TEXT(c, name));
+	AUTO_FREE char *pattern = place->module[0] ?
+					  text_format("%s+0x* ?%s?", place->symbol, place->module) :
+					  text_format("%.*s+0x*", TEXT(c, name));
 
-	if (length < 0) {
-		pattern = NULL;
+	if (!pattern)
 		return compiler_no_memory(c);
-	}
-	if (length > TAPLINE_MAX_PATTERN)
+	if (strlen(pattern) > TAPLINE_MAX_PATTERN)
 		return FAIL(c, PATTERN_TOO_LONG, name, TAPLINE_MAX_PATTERN);
 	make_symbol_text(value);
-	emit_pattern(lowering, value, true, pattern, length, branch);
+	emit_pattern(lowering, value, true, pattern, strlen(pattern), branch);
 	return 0;
 }
 

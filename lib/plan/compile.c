@@ -6,6 +6,7 @@
 #include "plan/compiler.h"
 #include "plan/describe.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 /* The plan's copy of the text is only for listing, and must leave room for its other strings. */
 #define PLAN_TEXT_MAX 16384
@@ -26,7 +27,8 @@ int compiler_warn(struct compiler *c, const char *format, ...)
 	int err;
 
 	va_start(arguments, format);
-	err = probe_add_warning(c->probe, format, arguments);
+	err = strings_adopt(&c->probe->warnings, &c->probe->warning_count,
+			    text_format_list(format, arguments));
 	va_end(arguments);
 	return err ? compiler_no_memory(c) : 0;
 }

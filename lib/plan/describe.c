@@ -5,6 +5,7 @@
 
 #include "types/abi.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 static const char *plan_string(const struct tapline_probe *probe, uint64_t offset)
 {
@@ -121,14 +122,11 @@ static void print_location(const struct tapline_probe *probe, const struct tapli
 
 char *describe_location(const struct tapline_probe *probe, const struct tapline_value *value)
 {
-	AUTO_FREE char *text = NULL;
-	size_t size;
-	FILE *stream = open_memstream(&text, &size);
+	struct text text;
 
-	if (!stream)
-		return NULL;
-	print_location(probe, value, stream);
-	return fclose(stream) ? NULL : TAKE(text);
+	if (text_open(&text))
+		print_location(probe, value, text.stream);
+	return text_close(&text);
 }
 
 static void print_op(const struct tapline_op *op, FILE *stream)

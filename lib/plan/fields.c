@@ -2,6 +2,7 @@
 /* The fields of a record: what the plan fetches, and how each is to be labelled and printed. */
 #include "plan/compiler.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 /* A struct that is passed by value and has more members than this is recorded as its words. */
 #define EXPANDED_MEMBERS_MAX 16
@@ -30,8 +31,7 @@ static char *make_label(const struct compiler *c, const char *wanted)
 
 	for (unsigned int n = 2; label && c->source == c->line && is_label_taken(c, label); n++) {
 		free(label);
-		if (asprintf(&label, "%s#%u", wanted, n) < 0)
-			return NULL;
+		label = text_format("%s#%u", wanted, n);
 	}
 	return label;
 }
@@ -156,23 +156,20 @@ static bool select_part(struct datum *datum, size_t index, const char *whole, ch
 {
 	uint64_t size = datum->shape.size, rest = size - 8 * index;
 	struct member member;
-	int length;
 
 	if (has_plain_members(&datum->shape)) {
 		if (!shape_member(&datum->shape, index, &member))
 			return false;
 		datum_select(datum, &member);
-		length = asprintf(label, "%s.%s", whole, member.name);
+		*label = text_format("%s.%s", whole, member.name);
 	} else {
 		if (8 * index >= size)
 			return false;
 		datum->shape = shape_word();
 		datum->offset += 8 * index;
 		datum->bit_count = rest < 8 ? 8 * rest : 0;
-		length = asprintf(label, "%s[%zu]", whole, index);
+		*label = text_format("%s[%zu]", whole, index);
 	}
-	if (length < 0)
-		*label = NULL;
 	return true;
 }
 

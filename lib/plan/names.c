@@ -2,6 +2,7 @@
 /* What NAME and $NAME stand for. */
 #include "plan/compiler.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 /* The kernel's own bound: the words of a 16 KiB stack. */
 #define LAST_STACK_WORD 2048
@@ -190,15 +191,16 @@ static const char *system_with_field(struct compiler *c, const char *name)
 static void list_event_fields(struct compiler *c)
 {
 	AUTO_FREE char *list = NULL;
-	size_t size;
-	FILE *stream = open_memstream(&list, &size);
+	struct text text;
+	FILE *stream = text_open(&text);
 
 	if (!stream)
 		return;
 	for (size_t i = 0; i < c->event->field_count; i++)
 		if (!c->event->fields[i].is_common)
 			fprintf(stream, " %s", c->event->fields[i].name);
-	if (!fclose(stream) && size)
+	list = text_close(&text);
+	if (list && *list)
 		error_add_line(compiler_error(c), "Its fields:%s", list);
 }
 

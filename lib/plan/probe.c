@@ -3,6 +3,7 @@
 #include "plan/probe.h"
 
 #include "util/cleanup.h"
+#include "util/text.h"
 
 static void field_release(struct field *field)
 {
@@ -21,10 +22,8 @@ void probe_destroy(struct tapline_probe *probe)
 		return;
 	for (size_t i = 0; i < probe->field_count; i++)
 		field_release(&probe->fields[i]);
-	for (size_t i = 0; i < probe->warning_count; i++)
-		free(probe->warnings[i]);
 	free(probe->fields);
-	free(probe->warnings);
+	strings_free(probe->warnings, probe->warning_count);
 	free(probe->plan);
 	free(probe->prototype);
 	free(probe->module);
@@ -35,21 +34,6 @@ void probe_destroy(struct tapline_probe *probe)
 	free(probe->text);
 	free(probe->name);
 	free(probe);
-}
-
-int probe_add_warning(struct tapline_probe *probe, const char *format, va_list arguments)
-{
-	char *warning, **slot;
-
-	if (vasprintf(&warning, format, arguments) < 0)
-		return -ENOMEM;
-	slot = APPEND(probe->warnings, probe->warning_count);
-	if (!slot) {
-		free(warning);
-		return -ENOMEM;
-	}
-	*slot = warning;
-	return 0;
 }
 
 const char *tapline_probe_name(const struct tapline_probe *probe)

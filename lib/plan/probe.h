@@ -3,7 +3,6 @@
 #ifndef TAPLINE_PLAN_PROBE_H
 #define TAPLINE_PLAN_PROBE_H
 
-#include <stdarg.h>
 #include <tapline/probe.h>
 #include <tapline/uapi.h>
 
@@ -72,6 +71,5 @@ struct tapline_probe {
 };
 
 void probe_destroy(struct tapline_probe *probe);
-int probe_add_warning(struct tapline_probe *probe, const char *format, va_list arguments);
 
 #endif

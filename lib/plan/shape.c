@@ -2,6 +2,7 @@
 #include "plan/datum.h"
 #include "types/raw.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 struct shape shape_word(void)
 {
@@ -125,12 +126,11 @@ bool shape_is_scalar(const struct shape *shape)
 char *shape_spell(const struct shape *shape)
 {
 	AUTO_FREE char *inner = NULL;
-	char *text;
 
 	if (shape->type.id)
 		return type_spell(shape->type, NULL);
 	if (shape->name)
 		return strdup(shape->name);
 	inner = type_spell(shape->inner, NULL);
-	return !inner || asprintf(&text, "%s *", inner) < 0 ? NULL : text;
+	return inner ? text_format("%s *", inner) : NULL;
 }

@@ -6,6 +6,7 @@
 #include "lang/span.h"
 #include "lang/syntax.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 struct definer {
 	const struct tapline_probe *probe;
@@ -287,20 +288,21 @@ int definition_create(const struct tapline_probe *probe, struct definition *defi
 	struct definer self = { probe,
 				{ .origin = &probe->origin, .error = error },
 				.definition = definition };
-	size_t size;
+	struct text line;
 	int err;
 
 	*definition = (struct definition){ .probe = probe };
 	definition->slots = calloc(probe->field_count + 1, sizeof(*definition->slots));
 	definition->spans = calloc(probe->field_count + 1, sizeof(*definition->spans));
 	if (definition->slots && definition->spans)
-		self.line = open_memstream(&definition->line, &size);
+		self.line = text_open(&line);
 	if (!self.line)
 		return error_no_memory(error);
 	err = define(&self);
-	if (fclose(self.line) && !err)
+	definition->line = text_close(&line);
+	if (!err && !definition->line)
 		err = error_no_memory(error);
-	if (!err && size >= TAPLINE_LINE_SIZE)
+	if (!err && line.size >= TAPLINE_LINE_SIZE)
 		err = REFUSE(&self.report, LINE_TOO_LONG, self.syntax.span, TAPLINE_LINE_SIZE - 1);
 	syntax_release(&self.syntax);
 	return err;

@@ -10,6 +10,7 @@
 
 #include "session/device.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 #define BRIDGE "tapline_lttng"
 #define LTTNG_CONTROL "/proc/lttng"
@@ -147,20 +148,13 @@ int lttng_names_read(struct lttng_names *names, struct tapline_error **error)
 	if (!list)
 		return error_system(error, -errno, "cannot list LTTng's events in %s: %s",
 				    LTTNG_CONTROL, strerror(errno));
-	while (fscanf(list, " event { name = %255[^;]; };", name) == 1) {
-		char **item = APPEND(names->items, names->count);
-
-		if (item)
-			*item = strdup(name);
-		if (!item || !*item)
+	while (fscanf(list, " event { name = %255[^;]; };", name) == 1)
+		if (strings_adopt(&names->items, &names->count, strdup(name)))
 			return error_no_memory(error);
-	}
 	return tapline_registry_list(forget_own_name, names, error);
 }
 
 void lttng_names_release(struct lttng_names *names)
 {
-	for (size_t i = 0; i < names->count; i++)
-		free(names->items[i]);
-	free(names->items);
+	strings_free(names->items, names->count);
 }

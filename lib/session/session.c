@@ -7,6 +7,7 @@
 #include "session/device.h"
 #include "session/tally.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 #define SKIPPED_NAMES_MAX 3
 
@@ -212,24 +213,25 @@ int tapline_session_add(struct tapline_session *session, const struct tapline_pr
 
 static int describe_skipped(struct tapline_session *session, struct tapline_error **error)
 {
-	size_t size, named = 0;
-	FILE *text;
+	size_t named = 0;
+	struct text text;
 
 	free(TAKE(session->warning));
 	if (!session->skipped_count)
 		return 0;
-	text = open_memstream(&session->warning, &size);
-	if (!text)
+	if (!text_open(&text))
 		return error_no_memory(error);
-	fprintf(text, "skipped %zu of %zu probes, which cannot be hooked:", session->skipped_count,
+	fprintf(text.stream,
+		"skipped %zu of %zu probes, which cannot be hooked:", session->skipped_count,
 		session->entry_count);
 	for (size_t id = 0; id < session->entry_count && named < SKIPPED_NAMES_MAX; id++)
 		if (session->entries[id].refusal)
-			fprintf(text, "%s %s", named++ ? "," : "",
+			fprintf(text.stream, "%s %s", named++ ? "," : "",
 				session->entries[id].probe->name);
 	if (named < session->skipped_count)
-		fprintf(text, " and %zu more", session->skipped_count - named);
-	return fclose(text) ? error_no_memory(error) : 0;
+		fprintf(text.stream, " and %zu more", session->skipped_count - named);
+	session->warning = text_close(&text);
+	return session->warning ? 0 : error_no_memory(error);
 }
 
 static int check_some_are_left(const struct tapline_session *session, struct tapline_error **error)

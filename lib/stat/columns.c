@@ -3,6 +3,7 @@
 #include "output/event.h"
 #include "stat/stat.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 /* For text and arrays whose type sets no limit. */
 #define UNBOUNDED_ROOM 256
@@ -184,10 +185,9 @@ static int set_label(const struct schema *schema, const struct draft *draft, con
 {
 	struct column *column = draft->column;
 
-	if (asprintf(&column->label, "%.*s%s", (int)length, text, suffix) < 0) {
-		column->label = NULL;
+	column->label = text_format("%.*s%s", (int)length, text, suffix);
+	if (!column->label)
 		return error_no_memory(draft->error);
-	}
 	for (const struct column *other = schema->columns; other < column; other++)
 		if (other->role == column->role && other->role != ROLE_MATCH &&
 		    !strcmp(other->label, column->label))

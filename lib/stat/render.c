@@ -3,6 +3,7 @@
 
 #include "stat/stat.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 static int check_folded(const struct schema *schema, struct tapline_error **error)
 {
@@ -56,18 +57,13 @@ const char *span_event_name(enum tapline_stat_event event)
 static int name_row(const struct row *row, void (*write_name)(const struct row *row, FILE *stream),
 		    struct named_row *named)
 {
-	size_t size;
-	FILE *stream = open_memstream(&named->name, &size);
-	bool failed;
+	struct text name;
 
-	if (!stream)
-		return -ENOMEM;
-	write_name(row, stream);
-	failed = ferror(stream);
+	if (text_open(&name))
+		write_name(row, name.stream);
+	named->name = text_close(&name);
 	named->row = row_create_like(row);
-	if (fclose(stream) || failed || !named->name || !named->row)
-		return -ENOMEM;
-	return row_add(named->row, row);
+	return named->name && named->row ? row_add(named->row, row) : -ENOMEM;
 }
 
 static int compare_names(const void *left, const void *right)

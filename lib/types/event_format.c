@@ -6,6 +6,7 @@
 #include "types/scope.h"
 #include "types/tracefs.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 /* A field's C type, as far as its text can be followed. */
 struct spelling {
@@ -179,17 +180,14 @@ int parse_event_format(struct tapline_target *target, const char *format, struct
 	const char *print = strstr(format, "\nprint fmt:");
 	AUTO_FREE char *text = NULL;
 	struct tep_event *parsed;
-	int length;
 
 	/* How the kernel would print it is slow to parse, often defeats the library, and is not used. */
-	length = asprintf(&text, "%.*s\nprint fmt: \"\"\n",
-			  (int)(print ? (size_t)(print - format) : strlen(format)), format);
-	if (length < 0)
-		text = NULL;
+	text = text_format("%.*s\nprint fmt: \"\"\n",
+			   (int)(print ? (size_t)(print - format) : strlen(format)), format);
 	if (!parser || !text)
 		return -ENOMEM;
 	tep_set_long_size(parser, POINTER_SIZE);
-	if (tep_parse_format(parser, &parsed, text, length, event->system))
+	if (tep_parse_format(parser, &parsed, text, strlen(text), event->system))
 		return -EBADMSG;
 	event->id = parsed->id;
 	return describe_fields(target, &parsed->format, event);

@@ -3,6 +3,7 @@
 #include "types/functions.h"
 #include "types/tracefs.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 struct lister {
 	struct tapline_target *target;
@@ -18,12 +19,11 @@ static int emit(struct lister *lister, enum tapline_listing_kind kind, const cha
 		const char *module, const char *declaration)
 {
 	const char *letter = kind == TAPLINE_LIST_FUNCTIONS ? "f " : "t ";
-	AUTO_FREE char *probe = NULL;
+	AUTO_FREE char *probe = text_format("%s%s", kind == TAPLINE_LIST_EVENTS ? "" : letter,
+					    name);
 
-	if (asprintf(&probe, "%s%s", kind == TAPLINE_LIST_EVENTS ? "" : letter, name) < 0) {
-		probe = NULL;
+	if (!probe)
 		return -ENOMEM;
-	}
 	lister->count++;
 	lister->stop = lister->callback(
 		&(struct tapline_listing){ .kind = kind,
@@ -83,6 +83,8 @@ static int list_function(struct lister *lister, const struct search *search,
 		type = function_type(lister->target, candidate);
 	if (type.id && stem)
 		declaration = type_spell(type, stem);
+	if (type.id && !declaration)
+		return -ENOMEM;
 	return emit(lister, TAPLINE_LIST_FUNCTIONS, name, candidate->object->name, declaration);
 }
 
@@ -101,6 +103,8 @@ static int list_tracepoint(struct lister *lister, const struct candidate *candid
 		type = tracepoint_type(lister->target, candidate->object, tracepoint);
 	if (type.id)
 		declaration = type_spell_tracepoint(type, tracepoint);
+	if (type.id && !declaration)
+		return -ENOMEM;
 	return emit(lister, TAPLINE_LIST_TRACEPOINTS, name, module, declaration);
 }
 
@@ -138,9 +142,8 @@ static int list_symbols(struct lister *lister, enum tapline_listing_kind kind,
 /* "{ char comm[16]; pid_t pid; }". The caller frees it. */
 static char *spell_fields(const struct event *event)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	struct text text;
+	FILE *out = text_open(&text);
 
 	if (!out)
 		return NULL;
@@ -159,9 +162,7 @@ static char *spell_fields(const struct event *event)
 			bounds > type && bounds[-1] == '*' ? "" : " ", field->name, bounds);
 	}
 	fputs("}", out);
-	if (fclose(out))
-		free(TAKE(text));
-	return text;
+	return text_close(&text);
 }
 
 static int list_events(struct lister *lister, struct tapline_error **error)
@@ -172,13 +173,13 @@ static int list_events(struct lister *lister, struct tapline_error **error)
 
 	for (size_t i = 0; !result && !lister->stop && i < events.count; i++) {
 		struct event *event = &events.items[i];
-		AUTO_FREE char *declaration = NULL;
+		bool has_fields = !lister->names_only && !read_event(lister->target, event, NULL);
+		AUTO_FREE char *declaration = has_fields ? spell_fields(event) : NULL;
 		char name[700];
 
-		if (!lister->names_only && !read_event(lister->target, event, NULL))
-			declaration = spell_fields(event);
 		snprintf(name, sizeof(name), "%s:%s", event->system, event->name);
-		if (emit(lister, TAPLINE_LIST_EVENTS, name, event->place.module, declaration))
+		if ((has_fields && !declaration) ||
+		    emit(lister, TAPLINE_LIST_EVENTS, name, event->place.module, declaration))
 			result = error_no_memory(error);
 	}
 	free(events.items);

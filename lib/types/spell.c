@@ -2,6 +2,7 @@
 /* Spells types in C. A declaration is the part before its name, the name, and the part after. */
 #include "types/raw.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 struct speller {
 	FILE *out;
@@ -230,10 +231,9 @@ static void spell_declaration(struct speller *speller, struct type type, const c
 static char *spell(struct type type, const char *name, bool is_tracepoint, FILE *forwards)
 {
 	struct speller speller = { .forwards = forwards, .budget = 1024 };
-	char *text = NULL;
-	size_t size;
+	struct text text;
 
-	speller.out = open_memstream(&text, &size);
+	speller.out = text_open(&text);
 	if (!speller.out)
 		return NULL;
 	if (is_tracepoint) {
@@ -243,11 +243,7 @@ static char *spell(struct type type, const char *name, bool is_tracepoint, FILE 
 	} else {
 		spell_declaration(&speller, type, name, name != NULL);
 	}
-	if (fclose(speller.out)) {
-		free(text);
-		return NULL;
-	}
-	return text;
+	return text_close(&text);
 }
 
 char *type_spell(struct type type, const char *name)

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "util/cleanup.h"
+#include "util/text.h"
 
 #define STRING_BLOCK_SIZE 65536
 
@@ -63,9 +64,7 @@ const char *arena_format(struct arena *arena, const char *format, ...)
 	char *text;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	text = arena_adopt(arena, text_format_list(format, arguments));
 	va_end(arguments);
-	text = arena_adopt(arena, text);
 	return text ? text : "";
 }

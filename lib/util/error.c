@@ -5,6 +5,7 @@
 
 #include "output/escape.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 /* How many bytes of a long probe are shown on each side of the caret, and above it. */
 #define CONTEXT_MAX 160
@@ -19,16 +20,15 @@ struct tapline_error {
 	size_t line_count;
 };
 
-static void error_create(struct tapline_error **error, bool is_usage, const char *format,
-			 va_list arguments)
+void error_create(struct tapline_error **error, bool is_usage, const char *format,
+		  va_list arguments)
 {
 	AUTO_FREE char *message = NULL;
 
 	if (!error)
 		return;
 	/* Formatted first: an argument may be errno's text, as %m, which calloc() can change. */
-	if (vasprintf(&message, format, arguments) < 0)
-		message = NULL;
+	message = text_format_list(format, arguments);
 	*error = message ? calloc(1, sizeof(**error)) : NULL;
 	if (!*error)
 		return;
@@ -67,9 +67,7 @@ void tapline_error_destroy(struct tapline_error *error)
 {
 	if (!error)
 		return;
-	for (size_t i = 0; i < error->line_count; i++)
-		free(error->lines[i]);
-	free(error->lines);
+	strings_free(error->lines, error->line_count);
 	free(error->origin.text);
 	free(error->origin.file);
 	free(error->message);
@@ -99,21 +97,12 @@ void error_move(struct tapline_error **error, struct span span)
 void error_add_line(struct tapline_error **error, const char *format, ...)
 {
 	va_list arguments;
-	char *line, **slot;
-	int length;
 
 	if (!error || !*error)
 		return;
 	va_start(arguments, format);
-	length = vasprintf(&line, format, arguments);
+	strings_adopt(&(*error)->lines, &(*error)->line_count, text_format_list(format, arguments));
 	va_end(arguments);
-	if (length < 0)
-		return;
-	slot = APPEND((*error)->lines, (*error)->line_count);
-	if (slot)
-		*slot = line;
-	else
-		free(line);
 }
 
 bool error_span(const struct tapline_error *error, struct span *span)

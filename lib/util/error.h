@@ -3,6 +3,7 @@
 #ifndef TAPLINE_UTIL_ERROR_H
 #define TAPLINE_UTIL_ERROR_H
 
+#include <stdarg.h>
 #include <tapline/base.h>
 
 /* Bytes of a probe's text. An empty span points at one column. */
@@ -23,6 +24,9 @@ struct origin {
 PRINTF_LIKE(3) int error_system(struct tapline_error **error, int code, const char *format, ...);
 /* A probe or an option is to blame. Returns @code. */
 PRINTF_LIKE(3) int error_usage(struct tapline_error **error, int code, const char *format, ...);
+/* Either of those, for a function that takes a format itself. */
+void error_create(struct tapline_error **error, bool is_usage, const char *format,
+		  va_list arguments);
 /* Returns -ENOMEM. */
 int error_no_memory(struct tapline_error **error);
 
