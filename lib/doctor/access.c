@@ -8,6 +8,7 @@
 #include "session/device.h"
 #include "util/cleanup.h"
 #include "util/file.h"
+#include "util/modprobe.h"
 
 /* The kernel gives it this number on every machine. */
 #define INITIAL_USER_NAMESPACE_INODE 0xeffffffd

@@ -50,16 +50,4 @@ enum lockdown {
 
 enum lockdown exam_lockdown(struct exam *exam);
 
-/* What modinfo would say of the file that modprobe would load. Each is "" if it says nothing. */
-struct module_facts {
-	char path[512];
-	char version[64];
-	char vermagic[256];
-	char signature_kind[32];
-	char signer[256];
-};
-
-/* False if it is not installed for the running kernel. */
-bool module_facts_read(const char *module, struct module_facts *facts);
-
 #endif

@@ -2,14 +2,16 @@
 #include "registry/lttng.h"
 
 #include <fcntl.h>
-#include <libkmod.h>
 #include <sys/ioctl.h>
 #include <tapline/registry.h>
 #include <tapline/uapi/lttng.h>
 #include <tapline/uapi/registry.h>
 
+#include "doctor/doctor.h"
 #include "session/device.h"
 #include "util/cleanup.h"
+#include "util/file.h"
+#include "util/modprobe.h"
 #include "util/text.h"
 
 #define BRIDGE "tapline_lttng"
@@ -17,87 +19,49 @@
 #define LTTNG_VERSION "/sys/module/lttng_tracer/version"
 /* Returns a file with a line for each event. */
 #define LTTNG_LIST_EVENTS _IO(0xf6, 0x47)
-#define VERSION_SIZE 64
 
-static bool read_loaded_version(char version[VERSION_SIZE])
+int lttng_explain_load(struct tapline_error **error, int code)
 {
-	AUTO_FCLOSE FILE *file = fopen(LTTNG_VERSION, "re");
+	struct first_line loaded = first_line(LTTNG_VERSION);
+	struct module_facts bridge;
+	bool is_installed = module_facts_read(BRIDGE, &bridge);
+	const char *hint = "dmesg says why.";
 
-	return file && fscanf(file, "%63s", version) == 1;
-}
-
-static bool read_wanted_version(const struct kmod_module *bridge, char version[VERSION_SIZE])
-{
-	struct kmod_list *facts = NULL, *fact;
-
-	version[0] = '\0';
-	kmod_module_get_info(bridge, &facts);
-	for (fact = facts; fact; fact = kmod_list_next(facts, fact))
-		if (!strcmp(kmod_module_info_get_key(fact), "lttng"))
-			snprintf(version, VERSION_SIZE, "%s", kmod_module_info_get_value(fact));
-	kmod_module_info_free_list(facts);
-	return version[0];
-}
-
-/* The kernel may have refused it for a symbol's checksum, before it could say this itself. */
-static int explain_failure(const struct kmod_module *bridge, int code, struct tapline_error **error)
-{
-	char loaded[VERSION_SIZE], wanted[VERSION_SIZE];
-	bool has_lttng = read_loaded_version(loaded);
-
-	if (has_lttng && read_wanted_version(bridge, wanted) && strcmp(loaded, wanted) != 0) {
+	/* The kernel may have refused it for a symbol's checksum, before it could say this itself. */
+	if (loaded.text[0] && bridge.lttng[0] && strcmp(loaded.text, bridge.lttng) != 0) {
 		error_system(error, -EPROTO,
-			     BRIDGE ".ko was built for lttng-modules %s, but %s is loaded", wanted,
-			     loaded);
+			     BRIDGE ".ko was built for lttng-modules %s, but %s is loaded",
+			     bridge.lttng, loaded.text);
 		error_add_line(error,
 			       "Build and install it again, with LTTNG_DIR naming the source "
 			       "of the loaded version, which must be a 2.13.");
 		return -EPROTO;
 	}
+	if (code == -ENOENT && !is_installed)
+		code = -ENOPKG;
+	/* The check of signatures is left out, since it speaks of tapline.ko. */
+	if (doctor_explain(error, code, "load " BRIDGE ".ko",
+			   CHECK(PRIVILEGE) | CHECK(LOCKDOWN) | CHECK(LTTNG)))
+		return code;
+	if (module_may_be_untrusted(code))
+		hint = UNTRUSTED_MODULE_HINT;
+	else if (!loaded.text[0])
+		hint = "It needs lttng-modules for this kernel; try 'modprobe lttng-tracer'.";
 	error_system(error, code, "cannot load " BRIDGE ".ko: %s", strerror(-code));
-	error_add_line(
-		error, "%s",
-		has_lttng ? "dmesg says why." :
-			    "It needs lttng-modules for this kernel; try 'modprobe lttng-tracer'.");
+	error_add_line(error, "%s", hint);
 	return code;
-}
-
-static int insert_bridge(const struct kmod_list *found, struct tapline_error **error)
-{
-	struct kmod_module *bridge = kmod_module_get_module(found);
-	int result = kmod_module_probe_insert_module(bridge, 0, NULL, NULL, NULL, NULL);
-
-	if (result)
-		result = explain_failure(bridge, result > 0 ? -EIO : result, error);
-	kmod_module_unref(bridge);
-	return result;
 }
 
 int lttng_load_bridge(struct tapline_error **error)
 {
 	struct tapline_info info;
 	AUTO_CLOSE int fd = device_open(&info, error);
-	struct kmod_list *found = NULL;
-	struct kmod_ctx *context;
 	int result;
 
-	if (fd < 0 || !access("/sys/module/" BRIDGE, F_OK))
-		return fd < 0 ? fd : 0;
-	context = kmod_new(NULL, NULL);
-	if (!context)
-		return error_no_memory(error);
-	kmod_set_log_priority(context, 0);
-	if (kmod_module_new_from_lookup(context, BRIDGE, &found) || !found) {
-		result = error_system(error, -ENOPKG,
-				      BRIDGE ".ko is neither loaded nor installed for this kernel");
-		error_add_line(error, "Install lttng-modules 2.13 (lttng-modules-dkms), then run "
-				      "'make && sudo make install' in tapline's source.");
-	} else {
-		result = insert_bridge(found, error);
-	}
-	kmod_module_unref_list(found);
-	kmod_unref(context);
-	return result;
+	if (fd < 0)
+		return fd;
+	result = access("/sys/module/" BRIDGE, F_OK) ? module_load(BRIDGE) : 0;
+	return result ? lttng_explain_load(error, result) : 0;
 }
 
 static char **find_name(const struct lttng_names *names, const char *event)

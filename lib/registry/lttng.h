@@ -7,6 +7,8 @@
 
 /* And tapline.ko and LTTng's tracer, if need be. */
 int lttng_load_bridge(struct tapline_error **error);
+/* Says why that failed with @code. Returns the errno that fits the explanation. */
+int lttng_explain_load(struct tapline_error **error, int code);
 
 /* Those of LTTng's events that are not the registry's. */
 struct lttng_names {

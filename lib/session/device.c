@@ -2,12 +2,12 @@
 #include "session/device.h"
 
 #include <fcntl.h>
-#include <libkmod.h>
 #include <sys/ioctl.h>
 
 #include "doctor/doctor.h"
 #include "util/cleanup.h"
 #include "util/file.h"
+#include "util/modprobe.h"
 
 #define MODULE_NAME "tapline"
 #define NODE_TRIES 200
@@ -69,7 +69,7 @@ int device_explain(struct tapline_error **error, int code, const char *action)
 
 static int explain_load(struct tapline_error **error, int code)
 {
-	bool may_be_signature = code == -EKEYREJECTED || code == -ENOKEY || code == -EPERM;
+	bool may_be_signature = module_may_be_untrusted(code);
 
 	if (doctor_explain(error, code, "load tapline.ko",
 			   CHECK(PRIVILEGE) | CHECK(LOCKDOWN) | CHECK(MODULE) |
@@ -81,39 +81,17 @@ static int explain_load(struct tapline_error **error, int code)
 	error_system(error, code, "cannot load tapline.ko: %s", strerror(-code));
 	error_add_line(error, "%s",
 		       may_be_signature ?
-			       "The kernel may not trust its signature; see tapline-install(7)." :
+			       UNTRUSTED_MODULE_HINT :
 			       "dmesg says why. It may need building again for this kernel.");
 	return code;
 }
 
-static int insert_module(struct kmod_list *found, struct tapline_error **error)
-{
-	struct kmod_module *module = kmod_module_get_module(found);
-	int result = kmod_module_probe_insert_module(module, 0, NULL, NULL, NULL, NULL);
-
-	kmod_module_unref(module);
-	/* Another tapline may have got there first. */
-	if (!result || device_module_is_loaded())
-		return 0;
-	return explain_load(error, result > 0 ? -EIO : result);
-}
-
 static int load_module(struct tapline_error **error)
 {
-	struct kmod_ctx *context = kmod_new(NULL, NULL);
-	struct kmod_list *found = NULL;
-	int result;
+	int result = module_load(MODULE_NAME);
 
-	if (!context)
-		return error_no_memory(error);
-	kmod_set_log_priority(context, 0);
-	if (kmod_module_new_from_lookup(context, MODULE_NAME, &found) || !found)
-		result = explain_load(error, -ENOENT);
-	else
-		result = insert_module(found, error);
-	kmod_module_unref_list(found);
-	kmod_unref(context);
-	return result;
+	/* Another tapline may have got there first. */
+	return !result || device_module_is_loaded() ? 0 : explain_load(error, result);
 }
 
 /* The module may still be starting, and without devtmpfs it is udev that makes the node. */

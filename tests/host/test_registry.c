@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How a probe is named, typed and listed as an event, and which probes a deletion means. */
+#include <tapline/doctor.h>
+
 #include "lang_kernel.h"
 #include "registry/definition.h"
+#include "registry/lttng.h"
 #include "registry/pattern.h"
 #include "util/cleanup.h"
 
@@ -170,6 +173,40 @@ static void test_a_pattern_with_no_name_never_means_everything(void **state)
 			fail_msg("\"%s\" is valid", nameless[i]);
 }
 
+struct comparison_with_doctor {
+	const char *text;
+	bool has_fault;
+	bool is_quoted;
+};
+
+static int compare_finding(const struct tapline_finding *finding, void *context)
+{
+	struct comparison_with_doctor *comparison = context;
+
+	if (finding->fix && strstr("privilege lockdown lttng", finding->check)) {
+		comparison->has_fault = true;
+		comparison->is_quoted |= strstr(comparison->text, finding->message) &&
+					 strstr(comparison->text, finding->fix);
+	}
+	return 0;
+}
+
+/* Neither call loads anything. */
+static void test_a_bridge_that_fails_to_load_gets_the_doctors_diagnosis(void **state)
+{
+	struct tapline_error *error = NULL;
+	int code = lttng_explain_load(&error, -EKEYREJECTED);
+	AUTO_FREE char *text = error_text(error);
+	struct comparison_with_doctor comparison = { .text = text };
+
+	tapline_error_destroy(error);
+	if (code == -EPROTO)
+		return; /* This machine has two versions of LTTng, which is said first. */
+	assert_int_equal(tapline_diagnose(compare_finding, &comparison), 0);
+	assert_non_null(strstr(text, "cannot load tapline_lttng.ko: "));
+	assert_true(comparison.has_fault ? comparison.is_quoted : !!strstr(text, "signature"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -179,6 +216,7 @@ int main(void)
 		cmocka_unit_test(test_a_name_that_the_kernel_would_give_twice_is_refused),
 		cmocka_unit_test(test_patterns_choose_by_name_then_target_then_fields),
 		cmocka_unit_test(test_a_pattern_with_no_name_never_means_everything),
+		cmocka_unit_test(test_a_bridge_that_fails_to_load_gets_the_doctors_diagnosis),
 	};
 
 	return cmocka_run_group_tests(tests, lang_kernel_create, lang_kernel_destroy);
