@@ -108,12 +108,11 @@ static int report(struct run *run, void *state __attribute__((unused)))
 
 static int bench(int argc, char **argv)
 {
-	/* Events are recorded and read as for trace, and then dropped. */
-	static const struct tapline_handlers no_handlers = { .size = sizeof(no_handlers) };
 	static const struct run_steps steps = {
 		.attach = run_attach_to_rings,
 		.finish = report,
-		.handlers = &no_handlers,
+		/* Events are recorded and read as for trace, and then dropped. */
+		.only_notices = true,
 	};
 	struct run run = { .options.timed = true };
 	const struct option_group groups[] = {

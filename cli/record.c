@@ -234,8 +234,6 @@ static void detach(void *state __attribute__((unused)))
 
 static int execute(struct run *run, struct job *job)
 {
-	/* Gaps are in the recording, and the summary adds them up. */
-	static const struct tapline_handlers no_gaps = { .size = sizeof(no_gaps) };
 	const struct run_steps steps = {
 		.state = job,
 		.compile = compile,
@@ -243,7 +241,8 @@ static int execute(struct run *run, struct job *job)
 		.tick = tick,
 		.finish = finish,
 		.detach = detach,
-		.handlers = &no_gaps,
+		/* Gaps are in the recording, and the summary adds them up. */
+		.only_notices = true,
 	};
 	const char *terminal = getenv("TERM");
 

@@ -10,13 +10,11 @@
 #include "stop.h"
 #include "summary.h"
 
-/* Where the stream goes. It tells a handler's failure from the library's. */
+/* Where the stream goes. It tells the output's failure from the library's. */
 struct relay {
 	struct run *run;
-	const struct run_steps *steps;
 	struct tapline_handlers handlers;
 	int output_error;
-	int handler_error;
 };
 
 static int first_failure(int status, int next)
@@ -63,24 +61,6 @@ static int print_notice(void *context, const struct tapline_notice *notice)
 	return relay->output_error;
 }
 
-static int pass_event(void *context, const struct tapline_event *event)
-{
-	struct relay *relay = context;
-	const struct tapline_handlers *theirs = relay->steps->handlers;
-
-	relay->handler_error = theirs->event ? theirs->event(theirs->context, event) : 0;
-	return relay->handler_error;
-}
-
-static int pass_gap(void *context, const struct tapline_gap *gap)
-{
-	struct relay *relay = context;
-	const struct tapline_handlers *theirs = relay->steps->handlers;
-
-	relay->handler_error = theirs->gap ? theirs->gap(theirs->context, gap) : 0;
-	return relay->handler_error;
-}
-
 static int flush_output(struct run *run)
 {
 	int result = tapline_printer_flush(run->printer);
@@ -98,16 +78,11 @@ static int read_with(struct relay *relay, int (*read)(struct tapline_session *se
 						      const struct tapline_handlers *handlers,
 						      struct tapline_error **error))
 {
-	const struct run_steps *steps = relay->steps;
 	struct tapline_error *error = NULL;
 	int result = read(relay->run->session, &relay->handlers, &error);
 	int status = flush_output(relay->run);
 
-	if (!result || relay->output_error)
-		return status;
-	if (relay->handler_error && steps->explain)
-		return steps->explain(relay->run, steps->state, relay->handler_error);
-	return relay->handler_error ? fail("%s", strerror(-result)) : fail_with(error);
+	return !result || relay->output_error ? status : fail_with(error);
 }
 
 static uint64_t choose_pause(const struct run *run)
@@ -119,14 +94,14 @@ static uint64_t choose_pause(const struct run *run)
 
 static int follow_stream(struct run *run, const struct run_steps *steps)
 {
-	struct relay relay = { .run = run, .steps = steps };
+	struct relay relay = { .run = run };
 	int status = STATUS_OK;
 
 	relay.handlers = (struct tapline_handlers){
 		.size = sizeof(relay.handlers),
 		.context = &relay,
-		.event = steps->handlers ? pass_event : print_event,
-		.gap = steps->handlers ? pass_gap : print_gap,
+		.event = steps->only_notices ? NULL : print_event,
+		.gap = steps->only_notices ? NULL : print_gap,
 		.notice = print_notice,
 	};
 	while (!stop_is_due() && !program_has_exited(&run->program)) {
@@ -267,7 +242,7 @@ static int prepare(struct run *run, const struct run_steps *steps)
 		status = take_step(run, steps, steps->attach);
 	if (!status)
 		status = open_output(run);
-	if (!status && !stop_is_due() && !steps->handlers &&
+	if (!status && !stop_is_due() && !steps->only_notices &&
 	    tapline_printer_load_symbols(run->printer, run->set.target, run->set.probes, &error))
 		warn(error);
 	return status;

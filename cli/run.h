@@ -41,10 +41,8 @@ struct run_steps {
 	int (*finish)(struct run *run, void *state);
 	/* Just before the session is destroyed, whatever has happened. */
 	void (*detach)(void *state);
-	/* Where events and gaps go, or NULL for run->printer. Notices always go there. */
-	const struct tapline_handlers *handlers;
-	/* What a negative errno from those handlers means. */
-	int (*explain)(struct run *run, void *state, int code);
+	/* Events and gaps are read, but not printed. */
+	bool only_notices;
 };
 
 /* The state of each is a struct run. */

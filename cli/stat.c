@@ -187,15 +187,14 @@ static void job_destroy(struct job *job)
 
 static int execute(struct run *run, struct job *job)
 {
-	/* Only JSON has lines for gaps. The other formats show losses beside the rows. */
-	static const struct tapline_handlers no_gaps = { .size = sizeof(no_gaps) };
 	const struct run_steps steps = {
 		.state = job,
 		.compile = compile,
 		.attach = attach,
 		.tick = job->interval ? tick : NULL,
 		.finish = finish,
-		.handlers = run->destination.format == FORMAT_JSON ? NULL : &no_gaps,
+		/* Only JSON has lines for gaps. The other formats show losses beside the rows. */
+		.only_notices = run->destination.format != FORMAT_JSON,
 	};
 
 	return run_execute(run, &steps);
