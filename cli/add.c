@@ -4,19 +4,14 @@
 
 #include "cli.h"
 
-static int set_lttng(void *options, const char *value __attribute__((unused)))
-{
-	((struct tapline_registry_options *)options)->lttng = true;
-	return STATUS_OK;
-}
-
 static void warn(const char *message, void *context __attribute__((unused)))
 {
 	say("warning: %s", message);
 }
 
 static const struct cli_option add_options[] = {
-	{ "lttng", 0, NULL, "Show the events to LTTng, not to ftrace and perf", set_lttng, false },
+	{ "lttng", 0, NULL, "Show the events to LTTng, not to ftrace and perf",
+	  STORED_IN(struct tapline_registry_options, lttng) },
 	{ 0 },
 };
 

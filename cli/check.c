@@ -19,14 +19,9 @@ struct check {
 	bool shows_plan;
 };
 
-static int set_plan(void *check, const char *value __attribute__((unused)))
-{
-	((struct check *)check)->shows_plan = true;
-	return STATUS_OK;
-}
-
 static const struct cli_option check_options[] = {
-	{ "plan", 0, NULL, "Also show what the module would run", set_plan, false },
+	{ "plan", 0, NULL, "Also show what the module would run",
+	  STORED_IN(struct check, shows_plan) },
 	{ 0 },
 };
 

@@ -62,7 +62,26 @@ struct cli_option {
 	const char *help;
 	int (*set)(void *state, const char *value);
 	bool repeats; /* otherwise a second value is an error */
+	size_t offset; /* into its group's state, of what set() is given */
 };
+
+struct word_list {
+	const char **words; /* they end with NULL, as the library's lists do */
+	size_t count;
+};
+
+int set_flag(void *flag, const char *value);
+int set_text(void *text, const char *value);
+int add_word(void *list, const char *word);
+
+/* Ends an option that only stores: in a bool, a const char * or, as often as it comes, a list. */
+/* clang-format off */
+#define STORED_IN(type, member)                                                              \
+	.set = _Generic(((type *)NULL)->member,                                              \
+			bool: set_flag, const char *: set_text, struct word_list: add_word), \
+	.repeats = _Generic(((type *)NULL)->member, struct word_list: true, default: false), \
+	.offset = offsetof(type, member)
+/* clang-format on */
 
 struct option_group {
 	const struct cli_option *options; /* NULL ends a list of groups */
@@ -81,14 +100,6 @@ int parse_arguments(const struct command *command, const struct option_group *gr
 		    char **argv, struct arguments *arguments);
 
 /* ---- Loading probes (probes.c) ---- */
-
-struct word_list {
-	const char **words;
-	size_t count;
-};
-
-/* The words end with NULL, as the library's lists do. */
-int word_list_add(struct word_list *list, const char *word);
 
 /* Start with it zeroed, and end with probe_set_destroy() whatever happened. */
 struct probe_set {

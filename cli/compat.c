@@ -16,8 +16,8 @@ static int set_dialect(void *dialect, const char *value)
 }
 
 static const struct cli_option compat_options[] = {
-	{ "dialect", 0, "VERSION", "Behave as Linux 6.12 (the default) or 7.3", set_dialect,
-	  false },
+	{ "dialect", 0, "VERSION", "Behave as Linux 6.12 (the default) or 7.3",
+	  .set = set_dialect },
 	{ 0 },
 };
 

@@ -1,14 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli.h"
 
-static int set_all(void *all, const char *value __attribute__((unused)))
-{
-	*(bool *)all = true;
-	return STATUS_OK;
-}
-
 static const struct cli_option del_options[] = {
-	{ "all", 0, NULL, "Delete every event that tapline added", set_all, false },
+	{ "all", 0, NULL, "Delete every event that tapline added", .set = set_flag },
 	{ 0 },
 };
 

@@ -46,13 +46,13 @@ static int set_format(void *state, const char *name)
 }
 
 const struct cli_option destination_options[] = {
-	{ "output", 'o', "FILE", "Write there, not to standard output", set_path, false },
-	{ "format", 0, "FORMAT", "text (the default), or json for JSON Lines", set_format, false },
+	{ "output", 'o', "FILE", "Write there, not to standard output", .set = set_path },
+	{ "format", 0, "FORMAT", "text (the default), or json for JSON Lines", .set = set_format },
 	{ 0 },
 };
 
 const struct cli_option summary_format_options[] = {
-	{ "format", 0, "FORMAT", "Of the summary: text (the default) or json", set_format, false },
+	{ "format", 0, "FORMAT", "Of the summary: text (the default) or json", .set = set_format },
 	{ 0 },
 };
 

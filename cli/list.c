@@ -35,15 +35,11 @@ static int add_kind(void *list, const char *value)
 			  value);
 }
 
-static int set_names(void *list, const char *value __attribute__((unused)))
-{
-	((struct list *)list)->options.names_only = true;
-	return STATUS_OK;
-}
-
 static const struct cli_option list_options[] = {
-	{ "kind", 'k', "KIND", "Only this: function, tracepoint or event", add_kind, true },
-	{ "names", 0, NULL, "Only the names, as for shell completion", set_names, false },
+	{ "kind", 'k', "KIND", "Only this: function, tracepoint or event", .set = add_kind,
+	  .repeats = true },
+	{ "names", 0, NULL, "Only the names, as for shell completion",
+	  STORED_IN(struct list, options.names_only) },
 	{ 0 },
 };
 

@@ -25,7 +25,32 @@ struct parser {
 	size_t count;
 };
 
-static const struct cli_option help_option = { "help", 'h', NULL, "Show this help", NULL, false };
+static const struct cli_option help_option = { "help", 'h', NULL, "Show this help", .set = NULL };
+
+int set_flag(void *flag, const char *value __attribute__((unused)))
+{
+	*(bool *)flag = true;
+	return STATUS_OK;
+}
+
+int set_text(void *text, const char *value)
+{
+	*(const char **)text = value;
+	return STATUS_OK;
+}
+
+int add_word(void *state, const char *word)
+{
+	struct word_list *list = state;
+	const char **words = reallocarray(list->words, list->count + 2, sizeof(*words));
+
+	if (!words)
+		return fail_with(NULL);
+	words[list->count++] = word;
+	words[list->count] = NULL;
+	list->words = words;
+	return STATUS_OK;
+}
 
 static void parser_add(struct parser *parser, const struct cli_option *option, void *state)
 {
@@ -99,7 +124,7 @@ static int apply(struct parser *parser, struct known_option *known)
 		return fail_usage("--%s may be given only once", option->name);
 	}
 	known->seen = true;
-	return option->set(known->state, optarg);
+	return option->set((char *)known->state + option->offset, optarg);
 }
 
 /* "-:EVENT" is the kernel's way to remove an event. */

@@ -5,68 +5,26 @@
 
 #include "cli.h"
 
-int word_list_add(struct word_list *list, const char *word)
-{
-	const char **words = reallocarray(list->words, list->count + 2, sizeof(*words));
-
-	if (!words)
-		return fail_with(NULL);
-	words[list->count++] = word;
-	words[list->count] = NULL;
-	list->words = words;
-	return STATUS_OK;
-}
-
-static int add_file(void *set, const char *path)
-{
-	return word_list_add(&((struct probe_set *)set)->files, path);
-}
-
-static int add_module(void *set, const char *path)
-{
-	return word_list_add(&((struct probe_set *)set)->modules, path);
-}
-
-static int set_btf(void *set, const char *path)
-{
-	((struct probe_set *)set)->btf_file = path;
-	return STATUS_OK;
-}
-
-static int set_wait(void *set, const char *value __attribute__((unused)))
-{
-	((struct probe_set *)set)->wait = true;
-	return STATUS_OK;
-}
-
-static int set_stack(void *set, const char *value __attribute__((unused)))
-{
-	((struct probe_set *)set)->stack = true;
-	return STATUS_OK;
-}
-
-static int set_kretprobe(void *set, const char *value __attribute__((unused)))
-{
-	((struct probe_set *)set)->kretprobe = true;
-	return STATUS_OK;
-}
-
 const struct cli_option probe_options[] = {
-	{ "file", 'f', "FILE", "Read probes from a file, one a line", add_file, true },
-	{ "wait", 0, NULL, "Accept a module that is installed but not loaded", set_wait, false },
-	{ "stack", 0, NULL, "Add the kernel stack", set_stack, false },
+	{ "file", 'f', "FILE", "Read probes from a file, one a line",
+	  STORED_IN(struct probe_set, files) },
+	{ "wait", 0, NULL, "Accept a module that is installed but not loaded",
+	  STORED_IN(struct probe_set, wait) },
+	{ "stack", 0, NULL, "Add the kernel stack", STORED_IN(struct probe_set, stack) },
 	{ "kretprobe", 0, NULL, "Catch returns without barring eBPF and live patches",
-	  set_kretprobe, false },
+	  STORED_IN(struct probe_set, kretprobe) },
 	{ 0 },
 };
 
 const struct cli_option module_options[] = {
-	{ "module", 0, "FILE.ko", "Take a module's types from this file", add_module, true },
+	{ "module", 0, "FILE.ko", "Take a module's types from this file",
+	  STORED_IN(struct probe_set, modules) },
 	{ 0 },
 };
 
 const struct cli_option btf_options[] = {
-	{ "btf", 0, "FILE", "Use this BTF or vmlinux, not the running kernel", set_btf, false },
+	{ "btf", 0, "FILE", "Use this BTF or vmlinux, not the running kernel",
+	  STORED_IN(struct probe_set, btf_file) },
 	{ 0 },
 };
 
@@ -128,10 +86,8 @@ void probe_set_print_warnings(const struct probe_set *set)
 
 void probe_set_destroy(struct probe_set *set)
 {
-	if (set->probes)
-		tapline_probes_destroy(set->probes);
-	if (set->target)
-		tapline_target_destroy(set->target);
+	tapline_probes_destroy(set->probes);
+	tapline_target_destroy(set->target);
 	free(set->files.words);
 	free(set->modules.words);
 }

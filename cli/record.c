@@ -40,18 +40,12 @@ static int set_path(void *job, const char *path)
 	return STATUS_OK;
 }
 
-static int set_replace(void *job, const char *value __attribute__((unused)))
-{
-	((struct job *)job)->replace = true;
-	return STATUS_OK;
-}
-
 static int add_trigger(void *state, const char *probe)
 {
 	struct job *job = state;
 
 	job->has_snapshots = true;
-	return word_list_add(&job->triggers, probe);
+	return add_word(&job->triggers, probe);
 }
 
 static int set_snapshots(void *state, const char *text)
@@ -67,12 +61,12 @@ static int set_snapshots(void *state, const char *text)
 }
 
 static const struct cli_option record_options[] = {
-	{ "output", 'o', "DIR", "The directory to make", set_path, false },
-	{ "force", 0, NULL, "Replace a recording that is in DIR", set_replace, false },
-	{ "snapshot-on", 0, "PROBE", "Save only what leads up to a hit of this", add_trigger,
-	  true },
-	{ "snapshots", 0, "N|all", "Stop after this many snapshots, not after one", set_snapshots,
-	  false },
+	{ "output", 'o', "DIR", "The directory to make", .set = set_path },
+	{ "force", 0, NULL, "Replace a recording that is in DIR", STORED_IN(struct job, replace) },
+	{ "snapshot-on", 0, "PROBE", "Save only what leads up to a hit of this", .set = add_trigger,
+	  .repeats = true },
+	{ "snapshots", 0, "N|all", "Stop after this many snapshots, not after one",
+	  .set = set_snapshots },
 	{ 0 },
 };
 

@@ -48,37 +48,16 @@ static int set_to(void *job, const char *text)
 	return parse_moment("--to", text, &((struct job *)job)->to);
 }
 
-static int set_cpus(void *job, const char *list)
-{
-	((struct job *)job)->cpus = list;
-	return STATUS_OK;
-}
-
-static int add_event(void *job, const char *glob)
-{
-	return word_list_add(&((struct job *)job)->events, glob);
-}
-
-static int set_strict(void *job, const char *value __attribute__((unused)))
-{
-	((struct job *)job)->strict = true;
-	return STATUS_OK;
-}
-
-static int set_info(void *job, const char *value __attribute__((unused)))
-{
-	((struct job *)job)->wants_info = true;
-	return STATUS_OK;
-}
-
 static const struct cli_option report_options[] = {
-	{ "from", 0, "TIME", "Only from this time on", set_from, false },
-	{ "to", 0, "TIME", "Only up to this time", set_to, false },
-	{ "event", 'e', "GLOB", "Only these events, by EVENT or GROUP/EVENT", add_event, true },
-	{ "cpus", 'C', "CPULIST", "Only these CPUs, such as 0,2-5", set_cpus, false },
-	{ "info", 0, NULL, "Show its kernel and probes, not its events", set_info, false },
-	{ "strict", 0, NULL, "Exit with 3 if anything was lost, or may have been", set_strict,
-	  false },
+	{ "from", 0, "TIME", "Only from this time on", .set = set_from },
+	{ "to", 0, "TIME", "Only up to this time", .set = set_to },
+	{ "event", 'e', "GLOB", "Only these events, by EVENT or GROUP/EVENT",
+	  STORED_IN(struct job, events) },
+	{ "cpus", 'C', "CPULIST", "Only these CPUs, such as 0,2-5", STORED_IN(struct job, cpus) },
+	{ "info", 0, NULL, "Show its kernel and probes, not its events",
+	  STORED_IN(struct job, wants_info) },
+	{ "strict", 0, NULL, "Exit with 3 if anything was lost, or may have been",
+	  STORED_IN(struct job, strict) },
 	{ 0 },
 };
 

@@ -18,40 +18,24 @@ static int set_pid(void *run, const char *text)
 	return status;
 }
 
-static int set_follow(void *run, const char *value __attribute__((unused)))
-{
-	((struct run *)run)->options.follow = true;
-	return STATUS_OK;
-}
-
-static int set_cpus(void *run, const char *list)
-{
-	((struct run *)run)->options.cpus = list;
-	return STATUS_OK;
-}
-
-static int set_strict(void *run, const char *value __attribute__((unused)))
-{
-	((struct run *)run)->strict = true;
-	return STATUS_OK;
-}
-
 static int set_ring_size(void *run, const char *text)
 {
 	return parse_size("-b", text, &((struct run *)run)->options.ring_size);
 }
 
 const struct cli_option run_options[] = {
-	{ "duration", 'd', "SECONDS", "Stop after this long", set_duration, false },
-	{ "pid", 'p', "PID", "Only this process, with all its threads", set_pid, false },
-	{ "follow", 'F', NULL, "Only COMMAND and its descendants", set_follow, false },
-	{ "cpus", 'C', "CPULIST", "Only these CPUs, such as 0,2-5", set_cpus, false },
-	{ "strict", 0, NULL, "Exit with 3 if anything was lost", set_strict, false },
+	{ "duration", 'd', "SECONDS", "Stop after this long", .set = set_duration },
+	{ "pid", 'p', "PID", "Only this process, with all its threads", .set = set_pid },
+	{ "follow", 'F', NULL, "Only COMMAND and its descendants",
+	  STORED_IN(struct run, options.follow) },
+	{ "cpus", 'C', "CPULIST", "Only these CPUs, such as 0,2-5",
+	  STORED_IN(struct run, options.cpus) },
+	{ "strict", 0, NULL, "Exit with 3 if anything was lost", STORED_IN(struct run, strict) },
 	{ 0 },
 };
 
 const struct cli_option ring_options[] = {
-	{ "buffer", 'b', "SIZE", "Ring size per CPU, such as 64K or 8M", set_ring_size, false },
+	{ "buffer", 'b', "SIZE", "Ring size per CPU, such as 64K or 8M", .set = set_ring_size },
 	{ 0 },
 };
 

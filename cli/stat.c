@@ -19,26 +19,6 @@ struct job {
 	uint64_t next_read;
 };
 
-#define DEFINE_ADDER(list)                                              \
-	static int add_##list(void *job, const char *text)              \
-	{                                                               \
-		return word_list_add(&((struct job *)job)->list, text); \
-	}
-
-DEFINE_ADDER(by)
-DEFINE_ADDER(sum)
-DEFINE_ADDER(min)
-DEFINE_ADDER(max)
-DEFINE_ADDER(last)
-DEFINE_ADDER(hist)
-DEFINE_ADDER(match)
-
-static int set_until(void *job, const char *probe)
-{
-	((struct job *)job)->until = probe;
-	return STATUS_OK;
-}
-
 static int set_keys(void *job, const char *text)
 {
 	return parse_count("--keys", text, UINT32_MAX, &((struct job *)job)->keys);
@@ -65,18 +45,19 @@ static int ignore_ring_size(void *job __attribute__((unused)), const char *text)
 }
 
 static const struct cli_option stat_options[] = {
-	{ "by", 0, "A,B", "A row for each of these keys", add_by, true },
-	{ "sum", 0, "EXPR", "Its sum", add_sum, true },
-	{ "min", 0, "EXPR", "Its least value", add_min, true },
-	{ "max", 0, "EXPR", "Its greatest value", add_max, true },
-	{ "last", 0, "EXPR", "Its latest value", add_last, true },
-	{ "hist", 0, "EXPR", "Its histogram and percentiles", add_hist, true },
-	{ "until", 0, "PROBE", "Count spans from PROBE to this one", set_until, false },
-	{ "match", 0, "A[=B]", "Pair them where A at the start is B at the end", add_match, true },
-	{ "keys", 0, "N", "Room for this many keys on each CPU", set_keys, false },
-	{ "spans", 0, "N", "Room for this many open spans", set_spans, false },
-	{ "interval", 'i', "SECONDS", "Show each interval as it ends", set_interval, false },
-	{ "buffer", 'b', "SIZE", "No effect, since stat has no ring", ignore_ring_size, false },
+	{ "by", 0, "A,B", "A row for each of these keys", STORED_IN(struct job, by) },
+	{ "sum", 0, "EXPR", "Its sum", STORED_IN(struct job, sum) },
+	{ "min", 0, "EXPR", "Its least value", STORED_IN(struct job, min) },
+	{ "max", 0, "EXPR", "Its greatest value", STORED_IN(struct job, max) },
+	{ "last", 0, "EXPR", "Its latest value", STORED_IN(struct job, last) },
+	{ "hist", 0, "EXPR", "Its histogram and percentiles", STORED_IN(struct job, hist) },
+	{ "until", 0, "PROBE", "Count spans from PROBE to this one", STORED_IN(struct job, until) },
+	{ "match", 0, "A[=B]", "Pair them where A at the start is B at the end",
+	  STORED_IN(struct job, match) },
+	{ "keys", 0, "N", "Room for this many keys on each CPU", .set = set_keys },
+	{ "spans", 0, "N", "Room for this many open spans", .set = set_spans },
+	{ "interval", 'i', "SECONDS", "Show each interval as it ends", .set = set_interval },
+	{ "buffer", 'b', "SIZE", "No effect, since stat has no ring", .set = ignore_ring_size },
 	{ 0 },
 };
 
