@@ -4,11 +4,6 @@
 
 #include "cli.h"
 
-static void warn(const char *message, void *context __attribute__((unused)))
-{
-	say("warning: %s", message);
-}
-
 static const struct cli_option add_options[] = {
 	{ "lttng", 0, NULL, "Show the events to LTTng, not to ftrace and perf",
 	  STORED_IN(struct tapline_registry_options, lttng) },
@@ -83,7 +78,7 @@ static int add_events(int argc, char **argv)
 
 	memset(&options, 0, sizeof(options));
 	options.size = sizeof(options);
-	options.warn = warn;
+	options.warn = print_warning;
 	status = parse_arguments(&add_command, groups, argc, argv, &arguments);
 	if (!status)
 		status = add_in_order(&set, &options, &arguments);

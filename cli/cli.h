@@ -50,8 +50,11 @@ extern const struct command trace_command;
 PRINTF_LIKE(1) void say(const char *format, ...);
 PRINTF_LIKE(1) int fail(const char *format, ...);
 PRINTF_LIKE(1) int fail_usage(const char *format, ...);
-/* Prints the error and destroys it. */
+/* Each prints the error and destroys it. */
 int fail_with(struct tapline_error *error);
+void warn_with(struct tapline_error *error);
+/* A callback for the library's warnings. */
+void print_warning(const char *warning, void *context);
 
 /* ---- Options (options.c) ---- */
 
@@ -98,6 +101,9 @@ struct arguments {
 /* Options and words may come in any order. For --help, it prints the help and exits. */
 int parse_arguments(const struct command *command, const struct option_group *groups, int argc,
 		    char **argv, struct arguments *arguments);
+/* The same for a command that takes no words. */
+int parse_only_options(const struct command *command, const struct option_group *groups, int argc,
+		       char **argv);
 
 /* ---- Loading probes (probes.c) ---- */
 
@@ -153,5 +159,7 @@ extern const struct cli_option summary_format_options[];
 int destination_redirect(const struct destination *destination);
 /* Gives a new close-on-exec descriptor for -o's file or the standard output. */
 int destination_open(const struct destination *destination, int *fd);
+/* Whether it is a terminal whose cursor can be moved. */
+bool takes_escapes(int fd);
 
 #endif

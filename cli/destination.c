@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* -o and --format. */
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -81,4 +82,11 @@ int destination_redirect(const struct destination *destination)
 		status = fail("cannot write to %s: %m", destination->path);
 	close(fd);
 	return status;
+}
+
+bool takes_escapes(int fd)
+{
+	const char *terminal = getenv("TERM");
+
+	return isatty(fd) && !(terminal && !strcmp(terminal, "dumb"));
 }

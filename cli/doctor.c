@@ -49,15 +49,11 @@ static int run_doctor(int argc, char **argv)
 	struct doctor doctor = { 0 };
 	const struct option_group groups[] = { { destination_options, &doctor.destination },
 					       { 0 } };
-	struct arguments arguments;
-	int status = parse_arguments(&doctor_command, groups, argc, argv, &arguments);
+	int status = parse_only_options(&doctor_command, groups, argc, argv);
 	int result;
 
 	if (status)
 		return status;
-	if (arguments.count)
-		return fail_usage("doctor takes no arguments, but was given \"%s\"",
-				  arguments.words[0]);
 	status = destination_redirect(&doctor.destination);
 	if (status)
 		return status;

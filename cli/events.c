@@ -26,14 +26,10 @@ static int list_events(int argc, char **argv)
 	struct destination destination = { 0 };
 	const struct option_group groups[] = { { destination_options, &destination }, { 0 } };
 	struct tapline_error *error = NULL;
-	struct arguments arguments;
-	int status = parse_arguments(&events_command, groups, argc, argv, &arguments);
+	int status = parse_only_options(&events_command, groups, argc, argv);
 
 	if (status)
 		return status;
-	if (arguments.count)
-		return fail_usage("events takes no arguments, but was given \"%s\"",
-				  arguments.words[0]);
 	status = destination_redirect(&destination);
 	if (!status &&
 	    tapline_registry_list(destination.format == FORMAT_JSON ? print_json : print_line, NULL,

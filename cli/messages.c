@@ -53,3 +53,14 @@ int fail_with(struct tapline_error *error)
 	tapline_error_destroy(error);
 	return status;
 }
+
+void warn_with(struct tapline_error *error)
+{
+	say("warning: %s", tapline_error_message(error));
+	tapline_error_destroy(error);
+}
+
+void print_warning(const char *warning, void *context __attribute__((unused)))
+{
+	say("warning: %s", warning);
+}

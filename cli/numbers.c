@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <time.h>
 
 #include "cli.h"
 
@@ -60,4 +61,12 @@ int parse_seconds(const char *option, const char *text, uint64_t *ns)
 			"%s needs a number of seconds above 0, such as 10 or 0.5, not \"%s\"",
 			option, text);
 	return STATUS_OK;
+}
+
+uint64_t monotonic_ns(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 }

@@ -180,3 +180,15 @@ int parse_arguments(const struct command *command, const struct option_group *gr
 	arguments->words[arguments->count] = NULL;
 	return status;
 }
+
+int parse_only_options(const struct command *command, const struct option_group *groups, int argc,
+		       char **argv)
+{
+	struct arguments arguments;
+	int status = parse_arguments(command, groups, argc, argv, &arguments);
+
+	if (status || !arguments.count)
+		return status;
+	return fail_usage("%s takes no arguments, but was given \"%s\"", command->name,
+			  arguments.words[0]);
+}

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "numbers.h"
@@ -161,12 +160,9 @@ static const char *describe_size(const struct job *job, char *text, size_t room)
 /* The cursor goes back to the start of the line, so that any message takes its place. */
 static void show_progress(struct job *job)
 {
-	struct timespec time;
-	uint64_t now;
+	uint64_t now = monotonic_ns();
 	char size[64];
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	now = time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 	if (now < job->next_progress)
 		return;
 	job->next_progress = now + PROGRESS_INTERVAL;
@@ -238,11 +234,10 @@ static int execute(struct run *run, struct job *job)
 		/* Gaps are in the recording, and the summary adds them up. */
 		.only_notices = true,
 	};
-	const char *terminal = getenv("TERM");
 
 	if (!job->path)
 		return fail_usage("record needs -o DIR, a directory to make");
-	job->shows_progress = isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
+	job->shows_progress = takes_escapes(STDERR_FILENO);
 	run->set.duration = true;
 	run->options.overwrite = job->has_snapshots;
 	return run_execute(run, &steps);

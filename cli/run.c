@@ -176,18 +176,12 @@ static int watch_process(struct run *run)
 	return fail("cannot watch process %u: %m", pid);
 }
 
-static void warn(struct tapline_error *error)
-{
-	say("warning: %s", tapline_error_message(error));
-	tapline_error_destroy(error);
-}
-
 static int open_session(struct run *run)
 {
 	struct tapline_error *error = NULL;
 
 	if (tapline_avoid_isolated_cpus(&error))
-		warn(error);
+		warn_with(error);
 	run->options.size = sizeof(run->options);
 	if (run->options.follow)
 		run->options.pid = run->program.pid;
@@ -244,7 +238,7 @@ static int prepare(struct run *run, const struct run_steps *steps)
 		status = open_output(run);
 	if (!status && !stop_is_due() && !steps->only_notices &&
 	    tapline_printer_load_symbols(run->printer, run->set.target, run->set.probes, &error))
-		warn(error);
+		warn_with(error);
 	return status;
 }
 

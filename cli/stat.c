@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "numbers.h"
 #include "stat_output.h"
@@ -107,10 +106,8 @@ static int attach(struct run *run, void *state)
 	announce_memory(job, run->session);
 	if (tapline_session_add_stat(run->session, job->stat, &error))
 		return fail_with(error);
-	if (tapline_stat_load_symbols(job->stat, &error)) {
-		say("warning: %s", tapline_error_message(error));
-		tapline_error_destroy(error);
-	}
+	if (tapline_stat_load_symbols(job->stat, &error))
+		warn_with(error);
 	return STATUS_OK;
 }
 
@@ -124,26 +121,18 @@ static int read_and_show(struct job *job, struct run *run, bool is_last)
 	return stat_output_show(&job->output, run, result, is_last);
 }
 
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
-
 static int tick(struct run *run, void *state)
 {
 	struct job *job = state;
 	int status = STATUS_OK;
-	uint64_t time = now();
+	uint64_t time = monotonic_ns();
 
 	if (!job->next_read)
 		job->next_read = time + job->interval;
 	if (time >= job->next_read) {
 		status = read_and_show(job, run, false);
 		/* Reads keep to their beat, and those that are overdue become one. */
-		time = now();
+		time = monotonic_ns();
 		job->next_read += ((time - job->next_read) / job->interval + 1) * job->interval;
 	}
 	run->longest_pause = job->next_read - time;

@@ -46,10 +46,8 @@ int stat_output_choose(struct stat_output *output, struct run *run, const struct
 
 static bool is_like_top(const struct stat_output *output, const struct run *run)
 {
-	const char *terminal = getenv("TERM");
-
 	return output->has_intervals && output->format == TAPLINE_RESULT_TEXT &&
-	       isatty(run->output) && !(terminal && !strcmp(terminal, "dumb"));
+	       takes_escapes(run->output);
 }
 
 static void write_text(struct run *run, const char *text)

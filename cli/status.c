@@ -90,14 +90,10 @@ static int show_status(int argc, char **argv)
 	const struct option_group groups[] = { { destination_options, &destination }, { 0 } };
 	struct tapline_error *error = NULL;
 	struct tapline_tally *tally;
-	struct arguments arguments;
-	int status = parse_arguments(&status_command, groups, argc, argv, &arguments);
+	int status = parse_only_options(&status_command, groups, argc, argv);
 
 	if (status)
 		return status;
-	if (arguments.count)
-		return fail_usage("status takes no arguments, but was given \"%s\"",
-				  arguments.words[0]);
 	if (tapline_tally_create(&tally, &error))
 		return fail_with(error);
 	status = destination_redirect(&destination);

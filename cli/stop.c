@@ -33,14 +33,6 @@ static volatile struct {
 	uint64_t signal_time;
 } state;
 
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
-
 /* The user has asked twice, so something is stuck: most likely whatever reads the output. */
 static void give_up(int number)
 {
@@ -58,12 +50,12 @@ static void give_up(int number)
 
 static void note_request(int number, const siginfo_t *info)
 {
-	if (state.signal && now() - state.signal_time > ECHO_NS)
+	if (state.signal && monotonic_ns() - state.signal_time > ECHO_NS)
 		give_up(number);
 	if (state.signal)
 		return;
 	state.signal = number;
-	state.signal_time = now();
+	state.signal_time = monotonic_ns();
 	/* A hang-up comes from the kernel too, but may reach only the session's leader. */
 	state.from_terminal = number == SIGINT && info->si_code == SI_KERNEL;
 }

@@ -231,11 +231,6 @@ static int run_program(struct served_file *files, struct program *program, char 
 	return status;
 }
 
-static void print_warning(const char *warning, void *context __attribute__((unused)))
-{
-	say("warning: %s", warning);
-}
-
 static int serve_in(const struct mounts *mounts, const char *dialect, char **argv)
 {
 	const struct tapline_compat_options options = {
