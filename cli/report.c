@@ -28,14 +28,21 @@ struct job {
 	struct tapline_printer *printer;
 };
 
+static bool is_zero(const char *number)
+{
+	const char *rest = number + strspn(number, "0");
+
+	if (*rest == '.')
+		rest += 1 + strspn(rest + 1, "0");
+	return !*rest && strchr(number, '0');
+}
+
 static int parse_moment(const char *option, const char *text, struct moment *moment)
 {
 	const char *number = text + (*text == '+');
 
 	*moment = (struct moment){ true, number != text, 0 };
-	if (!strcmp(number, "0") || !strcmp(number, "0.0"))
-		return STATUS_OK;
-	return parse_seconds(option, number, &moment->ns);
+	return is_zero(number) ? STATUS_OK : parse_seconds(option, number, &moment->ns);
 }
 
 static int set_from(void *job, const char *text)

@@ -78,6 +78,12 @@ class Selecting(ReportTest):
         self.assertEqual(self.times("--from", "+0.000000998"), [998, 999])
         self.assertEqual(self.times("--from", "+1"), [])
 
+    def test_zero_may_have_any_number_of_digits(self):
+        for zero in ("+0.0", "+0.000000000", "+00", "+.0"):
+            self.assertEqual(self.times("--from", zero, "--to", zero), [0])
+        for other in ("+", "+.", "+0.0.0"):
+            self.lines("--from", other, status=2)
+
     def test_a_gap_that_reaches_into_the_selection_is_shown(self):
         self.assertEqual(self.times("--from", "+0.000000650", "--to", "+0.000000652"), [600, 651])
         self.assertEqual(self.times("--from", "+0.000000701", "--to", "+0.000000702"), [701, 702])
