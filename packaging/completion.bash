@@ -55,10 +55,29 @@ _tapline_probes() {
 	fi
 }
 
+# Those of the recording that the line names, with their groups and without.
+_tapline_recorded_events() {
+	local path
+
+	for path in "${COMP_WORDS[@]:2}"; do
+		path=${path/#\~\//$HOME/}
+		[[ -f $path/tapline/manifest ]] || continue
+		"$program" report --info -- "$path" | sed -nE 's|^  ([^ /]*/([^ ]*)): .*|\1\n\2|p'
+		return
+	done
+}
+
+_tapline_usage() {
+	"$program" "$command" --help | sed -n 1p
+}
+
 _tapline_values() {
 	case $1 in
 	PROBE) _tapline_probes ;;
 	KIND) printf '%s\n' function tracepoint event ;;
+	GLOB) _tapline_recorded_events ;;
+	VERSION) _tapline_usage | sed -E 's/.*--dialect ([^]]*).*/\1/' | tr '|' '\n' ;;
+	'N|all') echo all ;;
 	PID) (cd /proc && printf '%s\n' [0-9]*) ;;
 	FORMAT) "$program" "$command" --format '' 2>&1 | sed -n 's/.*choices are //p' | tr -s ', ' '\n' ;;
 	esac
@@ -67,9 +86,10 @@ _tapline_values() {
 _tapline_arguments() {
 	case $command in
 	help) _tapline_commands ;;
+	compat) printf '%s\n' -- ;;
 	del) "$program" events | sed -E 's/^[^:]*:([^ ]*).*/\1/' ;;
 	list) [[ -z $word ]] || { _tapline_symbols function '' && _tapline_symbols tracepoint ''; } ;;
-	*) [[ $("$program" "$command" --help) != Usage:*PROBE*Options:* ]] || _tapline_probes ;;
+	*) [[ $(_tapline_usage) != *PROBE* ]] || _tapline_probes ;;
 	esac
 }
 
@@ -90,7 +110,7 @@ _tapline() {
 		return 0
 	fi
 	for ((i = 2; i < COMP_CWORD; i++)); do
-		[[ ${COMP_WORDS[i]} == -- ]] || continue
+		[[ ${COMP_WORDS[i]} == -- && $(_tapline_usage 2>/dev/null) == *'-- COMMAND'* ]] || continue
 		if declare -F _command_offset >/dev/null; then
 			_command_offset $((i + 1))
 		else
@@ -100,7 +120,8 @@ _tapline() {
 	done
 	while read -r letter name value; do
 		[[ $value && ($previous == "$letter" || $previous == "$name") ]] || continue
-		[[ $value != FILE* && $value != DIR* ]] || compopt -o default 2>/dev/null
+		[[ $value != FILE* ]] || compopt -o default 2>/dev/null
+		[[ $value != DIR ]] || compopt -o dirnames 2>/dev/null
 		_tapline_offer < <(_tapline_values "$value" 2>/dev/null)
 		return 0
 	done < <(_tapline_options 2>/dev/null)
