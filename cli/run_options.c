@@ -35,7 +35,8 @@ const struct cli_option run_options[] = {
 };
 
 const struct cli_option ring_options[] = {
-	{ "buffer", 'b', "SIZE", "Ring size per CPU, such as 64K or 8M", .set = set_ring_size },
+	{ "buffer", 'b', "SIZE", "Size of each of a CPU's 4 rings, such as 64K",
+	  .set = set_ring_size },
 	{ 0 },
 };
 

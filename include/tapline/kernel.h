@@ -91,7 +91,8 @@ struct tapline_function_ops {
 
 /*
  * For flags: arg_words covers every argument, and the function is not variadic. That allows exits
- * to be hooked by the faster route, which misses no call.
+ * to be hooked by the faster route, which needs no slots, but keeps eBPF's fentry and live patches
+ * off the function.
  */
 #define TAPLINE_ALL_ARGUMENTS 0x2
 

@@ -11,6 +11,17 @@
 
 #include "features.h"
 
+static inline bool compat_event_has_directory(const struct trace_event_file *file)
+{
+#if defined(HAVE_EVENT_FILE_DENTRY)
+	return file->dir;
+#elif defined(HAVE_EVENT_FILE_EVENTFS)
+	return file->ei;
+#else
+	return true;
+#endif
+}
+
 #ifdef HAVE_EVENT_FILE_DENTRY
 
 /* Without event_mutex. The top of tracefs, which is mounted for good, given one of its events. */

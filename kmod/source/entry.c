@@ -6,6 +6,7 @@
 #include <linux/hashtable.h>
 
 #include "compat/compat.h"
+#include "insist.h"
 #include "plan/value.h"
 #include "source/exit/trampoline.h"
 #include "source/source.h"
@@ -177,16 +178,15 @@ static void entry_unhook(struct site *site)
 
 static int set_filter(void)
 {
-	unsigned long *addresses = kvmalloc_array(site_count, sizeof(*addresses), GFP_KERNEL);
+	unsigned long *addresses = kvmalloc_array(site_count, sizeof(*addresses),
+						  GFP_KERNEL | __GFP_NOFAIL);
 	const struct entry_site *entry;
 	unsigned int count = 0;
 	int bucket, error;
 
-	if (!addresses)
-		return -ENOMEM;
 	hash_for_each(entry_sites, bucket, entry, node)
 		addresses[count++] = entry->site.key.address;
-	error = ftrace_set_filter_ips(&entry_ops, addresses, count, 0, 1);
+	error = insist(ftrace_set_filter_ips(&entry_ops, addresses, count, 0, 1));
 	kvfree(addresses);
 	return error;
 }

@@ -4,6 +4,7 @@
 #include <linux/module.h>
 
 #include "compat/compat.h"
+#include "insist.h"
 #include "plan/value.h"
 #include "source/source.h"
 
@@ -84,6 +85,11 @@ int kprobe_error(int error)
 	return error == -EINVAL || error == -ENOENT ? -ENXIO : error;
 }
 
+void kprobe_disarm(struct kprobe *kprobe)
+{
+	insist(disable_kprobe(kprobe));
+}
+
 static int kprobe_locate(const struct plan *plan, struct module *module, struct site_key *key)
 {
 	if (!IS_ENABLED(CONFIG_KPROBES))
@@ -140,6 +146,7 @@ static int kprobe_commit(void)
 
 static void kprobe_unhook(struct site *site)
 {
+	kprobe_disarm(&kprobe_site_of(site)->kprobe);
 	if (leaving_count == ARRAY_SIZE(leaving))
 		kprobe_commit();
 	leaving[leaving_count++] = &kprobe_site_of(site)->kprobe;

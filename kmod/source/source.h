@@ -12,6 +12,7 @@
 #include "plan/plan.h"
 
 struct ftrace_ops;
+struct kprobe;
 struct module;
 
 /* Plans with equal keys share a site. */
@@ -138,6 +139,8 @@ bool caller_is_true(unsigned long caller);
 
 /* source/kprobe.c. Turns an error of register_kprobe() into one of uapi.h. */
 int kprobe_error(int error);
+/* Comes before unregistering, which would leave the kprobe in place if it could not do this. */
+void kprobe_disarm(struct kprobe *kprobe);
 /* Where the kernel put it, which may be past a landing pad. */
 unsigned long kprobe_site_address(struct site *site);
 

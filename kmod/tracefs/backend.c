@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Puts registry events in tracefs, and makes a consumer of whoever enables one there. */
 #include "compat/open_files.h"
+#include "insist.h"
 #include "tracefs/tracefs.h"
 
 static struct descriptor *descriptor_of(struct trace_event_call *call)
@@ -58,7 +59,7 @@ static void close_outlet(struct descriptor *descriptor, const struct trace_event
 		list_del(&outlet->node);
 		/* Removal needs event_mutex, so the event outlasts this call. */
 		tapline_registry_detach(&outlet->consumer);
-		settle_later(descriptor->event);
+		insist(settle_later(descriptor->event));
 		kfree(outlet);
 		return;
 	}
@@ -142,8 +143,7 @@ static int check_name(const struct registry_event *event, struct tapline_objecti
 	return -EEXIST;
 }
 
-static int add_event(struct registry_event *event, const struct registry_probe *first,
-		     struct tapline_objection *objection)
+static int create_event(struct registry_event *event, struct tapline_objection *objection)
 {
 	struct addition addition = { .event = event };
 	int error = check_name(event, objection);
@@ -154,13 +154,13 @@ static int add_event(struct registry_event *event, const struct registry_probe *
 	if (IS_ERR(addition.layout))
 		return PTR_ERR(addition.layout);
 	addition.descriptor = descriptor_take();
-	error = addition.descriptor ? event_mutex_run(add_call, &addition) : -ENOSPC;
+	error = PTR_ERR_OR_ZERO(addition.descriptor) ?: event_mutex_run(add_call, &addition);
 	if (addition.layout)
 		kvfree_rcu(addition.layout, rcu);
 	if (error == -EOPNOTSUPP)
 		strscpy(objection->reason, "this kernel does not let tapline.ko add events",
 			sizeof(objection->reason));
-	if (error && addition.descriptor)
+	if (error && !IS_ERR(addition.descriptor))
 		descriptor_retire(addition.descriptor);
 	event->backend_data = error ? NULL : addition.descriptor;
 	return error;
@@ -212,6 +212,30 @@ static int remove_event(struct registry_event *event, struct tapline_objection *
 	if (!error)
 		descriptor_retire(event->backend_data);
 	return error;
+}
+
+static bool is_in_tracefs(const struct registry_event *event)
+{
+	struct trace_event_file *file = trace_get_event_file(NULL, event->group, event->name);
+	bool has_directory;
+
+	if (IS_ERR(file))
+		return false;
+	has_directory = compat_event_has_directory(file);
+	trace_put_event_file(file);
+	return has_directory;
+}
+
+/* The kernel does not say when it has had no memory for an event's files. */
+static int add_event(struct registry_event *event, const struct registry_probe *first,
+		     struct tapline_objection *objection)
+{
+	int error = create_event(event, objection);
+
+	if (error || is_in_tracefs(event) || insist(remove_event(event, objection)))
+		return error;
+	event->backend_data = NULL;
+	return -ENOMEM;
 }
 
 static const struct registry_backend backend = {

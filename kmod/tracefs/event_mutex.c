@@ -9,6 +9,7 @@
 #include <linux/perf_event.h>
 
 #include "compat/compat.h"
+#include "insist.h"
 #include "tracefs/tracefs.h"
 
 struct anchor {
@@ -117,17 +118,16 @@ static int replace_first_anchor(void *argument)
 /* Without an anchor, as when a taint hides this module's events, all but `add` still works. */
 void event_mutex_init(void)
 {
-	struct anchor *next = kmemdup(&first_anchor, sizeof(*next), GFP_KERNEL);
+	struct anchor *next = kmemdup(&first_anchor, sizeof(*next), GFP_KERNEL | __GFP_NOFAIL);
 
-	if (!next)
-		return;
 	next->call.class = &next->class;
 	next->call.name = next->name;
 	next->call.print_fmt = next->print_fmt;
 	next->call.event = (struct trace_event){ .funcs = &no_printers };
 	next->class.system = next->group;
 	INIT_LIST_HEAD(&next->class.fields);
-	if (first_anchor.call.event.type && !run_through(&first_anchor, replace_first_anchor, next))
+	if (first_anchor.call.event.type &&
+	    !insist(run_through(&first_anchor, replace_first_anchor, next)))
 		anchor = next;
 	else
 		kfree(next);
@@ -144,7 +144,7 @@ void event_mutex_exit(void)
 		return;
 	/* perf could not take a reference to a module that is going. */
 	WRITE_ONCE(anchor->call.module, NULL);
-	if (event_mutex_run(remove_anchor, NULL))
+	if (insist(event_mutex_run(remove_anchor, NULL)))
 		WRITE_ONCE(anchor->call.module, THIS_MODULE);
 	else if (!FORMAT_FILES_OUTLIVE_EVENTS)
 		kfree(anchor);

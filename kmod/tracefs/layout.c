@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where an event's fields lie in its entries, and its format file, as the kernel would have them. */
+#include "insist.h"
 #include "tracefs/tracefs.h"
 
 /* Leaves room for strings in the smallest page of a buffer. */
@@ -213,22 +214,29 @@ struct layout *layout_create(const struct registry_event *event,
 	return layout;
 }
 
+/* The kernel would keep an event that lacks some of its fields. */
+static int define_field(struct trace_event_call *call, const char *type, const char *name,
+			int offset, int size, bool is_signed)
+{
+	return insist(trace_define_field(call, type, name, offset, size, is_signed, FILTER_OTHER));
+}
+
 int layout_define_fields(const struct layout *layout, struct trace_event_call *call)
 {
 	const struct location *location = location_of(layout->source);
 	int error = 0;
 
 	for (unsigned int i = 0; !error && i < location->count; i++)
-		error = trace_define_field(call, "unsigned long", location->fields[i],
-					   sizeof(struct trace_entry) + i * sizeof(long),
-					   sizeof(long), false, FILTER_OTHER);
+		error = define_field(call, "unsigned long", location->fields[i],
+				     sizeof(struct trace_entry) + i * sizeof(long), sizeof(long),
+				     false);
 	for (unsigned int i = 0; !error && i < layout->count; i++) {
 		const struct column *column = &layout->columns[i];
 		u8 type = column->slot.type;
 
-		error = trace_define_field(
-			call, column->type, column->slot.name, column->offset, column_size(column),
-			type == TAPLINE_SLOT_SIGNED || type == TAPLINE_SLOT_STRING, FILTER_OTHER);
+		error = define_field(call, column->type, column->slot.name, column->offset,
+				     column_size(column),
+				     type == TAPLINE_SLOT_SIGNED || type == TAPLINE_SLOT_STRING);
 	}
 	return error;
 }

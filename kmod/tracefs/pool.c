@@ -18,7 +18,7 @@ static struct descriptor *create_descriptor(void)
 	struct descriptor *descriptor = kzalloc(sizeof(*descriptor), GFP_KERNEL);
 
 	if (!descriptor)
-		return NULL;
+		return ERR_PTR(-ENOMEM);
 	INIT_LIST_HEAD(&descriptor->outlets);
 	INIT_LIST_HEAD(&descriptor->class.fields);
 	descriptor->class.system = descriptor->group;
@@ -29,7 +29,7 @@ static struct descriptor *create_descriptor(void)
 	if (register_trace_event(&descriptor->printer.event))
 		return descriptor;
 	kfree(descriptor);
-	return NULL;
+	return ERR_PTR(-ENOSPC);
 }
 
 /*
@@ -49,9 +49,10 @@ static void clear_retired_entries(void)
 
 struct descriptor *descriptor_take(void)
 {
-	struct descriptor *descriptor = retired_count > RETIRED_MOST ? NULL : create_descriptor();
+	struct descriptor *descriptor = retired_count > RETIRED_MOST ? ERR_PTR(-ENOSPC) :
+								       create_descriptor();
 
-	if (descriptor || !retired_count)
+	if (descriptor != ERR_PTR(-ENOSPC) || !retired_count)
 		return descriptor;
 	descriptor = list_first_entry(&retired, struct descriptor, node);
 	if (descriptor->has_entries)

@@ -73,7 +73,7 @@ void tracefs_exit(void);
 
 /* ---- pool.c; under the registry's change lock ---- */
 
-/* NULL if there is no memory or no id left. */
+/* -ENOSPC if there is no id left. */
 struct descriptor *descriptor_take(void);
 void descriptor_retire(struct descriptor *descriptor);
 void descriptors_destroy(void);

@@ -4,6 +4,7 @@
  * of a batch share an ops, as a group. The kernel cannot change a direct ops's functions, so a
  * group that loses some is replaced by a new one, and a plain ops bridges the gap between the two.
  */
+#include "insist.h"
 #include "source/exit/exit.h"
 
 #define TRAMPOLINE ((unsigned long)tapline_trampoline)
@@ -56,15 +57,13 @@ static unsigned int count_sites(const struct list_head *sites)
 /* To the first @count of the sites, which must not be 0: an empty filter means every function. */
 static int set_filter(struct ftrace_ops *ops, const struct list_head *sites, unsigned int count)
 {
-	unsigned long *hooks = kvmalloc_array(count, sizeof(*hooks), GFP_KERNEL);
+	unsigned long *hooks = kvmalloc_array(count, sizeof(*hooks), GFP_KERNEL | __GFP_NOFAIL);
 	const struct exit_site *self = list_first_entry(sites, struct exit_site, group_node);
 	int error;
 
-	if (!hooks)
-		return -ENOMEM;
 	for (unsigned int i = 0; i < count; i++, self = list_next_entry(self, group_node))
 		hooks[i] = hook_of(self);
-	error = ftrace_set_filter_ips(ops, hooks, count, 0, 1);
+	error = insist(ftrace_set_filter_ips(ops, hooks, count, 0, 1));
 	kvfree(hooks);
 	return error;
 }
@@ -74,6 +73,12 @@ static void cross_bridge(unsigned long address, unsigned long caller, struct ftr
 			 struct ftrace_regs *regs)
 {
 	compat_set_direct_caller(regs, TRAMPOLINE);
+}
+
+/* How many calls a gap hides cannot be known, but it must not pass unnoticed. */
+static void note_gap(struct exit_site *self)
+{
+	atomic64_inc(&self->missed);
 }
 
 static bool open_bridge(const struct list_head *sites, const struct ftrace_ops *direct)
@@ -87,9 +92,8 @@ static bool open_bridge(const struct list_head *sites, const struct ftrace_ops *
 		bridge.trampoline = direct->trampoline;
 	if (!set_filter(&bridge, sites, count_sites(sites)) && !register_ftrace_function(&bridge))
 		return true;
-	/* How many calls the gap will hide cannot be known, but it must not pass unnoticed. */
 	list_for_each_entry(self, sites, group_node)
-		atomic64_inc(&self->missed);
+		note_gap(self);
 	return false;
 }
 
@@ -123,6 +127,9 @@ static void move_waiting_sites(unsigned int count, struct list_head *to, struct 
 		struct exit_site *self = list_first_entry(&waiting_sites, struct exit_site,
 							  group_node);
 
+		/* It was being served, and its calls in flight will return unseen. */
+		if (self->group && !group)
+			note_gap(self);
 		self->group = group;
 		list_move_tail(&self->group_node, to);
 	}
@@ -152,7 +159,7 @@ static int form_groups(struct list_head *refused)
 	int failure = 0;
 
 	while (left) {
-		int error = form_group(count);
+		int error = insist(form_group(count));
 
 		if (error == -EBUSY && count > 1) {
 			count /= 2;

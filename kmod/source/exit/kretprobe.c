@@ -103,6 +103,7 @@ void kretprobe_commit(void)
 
 void kretprobe_unhook(struct exit_site *self)
 {
+	kprobe_disarm(&self->kretprobe.kp);
 	if (leaving_count == ARRAY_SIZE(leaving))
 		kretprobe_commit();
 	leaving[leaving_count++] = &self->kretprobe;

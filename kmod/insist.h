@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef TAPLINE_INSIST_H
+#define TAPLINE_INSIST_H
+
+#include <linux/sched/mm.h>
+
+/*
+ * Repeats @call while it gives -ENOMEM, for work that must not be left half done. The kernel
+ * allocates even to remove a hook, and small allocations do fail: for the OOM killer's victim.
+ * Never for a call that uses vmalloc(), which fails for as long as a fatal signal is pending.
+ */
+#define insist(call)                                       \
+	({                                                 \
+		int insist_error;                          \
+		while ((insist_error = (call)) == -ENOMEM) \
+			memalloc_retry_wait(GFP_KERNEL);   \
+		insist_error;                              \
+	})
+
+#endif
