@@ -7,7 +7,7 @@
 /*
  * Repeats @call while it gives -ENOMEM, for work that must not be left half done. The kernel
  * allocates even to remove a hook, and small allocations do fail: for the OOM killer's victim.
- * Never for a call that uses vmalloc(), which fails for as long as a fatal signal is pending.
+ * Never for vmalloc() or memory that a cgroup is charged for: a dying task may never get those.
  */
 #define insist(call)                                       \
 	({                                                 \

@@ -49,8 +49,9 @@ static int check_sole_function(const char *name, unsigned long start)
 		error = ftrace_set_filter(ops, pattern, strlen(pattern), 1);
 		if (error == -EINVAL)
 			error = -ENXIO;
-		else if (!error && (ftrace_set_filter_ip(ops, start, 1, 0) ||
-				    rcu_access_pointer(ops->func_hash->filter_hash) != empty))
+		error = error ?: ftrace_set_filter_ip(ops, start, 1, 0);
+		if (error == -ENOENT || error == -EINVAL ||
+		    (!error && rcu_access_pointer(ops->func_hash->filter_hash) != empty))
 			error = -ENOTUNIQ;
 		ftrace_free_filter(ops);
 	}

@@ -184,6 +184,9 @@ static int set_filter(void)
 	unsigned int count = 0;
 	int bucket, error;
 
+	/* Before 6.10 it can fail all the same, for a task that is being killed. */
+	if (!addresses)
+		return -ENOMEM;
 	hash_for_each(entry_sites, bucket, entry, node)
 		addresses[count++] = entry->site.key.address;
 	error = insist(ftrace_set_filter_ips(&entry_ops, addresses, count, 0, 1));

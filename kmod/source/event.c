@@ -27,7 +27,7 @@ struct feed {
 	struct site __rcu *site;
 	struct feed_cpu __percpu *cpus;
 	u32 event_id;
-	u64 gaps; /* how often a CPU has come online without a counter */
+	u64 gaps; /* how often a CPU has gone without its counter */
 	struct trace_event_call *call; /* held, so that the id keeps its meaning during a pause */
 	bool is_ours;
 	unsigned int users;
@@ -242,11 +242,15 @@ static int event_prepare(struct plan *plan)
 /* If the counters will not start, the plan stays paused until the next call. */
 static void event_pause(struct plan *plan, bool paused)
 {
+	struct feed *feed = plan->source_data;
+
 	mutex_lock(&feeds_lock);
 	if (paused && !plan->is_paused)
-		stop_feed(plan->source_data);
-	else if (!paused && plan->is_paused)
-		paused = start_feed(plan->source_data) != 0;
+		stop_feed(feed);
+	if (!paused && plan->is_paused && start_feed(feed)) {
+		WRITE_ONCE(feed->gaps, feed->gaps + 1);
+		paused = true;
+	}
 	plan->is_paused = paused;
 	mutex_unlock(&feeds_lock);
 }

@@ -179,13 +179,12 @@ static void exit_unhook(struct site *site)
 	if (site->route == TAPLINE_ROUTE_TRAMPOLINE)
 		direct_unhook(exit_site_of(site));
 	else if (site->route == TAPLINE_ROUTE_KRETPROBE)
-		kretprobe_unhook(exit_site_of(site));
+		kretprobe_remove(&exit_site_of(site)->kretprobe);
 }
 
 static int exit_commit(void)
 {
-	kretprobe_commit();
-	return direct_commit();
+	return kprobe_removal_commit() ?: direct_commit();
 }
 
 static u64 exit_missed(struct site *site)

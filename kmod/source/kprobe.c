@@ -4,7 +4,6 @@
 #include <linux/module.h>
 
 #include "compat/compat.h"
-#include "insist.h"
 #include "plan/value.h"
 #include "source/source.h"
 
@@ -85,11 +84,6 @@ int kprobe_error(int error)
 	return error == -EINVAL || error == -ENOENT ? -ENXIO : error;
 }
 
-void kprobe_disarm(struct kprobe *kprobe)
-{
-	insist(disable_kprobe(kprobe));
-}
-
 static int kprobe_locate(const struct plan *plan, struct module *module, struct site_key *key)
 {
 	if (!IS_ENABLED(CONFIG_KPROBES))
@@ -133,23 +127,9 @@ static int kprobe_hook(struct site *site, const struct plan *first)
 	return kprobe_error(register_kprobe(&self->kprobe));
 }
 
-/* Each unregistering waits for a grace period, so do many at a time. */
-static struct kprobe *leaving[128];
-static int leaving_count;
-
-static int kprobe_commit(void)
-{
-	unregister_kprobes(leaving, leaving_count);
-	leaving_count = 0;
-	return 0;
-}
-
 static void kprobe_unhook(struct site *site)
 {
-	kprobe_disarm(&kprobe_site_of(site)->kprobe);
-	if (leaving_count == ARRAY_SIZE(leaving))
-		kprobe_commit();
-	leaving[leaving_count++] = &kprobe_site_of(site)->kprobe;
+	kprobe_remove(&kprobe_site_of(site)->kprobe);
 }
 
 static u64 kprobe_missed(struct site *site)
@@ -164,6 +144,6 @@ const struct source kprobe_source = {
 	.locate = kprobe_locate,
 	.hook = kprobe_hook,
 	.unhook = kprobe_unhook,
-	.commit = kprobe_commit,
+	.commit = kprobe_removal_commit,
 	.missed = kprobe_missed,
 };

@@ -13,6 +13,7 @@
 
 struct ftrace_ops;
 struct kprobe;
+struct kretprobe;
 struct module;
 
 /* Plans with equal keys share a site. */
@@ -139,10 +140,13 @@ bool caller_is_true(unsigned long caller);
 
 /* source/kprobe.c. Turns an error of register_kprobe() into one of uapi.h. */
 int kprobe_error(int error);
-/* Comes before unregistering, which would leave the kprobe in place if it could not do this. */
-void kprobe_disarm(struct kprobe *kprobe);
 /* Where the kernel put it, which may be past a landing pad. */
 unsigned long kprobe_site_address(struct site *site);
+
+/* source/kprobe_removal.c. They are gone after the commit, which never fails. */
+void kprobe_remove(struct kprobe *kprobe);
+void kretprobe_remove(struct kretprobe *kretprobe);
+int kprobe_removal_commit(void);
 
 /* source/exit.c. The enum tapline_detour of an armed plan. */
 unsigned int exit_detour(const struct plan *plan);

@@ -59,7 +59,8 @@ static void close_outlet(struct descriptor *descriptor, const struct trace_event
 		list_del(&outlet->node);
 		/* Removal needs event_mutex, so the event outlasts this call. */
 		tapline_registry_detach(&outlet->consumer);
-		insist(settle_later(descriptor->event));
+		/* If this fails, its counters run idle until the next time. */
+		settle_later(descriptor->event);
 		kfree(outlet);
 		return;
 	}
@@ -204,7 +205,7 @@ static int remove_event(struct registry_event *event, struct tapline_objection *
 {
 	struct removal removal = { event->backend_data,
 				   open_files_root(event->group, event->name) };
-	int error = event_mutex_run(remove_call, &removal);
+	int error = insist(event_mutex_run(remove_call, &removal));
 
 	if (error == -EBUSY)
 		strscpy(objection->reason, "someone has just begun to use it",
@@ -232,7 +233,7 @@ static int add_event(struct registry_event *event, const struct registry_probe *
 {
 	int error = create_event(event, objection);
 
-	if (error || is_in_tracefs(event) || insist(remove_event(event, objection)))
+	if (error || is_in_tracefs(event) || remove_event(event, objection))
 		return error;
 	event->backend_data = NULL;
 	return -ENOMEM;

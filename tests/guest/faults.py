@@ -1,16 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Makes allocations fail on the debug kernel: only those under a module's code, in chosen tasks.
-
-To the functions that fail the Nth, a copy to or from user memory counts as an allocation too.
-"""
+"""Makes allocations fail on the debug kernel: those under a module's code, in chosen tasks."""
 import contextlib
 import itertools
 
-from demo import addresses_of, read, symbol_table
+from demo import read
 from harness import write
 
-SLAB, PAGES, COPIES = KINDS = [f"/sys/kernel/debug/fail{kind}"
-                               for kind in ("slab", "_page_alloc", "_usercopy")]
+SLAB, PAGES, COPIES = (f"/sys/kernel/debug/fail{kind}"
+                       for kind in ("slab", "_page_alloc", "_usercopy"))
 MODULE_AREA = (0xffffffffc0000000, 0xffffffffff000000)
 BUDGET = 10**9
 
@@ -23,23 +20,17 @@ def configure(kinds, settings):
 
 def prepare(percent=0):
     """With a percent, that many fail in the tasks of at_random()."""
-    configure(KINDS, {"task-filter": "Y", "verbose": 0, "times": BUDGET,
-                      "require-start": MODULE_AREA[0], "require-end": MODULE_AREA[1]})
+    configure([SLAB, PAGES], {"task-filter": "Y", "verbose": 0, "times": BUDGET,
+                              "require-start": MODULE_AREA[0], "require-end": MODULE_AREA[1],
+                              "ignore-gfp-wait": "N", "probability": percent})
     configure([PAGES], {"min-order": 0, "ignore-gfp-highmem": "N"})
-    configure([SLAB, PAGES], {"ignore-gfp-wait": "N", "probability": percent})
-
-
-def spare_kprobe_removal():
-    """The kernel itself warns if it cannot allocate there."""
-    start, = addresses_of("disarm_kprobe_ftrace")
-    end = min(address for line in symbol_table().splitlines()
-              if (address := int(line[:16], 16)) > start)
-    configure(KINDS, {"reject-start": start, "reject-end": end})
+    # Or these would count towards the Nth.
+    configure([COPIES], {"require-start": 1, "stacktrace-depth": 0})
 
 
 def count():
     """How many have been made to fail."""
-    return sum(BUDGET - int(read(f"{kind}/times")) for kind in KINDS)
+    return sum(BUDGET - int(read(f"{kind}/times")) for kind in (SLAB, PAGES))
 
 
 def at_random():
@@ -61,11 +52,11 @@ def nth_in_this_thread(n):
         write("/proc/thread-self/fail-nth", 0)
 
 
-def each_allocation():
+def each_allocation(least=1):
     """Yields 1, 2 and so on, until the loop's body has had no Nth allocation to fail."""
     for n in itertools.count(1):
         before = count()
         yield n
         if count() == before:
-            assert n > 1, "no allocation was made to fail"
+            assert n > least, "no allocation was made to fail"
             return

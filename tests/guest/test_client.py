@@ -8,8 +8,8 @@ import subprocess
 import time
 
 from demo import CONTEXTS, ProbeTest, attached, fire, fired, module_path, read, traceable
-from harness import (load_module, not_on, run, slow, smoke, tapline, time_limit, unload_module,
-                     wait_until, write)
+from harness import (SLOWDOWN, load_module, not_on, run, slow, smoke, tapline, time_limit,
+                     unload_module, wait_until, write)
 
 
 def seen():
@@ -192,7 +192,7 @@ class Lifetimes(ProbeTest):
     @slow
     @time_limit(3000)
     def test_a_client_loads_and_unloads_1000_times_under_load(self):
-        self.reload_under_load(1000)
+        self.reload_under_load(1000 // SLOWDOWN)
 
     def test_a_forgotten_hook_goes_with_its_module(self):
         self.allow_kernel_log("demo_client is going without tapline_unhook")

@@ -12,10 +12,9 @@ from harness.tracer import scratch_file, take
 
 GUESTS = ("6.12-debug",)
 SLOW = True
-BOOT_ARGS = "panic_on_warn=0"
 
 THREE_HITS = "echo task 3 >/proc/demo_hits"
-NO_MEMORY = r"(?i)memory|bad address"
+NO_MEMORY = r"(?i)memory"
 
 
 def succeeds(n, action, *arguments):
@@ -24,7 +23,7 @@ def succeeds(n, action, *arguments):
         with faults.nth_in_this_thread(n):
             action(*arguments)
     except OSError as error:
-        if error.errno not in (errno.ENOMEM, errno.EFAULT):
+        if error.errno != errno.ENOMEM:
             raise
         return False
     return True
@@ -46,9 +45,6 @@ class FailureTest(ftrace.EventTest):
         self.assertEqual(done.returncode, 1, f"allocation {n}: {done.stderr}")
         self.assertRegex(done.stderr, NO_MEMORY, f"allocation {n}")
         return None
-
-    def allow_the_kernels_warning_about_kprobes(self):
-        self.allow_kernel_log(r"WARNING: .* kernel/kprobes\.c|Call Trace")
 
 
 class Sessions(FailureTest):
@@ -84,12 +80,18 @@ class Sessions(FailureTest):
 
 
 class Events(FailureTest):
-    def test_adding_and_deleting(self):
+    def test_adding(self):
         for n in faults.each_allocation():
             if self.run_failing(n, "tapline", "add", "t:some/t demo_tick name:string"):
                 self.assertTrue(os.path.exists(ftrace.event_file("some/t", "id")), n)
-                self.run_failing(n, "tapline", "del", "some/t") or tapline("del", "some/t")
+                tapline("del", "some/t")
             self.assertFalse(os.path.exists(f"{ftrace.TRACING}/events/some/t"), n)
+            self.assertEqual(read("/sys/module/tapline/refcnt"), "0\n", f"allocation {n}")
+
+    def test_deleting(self):
+        for n in faults.each_allocation():
+            tapline("add", "t:some/t demo_tick")
+            self.run_failing(n, "tapline", "del", "some/t") or tapline("del", "some/t")
             self.assertEqual(read("/sys/module/tapline/refcnt"), "0\n", f"allocation {n}")
 
     def sweep(self, probe):
@@ -104,7 +106,7 @@ class Events(FailureTest):
                 fire("demo_hits", "task 3")
             ftrace.disable("some/event")
             self.assertEqual(kernel_hooks(), others, f"allocation {n} of enabling")
-        for n in faults.each_allocation():
+        for n in faults.each_allocation(least=0):
             ftrace.enable("some/event")
             self.assertTrue(succeeds(n, ftrace.disable, "some/event"))
             fire("demo_hits", "task 1")
@@ -125,15 +127,26 @@ class Events(FailureTest):
         self.sweep("f demo_hit%return sequence")
 
     def test_enabling_a_kprobe(self):
-        self.allow_the_kernels_warning_about_kprobes()
         self.sweep("p demo_hit sequence")
 
     def test_enabling_a_kretprobe(self):
-        self.allow_the_kernels_warning_about_kprobes()
         self.sweep("r4 demo_hit %ax")
 
     def test_enabling_an_event_probe(self):
         self.sweep("e demo_hits.demo_tick $sequence")
+
+    def test_an_event_probe_with_no_tracepoint_to_count_on_loses_nothing_in_silence(self):
+        tapline("add", "e:some/event syscalls.sys_enter_getppid")
+        lost = 0
+        for n in faults.each_allocation():
+            ftrace.clear()
+            if succeeds(n, ftrace.enable, "some/event"):
+                os.getppid()
+                ftrace.disable("some/event")
+                if not ftrace.lines():
+                    self.assertGreater(attached()[0]["lost"], lost, f"allocation {n}")
+                    lost += 1
+        self.assertGreater(lost, 0)
 
 
 class Modules(FailureTest):

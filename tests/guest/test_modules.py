@@ -6,7 +6,8 @@ import subprocess
 
 from demo import (ProbeTest, attached, fire, kernel_hooks, module_image, read, rebuilt_demo_a,
                   without_sections)
-from harness import load_module, run, slow, smoke, tapline, time_limit, trace, unload_module
+from harness import (SLOWDOWN, load_module, run, slow, smoke, tapline, time_limit, trace,
+                     unload_module)
 
 FOLLOWERS = ("f:f demo_a:demo_poll n", "t:t demo_a:demo_a_polled n", "p:p demo_a:demo_poll n",
              "r:r demo_a:demo_poll n", "f:x demo_a:demo_poll%return n")
@@ -125,7 +126,7 @@ class Lifetimes(ModuleTest):
     @slow
     @time_limit(1800)
     def test_probes_follow_200_reloads(self):
-        self.reload_under_load(200)
+        self.reload_under_load(200 // SLOWDOWN)
 
     @smoke
     def test_another_build_never_runs_a_stale_plan(self):

@@ -71,7 +71,6 @@ class Soak(LttngTest):
     @time_limit(60 * MINUTES)
     def test_nothing_is_lost_leaked_or_reported(self):
         faults.prepare(FAILING_PERCENT)
-        faults.spare_kprobe_removal()
         self.addCleanup(faults.prepare)
         self.tally = collections.Counter()
         for number in range(-(-MINUTES // ROUND_MINUTES)):

@@ -61,6 +61,9 @@ static int set_filter(struct ftrace_ops *ops, const struct list_head *sites, uns
 	const struct exit_site *self = list_first_entry(sites, struct exit_site, group_node);
 	int error;
 
+	/* Before 6.10 it can fail all the same, for a task that is being killed. */
+	if (!hooks)
+		return -ENOMEM;
 	for (unsigned int i = 0; i < count; i++, self = list_next_entry(self, group_node))
 		hooks[i] = hook_of(self);
 	error = insist(ftrace_set_filter_ips(ops, hooks, count, 0, 1));
@@ -138,14 +141,12 @@ static void move_waiting_sites(unsigned int count, struct list_head *to, struct 
 /* Of the first @count waiting sites. -EBUSY means that one of their functions is taken. */
 static int form_group(unsigned int count)
 {
-	struct direct_group *group = kzalloc(sizeof(*group), GFP_KERNEL);
+	struct direct_group *group = kzalloc(sizeof(*group), GFP_KERNEL | __GFP_NOFAIL);
 	int error;
 
-	if (!group)
-		return -ENOMEM;
 	INIT_LIST_HEAD(&group->sites);
 	error = set_filter(&group->ops, &waiting_sites, count) ?:
-			compat_register_direct(&group->ops, TRAMPOLINE);
+			insist(compat_register_direct(&group->ops, TRAMPOLINE));
 	list_add(&group->node, error ? &dead_groups : &groups);
 	if (!error)
 		move_waiting_sites(count, &group->sites, group);
@@ -159,7 +160,7 @@ static int form_groups(struct list_head *refused)
 	int failure = 0;
 
 	while (left) {
-		int error = insist(form_group(count));
+		int error = form_group(count);
 
 		if (error == -EBUSY && count > 1) {
 			count /= 2;

@@ -53,8 +53,6 @@ bool exit_caller_on_entry(const struct call_entry *entry, u64 *caller);
 
 /* kretprobe.c */
 int kretprobe_hook(struct exit_site *self);
-void kretprobe_unhook(struct exit_site *self);
-void kretprobe_commit(void);
 
 /* calls.c. The trampoline wraps calls only while their site is added; false if another one is. */
 bool calls_add_site(struct exit_site *self);

@@ -90,21 +90,3 @@ int kretprobe_hook(struct exit_site *self)
 	self->site.route = TAPLINE_ROUTE_KRETPROBE;
 	return 0;
 }
-
-/* Each unregistering waits for a grace period, so do many at a time. */
-static struct kretprobe *leaving[128];
-static int leaving_count;
-
-void kretprobe_commit(void)
-{
-	unregister_kretprobes(leaving, leaving_count);
-	leaving_count = 0;
-}
-
-void kretprobe_unhook(struct exit_site *self)
-{
-	kprobe_disarm(&self->kretprobe.kp);
-	if (leaving_count == ARRAY_SIZE(leaving))
-		kretprobe_commit();
-	leaving[leaving_count++] = &self->kretprobe;
-}

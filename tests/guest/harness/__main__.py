@@ -19,7 +19,7 @@ GRACE_SECONDS = 60
 
 
 def allow(seconds):
-    seconds *= system.PATIENCE
+    seconds *= system.SLOWDOWN
     system.write("/out/.watchdog", seconds + GRACE_SECONDS)
     signal.alarm(seconds)
 

@@ -12,8 +12,8 @@ with open("/proc/cmdline") as cmdline:
 GUEST = os.environ["TAPLINE_GUEST"]
 ARCH = os.uname().machine
 IS_DEBUG = GUEST == "6.12-debug"
-# Time limits are multiplied by this.
-PATIENCE = 5 if IS_DEBUG else 1
+# Time limits are multiplied by this, and the longest loops divided.
+SLOWDOWN = 5 if IS_DEBUG else 1
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 # Those that a test has left in use for good, which the end of the run does not unload.
 pinned_modules = set()
@@ -40,7 +40,7 @@ def write(path, value):
 
 
 def wait_until(condition, what="a condition", seconds=60):
-    seconds *= PATIENCE
+    seconds *= SLOWDOWN
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:
