@@ -82,10 +82,12 @@ static int refuse_size(const struct tapline_stat *stat, int code, uint64_t size,
 	if (error)
 		tapline_error_destroy(TAKE(*error));
 	if (code == -ENOMEM)
-		reason = "which the kernel could not find";
+		reason = "and the kernel is short of memory";
 	else if (stat->schema.layout.table_size > TAPLINE_STAT_MAX_TABLE)
 		reason = "and a single one cannot exceed 4G";
-	error_usage(error, code, "the tables would take %" PRIu64 "M, %s", size / MIB, reason);
+	(code == -ENOMEM ? error_system : error_usage)(error, code,
+						       "the tables would take %" PRIu64 "M, %s",
+						       (size + MIB - 1) / MIB, reason);
 	error_add_line(error, "Lower --keys%s, or trace fewer CPUs with -C.",
 		       stat->schema.spec.spans ? " or --spans" : "");
 	return code;

@@ -189,6 +189,7 @@ def kernel_memory():
 
 @slow
 class Endurance(DeletionTest):
+    @not_on("6.12-debug")  # KASAN holds on to what is freed.
     @time_limit(3000)
     def test_ten_thousand_cycles_take_no_more_memory_or_ids(self):
         def cycle(count):
