@@ -71,12 +71,13 @@ static void choose_tap(struct site *site)
 	rcu_assign_pointer(site->tap, tap);
 }
 
+/* A site that lost its hook and could not get another has no route, and takes no more plans. */
 static struct site *find_site(const struct site_key *key)
 {
 	struct site *site;
 
 	hash_for_each_possible(sites, site, node, key->address)
-		if (!memcmp(&site->key, key, sizeof(*key)))
+		if (site->route != TAPLINE_ROUTE_NONE && !memcmp(&site->key, key, sizeof(*key)))
 			return site;
 	return NULL;
 }

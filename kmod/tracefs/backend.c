@@ -220,8 +220,9 @@ static bool is_in_tracefs(const struct registry_event *event)
 	struct trace_event_file *file = trace_get_event_file(NULL, event->group, event->name);
 	bool has_directory;
 
+	/* A kernel without CONFIG_DYNAMIC_EVENTS finds the file, but will not lend it. */
 	if (IS_ERR(file))
-		return false;
+		return PTR_ERR(file) == -EBUSY;
 	has_directory = compat_event_has_directory(file);
 	trace_put_event_file(file);
 	return has_directory;
