@@ -35,7 +35,7 @@ static int emit(struct lister *lister, enum tapline_listing_kind kind, const cha
 	return 0;
 }
 
-/* The @N that this function needs among those of @objects; 0 if it needs none. */
+/* The @N that this function needs among those of @objects; 0 if it needs none, or -ENOMEM. */
 static int choice_among(const struct search *listed, const struct candidate *candidate,
 			struct object *const *objects, size_t count, bool *is_shared)
 {
@@ -45,9 +45,12 @@ static int choice_among(const struct search *listed, const struct candidate *can
 
 	for (size_t i = 0; i < count; i++) {
 		struct candidate from = { .object = objects[i] };
+		int result = object_symbols(listed->target, from.object, &from.table, NULL);
 
-		if (!object_symbols(listed->target, from.object, &from.table, NULL))
-			gather_functions(&rivals, from);
+		if ((result ? result : gather_functions(&rivals, from)) == -ENOMEM) {
+			free(rivals.candidates);
+			return -ENOMEM;
+		}
 	}
 	original = pick_original(&rivals);
 	*is_shared = false;
@@ -71,17 +74,19 @@ static int list_function(struct lister *lister, const struct search *search,
 	bool is_shared;
 	int choice = choice_among(search, candidate, &candidate->object, 1, &is_shared);
 
+	if (choice < 0 || !stem)
+		return -ENOMEM;
 	if (choice)
 		snprintf(suffix, sizeof(suffix), "@%d", choice);
-	if (!module[0])
-		choice_among(search, candidate, lister->target->loaded.items,
-			     lister->target->loaded.count, &is_shared);
+	if (!module[0] && choice_among(search, candidate, lister->target->loaded.items,
+				       lister->target->loaded.count, &is_shared) < 0)
+		return -ENOMEM;
 	if (is_shared)
 		module = "vmlinux";
 	snprintf(name, sizeof(name), "%s%s%s%s", module, module[0] ? ":" : "", symbol, suffix);
 	if (!lister->names_only)
 		type = function_type(lister->target, candidate);
-	if (type.id && stem)
+	if (type.id)
 		declaration = type_spell(type, stem);
 	if (type.id && !declaration)
 		return -ENOMEM;

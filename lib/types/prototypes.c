@@ -146,12 +146,13 @@ static struct finding find_function(struct tapline_target *target,
 	const char *symbol = candidate->symbol->name;
 	bool is_plain = !strchr(symbol, '.') && !has_kin(candidate) &&
 			object_catalog(target, candidate->object)->btf;
-	AUTO_FREE char *name = strndup(symbol, stem_length(symbol));
 	struct agreement agreement = {};
 	struct finding finding = {};
+	char name[SYMBOL_NAME_MAX];
 
-	if (!name || (!is_plain && find_by_address(target, candidate, &finding)))
+	if (!is_plain && find_by_address(target, candidate, &finding))
 		return finding;
+	snprintf(name, sizeof(name), "%.*s", (int)stem_length(symbol), symbol);
 	object_visit(target, candidate->object, name, KIND_BIT(BTF_KIND_FUNC), note_opinion,
 		     &agreement);
 	if (agreement.type.id && !agreement.is_disputed && is_sole_source(candidate))

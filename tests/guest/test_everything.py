@@ -58,4 +58,4 @@ class Everything(ProbeTest):
 
     @time_limit(900)
     def test_all_tracepoints_at_once(self):
-        self.tell(self.record(["t * $comm $current->comm:symstr"])["probes"], 50)
+        self.tell(self.record([f"t * {STRINGS}"])["probes"], 50)

@@ -5,6 +5,7 @@
 #include "../../cli/capture.c"
 #include "lang_kernel.h"
 #include "registry/definition.h"
+#include "test_types.h"
 #include "util/text.h"
 
 #define LINE "0123456789\n"
@@ -22,6 +23,12 @@ void *realloc(void *block, size_t size)
 	if (countdown && !--countdown)
 		return NULL;
 	return (__interceptor_realloc ?: __libc_realloc)(block, size);
+}
+
+/* The sanitizer's would not go through the one above. */
+void *reallocarray(void *block, size_t count, size_t size)
+{
+	return __builtin_mul_overflow(count, size, &size) ? NULL : realloc(block, size);
 }
 
 int fail_with(struct tapline_error *error)
@@ -108,6 +115,21 @@ static bool make_listing(const void *target, char **result)
 	return !tapline_target_list((void *)target, &options, add_declaration, *result, NULL);
 }
 
+static int add_name(const struct tapline_listing *listing, void *text)
+{
+	snprintf(strchr(text, '\0'), 256, "%s\n", listing->probe);
+	return 0;
+}
+
+static bool make_namesakes(const void *target, char **result)
+{
+	struct tapline_list_options options = { sizeof(options), .pattern = "names:twin" };
+
+	*result = calloc(1, 4096);
+	options.names_only = true;
+	return !tapline_target_list((void *)target, &options, add_name, *result, NULL);
+}
+
 static void test_a_long_text_never_lacks_a_piece(void **state)
 {
 	char *text;
@@ -138,12 +160,24 @@ static void test_the_library_reports_a_text_that_it_could_not_make(void **state)
 	assert_whole_or_refused(make_listing, *state);
 }
 
+static void test_a_listed_namesake_never_lacks_its_number(void **state)
+{
+	struct tapline_target *target;
+
+	build_module("names.ko", "-g", "$F/names_first.c $F/names_second.c");
+	target = open_target("names.ko");
+	assert_whole_or_refused(make_namesakes, target);
+	close_target(&target);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_long_text_never_lacks_a_piece),
 		cmocka_unit_test(test_an_empty_text_is_no_failure),
 		cmocka_unit_test(test_the_library_reports_a_text_that_it_could_not_make),
+		cmocka_unit_test_setup_teardown(test_a_listed_namesake_never_lacks_its_number,
+						enter_scratch, leave_scratch),
 	};
 
 	return cmocka_run_group_tests(tests, lang_kernel_create, lang_kernel_destroy);
