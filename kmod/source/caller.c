@@ -13,6 +13,16 @@ unsigned long caller_on_entry(unsigned long found, unsigned long sp, unsigned lo
 	return trampoline_skip(return_address_on_entry(found, sp, fp), fp);
 }
 
+int stack_insert_caller(unsigned long *entries, int start, struct pt_regs *regs)
+{
+	if (start <= 0 || !(IS_ENABLED(CONFIG_ARM64) || IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER)))
+		return start;
+	entries[start - 1] = entries[start];
+	entries[start] = return_address_on_entry(arch_return_address(regs), regs->sp,
+						 frame_pointer(regs));
+	return start - 1;
+}
+
 /* The kernel exports the address of none of these. */
 bool caller_is_true(unsigned long caller)
 {

@@ -129,7 +129,11 @@ static bool entry_fetch(const struct hit *hit, const struct tapline_op *op, u64 
 
 static int entry_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
 {
-	return function_stack_start(hit, hit->plan->site->key.address, entries, count);
+	int start = function_stack_start(hit, hit->plan->site->key.address, entries, count);
+	struct pt_regs *regs = ftrace_get_regs((struct ftrace_regs *)hit->frame);
+
+	/* ftrace makes up a record for it, except on x86 when some other hook wants all registers. */
+	return IS_ENABLED(CONFIG_X86) && regs ? stack_insert_caller(entries, start, regs) : start;
 }
 
 /*

@@ -62,16 +62,11 @@ static bool kprobe_fetch(const struct hit *hit, const struct tapline_op *op, u64
 static int kprobe_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
 {
 	unsigned long address = (unsigned long)kprobe_site_of(hit->plan->site)->kprobe.addr;
-	int index = function_stack_start(hit, address, entries, count);
-	struct pt_regs *regs = (struct pt_regs *)hit->frame;
+	int start = function_stack_start(hit, address, entries, count);
 
-	if (!IS_ENABLED(CONFIG_ARM64) || !hit->caller || index <= 0)
-		return index;
-	/* On entry the return address is in the link register, and not yet in any frame record. */
-	entries[index] = return_address_on_entry(arch_return_address(regs), regs->sp,
-						 frame_pointer(regs));
-	entries[--index] = address;
-	return index;
+	if (!hit->caller)
+		return start;
+	return stack_insert_caller(entries, start, (struct pt_regs *)hit->frame);
 }
 
 unsigned long kprobe_site_address(struct site *site)

@@ -135,6 +135,11 @@ void ftrace_switch_commit(void);
 unsigned long return_address_on_entry(unsigned long found, unsigned long sp, unsigned long fp);
 /* The same, and past our trampoline. */
 unsigned long caller_on_entry(unsigned long found, unsigned long sp, unsigned long fp);
+/*
+ * On entry the return address is in no frame record yet, so an unwinder that follows those from
+ * @regs passes over it. Puts it in after the function at @start, and returns the new start.
+ */
+int stack_insert_caller(unsigned long *entries, int start, struct pt_regs *regs);
 /* Whether it is not another tracer's stand-in. Context: inside hit_enter(). */
 bool caller_is_true(unsigned long caller);
 

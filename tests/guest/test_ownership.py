@@ -9,7 +9,7 @@ from harness import run, slow, smoke, time_limit, trace, unload_module, wait_unt
 
 EVERY_SOURCE = ("t:t demo_tick sequence", "f:f demo_hit sequence", "p:p demo_hit sequence",
                 "f:x demo_hit%return sequence", "e:e demo_hits.demo_tick sequence=$sequence")
-QUIET_FUNCTIONS = r"(acpi|pci|xfrm|tcp|ethnl|devlink)_\w+"
+QUIET_FUNCTIONS = r"(acpi|pci|xfrm|tcp|udp|inet|ethnl|devlink)_\w+"
 
 
 class Ownership(ProbeTest):
