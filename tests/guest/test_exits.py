@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """The trampoline that catches returns, and the kretprobe that stands in for it."""
 import errno
+import fnmatch
 import json
 import struct
 
 import test_device as device
-from demo import X86, addresses_of, attached, fire, kernel_hooks, read
+from demo import X86, addresses_of, attached, fire, kernel_hooks, read, traceable
 from harness import (TestCase, load_module, not_on, run, slow, smoke, tapline, trace,
                      unload_module, wait_until, write)
 
@@ -84,7 +85,7 @@ class Wrapping(ExitsTest):
         self.assertEqual([29e6 < ns < 60e9 for ns in result.values("$duration", "nap")], [True])
         self.assertEqual(result.summary["filtered"] > 0, X86)
 
-    @not_on("6.12-arm64")
+    @not_on("6.12-arm64", "6.12-debug")  # The latter's stacks have no guard pages.
     def test_a_prototype_that_leads_off_the_stack_is_harmless(self):
         load_module("tapline")
         session = device.Session()
@@ -102,7 +103,8 @@ class Wrapping(ExitsTest):
     def test_a_thousand_busy_functions_can_be_wrapped(self):
         globs = ("vfs_*", "do_sys*", "tcp_*", "hrtimer_*", "tick_*", "irq_e*", "*_task_fair",
                  "rcu_core*", "kmem_cache_*", "*spin_*lock*", "handle_*irq*", "*cpuidle*")
-        result = trace(*[f"f {glob}%return if $cpu == 99" for glob in globs],
+        present = [glob for glob in globs if fnmatch.filter(traceable(), glob)]
+        result = trace(*[f"f {glob}%return if $cpu == 99" for glob in present],
                        command="ls -R /src/kmod >/dev/null; ! echo >/dev/tcp/127.0.0.1/9")
         self.assertGreater(len(result.summary["probes"]), 500)
         self.assertGreater(result.summary["filtered"], 1000)
