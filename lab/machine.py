@@ -16,7 +16,7 @@ from typing import IO
 
 from . import kernels, lttng, qemu, roots, sources
 from .build import Builder
-from .catalog import ROOTS
+from .catalog import KERNELS, ROOTS
 from .host import CHECKOUT, LabError, make_image, progress
 from .kernels import UnpackedKernel
 
@@ -27,6 +27,7 @@ KERNEL_ARGUMENTS = ("tapline_lab=1 hostname=guest loglevel=5 panic_on_warn=1 oop
 CONSOLE_LINES_SHOWN = 100
 # On a busy host, an emulated CPU now and then comes up with no working timer, and the boot stalls.
 BOOT_SECONDS = 120
+DEBUG_BOOT_SECONDS = 400
 BOOT_ATTEMPTS = 3
 
 
@@ -96,9 +97,10 @@ class Guest:
                    "-m", "2G", "-smp", str(self.cpus),
                    *qemu.devices(kernel, disks, {"src": CHECKOUT, "out": out}, console,
                                  interactive)]
+        seconds = DEBUG_BOOT_SECONDS if KERNELS[self.kernel].config else BOOT_SECONDS
         for attempt in range(BOOT_ATTEMPTS):
             progress(f"booting Linux {kernel.release}" + " again, as it stalled" * bool(attempt))
-            (out / ".watchdog").write_text(str(BOOT_SECONDS))
+            (out / ".watchdog").write_text(str(seconds))
             problem = supervise(command, interactive, self.timeout, out / ".watchdog", self.label)
             # Nothing of ours has run before that file appears, so trying again hides no fault.
             if problem != "hung" or (out / ".booted").exists():
