@@ -10,6 +10,7 @@
 #include <linux/ptrace.h>
 
 #include "compat/arch.h"
+#include "compat/direct.h"
 
 #ifdef CONFIG_ARM64
 
@@ -24,7 +25,8 @@ static inline void perf_regs_skip_frames(struct pt_regs *regs, unsigned long lim
 }
 
 /* ftrace has made a frame record for the function. */
-static inline void perf_regs_enter_function(struct pt_regs *regs, const struct ftrace_regs *entry)
+static inline void perf_regs_enter_function(struct pt_regs *regs, const struct ftrace_regs *entry,
+					    unsigned long spare[2])
 {
 	perf_regs_skip_frames(regs, arch_ftrace_stack_pointer(entry));
 }
@@ -37,12 +39,22 @@ static inline void perf_regs_skip_frames(struct pt_regs *regs, unsigned long lim
 	regs->sp = limit;
 }
 
-/* The function has no frame yet, and only registers that pass for real ones put it in the chain. */
-static inline void perf_regs_enter_function(struct pt_regs *regs, const struct ftrace_regs *entry)
+/*
+ * The function has no frame yet, and only registers that pass for real ones put it in the chain.
+ * Frame pointers would then pass over its caller, so @spare, on the stack, becomes its frame.
+ */
+static inline void perf_regs_enter_function(struct pt_regs *regs, const struct ftrace_regs *entry,
+					    unsigned long spare[2])
 {
 	regs->sp = arch_ftrace_stack_pointer(entry);
 	regs->bp = arch_ftrace_frame_pointer(entry);
 	regs->flags = X86_EFLAGS_FIXED;
+	if (!IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER))
+		return;
+	spare[0] = regs->bp;
+	spare[1] = compat_kretprobe_return(regs->sp, regs->bp) ?: arch_return_address(regs);
+	regs->sp = (unsigned long)spare;
+	regs->bp = (unsigned long)spare;
 }
 
 #endif

@@ -334,7 +334,7 @@ static tap_handler *specialize_ftrace(struct registry_consumer *consumer, const 
 
 /* Has perf put the sample down to the probed code, and not to this file. */
 static struct pt_regs *place_sample(struct pt_regs *regs, const struct hit *hit,
-				    unsigned long location)
+				    unsigned long location, unsigned long spare_frame[2])
 {
 	enum tapline_source source = hit->plan->spec->source;
 
@@ -344,7 +344,7 @@ static struct pt_regs *place_sample(struct pt_regs *regs, const struct hit *hit,
 		return (struct pt_regs *)hit->frame[FRAME_REGS];
 	instruction_pointer_set(regs, location);
 	if (source == TAPLINE_SOURCE_ENTRY)
-		perf_regs_enter_function(regs, (const struct ftrace_regs *)hit->frame);
+		perf_regs_enter_function(regs, (const struct ftrace_regs *)hit->frame, spare_frame);
 	else if (source == TAPLINE_SOURCE_EXIT) /* the trampoline's return address */
 		perf_regs_skip_frames(regs, (unsigned long)&hit->frame[FRAME_WORDS + 1]);
 	else
@@ -358,6 +358,7 @@ static enum registry_outcome write_to_perf(struct registry_consumer *consumer,
 {
 	const struct outlet *outlet = outlet_of(consumer);
 	struct hlist_head *counters = this_cpu_ptr(outlet->call->perf_events);
+	unsigned long spare_frame[2];
 	struct pt_regs *regs;
 	size_t size;
 	char *entry;
@@ -374,7 +375,7 @@ static enum registry_outcome write_to_perf(struct registry_consumer *consumer,
 	put_entry(entry, outlet->layout, hit, record);
 	perf_fetch_caller_regs(regs);
 	if (outlet->layout->source != TAPLINE_SOURCE_EVENT)
-		regs = place_sample(regs, hit, location_words(entry)[0]);
+		regs = place_sample(regs, hit, location_words(entry)[0], spare_frame);
 	perf_trace_run_bpf_submit(entry, size, context, outlet->call, 1, regs, counters, NULL);
 	return REGISTRY_RECORDED;
 }

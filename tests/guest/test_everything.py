@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Whatever can be probed is, with strings and stacks. That includes what tapline itself calls."""
+import re
 import shutil
 
-from demo import ProbeTest, read, traceable
+from demo import ProbeTest, read, symbol_table, traceable
 from harness import Trace, system, tapline, time_limit
 
 SLOW = True
@@ -12,6 +13,8 @@ BOOT_ARGS = "softlockup_panic=1"
 BATCH = 1000
 # Whatever is on the stack is taken for a pointer, so many reads fault.
 STRINGS = "$comm $caller:symstr +0($stack1):string +0($stack2):ustring"
+# At an exit, $stack would mean a kretprobe, and the kernel is slow to arm thousands of those.
+EXIT_STRINGS = "$comm $caller:symstr +0($caller):string +0($caller):ustring"
 # Processes, files, memory, signals, sockets and timers.
 WORKLOAD = """
     busybox sh -c 'echo x >/tmp/file; cat /tmp/file /proc/self/stat; rm /tmp/file' >/dev/null
@@ -29,13 +32,13 @@ class Everything(ProbeTest):
         self.assert_nothing_attached()
         return Trace(done.stdout, subcommand="record").summary
 
-    def record_every_function(self, suffix):
+    def record_every_function(self, suffix, fields):
         names = [name for name in traceable() if " " not in name and "ftrace_invalid" not in name]
         batches = len(names) // BATCH + 1
         probes = []
         for batch in range(batches):
             # Neighbours call each other, and an emulated CPU could not keep up with its timer.
-            probes += self.record(f"f {name}@all{suffix} {STRINGS}"
+            probes += self.record(f"f {name}@all{suffix} {fields}"
                                   for name in names[batch::batches])["probes"]
         self.assertGreaterEqual(len(probes), len(names))
         self.tell(probes, 1000)
@@ -47,15 +50,18 @@ class Everything(ProbeTest):
 
     @time_limit(3600)
     def test_every_entry(self):
-        self.record_every_function("")
+        self.record_every_function("", STRINGS)
 
     @time_limit(3600)
     def test_every_exit(self):
-        self.record_every_function("%return")
+        self.record_every_function("%return", EXIT_STRINGS)
         # Some kernel threads have gone to sleep in a function that was wrapped.
         if int(read("/sys/module/tapline/parameters/calls_in_flight")):
             system.pinned_modules.add("tapline")
 
     @time_limit(900)
     def test_all_tracepoints_at_once(self):
-        self.tell(self.record([f"t * {STRINGS}"])["probes"], 50)
+        probes = self.record([f"t * {STRINGS}"])["probes"]
+        in_the_kernel = set(re.findall(r" __traceiter_(\w+)\n", symbol_table()))
+        self.assertEqual(in_the_kernel - {probe["event"].split("/")[1] for probe in probes}, set())
+        self.tell(probes, 50)

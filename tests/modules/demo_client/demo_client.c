@@ -67,6 +67,8 @@ static void on_entry(void *data, const struct tapline_call *call)
 	atomic_long_inc(&alive(data)->entries);
 	/* A callback may call what it is on, even under a lock of its own. */
 	kfree(NULL);
+	if (in_nmi())
+		return;
 	raw_spin_lock_irqsave(&entry_lock, flags);
 	kfree(NULL);
 	raw_spin_unlock_irqrestore(&entry_lock, flags);
