@@ -16,7 +16,7 @@ from lttng_tools import Session
 from perf import Sampler
 
 PROBES = (
-    "t demo_tick name:string", "f demo_hit%return $retval", "demo_hits:demo_tick",
+    "t demo_tick name:string", "f demo_hit%return $retval", "irq:softirq_entry",
     "t sched_switch next->comm", "t cpuhp_enter", "sched:sched_wakeup",
     "f do_sys_openat2 filename:ustring", "f do_sys_openat2%return $retval",
     "f try_to_wake_up%return", "f hrtimer_interrupt%return", "f cpuhp_invoke_callback%return",

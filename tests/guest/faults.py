@@ -10,6 +10,8 @@ SLAB, PAGES, COPIES = (f"/sys/kernel/debug/fail{kind}"
                        for kind in ("slab", "_page_alloc", "_usercopy"))
 MODULE_AREA = (0xffffffffc0000000, 0xffffffffff000000)
 BUDGET = 10**9
+# The kernel shows one when vmalloc() fails. A report of a fault has a headline as well.
+BARE_STACK = "^Call Trace:$"
 
 
 def configure(kinds, settings):

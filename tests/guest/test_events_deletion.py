@@ -9,8 +9,8 @@ import subprocess
 import ftrace
 from demo import Like, attached, fire, read, rebuilt_demo_a
 from ftrace import TRACING, EventTest, append, define, disable, enable, event_file, values
-from harness import (GUEST, load_module, not_on, run, slow, smoke, tapline, time_limit, trace,
-                     unload_module, wait_until, write)
+from harness import (GUEST, SLOWDOWN, load_module, not_on, run, slow, smoke, tapline, time_limit,
+                     trace, unload_module, wait_until, write)
 
 POLL = "f:mine/poll demo_a:demo_poll n"
 # More than the deletions that an event's id is kept for.
@@ -221,7 +221,7 @@ class Endurance(DeletionTest):
                   for loop in loops]
         try:
             for _ in range(5):
-                done = run(["event_cycles", 100, POLL], status=None)
+                done = run(["event_cycles", 100 // SLOWDOWN, POLL], status=None)
                 self.assertRegex(done.stderr, "^$|cannot delete mine/poll")
                 wait_until(lambda: not tapline("del", "--all", status=None).returncode)
         finally:

@@ -35,6 +35,7 @@ class FailureTest(ftrace.EventTest):
 
     def setUp(self):
         super().setUp()
+        self.allow_kernel_log(faults.BARE_STACK)
         faults.prepare()
 
     def run_failing(self, n, *command):

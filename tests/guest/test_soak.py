@@ -70,6 +70,7 @@ class Soak(LttngTest):
 
     @time_limit(60 * MINUTES)
     def test_nothing_is_lost_leaked_or_reported(self):
+        self.allow_kernel_log(faults.BARE_STACK)
         faults.prepare(FAILING_PERCENT)
         self.addCleanup(faults.prepare)
         self.tally = collections.Counter()
