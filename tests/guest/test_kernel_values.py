@@ -42,8 +42,9 @@ class KernelValues(ProbeTest):
     @smoke
     def test_bitfields_unions_and_enums_of_the_network(self):
         # Not with -F: ksoftirqd may be the one to receive a packet.
+        header = "(iphdr)(skb->data)"
         self.assert_values({
-            "f ip_send_check iph->version iph->ihl if iph->protocol == 17": (4, 5),
+            f"t netif_rx {header}->version {header}->ihl if {header}->protocol == 17": (4, 5),
             "f tcp_connect sk->__sk_common.skc_daddr:x32": (Like("0x0?200007f"),),
             "t kfree_skb reason if reason == SKB_DROP_REASON_NO_SOCKET":
                 [("SKB_DROP_REASON_NO_SOCKET",)] * 2,
