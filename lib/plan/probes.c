@@ -5,6 +5,9 @@
 #include "plan/compiler.h"
 #include "util/cleanup.h"
 
+/* Of a line that fails while modules are coming and going. */
+#define MOST_TRIES 5
+
 /* What a line hooks: its sites, or its events. */
 struct hooks {
 	struct sites sites;
@@ -303,7 +306,14 @@ static int add_line(struct tapline_probes *probes, const struct origin *origin,
 int probes_add_line(struct tapline_probes *probes, const struct origin *origin,
 		    const char *const *extras, struct tapline_error **error)
 {
-	return add_line(probes, origin, extras, NULL, error);
+	for (int tries = 1;; tries++) {
+		int err = add_line(probes, origin, extras, NULL, error);
+
+		if (!err || tries == MOST_TRIES || !target_forget_if_changed(probes->target))
+			return err;
+		if (error)
+			tapline_error_destroy(TAKE(*error));
+	}
 }
 
 int probes_add_line_at(struct tapline_probes *probes, const struct origin *origin,

@@ -39,6 +39,8 @@ struct tapline_target {
 	struct objects loaded; /* as of the last target_refresh() */
 	struct objects files; /* each owns its file */
 	struct objects departed; /* results may still point into their types */
+	size_t arrivals; /* refreshes that found a new module */
+	unsigned long long uevents; /* the kernel's count of them, before the last of those */
 	struct symbols *symbols;
 	struct symbol_table btf_symbols; /* the kernel's, when all there is to go by is BTF */
 	struct installed *installed;

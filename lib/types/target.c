@@ -183,10 +183,12 @@ static int count_module(char *line, size_t length, void *context)
 {
 	struct census *census = context;
 	struct arena *arena = &census->target->arena;
-	char name[64], size[24], address[24], identity[48];
+	char name[64], size[24], state[16], address[24], identity[48];
 	struct object *object;
 
-	if (!length || sscanf(line, "%63s %23s %*s %*s %*s %23s", name, size, address) != 3)
+	if (!length ||
+	    sscanf(line, "%63s %23s %*s %*s %15s %23s", name, size, state, address) != 4 ||
+	    !strcmp(state, "Unloading"))
 		return 0;
 	snprintf(identity, sizeof(identity), "%s %s", size, address);
 	object = target_loaded_module(census->target, name);
@@ -215,6 +217,11 @@ static int retire_departed(struct tapline_target *target, const struct objects *
 	return 0;
 }
 
+static unsigned long long count_uevents(void)
+{
+	return strtoull(first_line("/sys/kernel/uevent_seqnum").text, NULL, 10);
+}
+
 int target_refresh(struct tapline_target *target, struct tapline_error **error)
 {
 	struct census census = { .target = target };
@@ -235,8 +242,25 @@ int target_refresh(struct tapline_target *target, struct tapline_error **error)
 	target->loaded = census.loaded;
 	if (!census.has_newcomer)
 		return 0;
+	target->arrivals++;
+	target->uevents = count_uevents();
 	traceable_destroy(TAKE(target->traceable));
 	return symbols_reload(target->symbols, error);
+}
+
+bool target_forget_if_changed(struct tapline_target *target)
+{
+	size_t changes = target->arrivals + target->departed.count;
+
+	if (!target->arrivals)
+		return false;
+	/* A module that went and came back may look the same, but each time it sends a uevent. */
+	if (count_uevents() == target->uevents &&
+	    (target_refresh(target, NULL) || changes == target->arrivals + target->departed.count))
+		return false;
+	for (size_t i = 0; i < target->loaded.count; i++)
+		target->loaded.items[i]->identity = "";
+	return true;
 }
 
 /* Reads a module's file, unless that was done before. */

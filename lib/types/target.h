@@ -12,6 +12,12 @@
 #include "types/abi.h"
 #include "util/error.h"
 
+/*
+ * What is known of a module is read from several files, and one that comes or goes meanwhile may
+ * be missing from some. If any may have, this has them read again, and returns true.
+ */
+bool target_forget_if_changed(struct tapline_target *target);
+
 /* False for one made from a BTF file, whose places hold no addresses and can never be armed. */
 bool target_is_live(const struct tapline_target *target);
 enum arch target_arch(const struct tapline_target *target);

@@ -1,13 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 """Probes find modules, their types, and follow them as they come and go."""
 import gzip
+import json
 import lzma
+import os
+import re
+import signal
 import subprocess
 
 from demo import (ProbeTest, attached, fire, kernel_hooks, module_image, read, rebuilt_demo_a,
                   without_sections)
 from harness import (SLOWDOWN, load_module, run, slow, smoke, tapline, time_limit, trace,
-                     unload_module)
+                     unload_module, wait_until)
 
 FOLLOWERS = ("f:f demo_a:demo_poll n", "t:t demo_a:demo_a_polled n", "p:p demo_a:demo_poll n",
              "r:r demo_a:demo_poll n", "f:x demo_a:demo_poll%return n")
@@ -153,6 +157,21 @@ class Lifetimes(ModuleTest):
         fire("demo_a", "poll 21")
         self.assertEqual(tracer.stop().fields(), [{"twice": 42}])
         run(["rmmod", "demo_a"])
+
+    def test_a_module_that_goes_while_it_is_looked_up_is_waited_for(self):
+        self.load_module("demo_a")
+        log = self.scratch("strace", "")
+        pause = ["strace", "-Do", log, "-P", "/proc/kallsyms", "-einject=openat:signal=STOP"]
+        check = self.start("--wait", "f demo_a:demo_poll n", subcommand="check", prefix=pause,
+                           wait=False)
+        wait_until(lambda: "stopped by SIGSTOP" in read(log), "tapline to open kallsyms")
+        unload_module("demo_a")
+        # Reading on under strace would take minutes.
+        strace, = re.findall(r"TracerPid:\t([1-9]\d*)", read(f"/proc/{check.pid}/status"))
+        os.kill(int(strace), signal.SIGKILL)
+        check.send_signal(signal.SIGCONT)
+        self.assertEqual(check.process.wait(), 0, check.stderr)
+        self.assertTrue(json.loads(read(check.output))["waiting"])
 
     def test_a_module_that_never_comes_leaves_nothing(self):
         self.assertEqual(trace("--wait", *FOLLOWERS, command=["true"]).summary["hits"], 0)

@@ -27,7 +27,7 @@ LTTNG = ("tests/modules/demo_lttng",)
 
 MINUTES = int(os.environ.get("SOAK_MINUTES", 30))
 SEED = int(os.environ.get("SOAK_SEED", 1))
-ROUND_MINUTES = min(MINUTES, 10)
+ROUND_MINUTES = min(MINUTES, 30)
 FAILING_PERCENT = 2
 
 

@@ -72,8 +72,10 @@ def tracefs(test):
     tapline("add", f"t:witness/tracefs demo_tick {FIELDS} {RARE}")
     ftrace.clear()
     ftrace.enable("witness/tracefs")
-    yield
-    ftrace.disable("witness/tracefs")
+    try:
+        yield
+    finally:
+        ftrace.disable("witness/tracefs")
     assert_accounted(test, counters("witness/tracefs"), numbers_in(ftrace.values()))
 
 
