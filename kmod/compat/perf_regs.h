@@ -36,7 +36,8 @@ static inline void perf_regs_enter_function(struct pt_regs *regs, const struct f
 /* The chain starts with the first return address that lies at @limit or above. */
 static inline void perf_regs_skip_frames(struct pt_regs *regs, unsigned long limit)
 {
-	regs->sp = limit;
+	/* With frame pointers the kernel compares the record, which starts a word lower. */
+	regs->sp = IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER) ? limit - sizeof(long) : limit;
 }
 
 /*

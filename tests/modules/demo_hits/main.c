@@ -112,12 +112,18 @@ static int run_leak(const struct demo_argument *argument)
 }
 
 static const struct demo_command commands[] = {
-	{ "task", demo_run_task },     { "softirq", demo_run_softirq },
-	{ "irq", demo_run_irq },       { "nmi", demo_run_nmi },
-	{ "nested", demo_run_nested }, { "reset", run_reset },
-	{ "clock", run_clock },	       { "nap", run_nap },
-	{ "recurse", run_recurse },    { "park", demo_run_park },
-	{ "wake", demo_run_wake },     { "leak", run_leak },
+	{ "task", demo_run_task },
+	{ "softirq", demo_run_softirq },
+	{ "irq", demo_run_irq },
+	{ "nmi", demo_run_nmi },
+	{ "nested", demo_run_nested },
+	{ "reset", run_reset },
+	{ "clock", run_clock },
+	{ "nap", run_nap },
+	{ "recurse", run_recurse },
+	{ "park", demo_run_park },
+	{ "wake", demo_run_wake },
+	{ "leak", run_leak },
 	{},
 };
 
