@@ -177,6 +177,16 @@ class Lifetimes(ExitsTest):
         unload_module("tapline")
 
     @smoke
+    def test_calls_that_a_task_makes_as_it_exits_are_counted_out_once(self):
+        # tapline takes a stack there, and with two probes the tracepoint calls its iterator.
+        names = {"__traceiter_sched_process_exit", "stack_trace_save", "arch_stack_walk"}
+        result = trace("t sched_process_exit",
+                       *[f"f {name}%return" for name in names & set(traceable())],
+                       command="/bin/true; /bin/true")
+        self.assertTrue(result.named("__traceiter_sched_process_exit__exit"))
+        wait_until_unpinned()
+
+    @smoke
     def test_tasks_that_exit_inside_do_not_pin_tapline(self):
         result = trace("f do_group_exit%return", "f do_exit%return", "f:in do_exit",
                        command="/bin/true; /bin/true; exit 0")

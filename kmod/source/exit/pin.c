@@ -7,6 +7,7 @@
 #include <linux/workqueue.h>
 
 #include "control/control.h"
+#include "plan/value.h"
 #include "source/exit/exit.h"
 
 #define POLL_PERIOD (HZ / 4)
@@ -50,12 +51,18 @@ static void task_exiting(void *data)
 {
 	unsigned long entries[EXIT_FRAMES];
 	unsigned int count;
+	int start;
 
 	/* That unwinder also reports calls that are over. */
 	if (!READ_ONCE(pinned) || IS_ENABLED(CONFIG_UNWINDER_GUESS))
 		return;
 	count = stack_trace_save(entries, ARRAY_SIZE(entries), 0);
-	this_cpu_sub(calls_in_flight, count - trampoline_hide(entries, count));
+	/* The unwinder's own functions may be wrapped too, and they have returned. */
+	start = stack_find(entries, count, _RET_IP_, _RET_IP_ + 1);
+	if (start < 0)
+		return;
+	count -= start;
+	this_cpu_sub(calls_in_flight, count - trampoline_hide(entries + start, count));
 }
 
 /* NULL if task_exiting(), which ignores the arguments as they vary, cannot be called. */
