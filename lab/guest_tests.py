@@ -60,17 +60,18 @@ def run_boot(builder: Builder, guest: Guest, names: list[str], scope: str, out: 
     results.unlink(missing_ok=True)
     command = f"cd tests/guest && exec python3 -BuS -m harness {scope} {shlex.join(names)}"
     try:
-        finished = guest.run(builder, command, out) == 0
+        status = guest.run(builder, command, out)
+        mishap = f"the harness exited with {status}" if status else ""
     except GuestFailure as failure:
         progress(str(failure))
-        finished = False
+        mishap = failure.brief
     lines = results.read_text().splitlines() if results.exists() else []
     outcomes = [line.partition(" ")[::2] for line in lines]
     tally.add(sum(word == "passed" for word, _ in outcomes),
               [f"{guest.kernel}: {name}" for word, name in outcomes if word == "failed"])
-    if not finished or lines[-1:] != ["finished"]:
+    if mishap or lines[-1:] != ["finished"]:
         during = f" during {outcomes[-1][1]}" if outcomes and outcomes[-1][0] == "started" else ""
-        tally.add(0, [f"{guest.kernel}: no verdict: the run ended{during}"])
+        tally.add(0, [f"{guest.kernel}: no verdict{during}: {mishap or 'the run ended'}"])
 
 
 def jobs(builder: Builder, guest: Guest, names: list[str], scope: str, tally: Tally,

@@ -17,6 +17,7 @@ from typing import IO
 from . import kernels, lttng, qemu, roots, sources
 from .build import Builder
 from .catalog import KERNELS, ROOTS
+from .console import first_complaint
 from .host import CHECKOUT, LabError, make_image, progress
 from .kernels import UnpackedKernel
 
@@ -33,6 +34,11 @@ BOOT_ATTEMPTS = 3
 
 class GuestFailure(LabError):
     """The guest crashed or hung, so the command has no status."""
+
+    def __init__(self, problem: str, log: str) -> None:
+        tail = "\n".join(log.splitlines()[-CONSOLE_LINES_SHOWN:])
+        super().__init__(f"the guest {problem}; its console ends:\n{tail}")
+        self.brief = "\n    ".join([f"the guest {problem}", *first_complaint(log)])
 
 
 @dataclass(frozen=True)
@@ -110,8 +116,7 @@ class Guest:
         status = out / ".status"
         if not problem and status.exists() and status.stat().st_size:
             return int(status.read_text())
-        tail = "\n".join(log.splitlines()[-CONSOLE_LINES_SHOWN:])
-        raise GuestFailure(f"the guest {problem or 'crashed'}; its console ends:\n{tail}")
+        raise GuestFailure(problem or "crashed", log)
 
 
 def relay(source: IO[bytes], label: str) -> None:
