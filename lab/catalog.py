@@ -46,8 +46,7 @@ ROOTS = {
     "peers": Root("trixie", "amd64", GUEST_PACKAGES + PEER_PACKAGES),
     "dkms": Root("bookworm", "amd64", GUEST_PACKAGES + ("dkms", "dpkg", "openssl", "pkgconf")),
     "promtool": Root("trixie", "amd64", ("promtool",)),
-    # Debian 12's QEMU can go on running code that another vCPU has just patched, and the stale
-    # breakpoint then crashes a guest that is hooking or unhooking under load.
+    # Under Debian 12's, a test that hooks a busy tracepoint dies of a stale breakpoint.
     "qemu": Root("trixie", "amd64", ("qemu-system-x86", "qemu-system-arm")),
     "gcc-14": Root("trixie", "amd64", ("gcc-14", "binutils", "pahole", "libssl3t64")),
 }

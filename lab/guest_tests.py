@@ -19,6 +19,8 @@ from .tally import Tally
 
 TESTS = CHECKOUT / "tests/guest"
 CHECKING_ARGUMENTS = "slub_debug=FZP"
+# Only a crash that is QEMU's own fault earns another.
+ATTEMPTS = 3
 SETTINGS = ("BOOT_ARGS", "CPUS", "GUESTS", "LTTNG", "ROOT", "SELFTESTS", "SLOW")
 
 
@@ -54,22 +56,34 @@ def plan_boots(guest: Guest, names: list[str], scope: str) -> dict[Guest, list[s
     return boots
 
 
+def read_outcomes(results: Path) -> list[tuple[str, str]]:
+    lines = results.read_text().splitlines() if results.exists() else []
+    return [line.partition(" ")[::2] for line in lines]
+
+
+def run_harness(builder: Builder, guest: Guest, command: str, out: Path) -> str:
+    """Returns what kept the harness from ending well, if anything."""
+    for attempts_left in reversed(range(ATTEMPTS)):
+        (out / "results").unlink(missing_ok=True)
+        try:
+            status = guest.run(builder, command, out)
+            break
+        except GuestFailure as failure:
+            progress(str(failure))
+            has_failed = any(word == "failed" for word, _ in read_outcomes(out / "results"))
+            if has_failed or not failure.is_emulators_fault or not attempts_left:
+                return failure.brief
+    return f"the harness exited with {status}" if status else ""
+
+
 def run_boot(builder: Builder, guest: Guest, names: list[str], scope: str, out: Path,
              tally: Tally) -> None:
-    results = out / "results"
-    results.unlink(missing_ok=True)
     command = f"cd tests/guest && exec python3 -BuS -m harness {scope} {shlex.join(names)}"
-    try:
-        status = guest.run(builder, command, out)
-        mishap = f"the harness exited with {status}" if status else ""
-    except GuestFailure as failure:
-        progress(str(failure))
-        mishap = failure.brief
-    lines = results.read_text().splitlines() if results.exists() else []
-    outcomes = [line.partition(" ")[::2] for line in lines]
+    mishap = run_harness(builder, guest, command, out)
+    outcomes = read_outcomes(out / "results")
     tally.add(sum(word == "passed" for word, _ in outcomes),
               [f"{guest.kernel}: {name}" for word, name in outcomes if word == "failed"])
-    if mishap or lines[-1:] != ["finished"]:
+    if mishap or outcomes[-1:] != [("finished", "")]:
         during = f" during {outcomes[-1][1]}" if outcomes and outcomes[-1][0] == "started" else ""
         tally.add(0, [f"{guest.kernel}: no verdict{during}: {mishap or 'the run ended'}"])
 

@@ -17,7 +17,7 @@ from typing import IO
 from . import kernels, lttng, qemu, roots, sources
 from .build import Builder
 from .catalog import KERNELS, ROOTS
-from .console import first_complaint
+from .console import died_of_stale_breakpoint, first_complaint
 from .host import CHECKOUT, LabError, make_image, progress
 from .kernels import UnpackedKernel
 
@@ -36,6 +36,9 @@ class GuestFailure(LabError):
     """The guest crashed or hung, so the command has no status."""
 
     def __init__(self, problem: str, log: str) -> None:
+        self.is_emulators_fault = died_of_stale_breakpoint(log)
+        if self.is_emulators_fault:
+            problem = "crashed on a breakpoint that QEMU had failed to take away"
         tail = "\n".join(log.splitlines()[-CONSOLE_LINES_SHOWN:])
         super().__init__(f"the guest {problem}; its console ends:\n{tail}")
         self.brief = "\n    ".join([f"the guest {problem}", *first_complaint(log)])

@@ -1,8 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What the last lines of a test run say of a guest that has died."""
+"""What the lab makes of a guest that has died."""
+import contextlib
+import io
+import tempfile
 import unittest
+from pathlib import Path
 
+from lab.guest_tests import run_boot
 from lab.machine import GuestFailure
+from lab.tally import Tally
 
 BOOT = "[    0.036000] tsc: Unable to calibrate against PIT\n"
 WARNING = """\
@@ -15,6 +21,12 @@ WARNING = """\
 [   80.100006]  vfs_write+0x3/0x40
 [   80.100007] Kernel panic - not syncing: kernel: panic_on_warn set ...
 """
+STALE = """\
+[   92.280000] Oops: int3: 0000 [#1] PREEMPT_RT SMP NOPTI
+[   92.280001] RIP: 0010:sched_balance_rq+0xaf1/0xee0
+[   92.280002] Code: 85 d2 0f 85 5a 02 00 00 0f <1f> 44 00 00 83 7c 24 34 02
+"""
+PRESENT = STALE.replace("0f <1f>", "cc <1f>")
 
 
 class Brief(unittest.TestCase):
@@ -25,3 +37,44 @@ class Brief(unittest.TestCase):
 
     def test_a_silent_hang_has_no_complaint(self):
         self.assertEqual(GuestFailure("hung", BOOT).brief, "the guest hung")
+
+
+class ScriptedGuest:
+    """Each boot leaves its results, and then dies with its log if it has one."""
+    kernel = "scripted"
+
+    def __init__(self, boots):
+        self.boots = list(boots)
+
+    def run(self, builder, command, out):
+        results, log = self.boots.pop(0)
+        with (out / "results").open("a") as file:
+            file.write(results)
+        if log:
+            raise GuestFailure("crashed", BOOT + log)
+        return 0
+
+
+class Attempts(unittest.TestCase):
+    CUT_SHORT = "passed a\nstarted b\n"
+    WHOLE = ("passed a\npassed b\nfinished\n", None)
+
+    def judge(self, *boots):
+        guest, tally = ScriptedGuest(boots), Tally()
+        with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(io.StringIO()):
+            run_boot(None, guest, [], "all", Path(out), tally)
+        return len(boots) - len(guest.boots), tally.passed, len(tally.failures)
+
+    def test_a_stale_breakpoint_earns_another_boot(self):
+        for log in STALE, STALE.replace("Oops: ", ""):
+            self.assertEqual(self.judge((self.CUT_SHORT, log), self.WHOLE), (2, 2, 0))
+
+    def test_but_not_for_ever(self):
+        self.assertEqual(self.judge(*[(self.CUT_SHORT, STALE)] * 3, self.WHOLE), (3, 1, 1))
+
+    def test_any_other_crash_stands(self):
+        for log in PRESENT, WARNING, WARNING + STALE:
+            self.assertEqual(self.judge((self.CUT_SHORT, log), self.WHOLE), (1, 1, 1))
+
+    def test_a_failure_before_the_crash_stands(self):
+        self.assertEqual(self.judge(("failed a\nstarted b\n", STALE), self.WHOLE), (1, 0, 2))
