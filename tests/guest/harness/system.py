@@ -80,6 +80,14 @@ def lockdep_is_on():
         return re.search(r"debug_locks: +1", file.read()) is not None
 
 
+def unwound_in_a_task_switch(texts):
+    """An NMI can come after the stack is switched and before current is. Whoever asks for a stack
+    then, the frame pointer unwinder warns, and its dump ends with the NMI's own stack."""
+    dump = "".join(text for text in texts if re.match(r"\w{16}: \w{16} \(", text))
+    return "(end_repeat_nmi+" in dump and not re.search(
+        r"\((entry_SYSCALL|asm_|ret_from_fork|common_startup)", dump)
+
+
 class KernelLog:
     """Reads on from where it last stopped."""
 
@@ -106,6 +114,9 @@ class KernelLog:
             yield int(header.split(",")[0]) % 8, text.split("\n")[0]
 
     def complaints(self, allowed=()):
-        return [text for level, text in self.read()
+        lines = list(self.read())
+        if unwound_in_a_task_switch(text for _, text in lines):
+            allowed = (*allowed, "^WARNING: kernel stack regs at .* has bad 'bp' value")
+        return [text for level, text in lines
                 if (level <= self.ERROR_LEVEL or self.TROUBLE.search(text))
                 and not any(re.search(pattern, text) for pattern in (self.HARMLESS, *allowed))]
