@@ -57,7 +57,9 @@ class Loading(ProbeTest):
         self.assertEqual(run("modinfo -F depends widget").stdout, "tapline_lttng\n")
         plain = f"{WITHOUT_LTTNG}/widget.ko"
         self.assertEqual(run(["modinfo", "-F", "depends", plain]).stdout, "\n")
-        self.assertNotRegex(run(["modprobe", "--dump-modversions", plain]).stdout, "tapline|lttng")
+        run(["insmod", plain])
+        self.addCleanup(unload_module, "widget")
+        self.assertEqual(glob.glob("/sys/module/*/holders/widget"), [])
 
 
 class Sessions(LttngTest):
