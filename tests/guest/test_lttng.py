@@ -75,9 +75,10 @@ class Sessions(LttngTest):
         self.assertEqual(listed("gauge"), GAUGES)
         whole = self.record("gauge_*")
         some = self.session()
-        some("enable-event", "gauge_arrays", "--filter", 'full == "four" && fixed[1] == -3 && '
-             'name == "sensor*" && readings[2] == -2 && last == 103')
-        some("enable-event", "gauge_integers,gauge_odd", "--filter", "tiny < 0 && byte == 254")
+        # Not &&: lttng-modules 2.13 leaks an object for each one that it validates.
+        some("enable-event", "gauge_arrays", "--filter", '(full == "four") & (fixed[1] == -3) & '
+             '(name == "sensor*") & (readings[2] == -2) & (last == 103)')
+        some("enable-event", "gauge_integers,gauge_odd", "--filter", "(tiny < 0) & (byte == 254)")
         some.start()
         fire("demo_lttng", "all")
         self.assertEqual(some.finish(), [INTEGERS, FULL_ARRAYS])
