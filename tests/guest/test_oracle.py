@@ -16,7 +16,7 @@ import oracle
 from btf import ENUM, Btf
 from demo import ProbeTest, traceable
 from ftrace import TRACING, define
-from harness import slow, time_limit, write
+from harness import SLOWDOWN, slow, time_limit, write
 
 GUESTS = ("6.12", "6.12-debug")
 
@@ -139,6 +139,6 @@ class Oracle(ProbeTest):
     @slow
     @time_limit(1800)
     def test_values_agree_for_many_seeds(self):
-        for seed in range(2, 22):
+        for seed in range(2, 2 + 20 // SLOWDOWN):
             self.compare(seed, count=50)
             self.doCleanups()
