@@ -5,7 +5,7 @@ import os
 import random
 import re
 
-from harness import SLOWDOWN, GUEST, TestCase, run, slow, time_limit
+from harness import GUEST, SLOWDOWN, TestCase, run, slow, time_limit
 
 GUESTS = ("6.12", "6.12-debug", "7.3")
 WRITER = ["python3", "-BS", os.path.join(os.path.dirname(__file__), "dynamic_events.py")]

@@ -177,6 +177,7 @@ class Modules(FailureTest):
         self.assertGreaterEqual(result.summary["recorded"] + failed, 3 * polls)
 
     def test_tapline_loads_whole_or_not_at_all(self):
+        self.allow_kernel_log(r"^kobject: kobject_add_internal failed for tapline \(error: -12 ")
         self.addCleanup(load_module, "tapline")
         for n in faults.each_allocation():
             unload_module("tapline")
