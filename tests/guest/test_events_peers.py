@@ -63,7 +63,8 @@ class Peers(EventTest):
         samples = run("perf script -F event,ip,sym").stdout.strip().split("\n\n")
         chains = [re.findall(r"(?m)^\s+[0-9a-f]+ (\S+)", sample) for sample in samples]
         self.assertEqual(chains[0][0], "demo_inspect")
-        self.assertEqual(chains[1][:4],
+        # On some kernels perf names the return address after the label that is there.
+        self.assertEqual([name.removesuffix("_return") for name in chains[1][:4]],
                          ["demo_inner", "demo_middle", "tapline_trampoline", "demo_outer"])
         self.assertEqual(chains[2][0], "demo_outer")
 
