@@ -27,6 +27,7 @@ KERNEL_ARGUMENTS = ("tapline_lab=1 hostname=guest loglevel=5 panic_on_warn=1 oop
                     "no_timer_check tsc=reliable cryptomgr.notests=1 printk.devkmsg=on")
 CONSOLE_LINES_SHOWN = 100
 # On a busy host, an emulated CPU now and then comes up with no working timer, and the boot stalls.
+# QEMU 10.0 can also abort early in a boot, on an assertion in iotlb_to_section().
 BOOT_SECONDS = 120
 DEBUG_BOOT_SECONDS = 400
 BOOT_ATTEMPTS = 3
@@ -108,11 +109,11 @@ class Guest:
                                  interactive)]
         seconds = DEBUG_BOOT_SECONDS if KERNELS[self.kernel].config else BOOT_SECONDS
         for attempt in range(BOOT_ATTEMPTS):
-            progress(f"booting Linux {kernel.release}" + " again, as it stalled" * bool(attempt))
+            progress(f"booting Linux {kernel.release}" + " again" * bool(attempt))
             (out / ".watchdog").write_text(str(seconds))
             problem = supervise(command, interactive, self.timeout, out / ".watchdog", self.label)
             # Nothing of ours has run before that file appears, so trying again hides no fault.
-            if problem != "hung" or (out / ".booted").exists():
+            if problem not in ("hung", "could not be run") or (out / ".booted").exists():
                 break
         log = console.read_text(errors="replace") if console.exists() else ""
         (out / "console.log").write_text(log)

@@ -116,7 +116,7 @@ def unload_our_modules(reporter):
         if system.IS_DEBUG:
             leaks = system.leaks()
             assert not leaks, f"kmemleak reports:\n{leaks[:20000]}"
-            assert system.lockdep_is_on(), "lockdep has switched itself off"
+            assert not system.lockdep_gave_up(), "lockdep has switched itself off"
     except AssertionError:
         reporter.problems.append(traceback.format_exc())
     reporter.conclude(name, counts=False)

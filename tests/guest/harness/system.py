@@ -74,10 +74,10 @@ def leaks():
     return report
 
 
-def lockdep_is_on():
-    """It gives up after its first report, and when its tables are full."""
-    with open("/proc/lockdep_stats") as file:
-        return re.search(r"debug_locks: +1", file.read()) is not None
+def lockdep_gave_up():
+    """After its first report, or with its tables full. A proprietary module stops it too."""
+    with open("/proc/lockdep_stats") as stats, open("/proc/sys/kernel/tainted") as taints:
+        return not re.search(r"debug_locks: +1", stats.read()) and not int(taints.read()) & 1
 
 
 def unwound_in_a_task_switch(texts):
