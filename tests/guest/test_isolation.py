@@ -14,7 +14,8 @@ from recordings import Recorder
 # The last two stop periodic work, which on a slow machine would fall into every window.
 BOOT_ARGS = ("nohz_full=1 isolcpus=domain,managed_irq,1 rcu_nocbs=1 irqaffinity=0 tsc=reliable "
              "sysctl.vm.stat_interval=3600 transparent_hugepage=never")
-GUESTS = ("6.1", "6.12", "6.12-debug", "6.12-rt", "7.3")
+# On the debug kernel, RCU interrupts such a busy CPU twice a second even without tapline.
+GUESTS = ("6.1", "6.12", "6.12-rt", "7.3")
 
 # A window has at least this many hits, and steps of the reader.
 HITS = 2000
