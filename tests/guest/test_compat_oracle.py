@@ -5,9 +5,10 @@ import os
 import random
 import re
 
-from harness import GUEST, SLOWDOWN, TestCase, run, slow, time_limit
+from harness import GUEST, TestCase, run, slow, time_limit
 
-GUESTS = ("6.12", "6.12-debug", "7.3")
+# Not the debug kernel: its own parser leaks on some of these lines.
+GUESTS = ("6.12", "7.3")
 WRITER = ["python3", "-BS", os.path.join(os.path.dirname(__file__), "dynamic_events.py")]
 
 
@@ -137,11 +138,11 @@ class Dialect(TestCase):
     @slow
     @time_limit(1800)
     def test_random_fields_are_taken_or_refused_as_in_the_kernel(self):
-        dice, count = random.Random(1), 150 // SLOWDOWN
-        outcomes = list(both_outcomes([[random_line(dice)] for _ in range(count)]))
+        dice = random.Random(1)
+        outcomes = list(both_outcomes([[random_line(dice)] for _ in range(150)]))
         self.assert_no([f"{writes}: {kernel['listing'] or kernel['log'][:1]!r}, "
                         f"but {ours['listing'] or ours['log'][:1]!r}"
                         for writes, kernel, ours in outcomes
                         if kernel["listing"] != ours["listing"]
                         and not is_unchecked_in_kernel(ours)])
-        self.assertTrue(0.1 < sum(bool(ours["listing"]) for _, _, ours in outcomes) / count < 0.9)
+        self.assertTrue(15 < sum(bool(ours["listing"]) for _, _, ours in outcomes) < 135)

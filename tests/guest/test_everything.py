@@ -63,5 +63,7 @@ class Everything(ProbeTest):
     def test_all_tracepoints_at_once(self):
         probes = self.record([f"t * {STRINGS}"])["probes"]
         in_the_kernel = set(re.findall(r" __traceiter_(\w+)\n", symbol_table()))
-        self.assertEqual(in_the_kernel - {probe["event"].split("/")[1] for probe in probes}, set())
+        # An event's name gets an underscore before a leading digit.
+        probed = {re.sub(r"^.*/(_(?=\d))?", "", probe["event"]) for probe in probes}
+        self.assertEqual(in_the_kernel - probed, set())
         self.tell(probes, 50)

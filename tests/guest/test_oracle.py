@@ -93,6 +93,10 @@ class Oracle(ProbeTest):
         if field.type.kind == ENUM and not field.cast:
             # It reads every enum as an s32, packed and unsigned ones too.
             return value % 2**(8 * field.type.size)
+        if field.expression.startswith("$arg") and not field.cast:
+            # It gives $argN no type, and prints the whole register.
+            return int.from_bytes(value.to_bytes(8, "little")[:field.type.size], "little",
+                                  signed=bool(self.btf.is_signed(field.type)))
         return value
 
     def our_value(self, field, value):
