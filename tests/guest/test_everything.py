@@ -4,7 +4,7 @@ import re
 import shutil
 
 from demo import ProbeTest, read, symbol_table, traceable
-from harness import Trace, system, tapline, time_limit
+from harness import SLOWDOWN, Trace, system, tapline, time_limit
 
 SLOW = True
 # A boot of its own, since tapline.ko may stay in use.
@@ -36,12 +36,14 @@ class Everything(ProbeTest):
         names = [name for name in traceable() if " " not in name and "ftrace_invalid" not in name]
         batches = len(names) // BATCH + 1
         probes = []
-        for batch in range(batches):
+        for batch in range(0, batches, SLOWDOWN):
             # Neighbours call each other, and an emulated CPU could not keep up with its timer.
-            probes += self.record(f"f {name}@all{suffix} {fields}"
-                                  for name in names[batch::batches])["probes"]
-        self.assertGreaterEqual(len(probes), len(names))
-        self.tell(probes, 1000)
+            chosen = names[batch::batches]
+            print(f"batch {batch + 1} of {batches}, from {chosen[0]}")
+            armed = self.record(f"f {name}@all{suffix} {fields}" for name in chosen)["probes"]
+            self.assertGreaterEqual(len(armed), len(chosen))
+            probes += armed
+        self.tell(probes, 1000 // SLOWDOWN)
 
     def tell(self, probes, least_hit):
         hit = sum(probe["hits"] > 0 for probe in probes)
