@@ -26,6 +26,9 @@ PROBES = (
 SOURCES = ("t demo_tick", "f demo_hit", "p demo_hit", "f demo_hit%return")
 # Hits come on all three, and the last comes and goes.
 STEADY_CPUS, FICKLE_CPU = (0, 1), 2
+# tapline's own, and those of exec and the dynamic loader. Their allocations fail too when a
+# module is on the stack, as it is in a function whose exit is probed.
+STARVED_STATUSES = (1, 126, 127)
 
 
 def hits(choices):
@@ -74,7 +77,7 @@ def mistreat(choices, *arguments):
         output, errors = process.communicate()
     if process.returncode == -9 and fate == "killed":
         return fate, None
-    if process.returncode == 1 and prefix and re.search("(?i)memory", errors):
+    if process.returncode in STARVED_STATUSES and prefix and re.search("(?i)memory", errors):
         return "starved", None
     assert not process.returncode, f"{arguments} exited with {process.returncode}:\n{errors}"
     return "whole", output
