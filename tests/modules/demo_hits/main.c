@@ -11,7 +11,7 @@
  *   recurse N   demo_recurse(N), which goes down to 0
  *   park N      returns once N new threads are asleep in demo_sleep()
  *   wake        returns once they have all left it
- *   leak N      allocates N times and forgets it
+ *   leak N      allocates N blocks that look leaked until the module goes
  */
 #include <linux/delay.h>
 #include <linux/slab.h>
@@ -101,14 +101,33 @@ static int run_recurse(const struct demo_argument *argument)
 	return 0;
 }
 
+/* A list whose links are inverted, so that kmemleak cannot follow them. */
+static unsigned long hidden_blocks = ~0UL;
+
 static int run_leak(const struct demo_argument *argument)
 {
 	long i;
 
-	for (i = 0; i < argument->number; i++)
-		if (!kzalloc(100, GFP_KERNEL))
+	for (i = 0; i < argument->number; i++) {
+		unsigned long *block = kzalloc(100, GFP_KERNEL);
+
+		if (!block)
 			return -ENOMEM;
+		*block = hidden_blocks;
+		hidden_blocks = ~(unsigned long)block;
+	}
 	return 0;
+}
+
+/* A stale pointer can keep one out of a report, and it would then turn up in a later one. */
+static void free_hidden_blocks(void)
+{
+	while (~hidden_blocks) {
+		unsigned long *block = (unsigned long *)~hidden_blocks;
+
+		hidden_blocks = *block;
+		kfree(block);
+	}
 }
 
 static const struct demo_command commands[] = {
@@ -144,6 +163,7 @@ static void __exit demo_hits_exit(void)
 	demo_control_destroy();
 	demo_run_wake(NULL);
 	demo_contexts_destroy();
+	free_hidden_blocks();
 }
 
 module_init(demo_hits_init);
