@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What plan/ and ring/ need from their surroundings. They build as parts of ordinary programs
- * too, for tests and fuzzers, which then supply the same names.
+ * What run/, the ring and the statistics need from their surroundings. They build as parts of
+ * ordinary programs too, for tests and fuzzers, which then supply the same names.
  */
 #ifndef TAPLINE_ENV_H
 #define TAPLINE_ENV_H
@@ -18,16 +18,12 @@
 #include <linux/preempt.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <linux/stacktrace.h>
 #include <linux/string.h>
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 #include <asm/local64.h>
 
 #include "compat/arch.h"
-
-/* Takes the exit trampoline out of a stack trace. Returns how many entries are left. */
-unsigned int trampoline_hide(unsigned long *entries, unsigned int count);
 #else
 #include "kernel_shim.h"
 #endif

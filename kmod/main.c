@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
-#include "client/client.h"
+#include "sink/callback/client.h"
 #include "control/control.h"
 #include "device/device.h"
-#include "plan/hit.h"
+#include "run/hit.h"
 #include "source/source.h"
-#include "tracefs/tracefs.h"
+#include "sink/registry/tracefs/tracefs.h"
 
 /* Started in this order, and stopped in the other. The device is last: it lets users in. */
 static const struct {
@@ -15,6 +15,7 @@ static const struct {
 } parts[] = {
 	/* What the others stand on. */
 	{ hit_init, hit_exit },
+	{ tracepoint_source_init, NULL },
 	{ event_source_init, event_source_exit },
 	{ NULL, exit_source_exit },
 	{ arm_init, arm_exit },
@@ -27,7 +28,8 @@ static const struct {
 static void stop_parts(size_t count)
 {
 	while (count--)
-		parts[count].stop();
+		if (parts[count].stop)
+			parts[count].stop();
 }
 
 static int __init tapline_init(void)

@@ -100,7 +100,7 @@ static void notify_owner(struct owner *owner, const struct module *module, bool 
 		list_for_each_entry(plan, &owner->plans, owner_node) {
 			if (!plan->in_batch || plan->state != state || notice.count++)
 				continue;
-			notice.id = plan->header.id;
+			notice.id = plan->program.header.id;
 			notice.error = plan->error;
 		}
 		if (!notice.count)

@@ -6,7 +6,9 @@
 #include <linux/module.h>
 #include <linux/mutex.h>
 
-#include "plan/scope.h"
+#include "control/plan.h"
+#include "run/scope.h"
+#include "sink/sink.h"
 
 /*
  * Guards owners, plans and sites. The module notifiers take it. ftrace's, the tracepoints' and the
@@ -48,7 +50,6 @@ struct plan_request {
 	bool by_name; /* see struct plan */
 	const struct sink *sink;
 	const void *config;
-	size_t config_size;
 };
 
 /* Checks a plan and that it could be hooked, and leaves it idle. Errors are as in uapi.h. */

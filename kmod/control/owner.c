@@ -2,10 +2,10 @@
 /* The lives of owners and their plans. */
 #include <linux/security.h>
 
-#include "clock.h"
+#include "run/clock.h"
 #include "control/control.h"
-#include "cost/cost.h"
-#include "plan/check.h"
+#include "device/cost/cost.h"
+#include "run/check.h"
 #include "source/source.h"
 
 DEFINE_MUTEX(control_lock);
@@ -85,25 +85,25 @@ struct plan *plan_create(struct owner *owner, const struct plan_request *request
 		goto free_spec;
 	}
 	plan->spec = request->spec;
-	plan->header.id = request->id;
+	plan->program.header.id = request->id;
 	plan->owner = owner;
-	plan->scope = &owner->scope;
+	plan->program.scope = &owner->scope;
 	plan->sink = request->sink;
 	plan->by_name = request->by_name;
 	plan->in_any_module = plan->spec->flags & TAPLINE_PLAN_ANY_MODULE;
 	plan->source = request->source ?: sources[plan->spec->source];
-	plan->frame_ops = &plan->source->frame_ops;
+	plan->program.frame_ops = &plan->source->frame_ops;
+	plan->program.write = plan->sink->write;
 
-	error = plan_lower(plan);
+	error = program_init(&plan->program, plan->spec);
 	if (!error && plan->source->prepare)
 		error = plan->source->prepare(plan);
 	if (error)
-		goto free_lowered;
-	error = plan->sink->open(plan, request->config, request->config_size);
+		goto free_program;
+	error = plan->sink->open(&plan->program, request->config);
 	if (error)
 		goto unprepare;
-	plan_choose_handlers(plan);
-	error = owner->is_timed ? timer_attach(plan) : 0;
+	error = owner->is_timed ? timer_attach(&plan->program) : 0;
 
 	mutex_lock(&control_lock);
 	error = error ?: enlist(plan);
@@ -111,14 +111,14 @@ struct plan *plan_create(struct owner *owner, const struct plan_request *request
 	if (!error)
 		return plan;
 
-	timer_detach(plan);
+	timer_detach(&plan->program);
 	if (plan->sink->close)
-		plan->sink->close(plan);
+		plan->sink->close(&plan->program);
 unprepare:
 	if (plan->source->unprepare)
 		plan->source->unprepare(plan);
-free_lowered:
-	plan_free_lowered(plan);
+free_program:
+	program_free(&plan->program);
 	kfree(plan);
 free_spec:
 	kvfree(request->spec);
@@ -133,30 +133,20 @@ void plan_destroy(struct plan *plan)
 	plan->owner->plan_count--;
 	mutex_unlock(&control_lock);
 
-	timer_detach(plan);
+	timer_detach(&plan->program);
 	if (plan->sink->close)
-		plan->sink->close(plan);
+		plan->sink->close(&plan->program);
 	if (plan->source->unprepare)
 		plan->source->unprepare(plan);
-	plan_free_lowered(plan);
+	program_free(&plan->program);
 	kvfree(plan->spec);
 	kfree(plan);
 }
 
 void plan_read_counters(const struct plan *plan, struct tapline_plan_counters *total)
 {
-	int cpu;
-
 	*total = (struct tapline_plan_counters){ .lost[TAPLINE_LOSS_MISSED] = site_missed(plan) };
-	for_each_possible_cpu(cpu) {
-		const struct tapline_plan_counters *counters = per_cpu_ptr(plan->counters, cpu);
-
-		total->filtered += READ_ONCE(counters->filtered);
-		total->recorded += READ_ONCE(counters->recorded);
-		total->faults += READ_ONCE(counters->faults);
-		for (int cause = 0; cause < TAPLINE_LOSS_COUNT; cause++)
-			total->lost[cause] += READ_ONCE(counters->lost[cause]);
-	}
+	program_add_counters(&plan->program, total);
 }
 
 u64 owner_lost(const struct owner *owner)

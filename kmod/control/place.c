@@ -157,7 +157,7 @@ static int locate_place(struct plan *plan, unsigned int index, struct module *co
 		if (*symbol && (index || !plan->source->hooks_by_name))
 			error = find_symbol_address(*module, symbol, place->ordinal, &base);
 	}
-	plan->addresses[index] = base + place->offset;
+	plan->program.addresses[index] = base + place->offset;
 	return error;
 }
 
@@ -183,14 +183,14 @@ bool plan_needs_module(const struct plan *plan, const struct module *module)
 		if (!strcmp(module_of_place(plan, i), module->name))
 			return true;
 	/* A bare address may lie in a module too. */
-	return plan->in_any_module ||
-	       (plan->state == TAPLINE_STATE_ARMED && within_module(plan->addresses[0], module));
+	return plan->in_any_module || (plan->state == TAPLINE_STATE_ARMED &&
+				       within_module(plan->program.addresses[0], module));
 }
 
 bool plan_needs_init_of(const struct plan *plan, const struct module *module)
 {
 	for (unsigned int i = 0; i < plan->spec->place_count; i++)
-		if (within_module_init(plan->addresses[i], module))
+		if (within_module_init(plan->program.addresses[i], module))
 			return true;
 	return false;
 }

@@ -5,11 +5,11 @@
 #include <linux/miscdevice.h>
 #include <linux/security.h>
 
-#include "cost/cost.h"
+#include "device/cost/cost.h"
 #include "device/device.h"
-#include "registry/private.h"
-#include "ring/rings.h"
-#include "stat/stats.h"
+#include "sink/registry/private.h"
+#include "sink/ring/rings.h"
+#include "sink/stat/stats.h"
 
 #define ARGUMENT_MAX 256
 

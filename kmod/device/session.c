@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "clock.h"
+#include "run/clock.h"
 #include "device/device.h"
-#include "ring/rings.h"
-#include "stat/stats.h"
+#include "sink/ring/rings.h"
+#include "sink/stat/stats.h"
 
 /* The oldest notice makes way, since the latest says how things stand. */
 static void queue_notice(struct owner *owner, const struct tapline_module_notice *notice)
@@ -161,7 +161,7 @@ int session_arm(struct session *session, void *argument)
 
 	if (!error && session->stats)
 		stats_begin(session->stats, start);
-	arm->failed_id = culprit ? culprit->header.id : TAPLINE_NO_PLAN;
+	arm->failed_id = culprit ? culprit->program.header.id : TAPLINE_NO_PLAN;
 	return error;
 }
 

@@ -7,16 +7,16 @@ static void describe(const struct plan *plan, struct tapline_plan_status *status
 {
 	memset(status, 0, sizeof(*status));
 	status->serial = plan->serial;
-	status->id = plan->header.id;
+	status->id = plan->program.header.id;
 	status->source = plan->spec->source;
 	status->state = plan->state;
 	status->error = plan->error;
 	status->owner_kind = plan->owner->kind;
 	status->owner_pid = pid_vnr(plan->owner->pid);
 	if (plan->state == TAPLINE_STATE_ARMED) {
-		status->route = plan->site->route;
+		status->route = plan->program.site->route;
 		status->detour = exit_detour(plan);
-		status->site_plans = plan->site->plan_count;
+		status->site_plans = plan->program.site->plan_count;
 	}
 	plan_read_counters(plan, &status->counters);
 	strscpy(status->sink, plan->sink->name, sizeof(status->sink));

@@ -106,37 +106,6 @@ static enum registry_outcome write_record(struct registry_consumer *consumer, co
 	return outcome;
 }
 
-static enum registry_outcome write_frame(struct registry_consumer *consumer,
-					 const struct plan *plan, const u64 *frame)
-{
-	const struct outlet *outlet = container_of(consumer, struct outlet, consumer);
-	const struct descriptor *descriptor = outlet->producer.descriptor;
-	const struct tapline_slot *slots = descriptor->slots;
-	unsigned int count = descriptor->slot_count;
-	struct scratch *scratch = scratch_enter();
-	char *end = scratch ? scratch->payload : NULL;
-	enum registry_outcome outcome;
-
-	for (unsigned int i = 0; scratch && i < count; i++)
-		end = pack_integer(end, frame[plan->field_words[i]], slots[i].size);
-	outcome = descriptor_write(descriptor, scratch, end);
-	scratch_leave();
-	return outcome;
-}
-
-/* Plain arguments need no record, unless one must be extended to fill its slot. */
-static tap_handler *specialize(struct registry_consumer *consumer, const struct plan *plan)
-{
-	const struct outlet *outlet = container_of(consumer, struct outlet, consumer);
-
-	if (!plan->fields_are_frame_words || outlet->names_faults)
-		return NULL;
-	for (unsigned int i = 0; i < plan->field_count; i++)
-		if (plan->fields[i].length < outlet->event->slots[i].size)
-			return NULL;
-	return tapline_registry_fire_frame;
-}
-
 static int start_outlet(struct producer *producer)
 {
 	struct outlet *outlet = container_of(producer, struct outlet, producer);
@@ -178,8 +147,6 @@ static int add_event(struct registry_event *event, const struct registry_probe *
 		.consumer = {
 			.reason = "an LTTng session or trigger is using it; stop or remove that first",
 			.write = write_record,
-			.specialize = specialize,
-			.write_frame = write_frame,
 		},
 		.event = event,
 		.names_faults = needs_unreadable_slot(event),

@@ -18,7 +18,7 @@
 
 #include <tapline/uapi/lttng.h>
 
-#include "registry/registry.h"
+#include "sink/registry/registry.h"
 
 #define POOL_SIZE 1024
 /* A plan's, and the one that names those which could not be read. */

@@ -6,8 +6,9 @@
 #include <linux/hashtable.h>
 
 #include "compat/compat.h"
+#include "compat/perf_regs.h"
 #include "insist.h"
-#include "plan/value.h"
+#include "run/value.h"
 #include "source/exit/trampoline.h"
 #include "source/source.h"
 
@@ -101,7 +102,7 @@ int function_stack_start(const struct hit *hit, unsigned long address, unsigned 
 	return index;
 }
 
-static void entry_lower(const struct plan *plan, struct tapline_op *op)
+static void entry_lower(struct tapline_op *op)
 {
 	if (op->code == TAPLINE_OP_ARG && op->index < ARG_REGISTERS) {
 		op->code = OP_FRAME;
@@ -109,7 +110,7 @@ static void entry_lower(const struct plan *plan, struct tapline_op *op)
 	}
 }
 
-unsigned long entry_caller(const struct hit *hit)
+static unsigned long entry_caller(const struct hit *hit)
 {
 	const struct ftrace_regs *regs = (const struct ftrace_regs *)hit->frame;
 
@@ -129,11 +130,29 @@ static bool entry_fetch(const struct hit *hit, const struct tapline_op *op, u64 
 
 static int entry_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
 {
-	int start = function_stack_start(hit, hit->plan->site->key.address, entries, count);
+	int start = function_stack_start(hit, hit->program->site->key.address, entries, count);
 	struct pt_regs *regs = ftrace_get_regs((struct ftrace_regs *)hit->frame);
 
 	/* ftrace makes up a record for it, except on x86 when some other hook wants all registers. */
 	return IS_ENABLED(CONFIG_X86) && regs ? stack_insert_caller(entries, start, regs) : start;
+}
+
+static int entry_unwind(const struct hit *hit, unsigned long *entries, unsigned int most, bool *cut)
+{
+	return stack_unwind(hit, entry_stack_start, entries, most, cut);
+}
+
+static void entry_locate_hit(const struct hit *hit, unsigned long addresses[2])
+{
+	addresses[0] = hit->program->site->key.address;
+}
+
+static struct pt_regs *entry_sample_registers(const struct hit *hit, struct pt_regs *regs,
+					      unsigned long address, unsigned long spare[2])
+{
+	instruction_pointer_set(regs, address);
+	perf_regs_enter_function(regs, (const struct ftrace_regs *)hit->frame, spare);
+	return regs;
 }
 
 /*
@@ -159,7 +178,7 @@ int function_find_hook(unsigned long start, unsigned long *hook)
 
 static int entry_locate(const struct plan *plan, struct module *module, struct site_key *key)
 {
-	return function_find_hook(plan->addresses[0], &key->address);
+	return function_find_hook(plan->program.addresses[0], &key->address);
 }
 
 static int entry_hook(struct site *site, const struct plan *first)
@@ -225,7 +244,13 @@ static int entry_commit(void)
 }
 
 const struct source entry_source = {
-	.frame_ops = { entry_lower, entry_fetch, entry_stack_start },
+	.frame_ops = {
+		.lower = entry_lower,
+		.fetch = entry_fetch,
+		.unwind = entry_unwind,
+		.locate = entry_locate_hit,
+		.sample_registers = entry_sample_registers,
+	},
 	.site_size = sizeof(struct entry_site),
 	.locate = entry_locate,
 	.hook = entry_hook,

@@ -9,7 +9,7 @@
 #include <linux/workqueue.h>
 
 #include "compat/compat.h"
-#include "plan/value.h"
+#include "run/value.h"
 #include "source/source.h"
 
 struct feed_cpu {
@@ -314,20 +314,28 @@ static struct event_site *event_site_of(struct site *site)
 	return container_of(site, struct event_site, site);
 }
 
-static void event_lower(const struct plan *plan, struct tapline_op *op)
+/* perf has the record at the start of a buffer of this size. */
+static void event_lower(struct tapline_op *op)
 {
-}
-
-static bool event_fetch(const struct hit *hit, const struct tapline_op *op, u64 *value)
-{
-	*value = (unsigned long)hit->frame;
-	return true;
+	if (op->code == TAPLINE_OP_EVENT)
+		*op = (struct tapline_op){ .code = OP_FRAME_ADDRESS, .index = PERF_MAX_TRACE_SIZE };
 }
 
 /* With perf's probe and ours there are at least two, so hits come through the iterator. */
 static int event_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
 {
-	return iterator_skip(&event_site_of(hit->plan->site)->iterator, entries, count);
+	return iterator_skip(&event_site_of(hit->program->site)->iterator, entries, count);
+}
+
+static int event_unwind(const struct hit *hit, unsigned long *entries, unsigned int most, bool *cut)
+{
+	return stack_unwind(hit, event_stack_start, entries, most, cut);
+}
+
+/* perf has switched interrupts off since it filled in the record. */
+static u8 event_trace_flags(const struct hit *hit)
+{
+	return ((const struct trace_entry *)hit->frame)->flags;
 }
 
 /* The variant is the tracepoint, or 0: a system call's event or a dynamic one has none. */
@@ -412,7 +420,11 @@ static u64 event_missed(struct site *site)
 }
 
 const struct source event_source = {
-	.frame_ops = { event_lower, event_fetch, event_stack_start },
+	.frame_ops = {
+		.lower = event_lower,
+		.unwind = event_unwind,
+		.trace_flags = event_trace_flags,
+	},
 	.site_size = sizeof(struct event_site),
 	.hooks_by_name = true,
 	.prepare = event_prepare,

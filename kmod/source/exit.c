@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Function exit: chooses between the trampoline and a kretprobe, and reads their common frame. */
-#include "plan/value.h"
+#include "compat/perf_regs.h"
+#include "run/value.h"
 #include "source/exit/exit.h"
 
 /* Calls that sleep hold their slots, so this is far more than one for each CPU. */
@@ -26,7 +27,7 @@ static struct exit_site *exit_site_of(struct site *site)
 	return container_of(site, struct exit_site, site);
 }
 
-static void exit_lower(const struct plan *plan, struct tapline_op *op)
+static void exit_lower(struct tapline_op *op)
 {
 	if (op->code == TAPLINE_OP_ARG && op->index < ARG_REGISTERS)
 		op->index += FRAME_ARGS;
@@ -90,13 +91,36 @@ static bool fetch_caller(const struct hit *hit, struct pt_regs *regs, u64 *calle
 	return true;
 }
 
-bool exit_caller_on_entry(const struct call_entry *entry, u64 *caller)
+/* A call that is beginning, on either route. */
+struct beginning {
+	struct call_entry call;
+	const u64 *frame; /* only what frame.h says is set on entry */
+	struct pt_regs *regs; /* NULL in the trampoline */
+};
+
+static bool find_caller_on_entry(const struct call_entry *call, u64 *caller)
 {
+	const struct beginning *entry = container_of(call, struct beginning, call);
+
 	if (!entry->regs)
 		return trampoline_caller(entry->frame, caller);
 	*caller = caller_on_entry(arch_return_address(entry->regs), entry->regs->sp,
 				  frame_pointer(entry->regs));
 	return caller_is_true(*caller);
+}
+
+bool exit_announce_call(const struct program *program, u64 *frame, const u64 *stack_args,
+			struct pt_regs *regs)
+{
+	const struct beginning entry = {
+		.call = { &frame[FRAME_DATA], &frame[FRAME_ARGS], stack_args,
+			  find_caller_on_entry },
+		.frame = frame,
+		.regs = regs,
+	};
+
+	BUILD_BUG_ON(FRAME_DATA_WORDS != CALL_DATA_WORDS);
+	return program->call_entered(program, &entry.call);
 }
 
 static bool exit_fetch(const struct hit *hit, const struct tapline_op *op, u64 *value)
@@ -120,6 +144,38 @@ static bool exit_fetch(const struct hit *hit, const struct tapline_op *op, u64 *
 	}
 }
 
+static int exit_unwind(const struct hit *hit, unsigned long *entries, unsigned int most, bool *cut)
+{
+	return stack_unwind(hit, exit_stack_start, entries, most, cut);
+}
+
+/* The hook's caller is a trampoline's address after a tail call, or under the graph tracer. */
+static void exit_locate_hit(const struct hit *hit, unsigned long addresses[2])
+{
+	u64 caller;
+
+	addresses[0] = hit->program->addresses[0];
+	addresses[1] = fetch_caller(hit, (struct pt_regs *)hit->frame[FRAME_REGS], &caller) ?
+			       caller :
+			       hit->caller;
+}
+
+static struct pt_regs *exit_sample_registers(const struct hit *hit, struct pt_regs *regs,
+					     unsigned long address, unsigned long spare[2])
+{
+	if (hit->frame[FRAME_REGS])
+		return (struct pt_regs *)hit->frame[FRAME_REGS];
+	instruction_pointer_set(regs, address);
+	/* That is the trampoline's return address. */
+	perf_regs_skip_frames(regs, (unsigned long)&hit->frame[FRAME_WORDS + 1]);
+	return regs;
+}
+
+static void *exit_call_data(const struct hit *hit)
+{
+	return (void *)&hit->frame[FRAME_DATA];
+}
+
 static int exit_locate(const struct plan *plan, struct module *module, struct site_key *key)
 {
 	const struct tapline_plan *spec = plan->spec;
@@ -130,7 +186,7 @@ static int exit_locate(const struct plan *plan, struct module *module, struct si
 	variant.needs_kretprobe = tapline_plan_detour(spec) || !KERNEL_HAS_DIRECT_CALLS;
 	if (variant.needs_kretprobe && !IS_ENABLED(CONFIG_KRETPROBES))
 		return -EOPNOTSUPP;
-	key->address = plan->addresses[0];
+	key->address = plan->program.addresses[0];
 	/* What is marked notrace is not safe for a kretprobe either. */
 	error = function_find_hook(key->address, &hook);
 	if (error)
@@ -138,7 +194,7 @@ static int exit_locate(const struct plan *plan, struct module *module, struct si
 	variant.stack_words = max_t(u32, spec->arg_words, ARG_REGISTERS) - ARG_REGISTERS;
 	variant.hook_offset = hook - key->address;
 	variant.max_active = variant.needs_kretprobe ? spec->max_active : 0;
-	variant.only_plan = plan->call_entered ? plan->serial : 0;
+	variant.only_plan = plan->program.call_entered ? plan->serial : 0;
 	key->variant = variant.word;
 	return 0;
 }
@@ -163,7 +219,7 @@ static int exit_hook(struct site *site, const struct plan *first)
 
 	self->body = site->key.address + variant.hook_offset + MCOUNT_INSN_SIZE;
 	self->stack_words = variant.stack_words;
-	self->entry_plan = first->call_entered ? first : NULL;
+	self->entry_program = first->program.call_entered ? &first->program : NULL;
 	self->slots = first->spec->max_active ?: DEFAULT_SLOTS;
 	if (variant.needs_kretprobe)
 		self->detour = TAPLINE_DETOUR_KERNEL; /* unless the plan has a reason of its own */
@@ -198,11 +254,18 @@ unsigned int exit_detour(const struct plan *plan)
 {
 	if (plan->source != &exit_source)
 		return TAPLINE_DETOUR_NONE;
-	return tapline_plan_detour(plan->spec) ?: exit_site_of(plan->site)->detour;
+	return tapline_plan_detour(plan->spec) ?: exit_site_of(plan->program.site)->detour;
 }
 
 const struct source exit_source = {
-	.frame_ops = { exit_lower, exit_fetch, exit_stack_start },
+	.frame_ops = {
+		.lower = exit_lower,
+		.fetch = exit_fetch,
+		.unwind = exit_unwind,
+		.locate = exit_locate_hit,
+		.sample_registers = exit_sample_registers,
+		.call_data = exit_call_data,
+	},
 	.site_size = sizeof(struct exit_site),
 	.needs_ftrace_on = true,
 	.locate = exit_locate,

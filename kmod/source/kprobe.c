@@ -4,7 +4,7 @@
 #include <linux/module.h>
 
 #include "compat/compat.h"
-#include "plan/value.h"
+#include "run/value.h"
 #include "source/source.h"
 
 struct kprobe_site {
@@ -40,7 +40,7 @@ static void kprobe_stepped(struct kprobe *kprobe, struct pt_regs *regs, unsigned
 {
 }
 
-static void kprobe_lower(const struct plan *plan, struct tapline_op *op)
+static void kprobe_lower(struct tapline_op *op)
 {
 	if (op->code == TAPLINE_OP_ARG && op->index < ARG_REGISTERS)
 		op->index = arch_arg_word(op->index);
@@ -61,7 +61,7 @@ static bool kprobe_fetch(const struct hit *hit, const struct tapline_op *op, u64
 
 static int kprobe_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
 {
-	unsigned long address = (unsigned long)kprobe_site_of(hit->plan->site)->kprobe.addr;
+	unsigned long address = (unsigned long)kprobe_site_of(hit->program->site)->kprobe.addr;
 	int start = function_stack_start(hit, address, entries, count);
 
 	if (!hit->caller)
@@ -69,9 +69,22 @@ static int kprobe_stack_start(const struct hit *hit, unsigned long *entries, uns
 	return stack_insert_caller(entries, start, (struct pt_regs *)hit->frame);
 }
 
-unsigned long kprobe_site_address(struct site *site)
+static int kprobe_unwind(const struct hit *hit, unsigned long *entries, unsigned int most,
+			 bool *cut)
 {
-	return (unsigned long)kprobe_site_of(site)->kprobe.addr;
+	return stack_unwind(hit, kprobe_stack_start, entries, most, cut);
+}
+
+static void kprobe_locate_hit(const struct hit *hit, unsigned long addresses[2])
+{
+	/* The kernel may have put it past a landing pad. */
+	addresses[0] = (unsigned long)kprobe_site_of(hit->program->site)->kprobe.addr;
+}
+
+static struct pt_regs *kprobe_sample_registers(const struct hit *hit, struct pt_regs *regs,
+					       unsigned long address, unsigned long spare[2])
+{
+	return (struct pt_regs *)hit->frame;
 }
 
 int kprobe_error(int error)
@@ -83,11 +96,11 @@ static int kprobe_locate(const struct plan *plan, struct module *module, struct 
 {
 	if (!IS_ENABLED(CONFIG_KPROBES))
 		return -EOPNOTSUPP;
-	key->address = plan->addresses[0];
+	key->address = plan->program.addresses[0];
 	if (IS_ENABLED(CONFIG_ARM64) && !IS_ALIGNED(key->address, sizeof(u32)))
 		return -EILSEQ;
-	for (unsigned int i = 0; i < plan->field_count; i++)
-		if (plan->fields[i].kind == TAPLINE_VALUE_STACK)
+	for (unsigned int i = 0; i < plan->program.field_count; i++)
+		if (plan->program.fields[i].kind == TAPLINE_VALUE_STACK)
 			key->variant = UNWINDABLE;
 	return within_module(key->address, THIS_MODULE) ? -ENXIO : 0;
 }
@@ -133,7 +146,13 @@ static u64 kprobe_missed(struct site *site)
 }
 
 const struct source kprobe_source = {
-	.frame_ops = { kprobe_lower, kprobe_fetch, kprobe_stack_start },
+	.frame_ops = {
+		.lower = kprobe_lower,
+		.fetch = kprobe_fetch,
+		.unwind = kprobe_unwind,
+		.locate = kprobe_locate_hit,
+		.sample_registers = kprobe_sample_registers,
+	},
 	.site_size = sizeof(struct kprobe_site),
 	.needs_ftrace_on = IS_ENABLED(CONFIG_KPROBES_ON_FTRACE),
 	.locate = kprobe_locate,

@@ -55,10 +55,10 @@ void wait_for_hits(void)
 static void fire_each_plan(const struct tap *tap, const u64 *frame, unsigned long caller)
 {
 	const struct site *site = container_of(tap, struct site, fan_out);
-	const struct plan *plan;
+	const struct program *program;
 
-	list_for_each_entry_lockless(plan, &site->plans, site_node)
-		plan->tap.fire(&plan->tap, frame, caller);
+	list_for_each_entry_lockless(program, &site->plans, site_node)
+		program->tap.fire(&program->tap, frame, caller);
 }
 
 /* Whichever of the two a hit finds, a plan that stays gets it exactly once. */
@@ -67,7 +67,7 @@ static void choose_tap(struct site *site)
 	const struct tap *tap = &site->fan_out;
 
 	if (site->plan_count == 1)
-		tap = &list_first_entry(&site->plans, struct plan, site_node)->tap;
+		tap = &list_first_entry(&site->plans, struct program, site_node)->tap;
 	rcu_assign_pointer(site->tap, tap);
 }
 
@@ -129,22 +129,22 @@ int site_attach(struct plan *plan, const struct site_key *key)
 	site = find_site(key) ?: create_site(key, plan);
 	if (IS_ERR(site))
 		return PTR_ERR(site);
-	plan->site = site;
+	plan->program.site = site;
 	plan->missed_before = missed_by(site);
-	list_add_tail_rcu(&plan->site_node, &site->plans);
+	list_add_tail_rcu(&plan->program.site_node, &site->plans);
 	site->plan_count++;
 	choose_tap(site);
 	return 0;
 }
 
-/* plan->site stays as it is, for the hits that are still running. */
+/* plan->program.site stays as it is, for the hits that are still running. */
 void site_detach(struct plan *plan)
 {
-	struct site *site = plan->site;
+	struct site *site = plan->program.site;
 
 	lockdep_assert_held(&control_lock);
 	plan->missed = site_missed(plan);
-	list_del_rcu(&plan->site_node);
+	list_del_rcu(&plan->program.site_node);
 	site->plan_count--;
 	choose_tap(site);
 	must_wait_for_hits = true;
@@ -190,5 +190,5 @@ u64 site_missed(const struct plan *plan)
 {
 	if (plan->state != TAPLINE_STATE_ARMED)
 		return plan->missed;
-	return plan->missed + missed_by(plan->site) - plan->missed_before;
+	return plan->missed + missed_by(plan->program.site) - plan->missed_before;
 }

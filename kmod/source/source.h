@@ -7,9 +7,10 @@
 #define TAPLINE_SOURCE_SOURCE_H
 
 #include <linux/rcupdate.h>
+#include <linux/stacktrace.h>
 #include <linux/tracepoint.h>
 
-#include "plan/plan.h"
+#include "control/plan.h"
 
 struct ftrace_ops;
 struct kprobe;
@@ -98,7 +99,20 @@ static __always_inline bool site_needs_idle_guard(void)
 bool site_enter_idle(void);
 void site_leave_idle(bool entered);
 
+/* source/stack.c. Context: a hit that has its level. */
+typedef int stack_start_fn(const struct hit *hit, unsigned long *entries, unsigned int count);
+/*
+ * An unwind() that traces the whole stack. @find_start returns where the traced code's part starts,
+ * or -1, and may change the entries up to that one.
+ */
+int stack_unwind(const struct hit *hit, stack_start_fn *find_start, unsigned long *entries,
+		 unsigned int most, bool *cut);
+/* The first entry from @start up to but not including @end, or -1. */
+int stack_find(const unsigned long *entries, unsigned int count, unsigned long start,
+	       unsigned long end);
+
 /* source/tracepoint.c. @module is NULL for the kernel proper. */
+int tracepoint_source_init(void);
 struct tracepoint *tracepoint_find(const struct module *module, const char *name);
 int tracepoint_locate(const struct plan *plan, struct module *module, struct site_key *key);
 
@@ -115,7 +129,6 @@ int iterator_skip(const struct iterator *iterator, const unsigned long *entries,
 
 /* source/entry.c. The address of the ftrace call in the function at @start. */
 int function_find_hook(unsigned long start, unsigned long *hook);
-unsigned long entry_caller(const struct hit *hit);
 /* Frees the filter of an ops that is not registered, and makes it as new. */
 void function_clear_ops(struct ftrace_ops *ops);
 /* Argument word @index, which is past the registers, given the stack pointer on entry. */
@@ -145,8 +158,6 @@ bool caller_is_true(unsigned long caller);
 
 /* source/kprobe.c. Turns an error of register_kprobe() into one of uapi.h. */
 int kprobe_error(int error);
-/* Where the kernel put it, which may be past a landing pad. */
-unsigned long kprobe_site_address(struct site *site);
 
 /* source/kprobe_removal.c. They are gone after the commit, which never fails. */
 void kprobe_remove(struct kprobe *kprobe);

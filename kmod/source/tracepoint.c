@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Any tracepoint, through callbacks that take its arguments as plain words. */
 #include "compat/compat.h"
-#include "plan/value.h"
+#include "compat/perf_regs.h"
+#include "control/control.h"
+#include "run/value.h"
 #include "source/source.h"
 
 /* Word 0 of a call is our own pointer, so in the frame it says where the stack arguments are. */
@@ -22,6 +24,9 @@ struct tracepoint_site {
 	struct site site;
 	struct iterator iterator;
 };
+
+/* How far into a tracepoint's stub its ftrace call is, which is where the kernel says `t` hit. */
+static unsigned long stub_hook_offset __read_mostly;
 
 /* Context: any. */
 static __always_inline void fire(const struct site *site, const u64 *frame, unsigned long caller)
@@ -92,7 +97,7 @@ int iterator_skip(const struct iterator *iterator, const unsigned long *entries,
 
 static const struct iterator *iterator_of(const struct hit *hit)
 {
-	return &container_of(hit->plan->site, struct tracepoint_site, site)->iterator;
+	return &container_of(hit->program->site, struct tracepoint_site, site)->iterator;
 }
 
 static bool came_through_iterator(const struct hit *hit)
@@ -118,7 +123,7 @@ static noinline bool unwind_to_caller(const struct hit *hit, u64 *caller)
 	return index >= 0;
 }
 
-static void tracepoint_lower(const struct plan *plan, struct tapline_op *op)
+static void tracepoint_lower(struct tapline_op *op)
 {
 	if (op->code == TAPLINE_OP_ARG && op->index < ARG_REGISTERS)
 		op->code = OP_FRAME;
@@ -132,6 +137,27 @@ static bool tracepoint_fetch(const struct hit *hit, const struct tapline_op *op,
 	}
 	*value = hit->frame[FRAME_STACK_ARGS] - STACK_ARGS_OFFSET;
 	return op->code == TAPLINE_OP_STACK || function_read_stack_arg(*value, op->index, value);
+}
+
+static int tracepoint_unwind(const struct hit *hit, unsigned long *entries, unsigned int most,
+			     bool *cut)
+{
+	return stack_unwind(hit, tracepoint_stack_start, entries, most, cut);
+}
+
+static void tracepoint_locate_hit(const struct hit *hit, unsigned long addresses[2])
+{
+	const struct tracepoint *tracepoint = (struct tracepoint *)hit->program->site->key.address;
+
+	addresses[0] = compat_tracepoint_stub(tracepoint) + stub_hook_offset;
+}
+
+static struct pt_regs *tracepoint_sample_registers(const struct hit *hit, struct pt_regs *regs,
+						   unsigned long address, unsigned long spare[2])
+{
+	instruction_pointer_set(regs, address);
+	perf_regs_skip_frames(regs, (unsigned long)hit->frame);
+	return regs;
 }
 
 struct search {
@@ -174,7 +200,7 @@ int tracepoint_locate(const struct plan *plan, struct module *module, struct sit
 static bool needs_all_words(const struct plan *plan)
 {
 	for (unsigned int i = 0; i < plan->spec->op_count; i++)
-		if (plan->ops[i].code == TAPLINE_OP_STACK)
+		if (plan->program.ops[i].code == TAPLINE_OP_STACK)
 			return true;
 	return plan->spec->arg_words > FEW_WORDS;
 }
@@ -206,8 +232,26 @@ static void tracepoint_unhook(struct site *site)
 				    (void *)site->key.variant, site);
 }
 
+int tracepoint_source_init(void)
+{
+	const struct tracepoint *any = tracepoint_find(NULL, "sched_switch");
+	unsigned long hook;
+
+	mutex_lock(&control_lock);
+	if (any && !function_find_hook(compat_tracepoint_stub(any), &hook))
+		stub_hook_offset = hook - compat_tracepoint_stub(any);
+	mutex_unlock(&control_lock);
+	return 0;
+}
+
 const struct source tracepoint_source = {
-	.frame_ops = { tracepoint_lower, tracepoint_fetch, tracepoint_stack_start },
+	.frame_ops = {
+		.lower = tracepoint_lower,
+		.fetch = tracepoint_fetch,
+		.unwind = tracepoint_unwind,
+		.locate = tracepoint_locate_hit,
+		.sample_registers = tracepoint_sample_registers,
+	},
 	.site_size = sizeof(struct tracepoint_site),
 	.hooks_by_name = true,
 	.locate = locate_with_callback,

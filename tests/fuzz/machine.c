@@ -8,14 +8,13 @@
 static long read_memory(void *to, const void *from, size_t size);
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
-#include "../../kmod/plan/check.c"
-#include "../../kmod/plan/filter.c"
-#include "../../kmod/plan/hit.c"
-#include "../../kmod/plan/lower.c"
-#include "../../kmod/plan/memory.c"
-#include "../../kmod/plan/run.c"
-#include "../../kmod/plan/value.c"
-#include "../../kmod/ring/ring.c"
+#include "run/check.c"
+#include "run/hit.c"
+#include "run/program.c"
+#include "run/memory.c"
+#include "run/general.c"
+#include "run/value.c"
+#include "sink/ring/ring.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 
 #include "fuzz.h"
@@ -32,7 +31,7 @@ enum region {
 #define REGION_SIZE 0x20000ULL
 #define KERNEL_HALF 0xffff800000000000ULL
 
-static struct plan plan;
+static struct program plan;
 static struct ring ring;
 
 static struct {
@@ -69,7 +68,7 @@ static long read_memory(void *to, const void *from, size_t size)
 	return 0;
 }
 
-static void lower_to_frame(const struct plan *lowered, struct tapline_op *op)
+static void lower_to_frame(struct tapline_op *op)
 {
 	if (op->code == TAPLINE_OP_ARG)
 		op->code = OP_FRAME;
@@ -85,15 +84,10 @@ static bool fetch(const struct hit *hit, const struct tapline_op *op, u64 *value
 	return hit->caller != address_in(UNMAPPED);
 }
 
-static int find_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
-{
-	return stack_find(entries, count, 0x1002, 0x1003);
-}
-
 static void take_record(const struct hit *hit, struct tapline_record *record)
 {
 	assert(record->header.size <= TAPLINE_RECORD_MAX);
-	plan_count(hit->plan, recorded);
+	program_count(hit->program, recorded);
 	if (taker.take)
 		taker.take(record, record->header.size, taker.context);
 }
@@ -101,21 +95,19 @@ static void take_record(const struct hit *hit, struct tapline_record *record)
 /* Returns whether the hit was recorded. */
 static bool fire(tap_handler *handler, const u64 *frame, unsigned long caller, unsigned int level)
 {
-	struct tapline_plan_counters before = *plan.counters;
+	struct tapline_plan_counters before = plan.counters->any_level;
 
 	hit_state.depth = level;
 	handler(&plan.tap, frame, caller);
 	assert(hit_state.depth == level);
-	assert(plan.counters->recorded + plan.counters->filtered ==
+	assert(plan.counters->any_level.recorded + plan.counters->any_level.filtered ==
 	       before.recorded + before.filtered + 1);
-	return plan.counters->recorded > before.recorded;
+	return plan.counters->any_level.recorded > before.recorded;
 }
 
 static void fire_scene(unsigned int scene, u64 *frame)
 {
-	const struct tapline_test *tests = plan.tests;
 	unsigned long caller = address_in(scene);
-	bool is_recorded, is_recorded_slowly;
 
 	for (unsigned int i = 0; i < plan.spec->arg_words; i++)
 		frame[i] = scene ? address_in(scene + i) : i;
@@ -123,38 +115,30 @@ static void fire_scene(unsigned int scene, u64 *frame)
 		plan.addresses[i] = address_in(scene + i);
 	shim.stack_depth = scene * scene * 8;
 	/* The last level's scratch memory ends where the sanitizer sees an overrun. */
-	is_recorded = fire(plan.tap.fire, frame, caller, TAPLINE_LEVELS - 1);
-	if (!plan.ranges)
-		return;
-	/* A filter's own handler must agree with the general one. */
-	plan.tests = tapline_plan_tests(plan.spec);
-	is_recorded_slowly = fire(plan_run, frame, caller, 0);
-	assert(is_recorded == is_recorded_slowly);
-	plan.tests = tests;
+	fire(plan.tap.fire, frame, caller, TAPLINE_LEVELS - 1);
 }
 
 bool machine_run(const struct tapline_plan *spec, size_t size, input_fn *take, void *context)
 {
-	static const struct frame_ops frame_ops = { lower_to_frame, fetch, find_stack_start };
-	static const struct sink sink = { .write = take_record };
+	static const struct frame_ops frame_ops = { .lower = lower_to_frame,
+						    .fetch = fetch,
+						    .unwind = shim_unwind };
 	static const struct scope everything;
 	u64 *frame;
 
 	if (plan_check(spec, size))
 		return false;
-	plan = (struct plan){ .spec = (struct tapline_plan *)spec,
-			      .frame_ops = &frame_ops,
-			      .sink = &sink,
-			      .scope = &everything };
+	plan = (struct program){ .frame_ops = &frame_ops,
+				 .write = take_record,
+				 .scope = &everything };
 	frame = malloc(spec->arg_words * sizeof(*frame));
-	if ((!hit_state.scratch && hit_init()) || plan_lower(&plan))
+	if ((!hit_state.scratch && hit_init()) || program_init(&plan, spec))
 		abort();
-	plan_choose_handlers(&plan);
 	taker.take = take;
 	taker.context = context;
 	for (unsigned int scene = 0; scene <= REGIONS; scene++)
 		fire_scene(scene, frame);
-	plan_free_lowered(&plan);
+	program_free(&plan);
 	free(frame);
 	return true;
 }

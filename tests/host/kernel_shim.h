@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What kmod/env.h takes from the kernel, so that a test can #include kmod/plan/ and kmod/ring/.
+ * What kmod/env.h takes from the kernel, so that a test can #include kmod/run/ and the sinks.
  * There is one CPU's worth of per-CPU data, and the test sets the scene through "shim".
  */
 #ifndef TAPLINE_KERNEL_SHIM_H
@@ -61,6 +61,8 @@ typedef __s64 s64;
 #define DEFINE_PER_CPU(type, name) type name
 #define alloc_percpu(type) calloc(1, sizeof(type))
 #define free_percpu free
+#define per_cpu_ptr(pointer, cpu) (pointer)
+#define raw_cpu_inc(variable) ((variable)++)
 #define per_cpu(variable, cpu) (variable)
 #define raw_cpu_ptr(pointer) (pointer)
 #define raw_cpu_read(variable) (variable)
@@ -166,20 +168,18 @@ static inline long copy_from_user_nofault(void *to, const void *from, size_t siz
 	return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)size ? 0 : -EFAULT;
 }
 
-static inline unsigned int trampoline_hide(unsigned long *entries, unsigned int count)
-{
-	return count;
-}
+struct hit;
 
-/* Entry N is 0x1000 + N. */
-static inline unsigned int stack_trace_save(unsigned long *entries, unsigned int room,
-					    unsigned int skip)
+/* Entry N is 0x1002 + N. */
+static inline int shim_unwind(const struct hit *hit, unsigned long *entries, unsigned int most,
+			      bool *cut)
 {
-	unsigned int count = min(room, shim.stack_depth);
+	unsigned int count = min(most, shim.stack_depth);
 
 	for (unsigned int i = 0; i < count; i++)
-		entries[i] = 0x1000 + skip + i;
-	return count;
+		entries[i] = 0x1002 + i;
+	*cut = count < shim.stack_depth;
+	return shim.stack_depth ? (int)count : -1;
 }
 
 #endif

@@ -4,13 +4,12 @@
 #include <setjmp.h>
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
-#include "../../kmod/plan/check.c"
-#include "../../kmod/plan/filter.c"
-#include "../../kmod/plan/hit.c"
-#include "../../kmod/plan/lower.c"
-#include "../../kmod/plan/memory.c"
-#include "../../kmod/plan/run.c"
-#include "../../kmod/plan/value.c"
+#include "run/check.c"
+#include "run/hit.c"
+#include "run/program.c"
+#include "run/memory.c"
+#include "run/general.c"
+#include "run/value.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 
 #include <cmocka.h>
@@ -18,12 +17,12 @@
 #include "util/cleanup.h"
 
 static const struct tapline_probe *loaded;
-static struct plan loaded_plan;
+static struct program loaded_plan;
 static u64 kept_words[TAPLINE_RECORD_MAX / sizeof(u64)];
 static bool was_kept;
 
 /* The frame is the scene. */
-static void lower_to_scene(const struct plan *plan, struct tapline_op *op)
+static void lower_to_scene(struct tapline_op *op)
 {
 	static const size_t offsets[TAPLINE_OP_EVENT + 1] = {
 		[TAPLINE_OP_ARG] = offsetof(struct scene, args),
@@ -35,7 +34,6 @@ static void lower_to_scene(const struct plan *plan, struct tapline_op *op)
 		[TAPLINE_OP_EVENT] = offsetof(struct scene, event),
 	};
 
-	(void)plan;
 	if (op->code > TAPLINE_OP_EVENT)
 		return;
 	op->index += offsets[op->code] / sizeof(u64);
@@ -57,7 +55,6 @@ bool runner_accepts_plan(const struct tapline_probe *probe)
 void runner_load(const struct tapline_probe *probe)
 {
 	static const struct frame_ops frame_ops = { .lower = lower_to_scene };
-	static const struct sink sink = { .write = keep };
 	static const struct scope everything;
 
 	if (!runner_accepts_plan(probe))
@@ -65,12 +62,10 @@ void runner_load(const struct tapline_probe *probe)
 	if (!loaded)
 		assert_int_equal(hit_init(), 0);
 	loaded = probe;
-	plan_free_lowered(&loaded_plan);
-	loaded_plan = (struct plan){
-		.spec = probe->plan, .frame_ops = &frame_ops, .sink = &sink, .scope = &everything
-	};
-	assert_int_equal(plan_lower(&loaded_plan), 0);
-	plan_choose_handlers(&loaded_plan);
+	program_free(&loaded_plan);
+	loaded_plan =
+		(struct program){ .frame_ops = &frame_ops, .write = keep, .scope = &everything };
+	assert_int_equal(program_init(&loaded_plan, probe->plan), 0);
 }
 
 bool runner_fire(const struct scene *scene)

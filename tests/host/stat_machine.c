@@ -5,18 +5,16 @@
 #include <stdint.h>
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
-#include "plan/check.c"
-#include "plan/filter.c"
-#include "plan/hit.c"
-#include "plan/lower.c"
-#include "plan/memory.c"
-#include "plan/run.c"
-#include "plan/value.c"
-#include "sink/stat.c"
-#include "stat/check.c"
-#include "stat/simple.c"
-#include "stat/spans.c"
-#include "stat/table.c"
+#include "run/check.c"
+#include "run/hit.c"
+#include "run/program.c"
+#include "run/memory.c"
+#include "run/general.c"
+#include "run/value.c"
+#include "sink/stat/sink.c"
+#include "sink/stat/check.c"
+#include "sink/stat/spans.c"
+#include "sink/stat/table.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 
 #include <cmocka.h>
@@ -31,12 +29,11 @@ struct machine {
 	struct stats stats;
 	struct cpu_tables this_cpu;
 	struct table *tables[MACHINE_CPUS];
-	struct plan plans[SIDE_COUNT];
+	struct program plans[SIDE_COUNT];
 	struct scope scope;
-	struct sink sink;
 };
 
-static void lower_argument(const struct plan *plan, struct tapline_op *op)
+static void lower_argument(struct tapline_op *op)
 {
 	if (op->code == TAPLINE_OP_ARG)
 		op->code = OP_FRAME;
@@ -77,16 +74,14 @@ static void load_plan(struct machine *machine, enum side side)
 {
 	const struct tapline_probe *probe = machine->stat->sides[side]->items[0];
 	struct tapline_stat_config config = stat_config_of(machine->stat, side, probe);
-	struct plan *plan = &machine->plans[side];
+	struct program *plan = &machine->plans[side];
 
 	assert_int_equal(plan_check(probe->plan, tapline_plan_size(probe->plan)), 0);
-	plan->spec = probe->plan;
 	plan->scope = &machine->scope;
 	plan->frame_ops = &frame_ops;
-	plan->sink = &machine->sink;
-	assert_int_equal(plan_lower(plan), 0);
-	assert_int_equal(stat_open(plan, &(struct stat_request){ &machine->stats, &config }, 0), 0);
-	plan_choose_handlers(plan);
+	plan->write = stat_sink.write;
+	assert_int_equal(program_init(plan, probe->plan), 0);
+	assert_int_equal(stat_open(plan, &(struct stat_request){ &machine->stats, &config }), 0);
 }
 
 static void make_tables(struct machine *machine)
@@ -119,9 +114,6 @@ struct machine *machine_create(const char *probe, struct tapline_stat_options op
 	machine->stats =
 		(struct stats){ .is_armed = true, .spec = schema->spec, .layout = schema->layout };
 	make_tables(machine);
-	machine->sink = stat_sink;
-	if (!specialize)
-		machine->sink.specialize = NULL;
 	assert_int_equal(hit_init(), 0);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		if (machine->stat->sides[side])
@@ -133,7 +125,7 @@ void machine_destroy(struct machine *machine)
 {
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		stat_close(&machine->plans[side]);
-		plan_free_lowered(&machine->plans[side]);
+		program_free(&machine->plans[side]);
 	}
 	for (size_t cpu = 0; cpu < MACHINE_CPUS; cpu++)
 		free(machine->tables[cpu]);
@@ -193,7 +185,7 @@ struct tapline_result *machine_read(struct machine *machine)
 
 struct tapline_plan_counters machine_counters(const struct machine *machine, enum side side)
 {
-	return *machine->plans[side].counters;
+	return machine->plans[side].counters->any_level;
 }
 
 bool machine_accepts(const struct machine *machine, void (*spoil)(struct tapline_stat_config *))

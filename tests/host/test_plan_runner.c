@@ -6,13 +6,12 @@
 #include <sys/mman.h>
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
-#include "plan/check.c"
-#include "plan/filter.c"
-#include "plan/hit.c"
-#include "plan/lower.c"
-#include "plan/memory.c"
-#include "plan/run.c"
-#include "plan/value.c"
+#include "run/check.c"
+#include "run/hit.c"
+#include "run/program.c"
+#include "run/memory.c"
+#include "run/general.c"
+#include "run/value.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 
 #include <cmocka.h>
@@ -70,7 +69,7 @@ static const struct sample sample = {
 	.data = "\0no*",
 };
 
-static struct plan plan;
+static struct program plan;
 static u64 frame[TAPLINE_MAX_ARG_WORDS];
 static u64 last_words[TAPLINE_RECORD_MAX / sizeof(u64)];
 static struct tapline_record *const last = (struct tapline_record *)last_words;
@@ -79,9 +78,8 @@ static const char *pointers[2];
 /* Three pages, and then one that cannot be read. */
 static char *pages;
 
-static void lower_to_frame(const struct plan *lowered, struct tapline_op *op)
+static void lower_to_frame(struct tapline_op *op)
 {
-	(void)lowered;
 	if (op->code == TAPLINE_OP_ARG)
 		op->code = OP_FRAME;
 }
@@ -93,12 +91,6 @@ static bool fetch_nothing(const struct hit *hit, const struct tapline_op *op, u6
 	return false;
 }
 
-static int skip_two_frames(const struct hit *hit, unsigned long *entries, unsigned int count)
-{
-	(void)hit;
-	return stack_find(entries, count, 0x1002, 0x1003);
-}
-
 static void keep_record(const struct hit *hit, struct tapline_record *record)
 {
 	if (during_write)
@@ -106,22 +98,21 @@ static void keep_record(const struct hit *hit, struct tapline_record *record)
 	assert_in_range(record->header.size, sizeof(*record), TAPLINE_RECORD_MAX);
 	assert_int_equal(record->header.size % sizeof(u64), 0);
 	memcpy(last, record, record->header.size);
-	plan_count(hit->plan, recorded);
+	program_count(hit->program, recorded);
 }
 
 static void load(struct tapline_plan *spec)
 {
-	static const struct frame_ops frame_ops = { lower_to_frame, fetch_nothing,
-						    skip_two_frames };
-	static const struct sink sink = { .write = keep_record };
+	static const struct frame_ops frame_ops = { .lower = lower_to_frame,
+						    .fetch = fetch_nothing,
+						    .unwind = shim_unwind };
 	static const struct scope everything;
 
-	plan_free_lowered(&plan);
-	plan = (struct plan){
-		.spec = spec, .frame_ops = &frame_ops, .sink = &sink, .scope = &everything
-	};
-	assert_int_equal(plan_lower(&plan), 0);
-	plan_choose_handlers(&plan);
+	program_free(&plan);
+	plan = (struct program){ .frame_ops = &frame_ops,
+				 .write = keep_record,
+				 .scope = &everything };
+	assert_int_equal(program_init(&plan, spec), 0);
 }
 
 static void fire(u64 number, const char *text)
@@ -236,19 +227,19 @@ static void unreadable_values_are_marked_and_counted(void **state)
 	texts = at(ref_of(TEXTS));
 	assert_int_equal(texts[0].flags, TAPLINE_REF_FAULT);
 	assert_string_equal(at(texts[1]), "second");
-	assert_int_equal(plan.counters->faults, 4);
+	assert_int_equal(plan.counters->any_level.faults, 4);
 }
 
 static void a_negated_test_on_an_unreadable_value_is_false_too(void **state)
 {
 	(void)state;
 	fire(10, "yes");
-	assert_int_equal(plan.counters->recorded, 1);
+	assert_int_equal(plan.counters->any_level.recorded, 1);
 	fire(10, "nope");
 	fire(10, NULL);
-	assert_int_equal(plan.counters->recorded, 1);
-	assert_int_equal(plan.counters->filtered, 2);
-	assert_int_equal(plan.counters->faults, 1);
+	assert_int_equal(plan.counters->any_level.recorded, 1);
+	assert_int_equal(plan.counters->any_level.filtered, 2);
+	assert_int_equal(plan.counters->any_level.faults, 1);
 }
 
 static void call_the_traced_function(const struct hit *hit)
@@ -262,8 +253,8 @@ static void a_call_that_a_hit_makes_counts_as_filtered(void **state)
 	(void)state;
 	during_write = call_the_traced_function;
 	fire(0, "outer");
-	assert_int_equal(plan.counters->recorded, 1);
-	assert_int_equal(plan.counters->filtered, 1);
+	assert_int_equal(plan.counters->any_level.recorded, 1);
+	assert_int_equal(plan.counters->any_level.filtered, 1);
 }
 
 static void interrupt_with_a_hit(const struct hit *hit)
@@ -278,8 +269,8 @@ static void interrupts_nest_until_the_levels_run_out(void **state)
 	(void)state;
 	during_write = interrupt_with_a_hit;
 	fire(0, "outer");
-	assert_int_equal(plan.counters->recorded, TAPLINE_LEVELS);
-	assert_int_equal(plan.counters->lost[TAPLINE_LOSS_NESTING], 1);
+	assert_int_equal(plan.counters->any_level.recorded, TAPLINE_LEVELS);
+	assert_int_equal(plan.counters->any_level.lost[TAPLINE_LOSS_NESTING], 1);
 	assert_string_equal(at(ref_of(TEXT)), "outer");
 	assert_int_equal(hit_state.depth, 0);
 }
@@ -361,7 +352,8 @@ static void whatever_passes_the_check_runs_and_is_counted_once(void **state)
 		passed++;
 		load(&mutant->plan);
 		fire(rand_r(&seed) % 12, round % 3 ? "text" : pages);
-		assert_int_equal(plan.counters->recorded + plan.counters->filtered, 1);
+		assert_int_equal(
+			plan.counters->any_level.recorded + plan.counters->any_level.filtered, 1);
 	}
 	assert_true(passed > 1000);
 	free(mutant);

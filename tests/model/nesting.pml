@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Hits that interrupt hits on one CPU, at any step (kmod/plan/hit.h, kmod/sink/ring.c), and the
+ * Hits that interrupt hits on one CPU, at any step (kmod/run/hit.h, kmod/sink/ring/sink.c), and the
  * reader that merges their levels' rings by time (lib/session/merge.c).
  *
  * Stores are seen at once here: publishing.pml covers their order, and the reader's slack stands in

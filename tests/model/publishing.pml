@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One ring, between kmod/ring/ring.[ch] and lib/session/ring.c, on a weakly ordered machine.
+ * One ring, between kmod/sink/ring/ring.[ch] and lib/session/ring.c, on a weakly ordered machine.
  *
  * The writer's stores to the head and the loss count go into a log. A load by the reader may return
  * any entry that is not older than what it has synchronized with, and only an acquire of a release

@@ -5,8 +5,8 @@
  */
 #include <linux/hashtable.h>
 
-#include "clock.h"
-#include "plan/hit.h"
+#include "run/clock.h"
+#include "run/hit.h"
 #include "source/exit/exit.h"
 
 /*
@@ -49,7 +49,8 @@ bool calls_add_site(struct exit_site *self)
 	if (find_site(self->body))
 		return false;
 	self->ticket = last_ticket += 2;
-	self->lowest_word = (self->entry_plan ? FRAME_DATA : FRAME_TIME) - (int)self->stack_words;
+	self->lowest_word = (self->entry_program ? FRAME_DATA : FRAME_TIME) -
+			    (int)self->stack_words;
 	self->lowest_word = round_down(self->lowest_word, STACK_ALIGNMENT_WORDS);
 	hash_add_rcu(sites_by_body, &self->body_node, self->body);
 	rcu_assign_pointer(newest_site, self);
@@ -106,13 +107,14 @@ static __always_inline u64 *wrap(struct exit_site *self, u64 *frame, u64 now, bo
 		atomic64_inc(&self->missed);
 		return NULL;
 	}
+	if (!plain && self->entry_program &&
+	    !exit_announce_call(self->entry_program, frame, stack_args(frame), NULL))
+		return NULL;
 	frame[FRAME_TIME] = now;
 	frame[FRAME_TICKET] = self->ticket | (on_task_stack ? 0 : TICKET_INTERRUPT_STACK);
 	if (!on_task_stack)
 		this_cpu_inc(interrupt_calls);
 	this_cpu_inc(calls_in_flight);
-	if (!plain)
-		exit_prepare_data(self, frame, stack_args(frame), NULL);
 	return frame + (plain ? FRAME_TIME : self->lowest_word);
 }
 

@@ -21,7 +21,7 @@ struct exit_site {
 	u64 ticket; /* even, and never given to another site */
 	unsigned int stack_words; /* of arguments */
 	int lowest_word; /* of the frame and the copy of those below it, while the function runs */
-	const struct plan *entry_plan; /* its only plan, if that has a call_entered() */
+	const struct program *entry_program; /* its only one, if that has a call_entered() */
 
 	enum tapline_detour detour;
 	unsigned int slots; /* for a kretprobe */
@@ -32,24 +32,9 @@ struct exit_site {
 	atomic64_t missed;
 };
 
-/* A call that is beginning, on either route. */
-struct call_entry {
-	u64 *frame; /* only what frame.h says is set on entry */
-	const u64 *stack_args;
-	struct pt_regs *regs; /* NULL in the trampoline */
-};
-
-/* Context: any, with preemption off. */
-static __always_inline void exit_prepare_data(const struct exit_site *self, u64 *frame,
-					      const u64 *stack_args, struct pt_regs *regs)
-{
-	if (unlikely(self->entry_plan))
-		self->entry_plan->call_entered(self->entry_plan,
-					       &(struct call_entry){ frame, stack_args, regs });
-}
-
-/* Context: call_entered(), inside hit_enter(). False if it cannot be told. */
-bool exit_caller_on_entry(const struct call_entry *entry, u64 *caller);
+/* exit.c. Context: see tap_handler. Returns what the program's call_entered() does. */
+bool exit_announce_call(const struct program *program, u64 *frame, const u64 *stack_args,
+			struct pt_regs *regs);
 
 /* kretprobe.c */
 int kretprobe_hook(struct exit_site *self);

@@ -14,7 +14,7 @@
 #define FRAME_STACK_ARGS 3 /* the address of the words that were passed on the stack */
 
 /* Set on entry. */
-#define FRAME_DATA 4 /* belongs to plan->call_entered() */
+#define FRAME_DATA 4 /* belongs to the program's call_entered() */
 #define FRAME_DATA_WORDS 4
 #define FRAME_TIME 8 /* of the entry; at the return, the duration in ns */
 #define FRAME_BODY 9 /* trampoline: the instruction after the function's ftrace call */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Exits through a kretprobe. A call's slot holds its frame, and then its stack arguments. */
-#include "clock.h"
+#include "run/clock.h"
 #include "source/exit/exit.h"
 
 /* A CPU runs one kprobe at a time. */
@@ -28,9 +28,9 @@ static int call_entered(struct kretprobe_instance *call, struct pt_regs *regs)
 		if (!function_read_stack_arg(regs->sp, ARG_REGISTERS + i, &frame[FRAME_WORDS + i]))
 			return 1;
 	frame[FRAME_TIME] = clock_now();
-	exit_prepare_data(self, frame, &frame[FRAME_WORDS], regs);
 	raw_cpu_write(call_was_kept, true);
-	return 0;
+	return self->entry_program &&
+	       !exit_announce_call(self->entry_program, frame, &frame[FRAME_WORDS], regs);
 }
 
 /* Context: any, with preemption off. */

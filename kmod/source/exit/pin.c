@@ -7,7 +7,7 @@
 #include <linux/workqueue.h>
 
 #include "control/control.h"
-#include "plan/value.h"
+#include "run/value.h"
 #include "source/exit/exit.h"
 
 #define POLL_PERIOD (HZ / 4)

@@ -32,4 +32,7 @@ static __always_inline unsigned long trampoline_skip(unsigned long caller, unsig
 	return caller;
 }
 
+/* Takes the trampoline out of a stack trace. Returns how many entries are left. */
+unsigned int trampoline_hide(unsigned long *entries, unsigned int count);
+
 #endif

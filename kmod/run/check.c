@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A plan comes from user space. Nothing else in the module checks it again. */
+#include "run/check.h"
+
+#define ALL_SOURCES (BIT(TAPLINE_SOURCE_COUNT) - 1)
+#define CALL_SOURCES (ALL_SOURCES & ~BIT(TAPLINE_SOURCE_EVENT))
+
+/* Values may share ops, so the work of a hit needs a bound of its own. */
+#define MAX_OPS_RUN (2 * TAPLINE_MAX_OPS)
+
+static bool is_load_size(unsigned int size)
+{
+	return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
+static bool has_source(const struct tapline_plan *spec, unsigned long sources)
+{
+	return sources & BIT(spec->source);
+}
+
+static bool header_is_valid(const struct tapline_plan *spec, size_t size)
+{
+	const char *data;
+
+	if (size < sizeof(*spec) || tapline_plan_size(spec) != size)
+		return false;
+	if (spec->source >= TAPLINE_SOURCE_COUNT || spec->flags & ~TAPLINE_PLAN_FLAGS ||
+	    spec->arg_words > TAPLINE_MAX_ARG_WORDS || spec->max_active > TAPLINE_MAX_ACTIVE)
+		return false;
+	if (!spec->place_count || spec->place_count > TAPLINE_MAX_PLACES ||
+	    spec->op_count > TAPLINE_MAX_OPS || spec->test_count > TAPLINE_MAX_TESTS ||
+	    spec->field_count > TAPLINE_MAX_FIELDS || !spec->data_size ||
+	    spec->data_size > TAPLINE_MAX_DATA)
+		return false;
+	data = tapline_plan_data(spec);
+	return !data[0] && !data[spec->data_size - 1] && spec->name < spec->data_size &&
+	       spec->text < spec->data_size;
+}
+
+static bool place_is_valid(const struct tapline_plan *spec, const struct tapline_place *place)
+{
+	return place->module < spec->data_size && place->symbol < spec->data_size &&
+	       place->build_id_size <= TAPLINE_BUILD_ID_MAX;
+}
+
+static bool has_registers(const struct tapline_plan *spec)
+{
+	return spec->source == TAPLINE_SOURCE_KPROBE ||
+	       (spec->source == TAPLINE_SOURCE_EXIT && spec->flags & TAPLINE_PLAN_REGISTERS);
+}
+
+static bool op_is_valid(const struct tapline_plan *spec, const struct tapline_op *op)
+{
+	if (op->reserved)
+		return false;
+	switch (op->code) {
+	case TAPLINE_OP_ARG:
+		return has_source(spec, CALL_SOURCES) && op->index < spec->arg_words &&
+		       (op->index || spec->source != TAPLINE_SOURCE_TRACEPOINT);
+	case TAPLINE_OP_RETVAL:
+		return spec->source == TAPLINE_SOURCE_EXIT && op->index < 2;
+	case TAPLINE_OP_REGISTER:
+		return has_registers(spec) && op->index < sizeof(struct pt_regs) / sizeof(u64);
+	case TAPLINE_OP_STACK:
+	case TAPLINE_OP_CALLER:
+		return has_source(spec, CALL_SOURCES);
+	case TAPLINE_OP_DURATION:
+		return spec->source == TAPLINE_SOURCE_EXIT;
+	case TAPLINE_OP_EVENT:
+		return spec->source == TAPLINE_SOURCE_EVENT;
+	case TAPLINE_OP_PLACE:
+		return op->index < spec->place_count;
+	case TAPLINE_OP_DATA:
+		return op->operand < spec->data_size;
+	case TAPLINE_OP_LOAD:
+	case TAPLINE_OP_LOAD_USER:
+		return is_load_size(op->size);
+	case TAPLINE_OP_BITS:
+	case TAPLINE_OP_SIGNED_BITS:
+		return op->size && op->index + op->size <= 64;
+	case TAPLINE_OP_DYNAMIC:
+		return op->index < 2;
+	default:
+		return op->code < TAPLINE_OP_COUNT;
+	}
+}
+
+static bool ops_are_valid(const struct tapline_plan *spec, const struct tapline_value *value)
+{
+	const struct tapline_op *ops = tapline_plan_ops(spec);
+
+	if (!value->op_count || value->first_op + value->op_count > spec->op_count)
+		return false;
+	for (unsigned int i = 0; i < value->op_count; i++)
+		if ((ops[value->first_op + i].code >= TAPLINE_OP_FIRST_STEP) != (i > 0))
+			return false;
+	return true;
+}
+
+static bool is_dynamic(const struct tapline_plan *spec, const struct tapline_value *value)
+{
+	const struct tapline_op *ops = tapline_plan_ops(spec) + value->first_op;
+
+	return ops[value->op_count - 1].code == TAPLINE_OP_DYNAMIC;
+}
+
+static bool value_is_valid(const struct tapline_plan *spec, const struct tapline_value *value)
+{
+	if (value->flags & ~(TAPLINE_VALUE_SIGNED | TAPLINE_VALUE_USER))
+		return false;
+	if (value->kind == TAPLINE_VALUE_STACK)
+		return !value->op_count && value->length && value->length <= TAPLINE_MAX_FRAMES;
+	if (!ops_are_valid(spec, value))
+		return false;
+	switch (value->kind) {
+	case TAPLINE_VALUE_WORD:
+		return is_load_size(value->length);
+	case TAPLINE_VALUE_BYTES:
+		return value->length || is_dynamic(spec, value);
+	case TAPLINE_VALUE_STRINGS:
+		return value->length && value->length <= TAPLINE_MAX_STRINGS;
+	default:
+		return value->kind < TAPLINE_VALUE_KIND_COUNT;
+	}
+}
+
+static bool jump_is_valid(const struct tapline_plan *spec, unsigned int from, unsigned int to)
+{
+	return to == TAPLINE_ACCEPT || to == TAPLINE_REJECT || (to > from && to < spec->test_count);
+}
+
+static bool pattern_is_valid(const struct tapline_plan *spec, u64 offset)
+{
+	return offset < spec->data_size && strnlen(tapline_plan_data(spec) + offset,
+						   TAPLINE_MAX_PATTERN + 1) <= TAPLINE_MAX_PATTERN;
+}
+
+static bool test_is_valid(const struct tapline_plan *spec, unsigned int index)
+{
+	const struct tapline_test *test = &tapline_plan_tests(spec)[index];
+
+	if (test->kind >= TAPLINE_TEST_KIND_COUNT || test->negate > 1 || test->reserved ||
+	    !jump_is_valid(spec, index, test->on_true) ||
+	    !jump_is_valid(spec, index, test->on_false) || !value_is_valid(spec, &test->left))
+		return false;
+	switch (test->kind) {
+	case TAPLINE_TEST_RANGE:
+		return test->left.kind == TAPLINE_VALUE_WORD;
+	case TAPLINE_TEST_TEXT:
+	case TAPLINE_TEST_GLOB:
+		return (test->left.kind == TAPLINE_VALUE_STRING ||
+			test->left.kind == TAPLINE_VALUE_SYMBOL) &&
+		       pattern_is_valid(spec, test->low);
+	default:
+		return test->left.kind == TAPLINE_VALUE_WORD &&
+		       test->right.kind == TAPLINE_VALUE_WORD && value_is_valid(spec, &test->right);
+	}
+}
+
+static size_t least_data_size(const struct tapline_value *field)
+{
+	switch (field->kind) {
+	case TAPLINE_VALUE_STRING:
+	case TAPLINE_VALUE_SYMBOL:
+		return sizeof(u64);
+	case TAPLINE_VALUE_BYTES:
+		return round_up((size_t)field->length, sizeof(u64));
+	case TAPLINE_VALUE_STRINGS:
+		return field->length * (sizeof(struct tapline_ref) + sizeof(u64));
+	default:
+		return 0;
+	}
+}
+
+size_t plan_least_record_size(const struct tapline_plan *spec)
+{
+	size_t size = sizeof(struct tapline_record) + TAPLINE_FAULT_WORDS * sizeof(u64);
+
+	for (unsigned int i = 0; i < spec->field_count; i++)
+		size += sizeof(u64) + least_data_size(&tapline_plan_fields(spec)[i]);
+	return size;
+}
+
+int plan_check(const struct tapline_plan *spec, size_t size)
+{
+	size_t ops_run = 0;
+
+	if (!header_is_valid(spec, size))
+		return -EINVAL;
+	for (unsigned int i = 0; i < spec->place_count; i++)
+		if (!place_is_valid(spec, &tapline_plan_places(spec)[i]))
+			return -EINVAL;
+	for (unsigned int i = 0; i < spec->op_count; i++)
+		if (!op_is_valid(spec, &tapline_plan_ops(spec)[i]))
+			return -EINVAL;
+	for (unsigned int i = 0; i < spec->test_count; i++) {
+		const struct tapline_test *test = &tapline_plan_tests(spec)[i];
+
+		if (!test_is_valid(spec, i))
+			return -EINVAL;
+		ops_run += test->left.op_count + test->right.op_count;
+	}
+	for (unsigned int i = 0; i < spec->field_count; i++) {
+		if (!value_is_valid(spec, &tapline_plan_fields(spec)[i]))
+			return -EINVAL;
+		ops_run += tapline_plan_fields(spec)[i].op_count;
+	}
+	if (ops_run > MAX_OPS_RUN || plan_least_record_size(spec) > TAPLINE_RECORD_MAX)
+		return -EINVAL;
+	return 0;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The clock of records: the cycle counter where it can be trusted, else CLOCK_MONOTONIC. */
+#ifndef TAPLINE_RUN_CLOCK_H
+#define TAPLINE_RUN_CLOCK_H
+
+#include "env.h"
+
+/* These change only while there is no owner. */
+extern bool clock_is_counter;
+extern u64 clock_ns_per_tick; /* with 32 bits of fraction */
+
+void clock_choose(void);
+void clock_sample(struct tapline_clock *sample);
+
+/* Context: any. */
+static __always_inline u64 clock_now(void)
+{
+	return likely(clock_is_counter) ? arch_counter() : ktime_get_mono_fast_ns();
+}
+
+/* Context: any. Two CPUs' readings can be a few ticks apart, hence the floor at 0. */
+static __always_inline u64 clock_ns_between(u64 start, u64 end)
+{
+	s64 ticks = end - start;
+
+	return ticks < 0 ? 0 : ((unsigned __int128)(u64)ticks * clock_ns_per_tick) >> 32;
+}
+
+static __always_inline u64 clock_ns_since(u64 start)
+{
+	return clock_ns_between(start, clock_now());
+}
+
+#endif

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds a function of the kernel proper by name, with only what the kernel exports. */
+#include <linux/kprobes.h>
+
+#include "sink/callback/client.h"
+
+/* A kprobe that is never enabled looks the name up, and keeps the address even if it is refused. */
+static unsigned long first_address_of(const char *name)
+{
+	struct kprobe probe = { .symbol_name = name, .flags = KPROBE_FLAG_DISABLED };
+	int error = register_kprobe(&probe);
+	unsigned long address = (unsigned long)probe.addr;
+
+	if (!error)
+		unregister_kprobe(&probe);
+	return address;
+}
+
+/* A kprobe's address is past any landing pad. Gives -ENOENT for an address in a module. */
+static int start_of_function(unsigned long *address)
+{
+	char *text = kmalloc(KSYM_SYMBOL_LEN, GFP_KERNEL);
+	int error = -ENOENT;
+
+	if (!text)
+		return -ENOMEM;
+	sprint_symbol(text, *address);
+	if (strchr(text, '+') && !strchr(text, '[')) {
+		*address -= simple_strtoul(strchr(text, '+') + 1, NULL, 16);
+		error = 0;
+	}
+	kfree(text);
+	return error;
+}
+
+/*
+ * A filter by name takes every function of that name. Filters are opaque, but all that are empty
+ * are one and the same, which shows whether any is left once this one is taken out.
+ */
+static int check_sole_function(const char *name, unsigned long start)
+{
+	struct ftrace_ops *ops = kzalloc(sizeof(*ops), GFP_KERNEL);
+	char *pattern = kstrdup(name, GFP_KERNEL);
+	const void *empty;
+	int error = ops && pattern ? ftrace_set_filter(ops, NULL, 0, 1) : -ENOMEM;
+
+	if (!error) {
+		empty = rcu_access_pointer(ops->func_hash->filter_hash);
+		error = ftrace_set_filter(ops, pattern, strlen(pattern), 1);
+		if (error == -EINVAL)
+			error = -ENXIO;
+		error = error ?: ftrace_set_filter_ip(ops, start, 1, 0);
+		if (error == -ENOENT || error == -EINVAL ||
+		    (!error && rcu_access_pointer(ops->func_hash->filter_hash) != empty))
+			error = -ENOTUNIQ;
+		ftrace_free_filter(ops);
+	}
+	kfree(pattern);
+	kfree(ops);
+	return error;
+}
+
+int find_kernel_function(const char *name, u64 *start)
+{
+	unsigned long address = first_address_of(name);
+	int error = address ? start_of_function(&address) : -ENOENT;
+
+	*start = error ? 0 : address;
+	return error ?: check_sole_function(name, address);
+}

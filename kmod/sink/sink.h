@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A sink is where a plan's hits go. Each has a folder here, and knows no source. */
+#ifndef TAPLINE_SINK_SINK_H
+#define TAPLINE_SINK_SINK_H
+
+#include "run/program.h"
+
+struct generator;
+
+struct sink {
+	const char *name;
+	/* Process context, no lock held. Checks @config, and sets program->sink_data. */
+	int (*open)(struct program *program, const void *config);
+	/* Optional. No hit is running any more. */
+	void (*close)(struct program *program);
+	record_writer *write;
+	/*
+	 * Optional. Generates code that does the work of write() for an accepted hit, or returns
+	 * false, having generated nothing. The quick path otherwise makes a record for write().
+	 */
+	bool (*generate)(struct generator *generator);
+};
+
+/* The config of each is the struct rings. A trigger records its hit, then asks for a hold. */
+extern const struct sink ring_sink, trigger_sink;
+/* Its config is a struct stat_request. */
+extern const struct sink stat_sink;
+/* Its config is a struct registry_probe. */
+extern const struct sink registry_sink;
+
+#endif

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Stack traces of the traced code. */
+#include "source/exit/trampoline.h"
+#include "source/source.h"
+
+int stack_find(const unsigned long *entries, unsigned int count, unsigned long start,
+	       unsigned long end)
+{
+	for (unsigned int i = 0; i < count; i++)
+		if (entries[i] >= start && entries[i] < end)
+			return i;
+	return -1;
+}
+
+int stack_unwind(const struct hit *hit, stack_start_fn *find_start, unsigned long *entries,
+		 unsigned int most, bool *cut)
+{
+	unsigned int count = stack_trace_save(entries, most + UNWIND_SPARE_ENTRIES, 0);
+	int start = find_start(hit, entries, count);
+
+	if (start < 0)
+		return -1;
+	*cut = count - start > most || count == most + UNWIND_SPARE_ENTRIES;
+	count = min(trampoline_hide(entries + start, count - start), most);
+	memmove(entries, entries + start, count * sizeof(*entries));
+	return count;
+}
