@@ -66,6 +66,10 @@ ROWS = (
                  "/args.unit >= 64 && (args.count == 8 || args.result > 0)/ " +
                  printf(FIVE_FORMATS,
                         "args.unit, args.sector, args.count, args.result, args.page")),
+    Row("casts", "Three casts, with a filter on values that are not recorded", "tp",
+        "t yard_irq a=irq:u8 b=vector:s16 c=irq:x64 if vector < 900000 && irq != 7", alone=True,
+        bpftrace="rawtracepoint:yard_irq /(uint32)arg0 < 900000 && (uint32)arg1 != 7/ " +
+                 printf("%u %d %llx", "(uint8)arg1, (int16)arg0, (uint64)(uint32)arg1")),
     Row("string", "A member and a 15-byte string, through a pointer", "pointer",
         "t yard_submit size=request->size name=request->name:string", event="yard_submit",
         bpftrace="struct yard { u32 id; u32 size; char *name; }\nrawtracepoint:yard_submit " +
