@@ -12,8 +12,9 @@ from functools import partial
 from pathlib import Path
 from typing import Callable, Iterable, Sequence
 
-from . import load, tracefs
+from . import everyday, load, tracefs
 from .aggregates import AGGREGATES
+from .jobs import JOB_NAMES, JOB_SETS
 from .rows import HITS, ROWS, Row
 from .streams import STREAMS
 from .tracers import TRACERS, Tracer
@@ -49,7 +50,7 @@ def print_table(heading: str, columns: Sequence[str], decimals: int,
     for tracer, measure in measures:
         try:
             text = "".join(f"{value:10,.{decimals}f}" for value in measure())
-        except (load.BenchError, OSError, subprocess.SubprocessError) as error:
+        except load.FAILURES as error:
             text = f"FAILED: {error}"
             failures += 1
         print(f"  {tracer.title:24}{text}")
@@ -62,6 +63,9 @@ def measure_all(rows: list[str], tracers: list[Tracer]) -> int:
         failures += print_table(f"{row.name}: {row.title}", ("mean", "p99", "worst"), 0,
                                 [(tracer, partial(cost_per_hit, row, tracer))
                                  for tracer in tracers if tracer.applies(row)])
+    for title, jobs in JOB_SETS.items():
+        failures += everyday.print_comparison(title, jobs, JOB_NAMES if title in rows else rows,
+                                              [tracer.name for tracer in tracers])
     for run in (run for run in RUNS if run.name in rows):
         failures += print_table(f"{run.name}: {run.title}", run.columns, 1,
                                 [(tracer, run.measures[tracer.name])
@@ -80,7 +84,8 @@ def parse_arguments() -> argparse.Namespace:
             return chosen
         parser.add_argument(option, type=subset, default=names, help=", ".join(names))
 
-    add_subset("--rows", [row.name for row in ROWS] + [run.name for run in RUNS])
+    add_subset("--rows", [*(row.name for row in ROWS), *JOB_SETS, *JOB_NAMES,
+                          *(run.name for run in RUNS)])
     add_subset("--peers", [tracer.name for tracer in TRACERS])
     parser.add_argument("--native", nargs="+", type=Path, metavar="MODULE.ko",
                         help="load these into the running kernel, and measure time")

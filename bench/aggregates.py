@@ -40,10 +40,7 @@ def tapline(job: Job, work: Work) -> None:
 
 
 def bpftrace(job: Job, work: Work) -> None:
-    with tracers.running(["bpftrace", "-o", str(OUTPUT), "-e", job.bpftrace],
-                         "__BPFTRACE_NOTIFY_PROBES_ATTACHED", __BPFTRACE_NOTIFY_PROBES_ATTACHED="1",
-                         BPFTRACE_MAX_MAP_KEYS=str(max(job.keys, 4096))):
-        work()
+    tracers.run_bpftrace(job.bpftrace, work, BPFTRACE_MAX_MAP_KEYS=str(max(job.keys, 4096)))
     text = OUTPUT.read_text()
     if job.counts:
         load.expect_recorded(sum(map(int, re.findall(job.counts, text))), job.counted)

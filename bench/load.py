@@ -2,6 +2,7 @@
 """The yardstick module, which makes hits and times them."""
 from __future__ import annotations
 
+import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,10 @@ CONTROL = Path("/proc/yardstick")
 
 class BenchError(Exception):
     """A measurement that cannot be trusted, or could not be made."""
+
+
+# What fails one measurement, and leaves the others to go on.
+FAILURES = (BenchError, OSError, subprocess.SubprocessError)
 
 
 class Cost(NamedTuple):
@@ -24,9 +29,12 @@ class Cost(NamedTuple):
         return Cost(self.mean - untraced.mean, *(value - untraced.p50 for value in self[1:]))
 
 
+def numbers(text: str) -> dict[str, int]:
+    return {name: int(value) for name, value in (word.split("=") for word in text.split())}
+
+
 def figures() -> dict[str, int]:
-    return {name: int(value) for name, value in
-            (word.split("=") for word in CONTROL.read_text().split())}
+    return numbers(CONTROL.read_text())
 
 
 def fire(load: str, hits: int, base: int = 64, keys: int = 0) -> Cost:

@@ -86,15 +86,20 @@ def tapline_kretprobe(row: Row, work: Work) -> int:
     return tapline(row, work, "--kretprobe")
 
 
-def bpftrace(row: Row, work: Work) -> int:
-    with running(["bpftrace", "-o", str(OUTPUT), "-e", row.bpftrace],
-                 "__BPFTRACE_NOTIFY_PROBES_ATTACHED", __BPFTRACE_NOTIFY_PROBES_ATTACHED="1",
-                 BPFTRACE_PERF_RB_PAGES="2048"):
+def run_bpftrace(program: str, work: Work, **environment: str) -> None:
+    """When interrupted, bpftrace abandons what is still in its ring. An exit() queues behind it,
+    so we end the run by hitting a probe of our own: we give this task the name that it has."""
+    program += f" rawtracepoint:task_rename /pid == {os.getpid()}/ {{ exit(); }}"
+    own_name = Path("/proc/self/comm")
+    with running(["bpftrace", "-o", str(OUTPUT), "-e", program],
+                 "__BPFTRACE_NOTIFY_PROBES_ATTACHED", None, __BPFTRACE_NOTIFY_PROBES_ATTACHED="1",
+                 BPFTRACE_PERF_RB_PAGES="2048", **environment):
         work()
-        # When interrupted, bpftrace abandons what is still in its ring.
-        size = -1
-        while size != (size := OUTPUT.stat().st_size):
-            time.sleep(0.5)
+        own_name.write_text(own_name.read_text().rstrip())
+
+
+def bpftrace(row: Row, work: Work) -> int:
+    run_bpftrace(row.bpftrace, work)
     return bpftrace_recorded()
 
 

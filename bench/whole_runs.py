@@ -57,6 +57,28 @@ def kernel_attach() -> tuple[float, ...]:
     return (took * 1000,)
 
 
+def arm_and_disarm(probe: str) -> tuple[float, float, int]:
+    """Returns the ms of each, and how many system calls of true(1) it recorded in between."""
+    start = time.monotonic()
+    with tracers.running(tracers.tapline_command(probe), "tapline: armed"):
+        armed = time.monotonic()
+        subprocess.run(["true"], check=True)
+        stopping = time.monotonic()
+    return ((armed - start) * 1000, (time.monotonic() - stopping) * 1000,
+            tracers.OUTPUT.read_text().count('"comm":"true"'))
+
+
+def tapline_arm_syscalls() -> tuple[float, ...]:
+    """The first run brings the programs in from disk."""
+    for _ in range(2):
+        *raw, calls = arm_and_disarm("raw_syscalls:sys_enter")
+    if not calls:
+        raise BenchError("it recorded no system call")
+    *each, recorded = arm_and_disarm("syscalls:sys_enter_*")
+    load.expect_recorded(recorded, calls)
+    return *each, *raw
+
+
 def tapline_start() -> tuple[float, ...]:
     figures = timed(tracers.tapline_command(ONE_PROBE.probe, "--", *firing("fn 1")))
     load.expect_recorded(tracers.tapline_recorded(), 1)
@@ -100,6 +122,9 @@ class WholeRun:
 WHOLE_RUNS = (
     WholeRun("attach", f"Attach and detach {ATTACHED} function probes, start to exit", ("ms",),
              {"tapline": tapline_attach, "kernel": kernel_attach}),
+    WholeRun("arm-syscalls", "ms from start to armed and from Ctrl-C to exit, for "
+             "syscalls:sys_enter_* and for raw_syscalls:sys_enter",
+             ("arm *", "disarm *", "arm raw", "dis. raw"), {"tapline": tapline_arm_syscalls}),
     WholeRun("start", "One probe, start to exit; tapline's peak includes 16 MB of rings a CPU",
              ("ms", "peak MB"),
              {"tapline": tapline_start, "bpftrace": bpftrace_start}),

@@ -13,6 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Callable
 
+from bench.jobs import JOB_NAMES, JOB_SETS
+
 from . import guest_tests, host_tests, jobs, kernels, lttng, release
 from .build import Builder
 from .catalog import KERNELS, LTTNG_SUITES
@@ -115,13 +117,22 @@ def test(builder: Builder, options: Options) -> int:
     return tally.report()
 
 
+def bench_needs_lttng(words: list[str]) -> bool:
+    """Its first use builds it, so a guest gets it only if a row and a peer may want it."""
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--rows", default="all")
+    parser.add_argument("--peers", default="lttng")
+    chosen, _ = parser.parse_known_args(words)
+    rows = set(chosen.rows.replace(",", " ").split())
+    return "lttng" in chosen.peers and not rows <= {*JOB_SETS, *JOB_NAMES}
+
+
 def bench(builder: Builder, options: Options) -> int:
     """run the benchmarks in a guest whose clock counts instructions"""
     # The other tracers are packaged in a root for x86-64 only.
     root = options.root or ("peers" if KERNELS[options.kernel].arch == "amd64" else None)
     guest = replace(guest_from(options, HOUR), cpus=1, root=root, count_instructions=True)
-    words = " ".join(options.words)
-    if options.kernel in LTTNG_SUITES and ("--peers" not in words or "lttng" in words):
+    if options.kernel in LTTNG_SUITES and bench_needs_lttng(options.words):
         guest = replace(guest, lttng=("bench/yardstick",))
     return guest.run(builder, f"exec python3 -Bu -m bench {shlex.join(options.words)}", options.out)
 

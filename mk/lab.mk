@@ -60,7 +60,9 @@ BENCH_OPTIONS = $(call option,--rows,ROWS) $(call option,--peers,PEERS)
 bench: deps-lab ## Count the instructions of tapline and other tracers in a guest (ROWS=, PEERS=)
 	@$(LAB) bench $(GUEST_OPTIONS) -- $(BENCH_OPTIONS)
 
+bench-native: $(BUILD)/bench/programs/everyday
 bench-native: all $(call built,bench/yardstick) ## The same in ns, in this machine's own kernel
-	$(if $(filter 0,$(shell id -u)),,sudo) env PATH="$(abspath $(BUILD)):$$PATH:/usr/sbin" \
+	$(if $(filter 0,$(shell id -u)),,sudo) \
+		env PATH="$(abspath $(BUILD)):$(abspath $(BUILD))/bench/programs:$$PATH:/usr/sbin" \
 		python3 -Bu -m bench $(BENCH_OPTIONS) --native $(BUILD)/tapline.ko \
 		$(MODULE_BUILD)/bench/yardstick/out/yardstick.ko

@@ -1,0 +1,165 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs a job's load under each tracer, checks what the tracer saw, and compares their costs."""
+from __future__ import annotations
+
+import json
+import os
+import re
+import signal
+import subprocess
+from collections import Counter
+from statistics import geometric_mean
+from typing import Callable, Sequence
+
+from . import load, tracefs, tracers
+from .jobs import Job
+from .load import BenchError
+from .tracers import OUTPUT, Work
+
+WARM_UP, ROUNDS = 200, 4000
+# How far other tasks may raise a count that cannot leave them out.
+OTHERS_SHARE = 0.05
+ATTEMPTS = 3
+
+# What the load says of itself, such as its pid.
+Facts = dict[str, int]
+# Hits, by the thread and the values as the tracer prints them. A row of statistics has no thread.
+Seen = Counter[tuple[str, str]]
+
+
+def filled(text: str, facts: Facts) -> str:
+    return re.sub(r"<(\w+)>", lambda word: str(facts[word[1]]), text)
+
+
+def tapline(job: Job, facts: Facts, work: Work) -> Seen:
+    subcommand, *arguments = (filled(word, facts) for word in job.tapline)
+    with tracers.running(["tapline", subcommand, "--format", "json", "-o", str(OUTPUT), *arguments],
+                         "tapline: armed"):
+        work()
+    text = OUTPUT.read_text()
+    *lines, last = text.splitlines()
+    summary = json.loads(last)["summary"]
+    if summary["lost"]:
+        raise BenchError(f"it lost {summary['lost']} hits")
+    if job.accepts == "odd" and summary["filtered"] < WARM_UP + ROUNDS:
+        raise BenchError(f"it filtered {summary['filtered']} hits of {WARM_UP + ROUNDS}")
+    if job.aggregates:
+        return Counter({("", json.dumps(row["key"])): row["count"]
+                        for row in map(json.loads, lines) if "key" in row})
+    return Counter(re.findall(r'"tid":(\d+),.*?"fields":(.*)', text))
+
+
+def bpftrace(job: Job, facts: Facts, work: Work) -> Seen:
+    tracers.run_bpftrace(filled(job.bpftrace, facts), work, BPFTRACE_MAX_STRLEN="64")
+    text = OUTPUT.read_text()
+    if not job.aggregates:
+        # A stack follows its event, on indented lines.
+        return Counter(re.findall(r"^\d+ (\d+) (.*(?:\n[ \t].*)*)", text, re.MULTILINE))
+    seen: Seen = Counter()
+    for key, value in re.findall(r"^@(\[[^]]*\])?:(.*(?:\n[\[(].*)*)", text, re.MULTILINE):
+        buckets = re.findall(r"(\d+) \|", value)
+        seen["", key] += sum(map(int, buckets or [value])) // job.weight
+    return seen
+
+
+def ftrace(job: Job, facts: Facts, work: Work) -> Seen:
+    with tracefs.instance() as directory:
+        with tracefs.enabled(directory / "events" / job.ftrace):
+            work()
+        return Counter(re.findall(r"-(\d+) +\[\d+\] \S+ +[\d.]+: (.*)",
+                                  (directory / "trace").read_text()))
+
+
+TRACERS: dict[str, Callable[[Job, Facts, Work], Seen]] = {
+    "tapline": tapline, "bpftrace": bpftrace, "ftrace": ftrace}
+
+
+def check(job: Job, facts: Facts, seen: Seen) -> None:
+    """Raises unless the tracer saw each hit of the load once, and with the right values."""
+    threads = ("", str(facts["pid"]), str(facts["partner"]))
+    words = [re.compile(rf"(?<![^\W_]){re.escape(word)}\b")
+             for word in filled(job.shows, facts).split()]
+    loads = [(values, hits) for (thread, values), hits in seen.items() if thread in threads]
+    right = sum(hits for values, hits in loads if all(word.search(values) for word in words))
+    expected = 1 if job.accepts == "odd" else (WARM_UP + ROUNDS) * job.hits_per_round
+    if not (job.counts_others and expected <= right <= expected * (1 + OTHERS_SHARE)):
+        load.expect_recorded(right, expected)
+    if job.accepts and (wrong := sum(hits for _, hits in loads) - right):
+        raise BenchError(f"its filter accepted {wrong} hits that it should have rejected")
+
+
+def run_load(job: Job, tracer: str) -> Facts:
+    """Returns the load's times. See programs/everyday.c for its side of this."""
+    command = ["everyday", job.load, str(WARM_UP), str(ROUNDS), *(["odd"] if job.accepts else [])]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+        def wait_for_stop() -> None:
+            if not os.WIFSTOPPED(os.waitpid(child.pid, os.WUNTRACED)[1]):
+                raise BenchError("the load ended early")
+
+        def work() -> None:
+            child.send_signal(signal.SIGCONT)
+            wait_for_stop()
+
+        try:
+            assert child.stdout
+            wait_for_stop()
+            facts = load.numbers(child.stdout.readline())
+            seen = TRACERS[tracer](job, facts, work)
+            child.send_signal(signal.SIGCONT)
+            times = load.numbers(child.stdout.read())
+        finally:
+            child.kill()
+    if not times["preemptions"]:
+        check(job, facts, seen)
+    return times
+
+
+def cost_per_round(job: Job, tracer: str) -> float:
+    """A run in which the kernel's throttling of real-time tasks let another task in is void."""
+    for _ in range(ATTEMPTS):
+        times = run_load(job, tracer)
+        if not times["preemptions"]:
+            return (times["traced_ns"] - times["untraced_ns"]) / ROUNDS
+    raise BenchError(f"the load was preempted in each of {ATTEMPTS} runs")
+
+
+def tracers_for(job: Job) -> list[str]:
+    return [name for name in TRACERS if name != "ftrace" or job.ftrace]
+
+
+def print_comparison(title: str, jobs: Sequence[Job], chosen: Sequence[str],
+                     usable: Sequence[str]) -> int:
+    """Measures the chosen jobs with the usable tracers. Returns how many measures failed."""
+    columns = [name for name in TRACERS if name in usable]
+    wanted = [job for job in jobs if job.name in chosen]
+    if not columns or not wanted:
+        return 0
+    print(f"\n{title}: added to one round of {ROUNDS:,}, and tapline's ratio to the best peer\n"
+          f"{'':20}{'load':6}" + "".join(f"{column:>10}" for column in (*columns, "ratio")))
+    failures = 0
+    # Only of the jobs that every peer has done.
+    ratios = {}
+    for job in wanted:
+        costs, errors = {}, []
+        for tracer in (name for name in tracers_for(job) if name in columns):
+            try:
+                costs[tracer] = cost_per_round(job, tracer)
+            except load.FAILURES as error:
+                errors.append(f"    {tracer} FAILED: {error}")
+        cells = [f"{costs[name]:,.0f}" if name in costs else "" for name in columns]
+        best = min((cost for name, cost in costs.items() if name != "tapline"), default=0)
+        # In ns, noise can make a small cost negative.
+        if min(best, costs.get("tapline", 0)) > 0:
+            ratio = costs["tapline"] / best
+            cells.append(f"{ratio:.2f}")
+            if list(costs) == tracers_for(job):
+                ratios[job.name] = ratio
+        row = f"  {job.name:18}{job.load:6}" + "".join(f"{cell:>10}" for cell in cells)
+        print(row.rstrip(), *errors, sep="\n")
+        failures += len(errors)
+    if len(ratios) == len(jobs):
+        worst = max(ratios, key=ratios.__getitem__)
+        width = 24 + 10 * len(columns)
+        print(f"  {'Geometric mean':{width}}{geometric_mean(ratios.values()):10.2f}\n"
+              f"  {'Worst: ' + worst:{width}}{ratios[worst]:10.2f}")
+    return failures
