@@ -126,8 +126,9 @@ FURTHER = (
     Job("stack", "read", ("trace", "--stack", "f vfs_read count"),
         "fentry:vfs_read " + printf("%lu %s", "args.count, kstack"), "64 pread64"),
     static_event("syscall-exit", "read", "syscalls:sys_exit_pread64", "%ld", "args.ret", ""),
+    # bpftrace 0.23 multiplies a __data_loc offset by 4, which puts this one at 96 in place of 24.
     static_event("string-event", "udp", "net:net_dev_queue", "%p %u %s",
-                 "args.skbaddr, args.len, str(args.name)", f"{PACKET_SIZE} lo"),
+                 "args.skbaddr, args.len, str(args.name - 72)", f"{PACKET_SIZE} lo"),
 )
 
 JOB_SETS = {"everyday": EVERYDAY, "further": FURTHER}
