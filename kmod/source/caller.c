@@ -15,7 +15,7 @@ unsigned long caller_on_entry(unsigned long found, unsigned long sp, unsigned lo
 
 int stack_insert_caller(unsigned long *entries, int start, struct pt_regs *regs)
 {
-	if (start <= 0 || !(IS_ENABLED(CONFIG_ARM64) || IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER)))
+	if (start <= 0 || !IS_ENABLED(CONFIG_ARM64))
 		return start;
 	entries[start - 1] = entries[start];
 	entries[start] = return_address_on_entry(arch_return_address(regs), regs->sp,

@@ -130,16 +130,19 @@ static bool entry_fetch(const struct hit *hit, const struct tapline_op *op, u64 
 
 static int entry_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
 {
-	int start = function_stack_start(hit, hit->program->site->key.address, entries, count);
-	struct pt_regs *regs = ftrace_get_regs((struct ftrace_regs *)hit->frame);
-
-	/* ftrace makes up a record for it, except on x86 when some other hook wants all registers. */
-	return IS_ENABLED(CONFIG_X86) && regs ? stack_insert_caller(entries, start, regs) : start;
+	return function_stack_start(hit, hit->program->site->key.address, entries, count);
 }
 
 static int entry_unwind(const struct hit *hit, unsigned long *entries, unsigned int most, bool *cut)
 {
-	return stack_unwind(hit, entry_stack_start, entries, most, cut);
+	const struct ftrace_regs *regs = (const struct ftrace_regs *)hit->frame;
+	const struct stack_origin origin = {
+		.address = hit->program->site->key.address,
+		.return_slot = arch_ftrace_stack_pointer(regs),
+		.frame_pointer = arch_ftrace_frame_pointer(regs),
+	};
+
+	return stack_unwind(hit, &origin, entry_stack_start, entries, most, cut);
 }
 
 static void entry_locate_hit(const struct hit *hit, unsigned long addresses[2])

@@ -73,7 +73,7 @@ static void event_sampled(struct perf_event *counter, struct perf_sample_data *s
 	if (unlikely(feed->is_ours) && raw_cpu_read(hit_state.depth))
 		fire_from_hit(site, sample->raw->frag.data);
 	else
-		site_fire(site, sample->raw->frag.data, 0);
+		site_fire(site, sample->raw->frag.data, compat_perf_caller_record(regs));
 }
 
 /* Context: any. Runs after perf's probe, so a hit that is under way never looks missed. */
@@ -329,7 +329,14 @@ static int event_stack_start(const struct hit *hit, unsigned long *entries, unsi
 
 static int event_unwind(const struct hit *hit, unsigned long *entries, unsigned int most, bool *cut)
 {
-	return stack_unwind(hit, event_stack_start, entries, most, cut);
+	/* In place of a caller, a tracepoint's event has the frame record of perf's probe. */
+	bool has_record = hit->caller && hit->program->site->key.variant;
+	struct stack_origin origin;
+
+	if (has_record)
+		origin = stack_origin_of_record((const unsigned long *)hit->caller);
+	return stack_unwind(hit, has_record ? &origin : NULL, event_stack_start, entries, most,
+			    cut);
 }
 
 /* perf has switched interrupts off since it filled in the record. */

@@ -57,12 +57,27 @@ static int exit_stack_start(const struct hit *hit, unsigned long *entries, unsig
 	return find_caller(hit->frame[FRAME_REGS] ? hit->caller : 0, entries, count);
 }
 
-/* Only the unwinder knows the address that the graph tracer or a kretprobe has put aside. */
-static noinline bool unwind_to_caller(unsigned long returned_to, u64 *caller)
+/* @regs is a kretprobe's as the function returns, or NULL in the trampoline. */
+static struct stack_origin exit_origin(const u64 *frame, struct pt_regs *regs)
 {
+	struct stack_origin origin;
+
+	/* The kretprobe has put its own address back in the slot, and the unwinder sees past it. */
+	if (regs)
+		return (struct stack_origin){ .return_slot = regs->sp - sizeof(long),
+					      .frame_pointer = frame_pointer(regs) };
+	origin = stack_origin_of_record((const unsigned long *)(frame + FRAME_WORDS));
+	origin.address = (unsigned long)tapline_trampoline_reported;
+	return origin;
+}
+
+/* Only the unwinder knows the address that the graph tracer or a kretprobe has put aside. */
+static noinline bool unwind_to_caller(const u64 *frame, struct pt_regs *regs, u64 *caller)
+{
+	const struct stack_origin origin = exit_origin(frame, regs);
 	unsigned long entries[CALLER_FRAMES];
-	unsigned int count = stack_trace_save(entries, ARRAY_SIZE(entries), 0);
-	int start = find_caller(returned_to, entries, count);
+	unsigned int count = stack_save(&origin, entries, ARRAY_SIZE(entries));
+	int start = find_caller(regs ? instruction_pointer(regs) : 0, entries, count);
 
 	if (start < 0 || !trampoline_hide(entries + start, count - start))
 		return false;
@@ -75,7 +90,7 @@ static bool trampoline_caller(const u64 *frame, u64 *caller)
 	const struct frame_record *record = (const struct frame_record *)(frame + FRAME_WORDS);
 
 	if (compat_returns_are_diverted())
-		return unwind_to_caller(0, caller);
+		return unwind_to_caller(frame, NULL, caller);
 	*caller = trampoline_skip(compat_plain_address(record->return_address),
 				  (unsigned long)record->next);
 	return true;
@@ -86,7 +101,7 @@ static bool fetch_caller(const struct hit *hit, struct pt_regs *regs, u64 *calle
 	if (!regs)
 		return trampoline_caller(hit->frame, caller);
 	if (is_trampoline_return(hit->caller) && compat_returns_are_diverted())
-		return unwind_to_caller(hit->caller, caller);
+		return unwind_to_caller(hit->frame, regs, caller);
 	*caller = trampoline_skip(hit->caller, frame_pointer(regs));
 	return true;
 }
@@ -146,7 +161,10 @@ static bool exit_fetch(const struct hit *hit, const struct tapline_op *op, u64 *
 
 static int exit_unwind(const struct hit *hit, unsigned long *entries, unsigned int most, bool *cut)
 {
-	return stack_unwind(hit, exit_stack_start, entries, most, cut);
+	struct pt_regs *regs = (struct pt_regs *)hit->frame[FRAME_REGS];
+	const struct stack_origin origin = exit_origin(hit->frame, regs);
+
+	return stack_unwind(hit, &origin, exit_stack_start, entries, most, cut);
 }
 
 /* The hook's caller is a trampoline's address after a tail call, or under the graph tracer. */

@@ -26,11 +26,8 @@ static int kprobe_hit(struct kprobe *kprobe, struct pt_regs *regs)
 {
 	const struct kprobe_site *self = container_of(kprobe, struct kprobe_site, kprobe);
 	bool entered = site_needs_idle_guard() && site_enter_idle();
-	unsigned long caller = 0;
 
-	if (self->at_entry)
-		caller = caller_on_entry(arch_return_address(regs), regs->sp, frame_pointer(regs));
-	site_fire(&self->site, (const u64 *)regs, caller);
+	site_fire(&self->site, (const u64 *)regs, 0);
 	site_leave_idle(entered);
 	return 0;
 }
@@ -53,10 +50,14 @@ static void kprobe_lower(struct tapline_op *op)
 
 static bool kprobe_fetch(const struct hit *hit, const struct tapline_op *op, u64 *value)
 {
+	struct pt_regs *regs = (struct pt_regs *)hit->frame;
+
 	if (op->code == TAPLINE_OP_ARG)
 		return function_read_stack_arg(hit->frame[REGISTER_WORD(sp)], op->index, value);
-	*value = hit->caller;
-	return hit->caller && caller_is_true(hit->caller);
+	if (!kprobe_site_of(hit->program->site)->at_entry)
+		return false;
+	*value = caller_on_entry(arch_return_address(regs), regs->sp, frame_pointer(regs));
+	return caller_is_true(*value);
 }
 
 static int kprobe_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
@@ -64,7 +65,7 @@ static int kprobe_stack_start(const struct hit *hit, unsigned long *entries, uns
 	unsigned long address = (unsigned long)kprobe_site_of(hit->program->site)->kprobe.addr;
 	int start = function_stack_start(hit, address, entries, count);
 
-	if (!hit->caller)
+	if (!kprobe_site_of(hit->program->site)->at_entry)
 		return start;
 	return stack_insert_caller(entries, start, (struct pt_regs *)hit->frame);
 }
@@ -72,7 +73,16 @@ static int kprobe_stack_start(const struct hit *hit, unsigned long *entries, uns
 static int kprobe_unwind(const struct hit *hit, unsigned long *entries, unsigned int most,
 			 bool *cut)
 {
-	return stack_unwind(hit, kprobe_stack_start, entries, most, cut);
+	const struct kprobe_site *self = kprobe_site_of(hit->program->site);
+	struct pt_regs *regs = (struct pt_regs *)hit->frame;
+	const struct stack_origin origin = {
+		.address = (unsigned long)self->kprobe.addr,
+		.return_slot = regs->sp,
+		.frame_pointer = frame_pointer(regs),
+		.regs = self->at_entry ? NULL : regs,
+	};
+
+	return stack_unwind(hit, &origin, kprobe_stack_start, entries, most, cut);
 }
 
 static void kprobe_locate_hit(const struct hit *hit, unsigned long addresses[2])

@@ -7,9 +7,9 @@
 #define TAPLINE_SOURCE_SOURCE_H
 
 #include <linux/rcupdate.h>
-#include <linux/stacktrace.h>
 #include <linux/tracepoint.h>
 
+#include "compat/unwind.h"
 #include "control/plan.h"
 
 struct ftrace_ops;
@@ -100,13 +100,24 @@ bool site_enter_idle(void);
 void site_leave_idle(bool entered);
 
 /* source/stack.c. Context: a hit that has its level. */
+/* Use this, and never stack_trace_save(). With no @origin it starts here. @most is 2 or more. */
+unsigned int stack_save(const struct stack_origin *origin, unsigned long *entries,
+			unsigned int most);
+
+/* The origin at the return address of a frame record, such as __builtin_frame_address(0). */
+static __always_inline struct stack_origin stack_origin_of_record(const unsigned long *record)
+{
+	return (struct stack_origin){ .return_slot = (unsigned long)&record[1],
+				      .frame_pointer = record[0] };
+}
+
 typedef int stack_start_fn(const struct hit *hit, unsigned long *entries, unsigned int count);
 /*
- * An unwind() that traces the whole stack. @find_start returns where the traced code's part starts,
- * or -1, and may change the entries up to that one.
+ * An unwind() that traces the stack from @origin, or from here. @find_start returns where the traced
+ * code's part starts, or -1, and may change the entries up to that one.
  */
-int stack_unwind(const struct hit *hit, stack_start_fn *find_start, unsigned long *entries,
-		 unsigned int most, bool *cut);
+int stack_unwind(const struct hit *hit, const struct stack_origin *origin,
+		 stack_start_fn *find_start, unsigned long *entries, unsigned int most, bool *cut);
 /* The first entry from @start up to but not including @end, or -1. */
 int stack_find(const unsigned long *entries, unsigned int count, unsigned long start,
 	       unsigned long end);
@@ -149,8 +160,8 @@ unsigned long return_address_on_entry(unsigned long found, unsigned long sp, uns
 /* The same, and past our trampoline. */
 unsigned long caller_on_entry(unsigned long found, unsigned long sp, unsigned long fp);
 /*
- * On entry the return address is in no frame record yet, so an unwinder that follows those from
- * @regs passes over it. Puts it in after the function at @start, and returns the new start.
+ * On entry the return address is in no frame record yet, so arm64's unwinder, coming from
+ * @regs, passes over it. Puts it in after the function at @start, and returns the new start.
  */
 int stack_insert_caller(unsigned long *entries, int start, struct pt_regs *regs);
 /* Whether it is not another tracer's stand-in. Context: inside hit_enter(). */

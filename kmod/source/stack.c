@@ -12,16 +12,25 @@ int stack_find(const unsigned long *entries, unsigned int count, unsigned long s
 	return -1;
 }
 
-int stack_unwind(const struct hit *hit, stack_start_fn *find_start, unsigned long *entries,
-		 unsigned int most, bool *cut)
+unsigned int stack_save(const struct stack_origin *origin, unsigned long *entries,
+			unsigned int most)
 {
-	unsigned int count = stack_trace_save(entries, most + UNWIND_SPARE_ENTRIES, 0);
+	return compat_stack_save(origin, entries, most);
+}
+
+int stack_unwind(const struct hit *hit, const struct stack_origin *origin,
+		 stack_start_fn *find_start, unsigned long *entries, unsigned int most, bool *cut)
+{
+	unsigned int count = stack_save(origin, entries, most + UNWIND_SPARE_ENTRIES);
 	int start = find_start(hit, entries, count);
 
 	if (start < 0)
 		return -1;
-	*cut = count - start > most || count == most + UNWIND_SPARE_ENTRIES;
-	count = min(trampoline_hide(entries + start, count - start), most);
-	memmove(entries, entries + start, count * sizeof(*entries));
+	*cut = count == most + UNWIND_SPARE_ENTRIES;
+	count = trampoline_hide(entries + start, count - start);
+	*cut |= count > most;
+	count = min(count, most);
+	if (start)
+		memmove(entries, entries + start, count * sizeof(*entries));
 	return count;
 }

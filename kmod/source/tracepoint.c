@@ -12,7 +12,7 @@
 /* Most tracepoints have no more words than this, and their callback saves no more. */
 #define FEW_WORDS 4
 
-/* More than there are frames between a tracepoint and stack_trace_save(). */
+/* More than there are frames between a tracepoint and stack_save(). */
 #define CALLER_SEARCH_DEPTH 16
 
 /* The kernel gives a module with any other taint no tracepoints. */
@@ -57,7 +57,19 @@ static void hit_with_all_words(void *site, u64 word1, u64 word2, u64 word3, u64 
 
 	fire(site, frame, _RET_IP_);
 }
+
+/* For plans that take a stack, which then starts at this function's frame record. */
+static void hit_with_record(void *site, u64 word1, u64 word2, u64 word3, u64 word4, u64 word5)
+{
+	const u64 *record = __builtin_frame_address(0);
+	const u64 frame[] = { (u64)&record[2], word1, word2, word3, word4, word5 };
+
+	fire(site, frame, _RET_IP_);
+}
 #else
+/* Only x86-64's unwinder can be told where to start. */
+#define hit_with_record hit_with_all_words
+
 static void hit_with_all_words(void *site, u64 word1, u64 word2, u64 word3, u64 word4, u64 word5,
 			       u64 word6, u64 word7)
 {
@@ -116,7 +128,7 @@ static noinline bool unwind_to_caller(const struct hit *hit, u64 *caller)
 {
 	unsigned long entries[CALLER_SEARCH_DEPTH];
 	int index = iterator_skip(iterator_of(hit), entries,
-				  stack_trace_save(entries, ARRAY_SIZE(entries), 0));
+				  stack_save(NULL, entries, ARRAY_SIZE(entries)));
 
 	if (index >= 0)
 		*caller = entries[index];
@@ -142,7 +154,12 @@ static bool tracepoint_fetch(const struct hit *hit, const struct tapline_op *op,
 static int tracepoint_unwind(const struct hit *hit, unsigned long *entries, unsigned int most,
 			     bool *cut)
 {
-	return stack_unwind(hit, tracepoint_stack_start, entries, most, cut);
+	const unsigned long *stack_args = (const unsigned long *)hit->frame[FRAME_STACK_ARGS];
+	struct stack_origin origin = {};
+
+	if (IS_ENABLED(CONFIG_X86_64))
+		origin = stack_origin_of_record(stack_args - 2);
+	return stack_unwind(hit, &origin, tracepoint_stack_start, entries, most, cut);
 }
 
 static void tracepoint_locate_hit(const struct hit *hit, unsigned long addresses[2])
@@ -213,6 +230,9 @@ static int locate_with_callback(const struct plan *plan, struct module *module,
 		return -EOPNOTSUPP;
 	key->variant = needs_all_words(plan) ? (unsigned long)hit_with_all_words :
 					       (unsigned long)hit_with_few_words;
+	for (unsigned int i = 0; i < plan->program.field_count; i++)
+		if (plan->program.fields[i].kind == TAPLINE_VALUE_STACK)
+			key->variant = (unsigned long)hit_with_record;
 	return tracepoint_locate(plan, module, key);
 }
 

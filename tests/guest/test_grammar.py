@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Every kind of fetch argument and type gives its right value."""
+import ctypes
+import socket
+import struct
+
 from demo import FIRE_ALL, KERNEL_POINTER, X86, Like, ProbeTest, addresses_of, inside, read
 from harness import smoke, trace
 
@@ -111,6 +115,36 @@ class Fetching(ProbeTest):
                          [[inside("demo_inner"), inside("demo_middle"), inside("demo_outer")]] * 2)
         for stack in (tracepoint, *functions):
             self.assertIn(inside("vfs_write"), stack)
+
+    @smoke
+    def test_stack_starts_at_an_event_or_inside_a_function(self):
+        offset = 8 if not X86 else 9 if addresses_of("ibt_selftest") else 5
+        result = trace("--stack", "demo_values:demo_integers", f"p demo_narrow+{offset}",
+                       command=FIRE_ALL)
+        event, = result.named("demo_integers")
+        self.assertEqual(event["stack"][0], Like(r"demo_fire\w+\+.*"))
+        kprobe, = result.named(f"p_demo_narrow_{offset}")
+        self.assertEqual(kprobe["stack"][0], inside("demo_narrow"))
+        for stack in event["stack"], kprobe["stack"]:
+            self.assertIn(inside("vfs_write"), stack)
+
+    @smoke
+    def test_stack_goes_on_through_code_that_has_no_symbol(self):
+        # A classic socket filter is compiled to such code. This one asks for the payload's offset.
+        code = ctypes.create_string_buffer(struct.pack("HBBiHBBi", 0x20, 0, 0, -0x1000 + 52,
+                                                       0x06, 0, 0, -1))
+        attach_filter = 26
+        tracer = self.start("--stack", "f skb_get_poff", "f skb_get_poff%return")
+        sender, receiver = socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)
+        with sender, receiver:
+            receiver.setsockopt(socket.SOL_SOCKET, attach_filter,
+                                struct.pack("HP", 2, ctypes.addressof(code)))
+            sender.send(b"x")
+        stacks = [event["stack"] for event in tracer.stop().events]
+        self.assertEqual(len(stacks), 2)
+        for stack in stacks:
+            self.assertIn(Like("0x[0-9a-f]+"), stack)
+            self.assertIn(inside("unix_dgram_sendmsg"), stack)
 
     def test_names_and_labels(self):
         result = trace("f demo_fail error e=error:x8", "f demo_fail%return $retval:s32",
