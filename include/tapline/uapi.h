@@ -177,7 +177,9 @@ struct tapline_test {
 #define TAPLINE_PLAN_KRETPROBE 0x20 /* exit: leave the function's one direct call to others */
 #define TAPLINE_PLAN_ANY_MODULE 0x40 /* place 0 is in whichever module first has its name */
 #define TAPLINE_PLAN_ONE_LOAD 0x80 /* once GONE, it stays so until its owner arms it anew */
-#define TAPLINE_PLAN_FLAGS 0xff
+#define TAPLINE_PLAN_SYSTEM_CALL 0x100 /* event: place 0 names an event of a system call */
+#define TAPLINE_PLAN_WHOLE_RECORD 0x200 /* such an event: it reads a common or a dynamic field */
+#define TAPLINE_PLAN_FLAGS 0x3ff
 
 /* Followed by the places, ops, tests, fields (struct tapline_value) and data, in that order. */
 struct tapline_plan {

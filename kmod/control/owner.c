@@ -20,6 +20,13 @@ static const struct source *const sources[TAPLINE_SOURCE_COUNT] = {
 	[TAPLINE_SOURCE_EVENT] = &event_source,
 };
 
+static const struct source *usual_source(const struct tapline_plan *spec)
+{
+	if (spec->source == TAPLINE_SOURCE_EVENT && spec->flags & TAPLINE_PLAN_SYSTEM_CALL)
+		return &syscall_source;
+	return sources[spec->source];
+}
+
 void owner_register(struct owner *owner)
 {
 	INIT_LIST_HEAD(&owner->plans);
@@ -91,7 +98,7 @@ struct plan *plan_create(struct owner *owner, const struct plan_request *request
 	plan->sink = request->sink;
 	plan->by_name = request->by_name;
 	plan->in_any_module = plan->spec->flags & TAPLINE_PLAN_ANY_MODULE;
-	plan->source = request->source ?: sources[plan->spec->source];
+	plan->source = request->source ?: usual_source(plan->spec);
 	plan->program.frame_ops = &plan->source->frame_ops;
 	plan->program.write = plan->sink->write;
 

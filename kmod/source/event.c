@@ -265,7 +265,7 @@ static void event_unprepare(struct plan *plan)
 
 bool event_source_is_ours(const struct plan *plan)
 {
-	return ((const struct feed *)plan->source_data)->is_ours;
+	return plan->source == &event_source && ((const struct feed *)plan->source_data)->is_ours;
 }
 
 /* Until this has run, or if it fails, that CPU's hits count as missed. */
@@ -345,7 +345,7 @@ static u8 event_trace_flags(const struct hit *hit)
 	return ((const struct trace_entry *)hit->frame)->flags;
 }
 
-/* The variant is the tracepoint, or 0: a system call's event or a dynamic one has none. */
+/* The variant is the tracepoint, or 0: a dynamic event has none. */
 static int event_locate(const struct plan *plan, struct module *module, struct site_key *key)
 {
 	const struct feed *feed = plan->source_data;

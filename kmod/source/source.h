@@ -64,7 +64,7 @@ struct source {
 };
 
 extern const struct source tracepoint_source, entry_source, exit_source, kprobe_source,
-	event_source;
+	event_source, syscall_source;
 
 /* These batch: nothing is certain until sites_commit(), which the same holder of the lock calls. */
 int site_attach(struct plan *plan, const struct site_key *key);
@@ -137,6 +137,9 @@ int iterator_measure(const struct tracepoint *tracepoint, struct iterator *itera
 /* The entry just past the iterator's, or -1. */
 int iterator_skip(const struct iterator *iterator, const unsigned long *entries,
 		  unsigned int count);
+/* The entry of the code that fired the tracepoint, or -1, for a probe that returns to hit->caller. */
+int iterator_stack_start(const struct iterator *iterator, const struct hit *hit,
+			 const unsigned long *entries, unsigned int count);
 
 /* source/entry.c. The address of the ftrace call in the function at @start. */
 int function_find_hook(unsigned long start, unsigned long *hook);

@@ -117,11 +117,17 @@ static bool came_through_iterator(const struct hit *hit)
 	return hit->caller >= iterator_of(hit)->start && hit->caller < iterator_of(hit)->end;
 }
 
+int iterator_stack_start(const struct iterator *iterator, const struct hit *hit,
+			 const unsigned long *entries, unsigned int count)
+{
+	if (hit->caller >= iterator->start && hit->caller < iterator->end)
+		return iterator_skip(iterator, entries, count);
+	return stack_find(entries, count, hit->caller, hit->caller + 1);
+}
+
 static int tracepoint_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
 {
-	if (came_through_iterator(hit))
-		return iterator_skip(iterator_of(hit), entries, count);
-	return stack_find(entries, count, hit->caller, hit->caller + 1);
+	return iterator_stack_start(iterator_of(hit), hit, entries, count);
 }
 
 static noinline bool unwind_to_caller(const struct hit *hit, u64 *caller)

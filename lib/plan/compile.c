@@ -151,6 +151,8 @@ static int describe_hook(struct compiler *c)
 	builder_add_place(builder, c->site ? &c->site->place : &c->event->place);
 	if (!c->site)
 		header->event_id = c->event->id;
+	if (!c->site && c->event->is_system_call)
+		header->flags |= TAPLINE_PLAN_SYSTEM_CALL;
 	return c->site && c->site->warning ? compiler_warn(c, "%s", c->site->warning) : 0;
 }
 

@@ -95,6 +95,8 @@ void evaluate_event_field(struct compiler *c, const struct event_field *field, s
 {
 	struct shape shape = shape_of_event_field(field);
 
+	if (c->event->is_system_call && (field->is_common || field->kind != EVENT_FIELD_SCALAR))
+		c->builder.header.flags |= TAPLINE_PLAN_WHOLE_RECORD;
 	datum_start(datum, (struct tapline_op){ .code = TAPLINE_OP_EVENT }, shape_word());
 	if (shape.kind == SHAPE_POINTER)
 		shape.inner = target_event_field_type(c->target, c->event, field);

@@ -135,5 +135,7 @@ const char *tapline_probe_route(const struct tapline_probe *probe, struct taplin
 		detour = foretell_detour(probe, target);
 	if (reason)
 		*reason = detour_reason(detour);
+	if (probe->plan->flags & TAPLINE_PLAN_SYSTEM_CALL)
+		return route_name(TAPLINE_ROUTE_TRACEPOINT);
 	return route_name(detour ? TAPLINE_ROUTE_KRETPROBE : routes[probe->plan->source]);
 }

@@ -169,6 +169,20 @@ static int describe_fields(struct tapline_target *target, const struct tep_forma
 	return target->arena.is_exhausted ? -ENOMEM : 0;
 }
 
+/* The number, whole registers, then copies of user memory. A later kernel may add other fields. */
+static bool is_system_call(const struct event *event, const struct tep_format *format)
+{
+	const struct tep_format_field *field = format->fields;
+
+	if (strcmp(event->system, SYSTEM_CALL_EVENTS) != 0 || !field ||
+	    strcmp(field->name, "__syscall_nr") != 0)
+		return false;
+	while ((field = field->next))
+		if (field->size != POINTER_SIZE && kind_of(field) != EVENT_FIELD_DATA_LOC)
+			return false;
+	return true;
+}
+
 static void free_parser(struct tep_handle **parser)
 {
 	tep_free(*parser);
@@ -190,5 +204,8 @@ int parse_event_format(struct tapline_target *target, const char *format, struct
 	if (tep_parse_format(parser, &parsed, text, strlen(text), event->system))
 		return -EBADMSG;
 	event->id = parsed->id;
+	event->is_system_call = is_system_call(event, &parsed->format);
+	if (event->is_system_call)
+		event->place.symbol = event->name;
 	return describe_fields(target, &parsed->format, event);
 }

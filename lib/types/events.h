@@ -31,7 +31,8 @@ struct event {
 	const char *system;
 	const char *name;
 	uint32_t id;
-	struct place place; /* its module, and its tracepoint; "" if it has none of its own */
+	bool is_system_call; /* and has only fields that the module can fill in without perf */
+	struct place place; /* its module, and its tracepoint or system call's event, or "" */
 	const struct event_field *fields;
 	size_t field_count;
 };

@@ -137,7 +137,8 @@ class Events(FailureTest):
         self.sweep("e demo_hits.demo_tick $sequence")
 
     def test_an_event_probe_with_no_tracepoint_to_count_on_loses_nothing_in_silence(self):
-        tapline("add", "e:some/event syscalls.sys_enter_getppid")
+        ftrace.define("p:theirs/getppid __do_sys_getppid")
+        tapline("add", "e:some/event theirs.getppid")
         lost = 0
         for n in faults.each_allocation():
             ftrace.clear()

@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The events of system calls, from one probe each on the tracepoints sys_enter and sys_exit and a
+ * table by number. The frame is a record that we fill in as the event's format describes it.
+ */
+#include <linux/nospec.h>
+#include <linux/rculist.h>
+
+#include "run/hit.h"
+#include "source/source.h"
+#include "source/syscall/syscall.h"
+
+/* A site's variant. Few plans read the fields that every event has, or the copies of memory. */
+enum detail {
+	ARGUMENTS_ONLY,
+	WHOLE_RECORD,
+	DETAIL_COUNT
+};
+
+struct syscall_site {
+	struct site site;
+	const struct trace_event_call *event;
+};
+
+/*
+ * Entries, or exits. A site is freed only after tracepoint_synchronize_unregister(), so a probe may
+ * keep its pointer to one while it is preempted or asleep.
+ */
+struct side {
+	struct syscall_site *sites[DETAIL_COUNT][NR_syscalls];
+	struct tracepoint *tracepoint;
+	struct iterator iterator;
+	unsigned int site_count;
+};
+
+static struct side entries __read_mostly, exits __read_mostly;
+
+static const struct syscall_metadata *metadata_of(const struct trace_event_call *event)
+{
+	return event->data;
+}
+
+static struct side *side_of(const struct trace_event_call *event)
+{
+	return metadata_of(event)->enter_event == event ? &entries : &exits;
+}
+
+static __always_inline const struct syscall_site *find_site(const struct side *side,
+							    enum detail detail, unsigned int number)
+{
+	return READ_ONCE(side->sites[detail][number]);
+}
+
+static __always_inline void fire(const struct syscall_site *self,
+				 const struct syscall_record *record, unsigned long caller)
+{
+	if (PROBES_ARE_PREEMPTIBLE)
+		preempt_disable_notrace();
+	site_fire(&self->site, (const u64 *)record, caller);
+	if (PROBES_ARE_PREEMPTIBLE)
+		preempt_enable_notrace();
+}
+
+/* Given the number and the arguments or the result, serves both of the call's sites. */
+static void fire_both(const struct side *side, struct syscall_record *record, unsigned long caller)
+{
+	const struct syscall_site *self = find_site(side, ARGUMENTS_ONLY, record->number);
+
+	if (self)
+		fire(self, record, caller);
+	self = find_site(side, WHOLE_RECORD, record->number);
+	if (!self)
+		return;
+	if (SYSCALL_USER_ARGS && side == &entries)
+		syscall_copy_user_data(metadata_of(self->event), record);
+	record->common = (struct trace_entry){
+		.type = self->event->event.type,
+		.flags = compat_task_trace_flags(),
+		/* The kernel's own probe has switched preemption off once, and so has ours. */
+		.preempt_count = IS_ENABLED(CONFIG_PREEMPT_COUNT),
+		.pid = current->pid,
+	};
+	fire(self, record, caller);
+}
+
+/* Not through the source's missed(), which would blame plans for tasks that they do not want. */
+static void count_missed(const struct syscall_site *self)
+{
+	const struct program *program;
+
+	if (!self)
+		return;
+	preempt_disable_notrace();
+	list_for_each_entry_lockless(program, &self->site.plans, site_node) {
+		if (program_wants_current(program))
+			program_count(program, lost[TAPLINE_LOSS_MISSED]);
+		else
+			program_count(program, filtered);
+	}
+	preempt_enable_notrace();
+}
+
+static __always_inline void read_registers(const struct side *side, struct pt_regs *regs,
+					   struct syscall_record *record)
+{
+	if (side == &entries)
+		syscall_get_arguments(current, regs, record->args);
+	else
+		record->result = syscall_get_return_value(current, regs);
+}
+
+/* The call of a 32-bit program, or a number that is no call's. */
+static noinline void fire_foreign(const struct side *side, struct pt_regs *regs, unsigned int index,
+				  unsigned long caller)
+{
+	const struct foreign_call *call;
+	struct syscall_record record;
+	enum foreign_match match;
+
+	if (index >= FOREIGN_CALL_LIMIT)
+		return;
+	call = &foreign_calls[array_index_nospec(index, FOREIGN_CALL_LIMIT)];
+	/* Pairs with the smp_store_release() in foreign_calls_relate(). */
+	match = smp_load_acquire(&call->match);
+	if (match == FOREIGN_OTHER_ARGUMENTS)
+		for (int detail = 0; detail < DETAIL_COUNT; detail++)
+			count_missed(find_site(side, detail, call->number));
+	if (match != FOREIGN_SAME)
+		return;
+	record.number = call->number;
+	read_registers(side, regs, &record);
+	for (int i = 0; side == &entries && index < FOREIGN_X32_BASE && i < SYSCALL_ARGS; i++)
+		record.args[i] = call->signed_args & BIT(i) ? (long)(s32)record.args[i] :
+							      (long)(u32)record.args[i];
+	fire_both(side, &record, caller);
+}
+
+static noinline void fire_whole(const struct side *side, struct pt_regs *regs, unsigned int number,
+				unsigned long caller)
+{
+	struct syscall_record record;
+
+	record.number = number;
+	read_registers(side, regs, &record);
+	fire_both(side, &record, caller);
+}
+
+/* Context: a task. Every call of every task comes here, and most are not probed. */
+static __always_inline void dispatch(const struct side *side, struct pt_regs *regs,
+				     unsigned int number, bool is_32_bit, unsigned long caller)
+{
+	const struct syscall_site *self;
+	struct syscall_record record;
+
+	if (unlikely(is_32_bit || number >= NR_syscalls))
+		return fire_foreign(side, regs, arch_foreign_index(number, is_32_bit), caller);
+	number = array_index_nospec(number, NR_syscalls);
+	if (find_site(side, WHOLE_RECORD, number))
+		return fire_whole(side, regs, number, caller);
+	self = find_site(side, ARGUMENTS_ONLY, number);
+	if (!self)
+		return;
+	record.number = number;
+	read_registers(side, regs, &record);
+	fire(self, &record, caller);
+}
+
+static void call_entered(void *unused, struct pt_regs *regs, long number)
+{
+	dispatch(&entries, regs, number, arch_call_is_32_bit(), _RET_IP_);
+}
+
+static void call_returned(void *unused, struct pt_regs *regs, long result)
+{
+	unsigned int number = syscall_get_nr(current, regs);
+
+	dispatch(&exits, regs, number, arch_call_was_32_bit(regs, number), _RET_IP_);
+}
+
+static void *probe_of(const struct side *side)
+{
+	return side == &entries ? call_entered : call_returned;
+}
+
+static struct syscall_site *syscall_site_of(struct site *site)
+{
+	return container_of(site, struct syscall_site, site);
+}
+
+static void syscall_lower(struct tapline_op *op)
+{
+	if (op->code == TAPLINE_OP_EVENT)
+		*op = (struct tapline_op){
+			.code = OP_FRAME_ADDRESS,
+			.index = sizeof(struct syscall_record),
+		};
+}
+
+static int syscall_stack_start(const struct hit *hit, unsigned long *found, unsigned int count)
+{
+	const struct side *side = side_of(syscall_site_of(hit->program->site)->event);
+
+	return iterator_stack_start(&side->iterator, hit, found, count);
+}
+
+static int syscall_unwind(const struct hit *hit, unsigned long *found, unsigned int most, bool *cut)
+{
+	return stack_unwind(hit, syscall_stack_start, found, most, cut);
+}
+
+/* These events are built in, and so need no reference. The search takes event_mutex. */
+static int syscall_prepare(struct plan *plan)
+{
+	const char *name = plan_string(plan, tapline_plan_places(plan->spec)->symbol);
+	struct trace_event_file *file = trace_get_event_file(NULL, "syscalls", name);
+	struct trace_event_call *event;
+	bool is_genuine;
+
+	if (IS_ERR(file))
+		return -ENOENT;
+	event = file->event_call;
+	/* Anyone can add an event to that system. */
+	is_genuine = !(event->flags & (TRACE_EVENT_FL_DYNAMIC | TRACE_EVENT_FL_TRACEPOINT)) &&
+		     !event->module && event->data && event->event.type == plan->spec->event_id;
+	trace_put_event_file(file);
+	if (!is_genuine || (unsigned int)metadata_of(event)->syscall_nr >= NR_syscalls)
+		return -ENOENT;
+	plan->source_data = event;
+	return 0;
+}
+
+static int syscall_locate(const struct plan *plan, struct module *module, struct site_key *key)
+{
+	key->address = (unsigned long)plan->source_data;
+	key->variant = plan->spec->flags & TAPLINE_PLAN_WHOLE_RECORD ? WHOLE_RECORD :
+								       ARGUMENTS_ONLY;
+	return 0;
+}
+
+static int hook_side(struct side *side)
+{
+	side->tracepoint = tracepoint_find(NULL, side == &entries ? "sys_enter" : "sys_exit");
+	if (!side->tracepoint)
+		return -ENOENT;
+	return iterator_measure(side->tracepoint, &side->iterator) ?:
+		       tracepoint_probe_register(side->tracepoint, probe_of(side), NULL);
+}
+
+static int syscall_hook(struct site *site, const struct plan *first)
+{
+	struct syscall_site *self = syscall_site_of(site);
+	const struct syscall_metadata *call = metadata_of(first->source_data);
+	struct side *side = side_of(first->source_data);
+	int error = side->site_count ? 0 : hook_side(side);
+
+	if (error)
+		return error;
+	site->route = TAPLINE_ROUTE_TRACEPOINT;
+	self->event = first->source_data;
+	side->site_count++;
+	foreign_calls_relate(call);
+	/* A hit that finds the site, in find_site(), finds it filled in. */
+	smp_store_release(&side->sites[site->key.variant][call->syscall_nr], self);
+	return 0;
+}
+
+static void syscall_unhook(struct site *site)
+{
+	const struct trace_event_call *event = syscall_site_of(site)->event;
+	struct side *side = side_of(event);
+
+	WRITE_ONCE(side->sites[site->key.variant][metadata_of(event)->syscall_nr], NULL);
+	if (!--side->site_count)
+		tracepoint_probe_unregister(side->tracepoint, probe_of(side), NULL);
+}
+
+const struct source syscall_source = {
+	.frame_ops = {
+		.lower = syscall_lower,
+		.unwind = syscall_unwind,
+	},
+	.site_size = sizeof(struct syscall_site),
+	.hooks_by_name = true,
+	.prepare = syscall_prepare,
+	.locate = syscall_locate,
+	.hook = syscall_hook,
+	.unhook = syscall_unhook,
+};

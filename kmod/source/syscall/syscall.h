@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the parts of the source for system calls share. */
+#ifndef TAPLINE_SOURCE_SYSCALL_SYSCALL_H
+#define TAPLINE_SOURCE_SYSCALL_SYSCALL_H
+
+#include "compat/syscall.h"
+
+/* What follows a string that was cut short. */
+#define SYSCALL_CUT_MARK "..."
+
+/* As the format files of sys_enter_NAME and sys_exit_NAME describe it. */
+struct syscall_record {
+	struct trace_entry common;
+	int number;
+	union {
+		long result;
+		/* After the last come a __data_loc for each argument whose memory is copied. */
+		unsigned long args[SYSCALL_ARGS];
+	};
+	u32 more_locations[SYSCALL_USER_ARGS];
+	char user_data[SYSCALL_USER_ARGS][SYSCALL_USER_BYTES + sizeof(SYSCALL_CUT_MARK)];
+};
+
+/* What a call of a 32-bit program is to the events, which all belong to 64-bit calls. */
+struct foreign_call {
+	u16 number; /* of the 64-bit call */
+	u8 signed_args; /* a bit for each long, whose sign must be extended */
+	u8 match;
+};
+
+enum foreign_match {
+	FOREIGN_UNRELATED, /* to any call that has been probed */
+	FOREIGN_SAME,
+	FOREIGN_OTHER_ARGUMENTS, /* it does the same job, as mmap2 does that of mmap */
+};
+
+/* source/syscall/foreign.c. The table is by the index of compat/foreign_calls.h. */
+extern struct foreign_call foreign_calls[FOREIGN_CALL_LIMIT];
+/* Under the control lock. Enters the relatives of @call in the table, where they stay. */
+void foreign_calls_relate(const struct syscall_metadata *call);
+
+/* source/syscall/user_data.c. Given the arguments, fills in the rest. It may sleep. */
+void syscall_copy_user_data(const struct syscall_metadata *call, struct syscall_record *record);
+
+#endif
