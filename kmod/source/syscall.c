@@ -17,6 +17,10 @@ enum detail {
 	DETAIL_COUNT
 };
 
+/* A power of two, so that a mask keeps any number inside the tables, under speculation too. */
+#define SLOTS (NR_syscalls <= 512 ? 512 : 1024)
+static_assert(NR_syscalls <= SLOTS && FOREIGN_X32_BASE % SLOTS == 0);
+
 struct syscall_site {
 	struct site site;
 	const struct trace_event_call *event;
@@ -27,7 +31,9 @@ struct syscall_site {
  * keep its pointer to one while it is preempted or asleep.
  */
 struct side {
-	struct syscall_site *sites[DETAIL_COUNT][NR_syscalls];
+	/* How many sites may want a call whose number, in any kind of program, has these low bits. */
+	u8 interest[SLOTS];
+	struct syscall_site *sites[SLOTS][DETAIL_COUNT];
 	struct tracepoint *tracepoint;
 	struct iterator iterator;
 	unsigned int site_count;
@@ -48,7 +54,7 @@ static struct side *side_of(const struct trace_event_call *event)
 static __always_inline const struct syscall_site *find_site(const struct side *side,
 							    enum detail detail, unsigned int number)
 {
-	return READ_ONCE(side->sites[detail][number]);
+	return READ_ONCE(side->sites[number % SLOTS][detail]);
 }
 
 static __always_inline void fire(const struct syscall_site *self,
@@ -145,17 +151,15 @@ static noinline void fire_whole(const struct side *side, struct pt_regs *regs, u
 	fire_both(side, &record, caller);
 }
 
-/* Context: a task. Every call of every task comes here, and most are not probed. */
 static __always_inline void dispatch(const struct side *side, struct pt_regs *regs,
 				     unsigned int number, bool is_32_bit, unsigned long caller)
 {
 	const struct syscall_site *self;
 	struct syscall_record record;
 
-	if (unlikely(is_32_bit || number >= NR_syscalls))
+	if (unlikely(is_32_bit || number >= SLOTS))
 		return fire_foreign(side, regs, arch_foreign_index(number, is_32_bit), caller);
-	number = array_index_nospec(number, NR_syscalls);
-	if (find_site(side, WHOLE_RECORD, number))
+	if (unlikely(find_site(side, WHOLE_RECORD, number)))
 		return fire_whole(side, regs, number, caller);
 	self = find_site(side, ARGUMENTS_ONLY, number);
 	if (!self)
@@ -165,16 +169,30 @@ static __always_inline void dispatch(const struct side *side, struct pt_regs *re
 	fire(self, &record, caller);
 }
 
+/* These two are apart from the probes, which then need no stack frame. */
+static noinline void dispatch_entry(unsigned long caller, struct pt_regs *regs, unsigned int number)
+{
+	dispatch(&entries, regs, number, arch_call_is_32_bit(), caller);
+}
+
+static noinline void dispatch_exit(unsigned long caller, struct pt_regs *regs, unsigned int number)
+{
+	dispatch(&exits, regs, number, arch_call_was_32_bit(regs, number), caller);
+}
+
+/* Context of both: a task. Every call of every task comes here, and most are not probed. */
 static void call_entered(void *unused, struct pt_regs *regs, long number)
 {
-	dispatch(&entries, regs, number, arch_call_is_32_bit(), _RET_IP_);
+	if (READ_ONCE(entries.interest[(unsigned int)number % SLOTS]))
+		dispatch_entry(_RET_IP_, regs, number);
 }
 
 static void call_returned(void *unused, struct pt_regs *regs, long result)
 {
 	unsigned int number = syscall_get_nr(current, regs);
 
-	dispatch(&exits, regs, number, arch_call_was_32_bit(regs, number), _RET_IP_);
+	if (READ_ONCE(exits.interest[number % SLOTS]))
+		dispatch_exit(_RET_IP_, regs, number);
 }
 
 static void *probe_of(const struct side *side)
@@ -246,6 +264,14 @@ static int hook_side(struct side *side)
 		       tracepoint_probe_register(side->tracepoint, probe_of(side), NULL);
 }
 
+static void change_interest(struct side *side, unsigned int number, int change)
+{
+	WRITE_ONCE(side->interest[number], side->interest[number] + change);
+	for (unsigned int i = 0; i < foreign_call_count; i++)
+		if (foreign_calls[i].number == number && foreign_calls[i].match)
+			WRITE_ONCE(side->interest[i % SLOTS], side->interest[i % SLOTS] + change);
+}
+
 static int syscall_hook(struct site *site, const struct plan *first)
 {
 	struct syscall_site *self = syscall_site_of(site);
@@ -260,7 +286,8 @@ static int syscall_hook(struct site *site, const struct plan *first)
 	side->site_count++;
 	foreign_calls_relate(call);
 	/* A hit that finds the site, in find_site(), finds it filled in. */
-	smp_store_release(&side->sites[site->key.variant][call->syscall_nr], self);
+	smp_store_release(&side->sites[call->syscall_nr][site->key.variant], self);
+	change_interest(side, call->syscall_nr, 1);
 	return 0;
 }
 
@@ -269,7 +296,8 @@ static void syscall_unhook(struct site *site)
 	const struct trace_event_call *event = syscall_site_of(site)->event;
 	struct side *side = side_of(event);
 
-	WRITE_ONCE(side->sites[site->key.variant][metadata_of(event)->syscall_nr], NULL);
+	change_interest(side, metadata_of(event)->syscall_nr, -1);
+	WRITE_ONCE(side->sites[metadata_of(event)->syscall_nr][site->key.variant], NULL);
 	if (!--side->site_count)
 		tracepoint_probe_unregister(side->tracepoint, probe_of(side), NULL);
 }
