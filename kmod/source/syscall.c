@@ -10,7 +10,7 @@
 #include "source/source.h"
 #include "source/syscall/syscall.h"
 
-/* A site's variant. Few plans read the fields that every event has, or the copies of memory. */
+/* A site's variant. Few plans read the common fields, the copies of memory or the stack. */
 enum detail {
 	ARGUMENTS_ONLY,
 	WHOLE_RECORD,
@@ -134,6 +134,7 @@ static noinline void fire_foreign(const struct side *side, struct pt_regs *regs,
 	if (match != FOREIGN_SAME)
 		return;
 	record.number = call->number;
+	record.frame_record = __builtin_frame_address(0);
 	read_registers(side, regs, &record);
 	for (int i = 0; side == &entries && index < FOREIGN_X32_BASE && i < SYSCALL_ARGS; i++)
 		record.args[i] = call->signed_args & BIT(i) ? (long)(s32)record.args[i] :
@@ -147,6 +148,7 @@ static noinline void fire_whole(const struct side *side, struct pt_regs *regs, u
 	struct syscall_record record;
 
 	record.number = number;
+	record.frame_record = __builtin_frame_address(0);
 	read_registers(side, regs, &record);
 	fire_both(side, &record, caller);
 }
@@ -223,7 +225,10 @@ static int syscall_stack_start(const struct hit *hit, unsigned long *found, unsi
 
 static int syscall_unwind(const struct hit *hit, unsigned long *found, unsigned int most, bool *cut)
 {
-	return stack_unwind(hit, syscall_stack_start, found, most, cut);
+	const struct syscall_record *record = (const struct syscall_record *)hit->frame;
+	struct stack_origin origin = stack_origin_of_record(record->frame_record);
+
+	return stack_unwind(hit, &origin, syscall_stack_start, found, most, cut);
 }
 
 /* These events are built in, and so need no reference. The search takes event_mutex. */
@@ -252,6 +257,9 @@ static int syscall_locate(const struct plan *plan, struct module *module, struct
 	key->address = (unsigned long)plan->source_data;
 	key->variant = plan->spec->flags & TAPLINE_PLAN_WHOLE_RECORD ? WHOLE_RECORD :
 								       ARGUMENTS_ONLY;
+	for (unsigned int i = 0; i < plan->spec->field_count; i++)
+		if (tapline_plan_fields(plan->spec)[i].kind == TAPLINE_VALUE_STACK)
+			key->variant = WHOLE_RECORD;
 	return 0;
 }
 

@@ -19,6 +19,8 @@ struct syscall_record {
 	};
 	u32 more_locations[SYSCALL_USER_ARGS];
 	char user_data[SYSCALL_USER_ARGS][SYSCALL_USER_BYTES + sizeof(SYSCALL_CUT_MARK)];
+	/* No field: where a stack trace starts, so that it pays for few of our own frames. */
+	const unsigned long *frame_record;
 };
 
 /* What a call of a 32-bit program is to the events, which all belong to 64-bit calls. */
