@@ -185,8 +185,10 @@ static int ask_module(const struct tapline_probes *probes)
 
 static int check_probes(struct check *check, const struct arguments *arguments)
 {
-	int status = probe_set_load(&check->set, arguments);
+	int status = destination_check_inputs(&check->destination, &check->set);
 
+	if (!status)
+		status = probe_set_load(&check->set, arguments);
 	if (!status && !check->set.btf_file && !geteuid())
 		status = ask_module(check->set.probes);
 	if (!status)

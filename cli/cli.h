@@ -148,6 +148,8 @@ struct destination {
 	const char *path; /* NULL for standard output */
 	enum format format;
 	unsigned int more_formats; /* 1 << format, for each beyond text and JSON that is allowed */
+	bool is_redirected;
+	bool is_new; /* destination_open() made the file */
 };
 
 /* -o and --format; the state is a struct destination. */
@@ -155,10 +157,21 @@ extern const struct cli_option destination_options[];
 /* Only --format, for a command whose -o means something else. */
 extern const struct cli_option summary_format_options[];
 
-/* Makes -o's file the standard output, for a command that runs no program. */
-int destination_redirect(const struct destination *destination);
-/* Gives a new close-on-exec descriptor for -o's file or the standard output. */
-int destination_open(const struct destination *destination, int *fd);
+/* Each refuses a -o that would overwrite this file, or one that the set is read from. */
+int destination_check_input(const struct destination *destination, const char *input);
+int destination_check_inputs(const struct destination *destination, const struct probe_set *set);
+/*
+ * Empties -o's file and makes it the standard output, for a command that runs no program. Call it
+ * once there is something to write. Further calls do nothing.
+ */
+int destination_redirect(struct destination *destination);
+/* Gives a new close-on-exec descriptor for -o's file or the standard output. It empties nothing. */
+int destination_open(struct destination *destination, int *fd);
+/* These take that descriptor. A file that has earlier output must be emptied before any write. */
+bool destination_has_earlier_output(const struct destination *destination, int fd);
+int destination_empty(const struct destination *destination, int fd);
+/* Removes the file if destination_open() made it and it is still empty. */
+void destination_abandon(const struct destination *destination, int fd);
 /* Whether it is a terminal whose cursor can be moved. */
 bool takes_escapes(int fd);
 

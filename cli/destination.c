@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* -o and --format. */
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli.h"
@@ -57,30 +59,90 @@ const struct cli_option summary_format_options[] = {
 	{ 0 },
 };
 
-int destination_open(const struct destination *destination, int *fd)
+static bool is_same_file(const struct stat *one, const struct stat *other)
 {
+	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+int destination_check_input(const struct destination *destination, const char *input)
+{
+	struct stat written, source;
+
+	/* A terminal, say, can be both. */
+	if (!destination->path || !input || stat(destination->path, &written) ||
+	    !S_ISREG(written.st_mode))
+		return STATUS_OK;
+	if (stat(input, &source) || !is_same_file(&written, &source))
+		return STATUS_OK;
+	return fail_usage("-o %s would overwrite %s, which is an input; name another file",
+			  destination->path, input);
+}
+
+int destination_check_inputs(const struct destination *destination, const struct probe_set *set)
+{
+	int status = destination_check_input(destination, set->btf_file);
+
+	for (size_t i = 0; !status && i < set->files.count; i++) {
+		const char *file = set->files.words[i];
+
+		status = destination_check_input(destination,
+						 strcmp(file, "-") ? file : "/dev/stdin");
+	}
+	for (size_t i = 0; !status && i < set->modules.count; i++)
+		status = destination_check_input(destination, set->modules.words[i]);
+	return status;
+}
+
+int destination_open(struct destination *destination, int *fd)
+{
+	const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
 	const char *path = destination->path;
 
-	if (path)
-		*fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
-	else
-		*fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	*fd = path ? open(path, flags | O_EXCL, 0666) : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	destination->is_new = path && *fd >= 0;
+	if (path && *fd < 0 && errno == EEXIST)
+		*fd = open(path, flags, 0666);
 	return *fd < 0 ? fail("cannot write to %s: %m", path ? path : "standard output") :
 			 STATUS_OK;
 }
 
-int destination_redirect(const struct destination *destination)
+bool destination_has_earlier_output(const struct destination *destination, int fd)
+{
+	struct stat file;
+
+	return destination->path && !fstat(fd, &file) && S_ISREG(file.st_mode) && file.st_size;
+}
+
+int destination_empty(const struct destination *destination, int fd)
+{
+	if (destination_has_earlier_output(destination, fd) && TEMP_FAILURE_RETRY(ftruncate(fd, 0)))
+		return fail("cannot write to %s: %m", destination->path);
+	return STATUS_OK;
+}
+
+void destination_abandon(const struct destination *destination, int fd)
+{
+	struct stat ours, named;
+
+	if (destination->is_new && !fstat(fd, &ours) && !ours.st_size &&
+	    !lstat(destination->path, &named) && is_same_file(&ours, &named))
+		unlink(destination->path);
+}
+
+int destination_redirect(struct destination *destination)
 {
 	int fd, status;
 
-	if (!destination->path)
+	if (!destination->path || destination->is_redirected)
 		return STATUS_OK;
 	status = destination_open(destination, &fd);
 	if (status)
 		return status;
-	if (dup2(fd, STDOUT_FILENO) < 0)
+	status = destination_empty(destination, fd);
+	if (!status && dup2(fd, STDOUT_FILENO) < 0)
 		status = fail("cannot write to %s: %m", destination->path);
 	close(fd);
+	destination->is_redirected = !status;
 	return status;
 }
 

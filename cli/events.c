@@ -1,23 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "capture.h"
 #include "cli.h"
 
-static int print_line(const struct tapline_registry_entry *entry,
-		      void *context __attribute__((unused)))
+static int print_line(const struct tapline_registry_entry *entry, void *stream)
 {
-	tapline_print_text(entry->line, stdout);
-	putchar('\n');
+	tapline_print_text(entry->line, stream);
+	putc('\n', stream);
 	return 0;
 }
 
-static int print_json(const struct tapline_registry_entry *entry,
-		      void *context __attribute__((unused)))
+static int print_json(const struct tapline_registry_entry *entry, void *stream)
 {
-	fputs("{\"event\":", stdout);
-	tapline_print_json(entry->name, stdout);
-	fputs(",\"probe\":", stdout);
-	tapline_print_json(entry->line, stdout);
-	printf(",\"backend\":\"%s\",\"consumers\":%u}\n", entry->lttng ? "lttng" : "tracefs",
-	       entry->consumers);
+	fputs("{\"event\":", stream);
+	tapline_print_json(entry->name, stream);
+	fputs(",\"probe\":", stream);
+	tapline_print_json(entry->line, stream);
+	fprintf(stream, ",\"backend\":\"%s\",\"consumers\":%u}\n",
+		entry->lttng ? "lttng" : "tracefs", entry->consumers);
 	return 0;
 }
 
@@ -27,14 +28,22 @@ static int list_events(int argc, char **argv)
 	const struct option_group groups[] = { { destination_options, &destination }, { 0 } };
 	struct tapline_error *error = NULL;
 	int status = parse_only_options(&events_command, groups, argc, argv);
+	struct capture listing;
 
 	if (status)
 		return status;
-	status = destination_redirect(&destination);
+	/* -o's file may hold the only copy of an earlier listing, which a failure must leave. */
+	status = capture_begin(&listing);
 	if (!status &&
-	    tapline_registry_list(destination.format == FORMAT_JSON ? print_json : print_line, NULL,
-				  &error))
-		return fail_with(error);
+	    tapline_registry_list(destination.format == FORMAT_JSON ? print_json : print_line,
+				  listing.stream, &error))
+		status = fail_with(error);
+	status = capture_end(&listing, status);
+	if (!status)
+		status = destination_redirect(&destination);
+	if (!status)
+		fwrite(listing.text, 1, listing.size, stdout);
+	free(listing.text);
 	return status;
 }
 

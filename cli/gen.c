@@ -3,7 +3,7 @@
 
 #include "cli.h"
 
-static int write_header(const struct probe_set *set, const struct destination *destination)
+static int write_header(const struct probe_set *set, struct destination *destination)
 {
 	struct tapline_error *error = NULL;
 	char *header;
@@ -35,6 +35,8 @@ static int generate(int argc, char **argv)
 	struct arguments arguments;
 	int status = parse_arguments(&gen_command, groups, argc, argv, &arguments);
 
+	if (!status)
+		status = destination_check_inputs(&destination, &set);
 	if (!status)
 		status = probe_set_load(&set, &arguments);
 	if (!status)

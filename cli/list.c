@@ -10,6 +10,7 @@
 struct list {
 	struct probe_set set;
 	struct destination destination;
+	int status; /* of opening that */
 	struct tapline_list_options options;
 };
 
@@ -76,8 +77,12 @@ static void print_as_text(const struct tapline_listing *listing)
 
 static int print_listing(const struct tapline_listing *listing, void *context)
 {
-	const struct list *list = context;
+	struct list *list = context;
 
+	/* Only now, so that a pattern that is refused leaves -o's file alone. */
+	list->status = destination_redirect(&list->destination);
+	if (list->status)
+		return 1;
 	if (list->destination.format == FORMAT_JSON)
 		print_as_json(listing);
 	else if (list->options.names_only)
@@ -99,14 +104,14 @@ static int print_list(struct list *list, const struct arguments *arguments)
 			"list takes one pattern, not %zu; put it in quotes, or the shell expands it",
 			arguments->count);
 	list->options.pattern = arguments->words[0];
-	status = probe_set_open_target(&list->set);
+	status = destination_check_inputs(&list->destination, &list->set);
 	if (!status)
-		status = destination_redirect(&list->destination);
+		status = probe_set_open_target(&list->set);
 	if (status)
 		return status;
 	if (tapline_target_list(list->set.target, &list->options, print_listing, list, &error) < 0)
 		return fail_with(error);
-	return STATUS_OK;
+	return list->status;
 }
 
 static int run_list(int argc, char **argv)

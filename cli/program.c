@@ -21,39 +21,69 @@
 #define PATIENCE_STEPS 100
 #define PATIENCE_STEP (NS_PER_SECOND / 50)
 
-/* Searching before the probes are armed keeps a row of failed execs out of the trace. */
-static const char *search_path(const char *name, char found[PATH_MAX])
+/* Returns 0 or an errno. */
+static int check_runnable(const char *path)
 {
-	const char *path = strchr(name, '/') ? NULL : getenv("PATH");
+	struct stat file;
 
-	while (path) {
-		int length = (int)strcspn(path, ":");
-		struct stat file;
-
-		if (snprintf(found, PATH_MAX, "%.*s%s/%s", length, path, length ? "" : ".", name) <
-			    PATH_MAX &&
-		    !stat(found, &file) && S_ISREG(file.st_mode) && !eaccess(found, X_OK))
-			return found;
-		path = path[length] ? path + length + 1 : NULL;
-	}
-	return name;
+	if (stat(path, &file) || eaccess(path, X_OK))
+		return errno;
+	return S_ISREG(file.st_mode) ? 0 : EACCES;
 }
 
+/* Finds what execvp() would, and fails with the errno that it would. */
+static int search_path(const char *name, char found[PATH_MAX])
+{
+	const char *path = getenv("PATH");
+	char standard[PATH_MAX] = "";
+	int code = ENOENT;
+
+	if (strchr(name, '/') || !*name)
+		return snprintf(found, PATH_MAX, "%s", name) < PATH_MAX ? check_runnable(found) :
+									  ENAMETOOLONG;
+	if (!path) {
+		confstr(_CS_PATH, standard, sizeof(standard));
+		path = standard;
+	}
+	while (path) {
+		int length = (int)strcspn(path, ":");
+		int size = snprintf(found, PATH_MAX, "%.*s%s/%s", length, path, length ? "" : ".",
+				    name);
+		int failure = size < PATH_MAX ? check_runnable(found) : ENAMETOOLONG;
+
+		if (!failure)
+			return 0;
+		if (failure == EACCES)
+			code = failure;
+		path = path[length] ? path + length + 1 : NULL;
+	}
+	return code;
+}
+
+static int cannot_run(const char *name, int code)
+{
+	say("cannot run \"%s\": %s", name,
+	    code == ENOENT && !strchr(name, '/') ? "command not found" : strerror(code));
+	return code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+int program_find(const char *name, char found[PATH_MAX])
+{
+	int code = search_path(name, found);
+
+	return code ? cannot_run(name, code) : STATUS_OK;
+}
+
+/* Searching before the probes are armed keeps a row of failed execs out of the trace. */
 __attribute__((noreturn)) static void run_child(int gate, char **argv)
 {
 	char found[PATH_MAX], byte;
-	const char *file = search_path(argv[0], found);
-	int code;
+	const char *file = search_path(argv[0], found) ? argv[0] : found;
 
 	if (TEMP_FAILURE_RETRY(read(gate, &byte, 1)) != 1)
 		_exit(STATUS_FAILED);
 	execvp(file, argv);
-	code = errno;
-	if (code == ENOENT && !strchr(file, '/'))
-		say("cannot run \"%s\": command not found", argv[0]);
-	else
-		say("cannot run \"%s\": %s", argv[0], strerror(code));
-	_exit(code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+	_exit(cannot_run(argv[0], errno));
 }
 
 int program_fork(struct program *program, char **argv)

@@ -3,6 +3,7 @@
 #ifndef TAPLINE_CLI_PROGRAM_H
 #define TAPLINE_CLI_PROGRAM_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -15,6 +16,8 @@ struct program {
 	bool was_told_to_stop; /* by tapline, for reasons of its own */
 };
 
+/* Gives the file that would be run. If there is none, it says so and returns 126 or 127. */
+int program_find(const char *name, char found[PATH_MAX]);
 /*
  * The child waits until program_start(), and exits if tapline does so first. Call it before opening
  * the device, which the child must never have. Returns an exit status.

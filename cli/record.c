@@ -124,11 +124,8 @@ static int attach(struct run *run, void *state)
 		if ((i < job->first_trigger ? tapline_session_add : tapline_session_add_trigger)(
 			    run->session, tapline_probes_get(probes, i), &error))
 			return fail_with(error);
-	if (stop_is_due()) {
-		/* What -o names is left alone, so there is nothing to read the rings into. */
-		run->is_abandoned = true;
+	if (stop_is_due())
 		return STATUS_OK;
-	}
 	memset(&options, 0, sizeof(options));
 	options.size = sizeof(options);
 	options.snapshots = job->snapshot_limit;

@@ -192,16 +192,34 @@ static int print_events(struct job *job)
 	return fail("cannot write the output: %s", strerror(-output_error));
 }
 
+static enum tapline_export_format export_format(const struct job *job)
+{
+	return job->destination.format == FORMAT_HTML ? TAPLINE_EXPORT_HTML :
+							TAPLINE_EXPORT_TRACE_EVENT;
+}
+
 static int export(struct job *job)
 {
-	enum tapline_export_format format = job->destination.format == FORMAT_HTML ?
-						    TAPLINE_EXPORT_HTML :
-						    TAPLINE_EXPORT_TRACE_EVENT;
 	struct tapline_error *error = NULL;
 
-	if (tapline_recording_export(job->recording, format, STDOUT_FILENO, &error))
+	if (tapline_recording_export(job->recording, export_format(job), STDOUT_FILENO, &error))
 		return fail_with(error);
 	return STATUS_OK;
+}
+
+/* Whatever can be refused is refused before -o's file is emptied. */
+static int open_output(struct job *job)
+{
+	const char *path = job->destination.path;
+	struct tapline_error *error = NULL;
+
+	if (path && tapline_recording_owns(job->recording, path))
+		return fail_usage("-o %s would overwrite a part of the recording; name another file",
+				  path);
+	if (is_export(job) &&
+	    tapline_recording_check_export(job->recording, export_format(job), &error))
+		return fail_with(error);
+	return destination_redirect(&job->destination);
 }
 
 static int summarize(const struct job *job)
@@ -233,7 +251,7 @@ static int execute(struct job *job, const struct arguments *arguments)
 	job->path = arguments->words[0];
 	status = open_recording(job);
 	if (!status)
-		status = destination_redirect(&job->destination);
+		status = open_output(job);
 	if (status)
 		return status;
 	if (job->wants_info) {

@@ -2,6 +2,7 @@
 #include "run.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -139,6 +140,11 @@ static int print_json_summary(struct run *run, const struct tapline_tally *tally
 	return run_print_capture(run, &summary, status);
 }
 
+static bool may_write(const struct run *run)
+{
+	return run->has_traced || !destination_has_earlier_output(&run->destination, run->output);
+}
+
 static int summarize(struct run *run, bool *lost_any)
 {
 	struct tapline_tally *tally = NULL;
@@ -148,7 +154,7 @@ static int summarize(struct run *run, bool *lost_any)
 	if (run->session && tapline_session_tally(run->session, &tally, &error))
 		return fail_with(error);
 	*lost_any = tapline_tally_number(tally, TAPLINE_TALLY_ALL, TAPLINE_TALLY_LOST);
-	status = is_json(run) ? print_json_summary(run, tally) : STATUS_OK;
+	status = is_json(run) && may_write(run) ? print_json_summary(run, tally) : STATUS_OK;
 	status = first_failure(flush_output(run), status);
 	if (!is_json(run) || *lost_any)
 		summary_print_text(tally,
@@ -213,12 +219,24 @@ int run_attach_to_rings(struct run *run, void *state __attribute__((unused)))
 	return STATUS_OK;
 }
 
-/* The output is opened last, so that a run that is refused leaves an earlier file alone. */
+static int check_inputs(const struct run *run)
+{
+	char found[PATH_MAX];
+	int status = destination_check_inputs(&run->destination, &run->set);
+
+	if (status || !run->arguments.program)
+		return status;
+	status = program_find(run->arguments.program[0], found);
+	return status ? status : destination_check_input(&run->destination, found);
+}
+
 static int prepare(struct run *run, const struct run_steps *steps)
 {
 	struct tapline_error *error = NULL;
 	int status = run_check_options(run);
 
+	if (!status)
+		status = check_inputs(run);
 	if (!status)
 		status = watch_process(run);
 	if (!status)
@@ -274,6 +292,10 @@ static int arm(struct run *run)
 	if (result)
 		return result == -EINTR ? STATUS_OK : fail_with(error);
 	stop_disarms(run->session);
+	/* Only now, so that a run that is refused or stopped first leaves an earlier file whole. */
+	if (destination_empty(&run->destination, run->output))
+		return STATUS_FAILED;
+	run->has_traced = true;
 	if (stop_is_due())
 		return STATUS_OK;
 	stop_after(run->duration);
@@ -286,6 +308,8 @@ static int close_output(struct run *run)
 {
 	tapline_printer_destroy(run->printer);
 	run->printer = NULL;
+	if (!run->has_traced)
+		destination_abandon(&run->destination, run->output);
 	/* A network file system may report a failed write only now. */
 	if (run->output >= 0 && close(run->output) && errno != EINTR && !run->output_is_closed)
 		return fail("cannot write the output: %m");
@@ -304,7 +328,7 @@ int run_execute(struct run *run, const struct run_steps *steps)
 	if (!status && run->session)
 		status = arm(run);
 	if (!status) {
-		if (run->session && !run->is_abandoned)
+		if (run->has_traced)
 			status = follow_stream(run, steps);
 		status = first_failure(status, summarize(run, &lost_any));
 	}

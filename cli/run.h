@@ -20,7 +20,7 @@ struct run {
 	struct tapline_session *session;
 	struct tapline_printer *printer;
 	uint64_t longest_pause; /* in ns, before the next tick; 0 for no limit */
-	bool is_abandoned; /* attach() was stopped, and has left the session unfit to read */
+	bool has_traced; /* it was armed, so its output replaces any that was there */
 
 	struct program program;
 	int pidfd;
@@ -37,7 +37,7 @@ struct run_steps {
 	int (*attach)(struct run *run, void *state);
 	/* After each read, so at least 50 times a second. */
 	int (*tick)(struct run *run, void *state);
-	/* Once the session is disarmed and drained, before the summary. */
+	/* Once the session is disarmed and drained, before the summary; never if it was not armed. */
 	int (*finish)(struct run *run, void *state);
 	/* Just before the session is destroyed, whatever has happened. */
 	void (*detach)(void *state);

@@ -15,7 +15,7 @@ struct tapline_recorder;
 struct tapline_recorder_options {
 	size_t size;
 	uint32_t snapshots; /* ignore requests after this many; 0 for no limit */
-	bool replace; /* a recording that is in the directory already */
+	bool replace; /* a recording that is in the directory already, once the session is armed */
 };
 
 enum tapline_recorder_number {

@@ -53,6 +53,13 @@ TAPLINE_API int tapline_recording_read(struct tapline_recording *recording,
 TAPLINE_API int tapline_recording_export(struct tapline_recording *recording,
 					 enum tapline_export_format format, int fd,
 					 struct tapline_error **error);
+/* Fails as that export would before it writes anything, such as for a page with too many events. */
+TAPLINE_API int tapline_recording_check_export(struct tapline_recording *recording,
+					       enum tapline_export_format format,
+					       struct tapline_error **error);
+/* Whether writing to @path would change the recording. It follows links. */
+TAPLINE_API bool tapline_recording_owns(const struct tapline_recording *recording,
+					const char *path);
 
 /* Names addresses by the symbols of @recording, which must outlive the printer. */
 TAPLINE_API void tapline_printer_use_recording(struct tapline_printer *printer,

@@ -142,13 +142,15 @@ static int count_event(void *count, const struct tapline_event *event __attribut
 }
 
 /* Whatever else is wrong shows again when the page is written. */
-static int check_size(struct tapline_recording *recording, struct tapline_error **error)
+int export_check_html(struct tapline_recording *recording, struct tapline_error **error)
 {
 	uint64_t count = 0;
 	struct tapline_handlers handlers = { sizeof(handlers), &count, count_event, NULL, NULL };
 
-	tapline_recording_read(recording, &handlers, NULL);
-	if (count <= ITEMS_MAX)
+	if (!recording->selection.fits_page)
+		tapline_recording_read(recording, &handlers, NULL);
+	recording->selection.fits_page = count <= ITEMS_MAX;
+	if (recording->selection.fits_page)
 		return 0;
 	error_usage(error, -E2BIG, "a page holds at most %d events, and these are %" PRIu64,
 		    ITEMS_MAX, count);
@@ -197,7 +199,7 @@ static int export_to_stream(struct tapline_recording *recording, FILE *stream,
 int export_html(struct tapline_recording *recording, int fd, struct tapline_error **error)
 {
 	AUTO_FCLOSE FILE *stream = NULL;
-	int result = check_size(recording, error);
+	int result = export_check_html(recording, error);
 
 	if (result)
 		return result;

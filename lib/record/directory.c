@@ -10,6 +10,10 @@
 #include "session/cpus.h"
 #include "util/cleanup.h"
 
+/* All but the streams, in the order in which they are removed. */
+static const char *const own_files[] = { COUNTERS_FILE, SYMBOLS_FILE, SCRATCH_FILE, METADATA_FILE,
+					 MANIFEST_FILE };
+
 const char *stream_name(struct stream_id id, char name[STREAM_NAME_MAX])
 {
 	if (id.kind == STREAM_RING)
@@ -117,13 +121,59 @@ static int remove_stream(void *directory, const char *name)
 /* Other files stay. The manifest goes last, so that what a failure leaves can be replaced. */
 static int remove_recording(struct directory *directory)
 {
-	static const char *const files[] = { COUNTERS_FILE, SYMBOLS_FILE, SCRATCH_FILE,
-					     METADATA_FILE, MANIFEST_FILE };
 	int result = directory_visit(directory, remove_stream, directory);
 
-	for (size_t i = 0; !result && i < ARRAY_SIZE(files); i++)
-		result = remove_file(directory, files[i], 0);
-	return result ? result : remove_file(directory, OWN_DIRECTORY, AT_REMOVEDIR);
+	for (size_t i = 0; !result && i < ARRAY_SIZE(own_files); i++)
+		result = remove_file(directory, own_files[i], 0);
+	if (!result)
+		result = remove_file(directory, OWN_DIRECTORY, AT_REMOVEDIR);
+	return result == -ENOTEMPTY ? 0 : result;
+}
+
+struct file_search {
+	const struct directory *directory;
+	struct stat wanted;
+};
+
+static bool is_wanted(const struct file_search *search, const char *name)
+{
+	struct stat file;
+
+	return !fstatat(search->directory->fd, name, &file, 0) &&
+	       file.st_dev == search->wanted.st_dev && file.st_ino == search->wanted.st_ino;
+}
+
+static int is_wanted_stream(void *search, const char *name)
+{
+	struct stream_id id;
+
+	return stream_parse_name(name, &id) && is_wanted(search, name);
+}
+
+static bool owns_name(const struct directory *directory, const char *path)
+{
+	struct file_search search = { .directory = directory };
+	const char *name = basename(path);
+	AUTO_FREE char *parent = strndup(path, name - path);
+	struct stream_id id;
+
+	if (!parent || stat(*parent ? parent : ".", &search.wanted))
+		return false;
+	if (is_wanted(&search, "."))
+		return stream_parse_name(name, &id) || !strcmp(name, METADATA_FILE);
+	return is_wanted(&search, OWN_DIRECTORY);
+}
+
+bool directory_owns(const struct directory *directory, const char *path)
+{
+	struct file_search search = { .directory = directory };
+
+	if (stat(path, &search.wanted))
+		return owns_name(directory, path);
+	for (size_t i = 0; i < ARRAY_SIZE(own_files); i++)
+		if (is_wanted(&search, own_files[i]))
+			return true;
+	return directory_visit(directory, is_wanted_stream, &search) > 0;
 }
 
 static bool holds_recording(const struct directory *directory)
@@ -144,7 +194,12 @@ static int refuse_entry(void *context __attribute__((unused)), const char *name)
 	return strcmp(name, "lost+found") != 0 ? -ENOTEMPTY : 0;
 }
 
-static int clear(struct directory *directory, bool replace, struct tapline_error **error)
+static int cannot_clear(const struct directory *directory, int code, struct tapline_error **error)
+{
+	return error_system(error, code, "cannot clear %s: %s", directory->path, strerror(-code));
+}
+
+static int check_contents(struct directory *directory, bool replace, struct tapline_error **error)
 {
 	const char *path = directory->path;
 	int result = directory_visit(directory, refuse_entry, NULL);
@@ -158,11 +213,10 @@ static int clear(struct directory *directory, bool replace, struct tapline_error
 			error, -EEXIST,
 			"%s holds a recording already; name a new directory, or add --force to replace it",
 			path);
-	if (result == -ENOTEMPTY)
-		result = remove_recording(directory);
-	return result ?
-		       error_system(error, result, "cannot clear %s: %s", path, strerror(-result)) :
-		       0;
+	directory->holds_earlier = result == -ENOTEMPTY;
+	if (directory->holds_earlier)
+		result = faccessat(directory->fd, ".", W_OK, AT_EACCESS) ? -errno : 0;
+	return result ? cannot_clear(directory, result, error) : 0;
 }
 
 int directory_claim(struct directory *directory, const char *path, bool replace,
@@ -179,11 +233,18 @@ int directory_claim(struct directory *directory, const char *path, bool replace,
 	/* Some file systems have no locks, which is no reason to stop. */
 	if (flock(directory->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		return error_usage(error, -EBUSY, "another tapline is recording to %s", path);
-	result = clear(directory, replace, error);
+	return check_contents(directory, replace, error);
+}
+
+int directory_clear(struct directory *directory, struct tapline_error **error)
+{
+	int result = directory->holds_earlier ? remove_recording(directory) : 0;
+
 	if (result)
-		return result;
+		return cannot_clear(directory, result, error);
+	directory->holds_earlier = false;
 	directory->is_claimed = true;
-	if (mkdirat(directory->fd, OWN_DIRECTORY, 0777))
+	if (mkdirat(directory->fd, OWN_DIRECTORY, 0777) && errno != EEXIST)
 		return directory_blame(directory, OWN_DIRECTORY, -errno, error);
 	return 0;
 }

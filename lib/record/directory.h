@@ -33,15 +33,21 @@ struct directory {
 	int fd;
 	bool is_new;
 	bool is_claimed;
+	bool holds_earlier; /* a recording that is to be replaced */
 };
 
 int directory_open(struct directory *directory, const char *path, struct tapline_error **error);
-/* For writing: makes it if need be, and leaves it with no recording in it. */
+/* For writing: makes it if need be, and locks it. A recording that is in it stays for now. */
 int directory_claim(struct directory *directory, const char *path, bool replace,
 		    struct tapline_error **error);
+/* After a claim, and before any write: removes that recording. */
+int directory_clear(struct directory *directory, struct tapline_error **error);
 /* Undoes a claim, and whatever has been written since. */
 void directory_abandon(struct directory *directory);
 void directory_close(struct directory *directory);
+
+/* Whether @path is one of the recording's files, or would be taken for one once it was made. */
+bool directory_owns(const struct directory *directory, const char *path);
 
 /* Calls @visit with each entry's name, until one fails. */
 int directory_visit(const struct directory *directory,

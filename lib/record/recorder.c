@@ -88,6 +88,8 @@ static int store_gap(struct reader_store *store, const struct tapline_gap *gap,
 	struct tapline_recorder *recorder = (struct tapline_recorder *)store;
 	struct stream_writer *stream = &recorder->asides[STREAM_LOSSES + gap->cause];
 
+	if (!recorder->has_files)
+		return 0;
 	recorder->transcoder.lost += gap->count;
 	return finish_aside(recorder, stream, stream_put_gap(stream, gap->time, gap->count), error);
 }
@@ -101,6 +103,8 @@ static int store_notice(struct reader_store *store, const struct tapline_notice 
 	char *payload = recorder->transcoder.scratch;
 	char *end = encode_notice(notice, payload, payload + STORED_EVENT_MAX);
 
+	if (!recorder->has_files)
+		return 0;
 	return finish_aside(
 		recorder, stream,
 		end ? stream_put_event(stream, 0, notice->time, payload, end - payload) : -EMSGSIZE,
@@ -216,26 +220,13 @@ static int take(struct reader_store *store, struct tapline_error **error)
 	struct tapline_recorder *recorder = (struct tapline_recorder *)store;
 	int result;
 
+	if (!recorder->has_files)
+		return 0;
 	recorder->was_read = true;
 	result = (recorder->overwrites ? serve_request : store_rings)(recorder, error);
 	if (result == -ENOSPC || result == -EDQUOT || result == -EFBIG)
 		error_add_line(error, "What was written before can still be read.");
 	return result;
-}
-
-struct tapline_recorder *recorder_create(struct reader *reader)
-{
-	struct tapline_recorder *recorder = calloc(1, sizeof(*recorder));
-
-	if (!recorder)
-		return NULL;
-	recorder->store = (struct reader_store){ take, store_gap, store_notice };
-	recorder->directory.fd = -1;
-	recorder->transcoder.reader = reader;
-	recorder->transcoder.symbols.directory = &recorder->directory;
-	for (size_t i = 0; i < ASIDE_STREAMS; i++)
-		recorder->asides[i].fd = -1;
-	return recorder;
 }
 
 static int make_streams(struct tapline_recorder *recorder)
@@ -260,6 +251,45 @@ static int make_streams(struct tapline_recorder *recorder)
 	return 0;
 }
 
+static int make_files(struct tapline_recorder *recorder, struct tapline_error **error)
+{
+	int result = directory_clear(&recorder->directory, error);
+
+	if (!result)
+		result = manifest_write(&recorder->manifest, &recorder->directory, error);
+	if (!result)
+		result = metadata_write(&recorder->manifest, &recorder->transcoder.symbols,
+					&recorder->directory, error);
+	if (result)
+		return result;
+	if (make_streams(recorder))
+		return error_no_memory(error);
+	recorder->has_files = true;
+	return 0;
+}
+
+static int begin(struct reader_store *store, struct tapline_error **error)
+{
+	struct tapline_recorder *recorder = (struct tapline_recorder *)store;
+
+	return recorder->has_files ? 0 : make_files(recorder, error);
+}
+
+struct tapline_recorder *recorder_create(struct reader *reader)
+{
+	struct tapline_recorder *recorder = calloc(1, sizeof(*recorder));
+
+	if (!recorder)
+		return NULL;
+	recorder->store = (struct reader_store){ begin, take, store_gap, store_notice };
+	recorder->directory.fd = -1;
+	recorder->transcoder.reader = reader;
+	recorder->transcoder.symbols.directory = &recorder->directory;
+	for (size_t i = 0; i < ASIDE_STREAMS; i++)
+		recorder->asides[i].fd = -1;
+	return recorder;
+}
+
 int recorder_start(struct tapline_recorder *recorder, const char *path,
 		   struct tapline_error **error)
 {
@@ -278,16 +308,12 @@ int recorder_start(struct tapline_recorder *recorder, const char *path,
 	manifest->wall_start = wall.tv_sec * NS_PER_SECOND + wall.tv_nsec;
 	if (manifest_describe_machine(manifest) || transcoder_prepare(&recorder->transcoder))
 		return error_no_memory(error);
-	result = manifest_write(manifest, &recorder->directory, error);
+	/* An earlier recording stays until the session is armed, which can still be refused. */
+	if (!recorder->directory.holds_earlier)
+		result = make_files(recorder, error);
 	if (!result)
-		result = metadata_write(manifest, &recorder->transcoder.symbols,
-					&recorder->directory, error);
-	if (result)
-		return result;
-	if (make_streams(recorder))
-		return error_no_memory(error);
-	reader_of(recorder)->store = &recorder->store;
-	return 0;
+		reader_of(recorder)->store = &recorder->store;
+	return result;
 }
 
 static struct stream_writer *stream_at(const struct tapline_recorder *recorder, size_t index)
@@ -301,9 +327,13 @@ static struct stream_writer *stream_at(const struct tapline_recorder *recorder, 
 int recorder_finish(struct tapline_recorder *recorder, const struct tapline_tally *tally,
 		    struct tapline_error **error)
 {
-	int result = catch_up(recorder, error);
 	struct stream_writer *stream;
+	int result;
 
+	/* It was never armed, and the directory still has the earlier recording. */
+	if (!recorder->has_files)
+		return 0;
+	result = catch_up(recorder, error);
 	for (size_t i = 0; !result && (stream = stream_at(recorder, i)); i++) {
 		result = stream_writer_close(stream);
 		if (result)

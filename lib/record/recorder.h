@@ -25,6 +25,7 @@ struct tapline_recorder {
 	struct stream_writer asides[ASIDE_STREAMS];
 	size_t described_symbols;
 
+	bool has_files; /* until then it stores nothing */
 	bool was_read;
 	uint32_t snapshots;
 	uint64_t taken_until; /* the time of the latest look that was stored */

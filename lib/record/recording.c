@@ -212,3 +212,21 @@ int tapline_recording_export(struct tapline_recording *recording, enum tapline_e
 		return error_usage(error, -EINVAL, "this libtapline has no such format");
 	}
 }
+
+int tapline_recording_check_export(struct tapline_recording *recording,
+				   enum tapline_export_format format, struct tapline_error **error)
+{
+	switch (format) {
+	case TAPLINE_EXPORT_TRACE_EVENT:
+		return 0;
+	case TAPLINE_EXPORT_HTML:
+		return export_check_html(recording, error);
+	default:
+		return error_usage(error, -EINVAL, "this libtapline has no such format");
+	}
+}
+
+bool tapline_recording_owns(const struct tapline_recording *recording, const char *path)
+{
+	return directory_owns(&recording->directory, path);
+}

@@ -16,6 +16,7 @@ struct selection {
 	bool has_cpus;
 	struct cpus cpus;
 	bool *probes; /* by id; NULL for all */
+	bool fits_page; /* false until its events have been counted */
 };
 
 struct tapline_recording {
@@ -34,6 +35,7 @@ bool recording_duration(const struct tapline_recording *recording,
 /* The formats of tapline_recording_export(), a file each. */
 int export_trace_event(struct tapline_recording *recording, int fd, struct tapline_error **error);
 int export_html(struct tapline_recording *recording, int fd, struct tapline_error **error);
+int export_check_html(struct tapline_recording *recording, struct tapline_error **error);
 /* What an export returns, given its read's result and its output's. */
 int export_conclude(int read_result, int write_result, struct tapline_error **error);
 

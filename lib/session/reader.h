@@ -25,6 +25,8 @@ struct reader_source {
 
 /* Takes the rings' records and gaps in bulk, in place of the merge, and gets a copy of the rest. */
 struct reader_store {
+	/* Once the session is armed, and before any of the others. */
+	int (*begin)(struct reader_store *store, struct tapline_error **error);
 	int (*take)(struct reader_store *store, struct tapline_error **error);
 	int (*gap)(struct reader_store *store, const struct tapline_gap *gap,
 		   struct tapline_error **error);

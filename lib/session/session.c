@@ -300,6 +300,8 @@ int tapline_session_arm(struct tapline_session *session, struct tapline_error **
 	session->was_armed = true;
 	session->is_armed = true;
 	result = leave_failures_out(session, error);
+	if (!result && session->reader.store)
+		result = session->reader.store->begin(session->reader.store, error);
 	if (result)
 		tapline_session_disarm(session, NULL);
 	return result;

@@ -143,6 +143,28 @@ class Endings(ProbeTest):
         tracer.send_signal(signal.SIGTERM)
         self.assertEqual(tracer.wait(status=None).values("text"), ["last"])
 
+    def test_a_run_that_never_traced_leaves_earlier_output_whole(self):
+        """Only arming finds the fault in the first probe."""
+        earlier, new = self.scratch("earlier", "precious\n"), self.scratch("new")
+        for arguments, status in ((["trace", "p vfs_read+1"], 2), (["stat", "p vfs_read+1"], 2),
+                                  (["bench", TEXT, "--", "mistyped"], 127)):
+            with self.subTest(arguments):
+                tapline(arguments[0], "-o", earlier, *arguments[1:], status=status)
+                self.assertEqual(read(earlier), "precious\n")
+        tapline("trace", "-o", new, "p vfs_read+1", status=2)
+        self.assertFalse(os.path.exists(new))
+
+    def test_a_run_that_is_stopped_before_it_arms_leaves_earlier_output_whole(self):
+        earlier, fifo = self.scratch("earlier", "precious\n"), self.scratch("probes")
+        os.mkfifo(fifo)
+        with subprocess.Popen(["tapline", "stat", "--format", "json", "-o", earlier, "-f", fifo],
+                              stderr=subprocess.DEVNULL) as process:
+            with open(fifo, "w") as probes:
+                probes.write(TEXT)
+                probes.flush()
+                process.terminate()
+        self.assertEqual(read(earlier), "precious\n")
+
     def test_a_closed_pipe_ends_the_run(self):
         done = run("tapline trace 't sched_switch' | head -1")
         self.assertRegex(done.stdout, r"\A[^\n]* sched_switch:?\n\Z")

@@ -114,6 +114,8 @@ class Writing(RecordingTest):
         run(["touch", notes])
         self.assertIn("--force", record(1, status=2))
         record(1, "--force", probe="t demo_tick nothing", status=2)
+        record(1, "--force", probe="p vfs_read+1", status=2)
+        run(["touch", f"{self.directory}/tapline/notes"])
         self.assertEqual(self.report().values("sequence"), [0, 1])
         record(1, "--force")
         self.assertEqual(self.report().values("sequence"), [2])

@@ -3,7 +3,9 @@
 import os
 import re
 import subprocess
+import tempfile
 import unittest
+from pathlib import Path
 
 
 def tapline(*arguments, **options):
@@ -87,6 +89,47 @@ class Usage(unittest.TestCase):
         for arguments in (["-d", ".5"], ["-d10"], ["--duration=1.25"], ["-b", "64k"], ["-b", "1"],
                           ["-b", "1G"], ["-p", str(os.getpid())], ["--", "true", "--nope"]):
             self.assert_refused(["trace", *arguments], "no probe given")
+
+
+class Output(unittest.TestCase):
+    CONTENT = "# an earlier file\n"
+
+    def setUp(self):
+        scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.file, self.link = scratch / "file", scratch / "link"
+        self.file.write_text(self.CONTENT)
+        self.link.symlink_to(self.file)
+
+    def assert_kept(self, command, arguments, message, status=2, **options):
+        with self.subTest([command, *arguments]):
+            done = tapline(command, "-o", self.link, *arguments, **options)
+            self.assertEqual(done.returncode, status, done.stderr)
+            self.assertIn(message, done.stderr)
+            self.assertEqual(self.file.read_text(), self.CONTENT)
+
+    def test_no_command_overwrites_its_own_input(self):
+        for command in "trace", "stat", "bench", "check", "gen":
+            self.assert_kept(command, ["-f", self.file], "is an input")
+        for command in "list", "check", "gen":
+            for option in "--btf", "--module":
+                self.assert_kept(command, [option, self.file], "is an input")
+        with self.file.open() as stdin:
+            self.assert_kept("gen", ["-f", "-"], "is an input", stdin=stdin)
+        self.file.chmod(0o755)
+        self.assert_kept("trace", ["--", self.file], "is an input")
+
+    def test_a_command_that_cannot_be_run_is_refused_first(self):
+        self.assert_kept("trace", ["--", "no-such-program"], "command not found", 127)
+        self.assert_kept("trace", ["--", self.file], "Permission denied", 126)
+        self.assert_kept("trace", ["--", "file"], "Permission denied", 126,
+                         env={**os.environ, "PATH": f"/nowhere:{self.file.parent}"})
+
+    def test_a_list_replaces_the_file_only_if_it_finds_something(self):
+        btf = ["--btf", os.environ["TAPLINE_TEST_BTF"]]
+        self.assert_kept("list", [*btf, "no_such_function"], "no_such_function")
+        self.file.write_text(self.CONTENT * 100)
+        self.assertEqual(tapline("list", "-o", self.link, *btf, "vfs_read").returncode, 0)
+        self.assertRegex(self.file.read_text(), r"\Af vfs_read .*\n\Z")
 
 
 if __name__ == "__main__":

@@ -280,6 +280,7 @@ static void remove_recording(void)
 	struct directory directory = { .fd = -1 };
 
 	assert_int_equal(directory_claim(&directory, world.path, true, NULL), 0);
+	assert_int_equal(directory_clear(&directory, NULL), 0);
 	directory_abandon(&directory);
 	directory_close(&directory);
 	assert_int_equal(rmdir(world.path), 0);

@@ -107,6 +107,17 @@ class Selecting(ReportTest):
             self.assertIn(message, done.stderr)
         self.assertFalse(output.exists())
 
+    def test_the_output_may_be_beside_the_recordings_files_but_never_one_of_them(self):
+        (self.scratch / "soft").symlink_to(self.path / "tapline/counters")
+        (self.scratch / "hard").hardlink_to(self.path / "cpu1-0")
+        expected = self.lines()
+        for name in "cpu0-0", "tapline/manifest", "notices", "metadata", "../soft", "../hard":
+            done = tapline("report", self.path, "-o", self.path / name, status=2)
+            self.assertIn("a part of the recording", done.stderr)
+        for _ in range(2):
+            tapline("report", self.path, "-o", self.path / "report.txt")
+        self.assertEqual(self.lines(), expected)
+
     def test_a_full_disk_is_a_failure(self):
         for form in ("text", "trace-event", "html"):
             done = tapline("report", self.path, "--format", form, "-o", "/dev/full", status=1)
@@ -121,8 +132,10 @@ class Selecting(ReportTest):
         for _ in range(20001):
             stream.events, stream.size = events, size
             stream.close_packet()
-        done = tapline("report", "--format", "html", recording.close(), status=2)
-        self.assertEqual(done.stdout, "")
+        earlier = self.scratch / "earlier.html"
+        earlier.write_text("precious")
+        done = tapline("report", "--format", "html", "-o", earlier, recording.close(), status=2)
+        self.assertEqual(earlier.read_text(), "precious")
         self.assertRegex(done.stderr, r"(?s)these are 2000100.*--from")
 
     def test_record_checks_its_own_options(self):
