@@ -134,7 +134,12 @@ void program_stop(struct program *program)
 		return;
 	if (stop_came_from_terminal() && getpgid(program->pid) == getpgrp())
 		return;
-	program->was_told_to_stop = !number;
+	if (number ? program->got_users_signal : program->was_told_to_stop)
+		return;
+	if (number)
+		program->got_users_signal = true;
+	else
+		program->was_told_to_stop = true;
 	kill(program->pid, number ? number : SIGTERM);
 	kill(program->pid, SIGCONT);
 }

@@ -13,7 +13,8 @@ struct program {
 	pid_t pid;
 	int gate;
 	bool is_started;
-	bool was_told_to_stop; /* by tapline, for reasons of its own */
+	volatile bool was_told_to_stop; /* by tapline, for reasons of its own */
+	volatile bool got_users_signal;
 };
 
 /* Gives the file that would be run. If there is none, it says so and returns 126 or 127. */
@@ -25,7 +26,10 @@ int program_find(const char *name, char found[PATH_MAX]);
 int program_fork(struct program *program, char **argv);
 void program_start(struct program *program);
 bool program_has_exited(const struct program *program);
-/* If it is still running, passes on the signal that stopped the run, or else sends SIGTERM. */
+/*
+ * If it is still running, passes on the signal that stopped the run, or else sends SIGTERM. It does
+ * each only once, and a signal handler may call it.
+ */
 void program_stop(struct program *program);
 /* Returns what it adds to tapline's exit status. */
 int program_wait(struct program *program);

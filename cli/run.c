@@ -301,6 +301,7 @@ static int arm(struct run *run)
 	stop_after(run->duration);
 	announce(run);
 	program_start(&run->program);
+	stop_tells(&run->program);
 	return STATUS_OK;
 }
 

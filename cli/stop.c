@@ -10,6 +10,7 @@
 
 #include "cli.h"
 #include "numbers.h"
+#include "program.h"
 
 /* sudo and timeout may each deliver one request twice; only a later one is a second request. */
 #define ECHO_NS NS_PER_SECOND
@@ -25,6 +26,7 @@ static sigset_t ours;
 
 static volatile struct {
 	struct tapline_session *session;
+	struct program *program;
 	pid_t child;
 	bool is_due;
 	bool is_waiting;
@@ -71,6 +73,8 @@ static void handle(int number, siginfo_t *info, void *context __attribute__((unu
 	state.is_due = true;
 	if (state.session)
 		tapline_session_disarm(state.session, NULL);
+	if (state.program)
+		program_stop(state.program);
 	errno = saved_errno;
 }
 
@@ -120,6 +124,11 @@ void stop_disarms(struct tapline_session *session)
 	state.session = session;
 }
 
+void stop_tells(struct program *program)
+{
+	state.program = program;
+}
+
 void stop_with_child(pid_t pid)
 {
 	state.child = pid;
@@ -167,6 +176,7 @@ void stop_sleep(uint64_t ns, int pidfd)
 
 void stop_waiting_for_child(void)
 {
+	state.program = NULL;
 	state.is_waiting = true;
 	if (!state.signal) {
 		state.signal_time = 0;

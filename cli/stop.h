@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The signals that end a run. Their handler disarms the session there and then, so that tracing
- * stops on time even while the output is blocked.
+ * The signals that end a run. Their handler disarms the session and stops COMMAND there and then, so
+ * that both end on time even while the output is blocked.
  */
 #ifndef TAPLINE_CLI_STOP_H
 #define TAPLINE_CLI_STOP_H
 
 #include <sys/types.h>
 #include <tapline/tapline.h>
+
+struct program;
 
 /* Takes over SIGINT, SIGTERM, SIGHUP, SIGALRM and SIGCHLD, and ignores SIGPIPE and SIGXFSZ. */
 void stop_install(void);
@@ -16,6 +18,7 @@ pid_t stop_fork(void);
 
 /* Each may be withdrawn, with NULL or 0. */
 void stop_disarms(struct tapline_session *session);
+void stop_tells(struct program *program);
 void stop_with_child(pid_t pid);
 void stop_after(uint64_t ns);
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The command line: whom a run traces, when it ends, what it prints and how it exits."""
+import fcntl
 import json
 import os
 import re
@@ -164,6 +165,25 @@ class Endings(ProbeTest):
                 probes.flush()
                 process.terminate()
         self.assertEqual(read(earlier), "precious\n")
+
+    def test_the_command_is_stopped_while_nobody_reads_the_output(self):
+        log = self.scratch("log", "")
+        command = f"""trap 'echo TERM >>{log}' TERM; trap 'echo HUP >>{log}; exit 7' HUP
+            echo ready >{log}; while :; do echo text x >/proc/demo_values; sleep 0.1; done"""
+        ours, theirs = os.pipe()
+        os.write(theirs, bytes(fcntl.fcntl(theirs, fcntl.F_GETPIPE_SZ)))
+        with subprocess.Popen(["tapline", "trace", "-d", "600", TEXT, "--", "dash", "-c", command],
+                              stdout=theirs, stderr=subprocess.DEVNULL) as process, \
+                open(ours, "rb") as output:
+            os.close(theirs)
+            wait_until(lambda: "pipe_write" in read(f"/proc/{process.pid}/stack"), "it to block")
+            # What the timer of -d sends, without a guess at how long all of this takes.
+            process.send_signal(signal.SIGALRM)
+            wait_until(lambda: read(log) == "ready\nTERM\n", "the command to get SIGTERM")
+            process.send_signal(signal.SIGHUP)
+            wait_until(lambda: read(log) == "ready\nTERM\nHUP\n", "the command to get SIGHUP")
+            self.assertIn(b"demo_text__entry", output.read())
+        self.assertEqual(process.returncode, 7)
 
     def test_a_closed_pipe_ends_the_run(self):
         done = run("tapline trace 't sched_switch' | head -1")
