@@ -2,10 +2,14 @@
 #include "record/counters.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "session/tally.h"
 #include "util/cleanup.h"
+
+/* A stream's packets have checksums that are tied to the manifest, and these files have none. */
+static const char *const hashed_files[] = { MANIFEST_FILE, SYMBOLS_FILE, METADATA_FILE };
 
 struct writing {
 	const struct tapline_tally *tally;
@@ -15,9 +19,8 @@ struct writing {
 
 struct reading {
 	const struct directory *directory;
-	counters_mismatch *mismatch;
-	void *context;
-	struct tapline_tally *tally;
+	struct damage *damage;
+	struct counters *counters;
 	struct tapline_plan_status next;
 	bool has_ended;
 };
@@ -65,6 +68,20 @@ static int write_size(void *context, const char *name)
 	return 0;
 }
 
+static int write_hash(struct writing *writing, const char *name)
+{
+	uint32_t hash;
+	int result = table_hash_file(writing->directory, name, &hash);
+
+	if (result)
+		return result == -ENOENT ? 0 : result;
+	table_begin(&writing->table, "hash");
+	table_text(&writing->table, name);
+	table_number(&writing->table, hash);
+	table_end(&writing->table);
+	return 0;
+}
+
 static int write_lines(FILE *stream, void *context)
 {
 	struct writing *writing = context;
@@ -76,6 +93,8 @@ static int write_lines(FILE *stream, void *context)
 	result = directory_visit(writing->directory, write_size, writing);
 	if (!result)
 		result = write_size(writing, SYMBOLS_FILE);
+	for (size_t i = 0; !result && i < ARRAY_SIZE(hashed_files); i++)
+		result = write_hash(writing, hashed_files[i]);
 	table_begin(&writing->table, "end");
 	table_end(&writing->table);
 	return result;
@@ -116,7 +135,7 @@ static int read_probe(struct reading *reading, const char *const *cells)
 	    !parse_counter(cells[4], &status.counters.recorded) ||
 	    !parse_counter(cells[5], &status.counters.faults))
 		return -EBADMSG;
-	return tally_add(reading->tally, &status, cells[1], cells[2]);
+	return tally_add(reading->counters->tally, &status, cells[1], cells[2]);
 }
 
 static int check_size(const struct reading *reading, const char *const *cells)
@@ -127,9 +146,34 @@ static int check_size(const struct reading *reading, const char *const *cells)
 	if (!is_listed(cells[1]) || !table_parse_number(cells[2], &written))
 		return -EBADMSG;
 	if (fstatat(reading->directory->fd, cells[1], &status, 0))
-		reading->mismatch(reading->context, cells[1], -1, written);
+		damage_note(reading->damage, "%s: is missing", cells[1]);
 	else if ((uint64_t)status.st_size != written)
-		reading->mismatch(reading->context, cells[1], status.st_size, written);
+		damage_note(reading->damage,
+			    "%s: has %" PRId64 " bytes, but %" PRIu64 " were written", cells[1],
+			    (int64_t)status.st_size, written);
+	return 0;
+}
+
+static int check_hash(const struct reading *reading, const char *name, const char *cell)
+{
+	uint64_t written;
+	uint32_t hash;
+	int result;
+
+	if (!table_parse_number(cell, &written))
+		return -EBADMSG;
+	reading->counters->has_hashes = true;
+	result = table_hash_file(reading->directory, name, &hash);
+	/* The symbols' size is checked too, and they are read afterwards, which tells the rest. */
+	if (!strcmp(name, SYMBOLS_FILE))
+		reading->counters->symbols_differ = !result && hash != written;
+	else if (result == -ENOENT)
+		damage_note(reading->damage, "%s: is missing", name);
+	else if (result)
+		damage_note(reading->damage, "%s: cannot be read: %s", name, strerror(-result));
+	else if (hash != written)
+		damage_note(reading->damage, "%s: is not what %s says was written", name,
+			    COUNTERS_FILE);
 	return 0;
 }
 
@@ -142,20 +186,25 @@ static int read_line(void *context, const struct table_line *line)
 		return read_loss(&reading->next.counters, line->cells);
 	if (table_line_is(line, "probe"))
 		return read_probe(reading, line->cells);
+	for (size_t i = 0; table_line_is(line, "hash") && i < ARRAY_SIZE(hashed_files); i++)
+		if (!strcmp(line->cells[1], hashed_files[i]))
+			return check_hash(reading, hashed_files[i], line->cells[2]);
 	return table_line_is(line, "file") ? check_size(reading, line->cells) : 0;
 }
 
-int counters_read(const struct directory *directory, counters_mismatch *mismatch, void *context,
-		  struct tapline_tally **tally)
+int counters_read(const struct directory *directory, struct damage *damage,
+		  struct counters *counters)
 {
-	struct reading reading = { directory, mismatch, context, tally_create(), { 0 }, false };
-	int result = reading.tally ? table_read(directory, COUNTERS_FILE, read_line, &reading) :
-				     -ENOMEM;
+	struct reading reading = { .directory = directory, .damage = damage, .counters = counters };
+	int result;
 
+	*counters = (struct counters){ .tally = tally_create() };
+	if (!counters->tally)
+		return -ENOMEM;
+	result = table_read(directory, COUNTERS_FILE, false, read_line, &reading);
 	if (!result && !reading.has_ended)
 		result = -EBADMSG;
 	if (result)
-		tapline_tally_destroy(TAKE(reading.tally));
-	*tally = reading.tally;
+		tapline_tally_destroy(TAKE(counters->tally));
 	return result;
 }

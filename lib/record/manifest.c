@@ -311,7 +311,7 @@ int manifest_read(struct manifest *manifest, const struct directory *directory,
 	if (result)
 		return result;
 	manifest->owns_probes = true;
-	result = table_read(directory, MANIFEST_FILE, read_line, &reading);
+	result = table_read(directory, MANIFEST_FILE, false, read_line, &reading);
 	if (result == -EBADMSG || (!result && !reading.has_ended)) {
 		error_system(error, -EBADMSG, "%s/%s is damaged, so the events cannot be decoded",
 			     directory->path, MANIFEST_FILE);

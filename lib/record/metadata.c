@@ -300,3 +300,27 @@ int metadata_write(const struct manifest *manifest, const struct symbol_log *log
 	description->log = log;
 	return directory_put_file(directory, METADATA_FILE, print_all, description, error);
 }
+
+int metadata_check(const struct directory *directory)
+{
+	static const char start[] = "/* CTF 1.8 */\n", end[] = "\n};\n";
+	int fd = directory_open_file(directory, METADATA_FILE);
+	AUTO_FCLOSE FILE *stream = fd < 0 ? NULL : fdopen(fd, "r");
+	AUTO_FREE char *text = NULL;
+	size_t capacity = 0;
+	ssize_t size;
+
+	if (!stream) {
+		if (fd < 0)
+			return fd;
+		close(fd);
+		return -ENOMEM;
+	}
+	/* This stops at a NUL, and then the ending is wrong. */
+	size = getdelim(&text, &capacity, '\0', stream);
+	if (size < 0 && !feof(stream))
+		return -errno;
+	if (size < (ssize_t)strlen(start) || strncmp(text, start, strlen(start)) != 0)
+		return -EBADMSG;
+	return memcmp(text + size - strlen(end), end, strlen(end)) ? -EBADMSG : 0;
+}

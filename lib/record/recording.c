@@ -3,23 +3,14 @@
 #include "record/recording.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
 
 #include "output/printer.h"
 #include "record/counters.h"
+#include "record/metadata.h"
 #include "util/cleanup.h"
 #include "util/suggest.h"
 
 #define GLOB_MAX 1024
-
-static void note_mismatch(void *damage, const char *name, int64_t size, uint64_t written)
-{
-	if (size < 0)
-		damage_note(damage, "%s: is missing", name);
-	else
-		damage_note(damage, "%s: has %" PRId64 " bytes, but %" PRIu64 " were written", name,
-			    size, written);
-}
 
 /* The events can be read without such a file. */
 static int tolerate(struct tapline_recording *recording, const char *name, int result)
@@ -31,15 +22,29 @@ static int tolerate(struct tapline_recording *recording, const char *name, int r
 	return result == -ENOMEM ? result : 0;
 }
 
+static int read_symbols(struct tapline_recording *recording, const struct counters *counters)
+{
+	int result = symbol_index_read(&recording->symbols, &recording->directory, counters->tally);
+
+	if (result || !counters->symbols_differ)
+		return result;
+	/* Each line is sound, so they may be another recording's, and would give wrong names. */
+	recording->symbols.count = 0;
+	return -EBADMSG;
+}
+
 static int read_extras(struct tapline_recording *recording)
 {
-	int result = counters_read(&recording->directory, note_mismatch, &recording->damage,
-				   &recording->tally);
+	struct counters counters;
+	int result = counters_read(&recording->directory, &recording->damage, &counters);
 
+	recording->tally = counters.tally;
 	if (tolerate(recording, COUNTERS_FILE, result))
 		return result;
-	return tolerate(recording, SYMBOLS_FILE,
-			symbol_index_read(&recording->symbols, &recording->directory));
+	if (counters.tally && !counters.has_hashes &&
+	    tolerate(recording, METADATA_FILE, metadata_check(&recording->directory)))
+		return -ENOMEM;
+	return tolerate(recording, SYMBOLS_FILE, read_symbols(recording, &counters));
 }
 
 int tapline_recording_open(const char *path, struct tapline_recording **recording,

@@ -156,9 +156,9 @@ static int read_symbol(void *context, const struct table_line *line)
 	return 0;
 }
 
-int symbol_index_read(struct symbol_index *index, const struct directory *directory)
+int symbol_index_read(struct symbol_index *index, const struct directory *directory, bool is_finished)
 {
-	int result = table_read(directory, SYMBOLS_FILE, read_symbol, index);
+	int result = table_read(directory, SYMBOLS_FILE, !is_finished, read_symbol, index);
 	uint64_t reach = 0;
 
 	if (index->count)

@@ -94,7 +94,7 @@ static bool parse_line(char *text, size_t size, struct table_line *line)
 	return true;
 }
 
-int table_read(const struct directory *directory, const char *name,
+int table_read(const struct directory *directory, const char *name, bool may_have_died,
 	       int (*visit)(void *context, const struct table_line *line), void *context)
 {
 	int fd = directory_open_file(directory, name);
@@ -114,5 +114,22 @@ int table_read(const struct directory *directory, const char *name,
 		if (result)
 			return result;
 	}
-	return feof(stream) ? 0 : errno ? -errno : -EIO;
+	if (!feof(stream))
+		return errno ? -errno : -EIO;
+	return size > 0 && !may_have_died ? -EBADMSG : 0;
+}
+
+int table_hash_file(const struct directory *directory, const char *name, uint32_t *hash)
+{
+	AUTO_CLOSE int fd = directory_open_file(directory, name);
+	char bytes[BLOCK_BYTES];
+	ssize_t size;
+
+	if (fd < 0)
+		return fd;
+	*hash = TABLE_SEED;
+	while ((size = TEMP_FAILURE_RETRY(read(fd, bytes, sizeof(bytes)))) > 0)
+		for (ssize_t at = 0; at < size; at++)
+			*hash = add_byte(*hash, bytes[at]);
+	return size ? -errno : 0;
 }

@@ -25,16 +25,20 @@ struct table_line {
 };
 
 /*
- * Calls @visit for each line until one fails. A last line that was not finished is left out.
- * Returns 0, -EBADMSG for damage, or another negative errno.
+ * Calls @visit for each line until one fails. A last line that was not finished is left out if the
+ * writer @may_have_died, and is damage otherwise. Returns 0, -EBADMSG for damage, or another
+ * negative errno.
  */
-int table_read(const struct directory *directory, const char *name,
+int table_read(const struct directory *directory, const char *name, bool may_have_died,
 	       int (*visit)(void *context, const struct table_line *line), void *context);
 
 static inline bool table_line_is(const struct table_line *line, const char *kind)
 {
 	return !strcmp(line->cells[0], kind);
 }
+
+/* The same hash, of every byte of any file. Returns 0 or a negative errno. */
+int table_hash_file(const struct directory *directory, const char *name, uint32_t *hash);
 
 bool table_parse_number(const char *cell, uint64_t *number);
 

@@ -9,7 +9,7 @@ import unittest
 from decimal import Decimal
 from pathlib import Path
 
-from recording_writer import START, Recording, exit_probe, tracepoint
+from recording_writer import START, Recording, exit_probe, tracepoint, write_table
 
 # Recordings that releases have written. Every later one must print them the same: never remake one.
 STORED = Path("tests/host/stored")
@@ -42,9 +42,10 @@ class ReportTest(unittest.TestCase):
 
 class Stored(ReportTest):
     def test_version_1_still_opens(self):
-        for form, suffix in (("json", "json"), ("text", "txt")):
-            self.assertEqual(tapline("report", "--format", form, STORED / "version-1").stdout,
-                             (STORED / f"version-1.{suffix}").read_text())
+        for name in "version-1", "version-1-hashes":
+            for form, suffix in (("json", "json"), ("text", "txt")):
+                self.assertEqual(tapline("report", "--format", form, STORED / name).stdout,
+                                 (STORED / f"{name}.{suffix}").read_text())
 
     def test_a_later_version_is_refused(self):
         Recording(self.path, PROBES, version=2).close()
@@ -224,6 +225,46 @@ class Damage(ReportTest):
             table.write_bytes(table.read_bytes().replace(b"demo", b"Demo"))
             self.assertEqual(len(self.times(status=1)), events)
             self.assertRegex(self.stderr, f"tapline/{name}:? is damaged")
+
+    def assert_each_file_is_named(self, stored, damage, but=()):
+        shutil.copytree(STORED / stored, self.path, dirs_exist_ok=True)
+        for file in filter(Path.is_file, self.path.rglob("*")):
+            name, whole = str(file.relative_to(self.path)), file.read_bytes()
+            if name in but:
+                continue
+            with self.subTest(name):
+                if damage:
+                    file.write_bytes(damage(whole))
+                else:
+                    file.unlink()
+                self.assertIn(name, tapline("report", self.path, status=1).stderr)
+            file.write_bytes(whole)
+
+    def test_any_file_that_is_zeroed_emptied_cut_or_added_to_is_named(self):
+        for damage in (lambda whole: bytes(len(whole)), lambda whole: b"",
+                       lambda whole: whole[:-1], lambda whole: whole + b"x"):
+            self.assert_each_file_is_named("version-1", damage)
+
+    def test_with_hashes_so_is_any_that_is_changed_or_missing(self):
+        self.assert_each_file_is_named("version-1-hashes",
+                                       lambda whole: whole[:40] + b"\x7f" + whole[41:])
+        self.assert_each_file_is_named("version-1-hashes", None, but=["tapline/counters"])
+
+    def test_another_recordings_symbols_name_nothing(self):
+        shutil.copytree(STORED / "version-1-hashes", self.path)
+        symbols = self.path / "tapline/symbols"
+        write_table(symbols, [line.replace("demo", "Demo").split("\t")[:-1]
+                              for line in symbols.read_text().splitlines()])
+        self.assertNotIn("Demo", str(self.lines(status=1)))
+        self.assertIn("tapline/symbols: is damaged", self.stderr)
+
+    def test_the_last_symbol_of_an_unfinished_recording_may_be_cut_short(self):
+        shutil.copytree(STORED / "version-1", self.path)
+        (self.path / "tapline/counters").unlink()
+        symbols = self.path / "tapline/symbols"
+        symbols.write_bytes(symbols.read_bytes()[:-5])
+        self.lines()
+        self.assertIn("was not finished", self.stderr)
 
     def test_what_is_no_recording_is_told_apart(self):
         (self.scratch / "ctf").mkdir()
