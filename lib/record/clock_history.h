@@ -12,6 +12,7 @@
 
 /* Start with it zeroed. */
 struct clock_history {
+	struct clock_rate rate;
 	size_t count;
 	struct clock_pair pairs[CLOCK_HISTORY_MAX];
 };

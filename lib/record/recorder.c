@@ -25,7 +25,7 @@ static int sample_clock(const struct tapline_recorder *recorder, struct clock_pa
 	struct tapline_clock now = { 0 };
 	int result = reader->source->clock(reader->merge.context, &now);
 
-	*pair = (struct clock_pair){ now.time, now.monotonic };
+	*pair = (struct clock_pair){ .ticks = now.time, .ns = now.monotonic };
 	return result ? device_explain(error, result, "read the clock") : 0;
 }
 

@@ -16,13 +16,46 @@
 struct clock_pair {
 	uint64_t ticks;
 	uint64_t ns;
+	bool is_edge; /* of a line around a suspend, so thinning out must keep it */
 };
+
+/* How far both clocks have lately run together. Start with it zeroed. */
+struct clock_rate {
+	uint64_t ticks;
+	uint64_t ns;
+};
+
+/* Time in which the counter ran on and CLOCK_MONOTONIC stood still. */
+struct clock_suspend {
+	uint64_t ns;
+	bool is_blurred; /* the readings were too far apart to tell which side an event was on */
+};
+
+#define CLOCK_STEP_PAIRS 4
+
+/* The pairs that lead from one reading to the next, which is the last of them. */
+struct clock_step {
+	size_t count;
+	struct clock_pair pairs[CLOCK_STEP_PAIRS];
+	struct clock_suspend suspend;
+};
+
+/*
+ * @next has more ticks than @last. Across a suspend, the pairs' ns fall once, and a caller must not
+ * let the times that it hands out fall with them.
+ */
+struct clock_step clock_step_to(struct clock_rate *rate, struct clock_pair *last,
+				struct clock_pair next);
+/* In ns a tick, shifted left by CLOCK_SLOPE_SHIFT; 0 if the ns fall. */
+uint64_t clock_slope(const struct clock_pair *from, const struct clock_pair *to);
 
 /* Start with it zeroed. */
 struct clock_map {
 	/* The line in use, which leaves pairs[0]. */
 	uint64_t span; /* in ticks; 0 until there are two pairs */
 	uint64_t slope; /* ns a tick, shifted left by CLOCK_SLOPE_SHIFT */
+	struct clock_rate rate;
+	struct clock_suspend suspend; /* all since its owner last zeroed this */
 	size_t count;
 	struct clock_pair pairs[CLOCK_PAIRS_MAX];
 };
@@ -41,7 +74,7 @@ static inline uint64_t clock_scale(const struct clock_map *map, uint64_t ticks)
 	return (uint64_t)((unsigned __int128)ticks * map->slope >> CLOCK_SLOPE_SHIFT);
 }
 
-/* It needs a pair. Rising ticks up to the last pair's give times that never fall. */
+/* It needs a pair. But for a suspend, rising ticks up to the last pair's give rising times. */
 static inline uint64_t clock_convert(struct clock_map *map, uint64_t ticks)
 {
 	uint64_t elapsed = ticks - map->pairs[0].ticks;

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* Puts a module's coming or going into words. */
+/* Puts a module's coming or going, or a suspend, into words. */
 #include "session/notice.h"
 
 #include "session/device.h"
 #include "util/cleanup.h"
+#include "util/units.h"
 
 const char *plan_state_name(uint32_t state)
 {
@@ -58,4 +59,15 @@ struct tapline_notice notice_describe(const struct tapline_module_notice *module
 		.state = plan_state_name(module->state),
 		.probe_count = module->count,
 	};
+}
+
+const char *notice_describe_suspend(const struct clock_suspend *suspend, char text[NOTICE_TEXT_MAX])
+{
+	snprintf(text, NOTICE_TEXT_MAX,
+		 "the machine was suspended for %.1f s: times leave that out, as CLOCK_MONOTONIC "
+		 "does, but a duration across it includes it%s",
+		 (double)suspend->ns / NS_PER_SECOND,
+		 suspend->is_blurred ? "; tapline was not reading then, so nearby times may be off" :
+				       "");
+	return text;
 }

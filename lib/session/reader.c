@@ -120,6 +120,8 @@ static int hand_over_aside(struct round *round, const struct aside *aside)
 		return hand_over_gap(round, aside->gap);
 	if (aside->kind == ASIDE_MODULE)
 		notice = notice_describe(&aside->module, notice.time, text);
+	if (aside->kind == ASIDE_SUSPEND)
+		notice.message = notice_describe_suspend(&aside->suspend, text);
 	round->reader->position = notice.time;
 	result = store ? store->notice(store, &notice, round->error) : 0;
 	return !result && handlers->notice ? handlers->notice(handlers->context, &notice) : result;
@@ -185,7 +187,7 @@ static int merge_rings(struct round *round, uint64_t quiet_time, size_t budget)
 	}
 	result = merge_begin(&reader->merge, quiet_time);
 	while (!result && budget && (result = merge_next(&reader->merge, &ring)) > 0) {
-		uint64_t time = clock_convert(&reader->clock, ring->item.time);
+		uint64_t time = later(clock_convert(&reader->clock, ring->item.time), reader->position);
 
 		result = reader->aside_count ? hand_over_asides(round, time) : 0;
 		if (result) {
@@ -240,7 +242,7 @@ static int read_clocks(struct round *round)
 {
 	struct reader *reader = round->reader;
 	int result = reader->source->clock(reader->merge.context, &round->now);
-	struct clock_pair pair = { round->now.time, round->now.monotonic };
+	struct clock_pair pair = { .ticks = round->now.time, .ns = round->now.monotonic };
 	bool went_back;
 
 	if (result)
@@ -249,6 +251,12 @@ static int read_clocks(struct round *round)
 	if (!reader->clock_is_doubted && (went_back || round->now.flags & TAPLINE_CLOCK_UNSTABLE)) {
 		reader->clock_is_doubted = true;
 		add_aside(reader, (struct aside){ .time = pair.ns, .kind = ASIDE_CLOCK });
+	}
+	if (reader->clock.suspend.ns && has_room_for_notice(reader)) {
+		add_aside(reader, (struct aside){ .time = pair.ns,
+						  .kind = ASIDE_SUSPEND,
+						  .suspend = reader->clock.suspend });
+		reader->clock.suspend = (struct clock_suspend){ 0 };
 	}
 	if (!went_back)
 		return 0;

@@ -40,11 +40,13 @@ struct aside {
 	enum {
 		ASIDE_GAP,
 		ASIDE_MODULE,
-		ASIDE_CLOCK
+		ASIDE_CLOCK,
+		ASIDE_SUSPEND
 	} kind;
 	union {
 		struct tapline_gap gap;
 		struct tapline_module_notice module;
+		struct clock_suspend suspend;
 	};
 };
 

@@ -14,7 +14,7 @@
 
 static void add(struct clock_map *map, uint64_t ticks, uint64_t ns)
 {
-	assert_true(clock_add(map, (struct clock_pair){ ticks, ns }));
+	assert_true(clock_add(map, (struct clock_pair){ .ticks = ticks, .ns = ns }));
 }
 
 static void assert_near(uint64_t value, uint64_t expected, uint64_t tolerance)
@@ -109,11 +109,62 @@ static void a_counter_that_goes_back_is_noticed(void **state)
 	(void)state;
 	add(&map, 10000, 1000);
 	add(&map, 12000, 2000);
-	assert_false(clock_add(&map, (struct clock_pair){ 500, 9000 }));
-	clock_restart(&map, (struct clock_pair){ 500, 9000 });
+	assert_false(clock_add(&map, (struct clock_pair){ .ticks = 500, .ns = 9000 }));
+	clock_restart(&map, (struct clock_pair){ .ticks = 500, .ns = 9000 });
 	assert_int_equal(clock_convert(&map, 700), 9100);
 	add(&map, 4500, 10000);
 	assert_int_equal(clock_convert(&map, 2500), 9500);
+}
+
+/* At three ticks a ns. It was awake for 2 s between two readings, and suspended for 60. */
+static void both_sides_of_a_suspend_keep_their_times(void **state)
+{
+	(void)state;
+	for (int later_readings = 0; later_readings <= 1000; later_readings += 1000) {
+		struct clock_map map = { 0 };
+
+		add(&map, 3 * SECOND, SECOND);
+		add(&map, 3 * 2 * SECOND, 2 * SECOND);
+		for (int i = 0; i <= later_readings; i++)
+			add(&map, 3 * (64 * SECOND + i * 1000), 4 * SECOND + i * 1000);
+		assert_int_equal(map.suspend.ns, 60 * SECOND);
+		assert_false(map.suspend.is_blurred);
+		for (uint64_t ns = 2 * SECOND; ns <= 4 * SECOND; ns += SECOND / 10) {
+			uint64_t slept = ns > 3 * SECOND + SECOND / 2 ? 60 * SECOND : 0;
+
+			assert_near(clock_convert(&map, 3 * (ns + slept)), ns, 1);
+		}
+		assert_near(clock_ticks_in(&map, SECOND), 3 * SECOND, 3);
+	}
+}
+
+static void the_fastest_slewing_is_no_suspend(void **state)
+{
+	struct clock_map map = { 0 };
+
+	(void)state;
+	add(&map, 0, 0);
+	add(&map, 10 * SECOND, 11 * SECOND);
+	add(&map, 1010 * SECOND, 911 * SECOND);
+	assert_int_equal(map.suspend.ns, 0);
+}
+
+static void a_suspend_that_cannot_be_placed_is_told_apart(void **state)
+{
+	struct clock_map map = { 0 };
+
+	(void)state;
+	add(&map, 0, 0);
+	add(&map, SECOND, SECOND);
+	add(&map, 161 * SECOND, 101 * SECOND);
+	assert_int_equal(map.suspend.ns, 60 * SECOND);
+	assert_true(map.suspend.is_blurred);
+	assert_int_equal(clock_convert(&map, 2 * SECOND), 2 * SECOND);
+	assert_int_equal(clock_convert(&map, 160 * SECOND), 100 * SECOND);
+	for (uint64_t i = 1; i < 100; i++) {
+		add(&map, (161 + 60 * i) * SECOND, 101 * SECOND + i);
+		assert_in_range(map.count, 2, CLOCK_PAIRS_MAX);
+	}
 }
 
 int main(void)
@@ -124,6 +175,9 @@ int main(void)
 		cmocka_unit_test(a_reader_stopped_for_hours_gets_the_right_times),
 		cmocka_unit_test(times_never_fall_and_memory_is_bounded),
 		cmocka_unit_test(a_counter_that_goes_back_is_noticed),
+		cmocka_unit_test(both_sides_of_a_suspend_keep_their_times),
+		cmocka_unit_test(the_fastest_slewing_is_no_suspend),
+		cmocka_unit_test(a_suspend_that_cannot_be_placed_is_told_apart),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -453,6 +453,24 @@ static void a_counter_that_restarts_does_not_stall_the_stream(void **state)
 	drain_and_check_the_books();
 }
 
+static void a_suspend_moves_no_event_and_brings_one_notice(void **state)
+{
+	(void)state;
+	world_create(1, TAPLINE_RING_MIN);
+	read_after(1000 * US);
+	for (int i = 0; i < 6; i++) {
+		pass_time(100000 * US);
+		if (i == 3)
+			world.counter_offset -= 60000000000 * TICKS_PER_NS;
+		hit(&world.writers[i], 1);
+	}
+	for (int i = 0; i < 3; i++)
+		read_after(100 * US);
+	assert_int_equal(world.events, 6);
+	assert_int_equal(world.clock_notices, 1);
+	drain_and_check_the_books();
+}
+
 static void expect_failure(int code, const char *words)
 {
 	struct tapline_error *error = NULL;
@@ -502,6 +520,7 @@ int main(void)
 		cmocka_unit_test(the_pause_follows_how_fast_rings_fill),
 		cmocka_unit_test(an_unstable_counter_brings_one_notice),
 		cmocka_unit_test(a_counter_that_restarts_does_not_stall_the_stream),
+		cmocka_unit_test(a_suspend_moves_no_event_and_brings_one_notice),
 		cmocka_unit_test(gaps_that_the_counters_deny_are_a_failure),
 		cmocka_unit_test(a_damaged_head_or_packet_header_is_a_failure),
 	};

@@ -522,13 +522,28 @@ static void old_ticks_keep_their_times_after_hours_of_drift(void **state)
 	for (uint64_t i = 0; i <= steps; i++) {
 		uint64_t extra = i > steps / 2 ? (i - steps / 2) * step / 10000 * 3 : 0;
 
-		assert_true(clock_history_add(history, (struct clock_pair){ 3 * i * step + extra,
-									    i * step }));
+		assert_true(clock_history_add(history, (struct clock_pair){ .ticks = 3 * i * step + extra, .ns = i * step }));
 	}
 	for (uint64_t ns = 1; ns < steps * step / 3; ns *= 3) {
 		struct clock_line line = clock_history_find(history, 3 * ns);
 
 		assert_in_range(clock_line_convert(&line, 3 * ns), ns - 1, ns);
+	}
+}
+
+static void a_snapshot_from_long_before_has_true_times_around_a_suspend(void **state)
+{
+	AUTO_FREE struct clock_history *history = calloc(1, sizeof(*history));
+	const uint64_t step = 20000000, slept = 60 * NS_PER_SECOND, suspend = 100 * step + step / 2;
+
+	for (uint64_t ns = 0; ns < 100000 * step; ns += step)
+		assert_true(clock_history_add(
+			history, (struct clock_pair){ .ticks = 3 * (ns + (ns > suspend ? slept : 0)), .ns = ns }));
+	for (uint64_t ns = step; ns < 200 * step; ns += step / 7) {
+		uint64_t ticks = 3 * (ns + (ns > suspend ? slept : 0));
+		struct clock_line line = clock_history_find(history, ticks);
+
+		assert_in_range(clock_line_convert(&line, ticks), ns - 1, ns + 1);
 	}
 }
 
@@ -541,6 +556,7 @@ int main(void)
 		cmocka_unit_test(a_flipped_bit_costs_its_packet_and_never_changes_a_value),
 		cmocka_unit_test(any_events_in_a_sound_packet_are_safe_to_read),
 		cmocka_unit_test(old_ticks_keep_their_times_after_hours_of_drift),
+		cmocka_unit_test(a_snapshot_from_long_before_has_true_times_around_a_suspend),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
