@@ -19,6 +19,7 @@ static const struct {
 	{ event_source_init, event_source_exit },
 	{ NULL, exit_source_exit },
 	{ arm_init, arm_exit },
+	{ vacancies_init, vacancies_exit },
 	/* Those through which plans arrive. */
 	{ tracefs_init, tracefs_exit },
 	{ client_init, client_exit },

@@ -4,6 +4,7 @@
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/security.h>
+#include <tapline/uapi/vacancy.h>
 
 #include "device/cost/cost.h"
 #include "device/device.h"
@@ -36,6 +37,7 @@ static const struct ioctl {
 	IOCTL(TAPLINE_IOC_RELEASE, session_release, ANY_TIME),
 	IOCTL(TAPLINE_IOC_HOLD, session_hold, AFTER_SETUP),
 	IOCTL(TAPLINE_IOC_NOTICE, session_notice, ANY_TIME),
+	IOCTL(TAPLINE_IOC_VACANCY, vacancies_fetch, ANY_TIME),
 	IOCTL(TAPLINE_IOC_STATUS, status_list, ANY_TIME),
 	IOCTL(TAPLINE_IOC_FETCH_PLAN, status_fetch_plan, ANY_TIME),
 	IOCTL(TAPLINE_IOC_TIME_PLAN, cost_time_plan, AFTER_SETUP),

@@ -41,9 +41,12 @@ int session_hold(struct session *session, void *argument);
 int session_notice(struct session *session, void *argument);
 int session_turn_stats(struct session *session, void *argument);
 int session_take_rows(struct session *session, void *argument);
+int vacancies_fetch(struct session *session, void *argument);
 int status_list(struct session *session, void *argument);
 int status_fetch_plan(struct session *session, void *argument);
 
+int vacancies_init(void);
+void vacancies_exit(void);
 int device_init(void);
 void device_exit(void);
 

@@ -66,6 +66,7 @@ void tapline_printer_destroy(struct tapline_printer *printer)
 	for (size_t i = 0; i < printer->layout_count; i++)
 		layout_destroy(printer->layouts[i]);
 	free(printer->layouts);
+	live_namer_release(&printer->live);
 	free(printer);
 }
 
@@ -280,6 +281,7 @@ void printer_write_values(struct tapline_printer *printer, const struct tapline_
 
 int tapline_printer_event(struct tapline_printer *printer, const struct tapline_event *event)
 {
+	printer->live.from = printer->live.to = event->time;
 	write_line_start(printer, event);
 	write_values(printer, event);
 	return writer_end_line(&printer->out.writer);
@@ -322,7 +324,6 @@ int tapline_printer_notice(struct tapline_printer *printer, const struct tapline
 {
 	struct writer *writer = &printer->out.writer;
 
-	printer->live.in_doubt = true;
 	if (!printer->out.json)
 		return writer->error;
 	WRITE_LITERAL(writer, "{\"notice\":");
@@ -354,6 +355,5 @@ int tapline_printer_write(struct tapline_printer *printer, const char *text, siz
 
 int tapline_printer_flush(struct tapline_printer *printer)
 {
-	printer->live.in_doubt = true;
 	return writer_flush(&printer->out.writer);
 }

@@ -5,10 +5,10 @@
 
 #include "util/cleanup.h"
 
-/* A module's symbol is logged again once the modules have changed. */
+/* A module's symbol is logged again once its address has been given up. */
 struct known_symbol {
 	uint64_t start;
-	uint64_t modules_hash;
+	uint64_t earliest;
 };
 
 static int compare_starts(const void *left, const void *right)
@@ -23,7 +23,6 @@ void symbol_log_begin_round(struct symbol_log *log, uint64_t since)
 	if (!log->namer.find)
 		return;
 	log->since = since;
-	log->live.in_doubt = true;
 	memset(log->recent, 0, sizeof(log->recent));
 }
 
@@ -55,7 +54,30 @@ static int append_symbol(struct symbol_log *log, const struct logged_symbol *sym
 	table_number(&log->table, symbol->since);
 	table_text(&log->table, symbol->name);
 	table_text(&log->table, symbol->module);
+	table_number(&log->table, symbol->earliest);
 	table_end(&log->table);
+	return fflush(log->table.stream) ? -errno : 0;
+}
+
+static int append_vacancies(struct symbol_log *log)
+{
+	const struct vacancies *vacancies = &log->live.vacancies;
+	int result;
+
+	if (log->vacancies_written == vacancies->count)
+		return 0;
+	result = log->table.stream ? 0 : open_log(log);
+	if (result)
+		return result;
+	while (log->vacancies_written < vacancies->count) {
+		const struct vacancy *vacancy = &vacancies->items[log->vacancies_written++];
+
+		table_begin(&log->table, "vacated");
+		table_number(&log->table, vacancy->start);
+		table_number(&log->table, vacancy->size);
+		table_number(&log->table, vacancy->time);
+		table_end(&log->table);
+	}
 	return fflush(log->table.stream) ? -errno : 0;
 }
 
@@ -65,7 +87,7 @@ static int remember(struct symbol_log *log, struct known_symbol symbol)
 	struct known_symbol **found = tfind(&symbol, &log->known, compare_starts);
 	struct known_symbol *copy;
 
-	if (found && (*found)->modules_hash == symbol.modules_hash)
+	if (found && (*found)->earliest == symbol.earliest)
 		return 0;
 	copy = found ? *found : malloc(sizeof(*copy));
 	if (!copy)
@@ -77,25 +99,37 @@ static int remember(struct symbol_log *log, struct known_symbol symbol)
 	return -ENOMEM;
 }
 
-static int note_address(struct symbol_log *log, uint64_t address)
+static int note_symbol(struct symbol_log *log, uint64_t start, const struct symbol_match *match)
 {
-	uint64_t *recent = &log->recent[address % RECENT_ADDRESSES];
-	struct symbol_match match;
-	uint64_t start;
-	int result;
+	uint64_t earliest = log->live.named_since;
+	int result = remember(log, (struct known_symbol){ start, earliest });
 
-	if (*recent == address)
-		return 0;
-	*recent = address;
-	if (!log->namer.find(log->namer.context, address, &match))
-		return 0;
-	start = address - match.offset;
-	result = remember(log, (struct known_symbol){ start,
-						      match.module ? log->live.modules_hash : 0 });
 	if (result <= 0)
 		return result;
-	return append_symbol(log, &(struct logged_symbol){ start, match.size, log->since,
-							   match.name, match.module, 0 });
+	return append_symbol(log, &(struct logged_symbol){
+					  .start = start,
+					  .size = match->size,
+					  .since = earliest > log->since ? earliest : log->since,
+					  .earliest = earliest,
+					  .name = match->name,
+					  .module = match->module,
+				  });
+}
+
+static int note_address(struct symbol_log *log, uint64_t address)
+{
+	struct recent_address *recent = &log->recent[address % RECENT_ADDRESSES];
+	struct symbol_match match;
+	bool found;
+	int result;
+
+	if (recent->address == address && log->live.to < recent->until)
+		return 0;
+	found = log->namer.find(log->namer.context, address, &match);
+	recent->address = address;
+	recent->until = live_namer_holds_until(&log->live, found ? &match : NULL, log->since);
+	result = append_vacancies(log);
+	return result || !found ? result : note_symbol(log, address - match.offset, &match);
 }
 
 static int note_field(struct symbol_log *log, const struct field *field,
@@ -119,10 +153,11 @@ static int note_field(struct symbol_log *log, const struct field *field,
 }
 
 int symbol_log_note(struct symbol_log *log, const struct tapline_probe *probe,
-		    const struct tapline_record *record)
+		    const struct tapline_record *record, uint64_t time)
 {
 	int result = 0;
 
+	log->live.from = log->live.to = time;
 	for (size_t i = 0; !result && log->namer.find && i < probe->field_count; i++)
 		if (field_has_addresses(&probe->fields[i]))
 			result = note_field(log, &probe->fields[i], record, i);
@@ -134,6 +169,18 @@ void symbol_log_close(struct symbol_log *log)
 	close_stream(&log->table.stream);
 	tdestroy(log->known, free);
 	free(log->symbols);
+	live_namer_release(&log->live);
+}
+
+static int read_vacancy(struct symbol_index *index, const struct table_line *line)
+{
+	struct vacancy vacancy;
+
+	if (!table_parse_number(line->cells[1], &vacancy.start) ||
+	    !table_parse_number(line->cells[2], &vacancy.size) ||
+	    !table_parse_number(line->cells[3], &vacancy.time))
+		return -EBADMSG;
+	return vacancies_add(&index->vacancies, vacancy);
 }
 
 static int read_symbol(void *context, const struct table_line *line)
@@ -141,8 +188,12 @@ static int read_symbol(void *context, const struct table_line *line)
 	struct symbol_index *index = context;
 	struct logged_symbol symbol = { 0 }, *slot;
 
+	if (table_line_is(line, "vacated"))
+		return read_vacancy(index, line);
 	if (!table_line_is(line, "symbol"))
 		return 0;
+	if (*line->cells[6] && !table_parse_number(line->cells[6], &symbol.earliest))
+		return -EBADMSG;
 	if (!table_parse_number(line->cells[1], &symbol.start) ||
 	    !table_parse_number(line->cells[2], &symbol.size) ||
 	    !table_parse_number(line->cells[3], &symbol.since))
@@ -181,6 +232,19 @@ static bool is_better(const struct logged_symbol *one, const struct logged_symbo
 				    one->since > other->since && one->since <= now;
 }
 
+static bool was_vacated(const struct symbol_index *index, uint64_t address, uint64_t after)
+{
+	return vacancies_around(&index->vacancies, address, index->now).last_before > after;
+}
+
+static bool was_there(const struct symbol_index *index, const struct logged_symbol *symbol,
+		      uint64_t address)
+{
+	return !symbol->module ||
+	       (symbol->earliest <= index->now && !was_vacated(index, address, symbol->earliest) &&
+		!was_vacated(index, symbol->start, symbol->earliest));
+}
+
 static bool find(void *context, uint64_t address, struct symbol_match *match)
 {
 	const struct symbol_index *index = context;
@@ -199,12 +263,11 @@ static bool find(void *context, uint64_t address, struct symbol_match *match)
 		const struct logged_symbol *symbol = &index->symbols[low - 1];
 
 		if (address - symbol->start < symbol->size &&
-		    (!best || is_better(symbol, best, index->now)))
+		    (!best || is_better(symbol, best, index->now)) && was_there(index, symbol, address))
 			best = symbol;
 	}
 	if (best)
-		*match = (struct symbol_match){ best->name, best->module, address - best->start,
-						best->size };
+		*match = (struct symbol_match){ .name = best->name, .module = best->module, .offset = address - best->start, .size = best->size };
 	return best;
 }
 
@@ -217,4 +280,5 @@ void symbol_index_release(struct symbol_index *index)
 {
 	arena_release(&index->names);
 	free(index->symbols);
+	free(index->vacancies.items);
 }

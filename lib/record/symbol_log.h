@@ -13,9 +13,16 @@ struct logged_symbol {
 	uint64_t start;
 	uint64_t size;
 	uint64_t since; /* modules reuse addresses, so it names only events from this time on */
+	uint64_t earliest; /* or from this time on, if there is no other: it was not there before */
 	const char *name;
 	const char *module; /* NULL in the kernel proper */
 	uint64_t reach; /* in an index: the furthest that it or an earlier one goes */
+};
+
+/* An address that needs no further look for the round's events before that time. */
+struct recent_address {
+	uint64_t address;
+	uint64_t until;
 };
 
 /* Start with it zeroed. Until it has a namer, it notes nothing. */
@@ -28,14 +35,15 @@ struct symbol_log {
 	size_t count;
 	void *known; /* for tsearch() */
 	uint64_t since;
-	uint64_t recent[RECENT_ADDRESSES];
+	size_t vacancies_written;
+	struct recent_address recent[RECENT_ADDRESSES];
 };
 
-/* The events to come are no older than @since, and modules may have changed. */
+/* The events to come are no older than @since. */
 void symbol_log_begin_round(struct symbol_log *log, uint64_t since);
 /* Once it returns 0, the file has the symbols of the record's addresses. */
 int symbol_log_note(struct symbol_log *log, const struct tapline_probe *probe,
-		    const struct tapline_record *record);
+		    const struct tapline_record *record, uint64_t time);
 void symbol_log_close(struct symbol_log *log);
 
 /* Start with it zeroed. */
@@ -43,6 +51,7 @@ struct symbol_index {
 	struct arena names;
 	struct logged_symbol *symbols; /* by start */
 	size_t count;
+	struct vacancies vacancies;
 	uint64_t now; /* set it to the time of the event to be named */
 };
 

@@ -192,6 +192,7 @@ static int store_record(struct transcoder *transcoder, struct ring_reader *ring,
 	struct shape *shape = &transcoder->reader->shapes.by_id[id];
 	const struct plain_shape *plain = &transcoder->plain[id];
 	bool has_marks = record_needs_marks(shape->probe, record);
+	uint64_t time = clock_line_convert(line, record->time);
 	struct stream_writer *stream = &track->stream;
 	char *payload = transcoder->scratch;
 	char *end = encode_fields(shape->probe, record, has_marks,
@@ -202,11 +203,10 @@ static int store_record(struct transcoder *transcoder, struct ring_reader *ring,
 	if (!end)
 		return reader_blame(ring, -EBADMSG, error);
 	if (plain->has_addresses)
-		result = symbol_log_note(&transcoder->symbols, shape->probe, record);
+		result = symbol_log_note(&transcoder->symbols, shape->probe, record, time);
 	if (result)
 		return directory_blame(stream->directory, SYMBOLS_FILE, result, error);
-	result = stream_put_event(stream, 2 * id + has_marks,
-				  clock_line_convert(line, record->time), payload, end - payload);
+	result = stream_put_event(stream, 2 * id + has_marks, time, payload, end - payload);
 	if (result)
 		return stream_blame(stream, result, error);
 	shape->seen++;

@@ -27,8 +27,9 @@ int tapline_stat_check_format(const struct tapline_stat *stat, enum tapline_resu
 int tapline_result_print(const struct tapline_result *result, enum tapline_result_format format,
 			 FILE *stream)
 {
-	/* Modules may have come since the last time. */
-	result->schema->speller->live.in_doubt = true;
+	/* A row does not say when in the interval its hits came. */
+	result->schema->speller->live.from = result->from;
+	result->schema->speller->live.to = result->to;
 	switch (format) {
 	case TAPLINE_RESULT_TEXT:
 		return render_text(result, stream);

@@ -9,6 +9,13 @@ struct speller *speller_create(void)
 	return calloc(1, sizeof(struct speller));
 }
 
+void speller_destroy(struct speller *speller)
+{
+	if (speller)
+		live_namer_release(&speller->live);
+	free(speller);
+}
+
 static struct formatter *begin(const struct schema *schema, enum spelling spelling)
 {
 	struct formatter *out = &schema->speller->out;

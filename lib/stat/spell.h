@@ -17,8 +17,8 @@ struct speller {
 	struct formatter out; /* only its buffer is used */
 };
 
-/* free() destroys it. */
 struct speller *speller_create(void);
+void speller_destroy(struct speller *speller);
 
 /* What a column shows of a row, other than a histogram. With no value, it is "-" or null. */
 const char *spell_cell(const struct row *row, size_t index, enum spelling spelling);

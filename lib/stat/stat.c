@@ -226,7 +226,7 @@ void tapline_stat_destroy(struct tapline_stat *stat)
 		free(stat->schema.columns[i].label);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		tapline_probes_destroy(stat->sides[side]);
-	free(stat->schema.speller);
+	speller_destroy(stat->schema.speller);
 	free(stat->events);
 	free(stat->warnings);
 	free(stat);

@@ -3,6 +3,7 @@
 
 #include "types/kallsyms.h"
 #include "util/cleanup.h"
+#include "util/clock_ns.h"
 
 /* The smallest page: two of the kernel's allocations never share one. */
 #define PAGE_BYTES 4096ULL
@@ -26,6 +27,7 @@ struct symbols {
 	char *path;
 	struct kallsyms kallsyms;
 	struct landmarks landmarks;
+	struct sighting sightings[RELOADS_REMEMBERED + 1]; /* by age */
 	bool has_landmarks;
 	bool is_read;
 	int failure; /* of the first reading, which is not tried again */
@@ -193,11 +195,21 @@ static int cannot_read(const struct symbols *symbols, int code, struct tapline_e
 			    symbols->path, strerror(-code));
 }
 
+static int read_kallsyms(struct symbols *symbols, struct sighting *sighting)
+{
+	int result;
+
+	sighting->from = clock_ns(CLOCK_MONOTONIC);
+	result = kallsyms_read(&symbols->kallsyms, symbols->path);
+	sighting->to = clock_ns(CLOCK_MONOTONIC);
+	return result;
+}
+
 int symbols_kallsyms(struct symbols *symbols, struct kallsyms **kallsyms,
 		     struct tapline_error **error)
 {
 	if (!symbols->is_read)
-		symbols->failure = kallsyms_read(&symbols->kallsyms, symbols->path);
+		symbols->failure = read_kallsyms(symbols, symbols->sightings);
 	symbols->is_read = true;
 	*kallsyms = &symbols->kallsyms;
 	return symbols->failure ? cannot_read(symbols, symbols->failure, error) : 0;
@@ -221,6 +233,7 @@ int symbols_load(struct symbols *symbols, struct tapline_error **error)
 
 int symbols_reload(struct symbols *symbols, struct tapline_error **error)
 {
+	struct sighting sighting;
 	int result = 0;
 
 	if (!symbols->is_read || symbols->failure)
@@ -228,10 +241,14 @@ int symbols_reload(struct symbols *symbols, struct tapline_error **error)
 	if (!symbols->has_landmarks)
 		result = update_landmarks(symbols);
 	if (!result)
-		result = kallsyms_read(&symbols->kallsyms, symbols->path);
+		result = read_kallsyms(symbols, &sighting);
 	if (!result)
 		result = update_landmarks(symbols);
-	return result ? cannot_read(symbols, result, error) : 0;
+	if (result)
+		return cannot_read(symbols, result, error);
+	memmove(symbols->sightings + 1, symbols->sightings, RELOADS_REMEMBERED * sizeof(sighting));
+	symbols->sightings[0] = sighting;
+	return 0;
 }
 
 static bool find_in_kernel(const struct symbol_table *table, uint64_t address,
@@ -268,6 +285,8 @@ bool symbols_find(struct symbols *symbols, uint64_t address, struct symbol_match
 	*match = (struct symbol_match){ .name = mark->name,
 					.module = mark->module,
 					.offset = address - mark->address,
-					.size = mark->size };
+					.size = mark->size,
+.seen = symbols->sightings[mark->age],
+.is_gone = mark->age };
 	return match->offset < match->size;
 }

@@ -7,12 +7,21 @@
 
 struct symbols;
 
+/* When a reading of the table began and ended, in CLOCK_MONOTONIC. */
+struct sighting {
+	uint64_t from;
+	uint64_t to;
+};
+
 /* Its strings last as long as the table. */
 struct symbol_match {
 	const char *name;
 	const char *module; /* NULL in the kernel proper */
 	uint64_t offset; /* of the address, from the symbol */
 	uint64_t size; /* up to the next symbol */
+	/* Of a module's symbol: the latest reading that had it, and whether there was a later one. */
+	struct sighting seen;
+	bool is_gone;
 };
 
 /* Reads nothing yet. @path is in the form of /proc/kallsyms, and NULL means that file. */

@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0
+"""An address has the name that it had when it was hit, or none."""
+import ctypes
+import os
+import signal
+import struct
+
+from demo import KERNEL_POINTER, X86, Like, fire, read
+from harness import load_module, unload_module
+from recordings import RecordingTest
+
+BPF_PROG_LOAD, BPF_PROG_TEST_RUN = 5, 10
+HELPER = "bpf_get_numa_node_id"
+# call HELPER; exit
+INSTRUCTIONS = struct.pack("<BBhiBBhi", 0x85, 0, 0, 42, 0x95, 0, 0, 0)
+
+
+def bpf(command, attributes):
+    result = ctypes.CDLL(None, use_errno=True).syscall(321 if X86 else 280, command,
+                                                       ctypes.create_string_buffer(attributes),
+                                                       len(attributes))
+    assert result >= 0, os.strerror(ctypes.get_errno())
+    return result
+
+
+def address_of(module):
+    return next(line.split()[5] for line in read("/proc/modules").splitlines()
+                if line.startswith(f"{module} "))
+
+
+def in_module(module):
+    return Like(rf"[\w.]+\+0x[0-9a-f]+ \[{module}\]")
+
+
+class Names(RecordingTest):
+    def setUp(self):
+        super().setUp()
+        for module in "demo_a", "demo_b":
+            self.addCleanup(unload_module, module)
+
+    def start_all(self, *probes):
+        """A trace, a stat and a recording."""
+        return (self.start("--wait", *(f"{probe} at=$caller:symbol" for probe in probes)),
+                self.start("--wait", *probes, "--by", "at=$caller:symbol", subcommand="stat"),
+                self.start_recording("--wait",
+                                     *(f"{probe} at=$caller:symbol" for probe in probes)))
+
+    def stop_all(self, tracers):
+        traced, counted, _ = (tracer.stop() for tracer in tracers)
+        return (traced.values("at"), [row["key"]["at"] for row in counted.rows],
+                self.report().values("at"))
+
+    def run_program(self, name):
+        code, licence, packet = map(ctypes.create_string_buffer, (INSTRUCTIONS, b"GPL", 64))
+        program = bpf(BPF_PROG_LOAD, struct.pack("<IIQQ24x16s", 1, 2, ctypes.addressof(code),
+                                                 ctypes.addressof(licence), name))
+        self.addCleanup(os.close, program)
+        bpf(BPF_PROG_TEST_RUN, struct.pack("<I4xI4xQ56x", program, 64, ctypes.addressof(packet)))
+
+    def take_the_place_of(self, address):
+        """The kernel frees a module's addresses lazily, and each unloading helps that along."""
+        for _ in range(20):
+            load_module("demo_b")
+            if address_of("demo_b") == address:
+                return
+            unload_module("demo_b")
+        self.fail(f"demo_b was never loaded at {address}")
+
+    def test_a_module_never_lends_its_names_to_the_one_that_was_there_before(self):
+        tracers = self.start_all("f demo_a:demo_poll", "f demo_b:demo_poll")
+        for tracer in tracers:
+            tracer.send_signal(signal.SIGSTOP)
+        # Its init code calls demo_poll() too.
+        load_module("demo_a")
+        address = address_of("demo_a")
+        fire("demo_a", "poll 1")
+        unload_module("demo_a")
+        self.take_the_place_of(address)
+        fire("demo_b", "poll 2")
+        traced, counted, recorded = self.stop_all(tracers)
+        self.assertEqual(traced, [KERNEL_POINTER, KERNEL_POINTER, in_module("demo_b")])
+        self.assertEqual(recorded, traced)
+        self.assertEqual(counted, [KERNEL_POINTER] * 3)
+
+    def test_code_that_comes_later_gets_its_name(self):
+        tracers = self.start_all("f demo_b:demo_poll", f"f {HELPER}")
+        load_module("demo_b")
+        fire("demo_b", "poll 2")
+        tracers[0].wait_for_output("[demo_b]")
+        self.run_program(b"latecomer")
+        for names in self.stop_all(tracers):
+            self.assertCountEqual(names, [
+                in_module("demo_b"), Like(r"bpf_prog_\w+_latecomer\+0x[0-9a-f]+ \[bpf\]")])
