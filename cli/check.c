@@ -159,7 +159,15 @@ static int print_probe(const struct check *check, const struct tapline_probe *pr
 	return status;
 }
 
-/* Only the module knows for certain what can be hooked. Adding a plan to a session hooks nothing. */
+static int check_without_module(const struct tapline_probes *probes, const char *reason)
+{
+	struct tapline_error *error = NULL;
+
+	say("note: the module was not asked whether it can hook these: %s", reason);
+	return tapline_probes_check_traceable(probes, &error) ? fail_with(error) : STATUS_OK;
+}
+
+/* Only the module knows for certain what can be hooked. Loading it would taint the kernel. */
 static int ask_module(const struct tapline_probes *probes)
 {
 	struct tapline_session_options options = { sizeof(options), .ring_size = SMALL_RING };
@@ -167,16 +175,18 @@ static int ask_module(const struct tapline_probes *probes)
 	struct tapline_error *error = NULL;
 	int status = STATUS_OK;
 
+	if (!tapline_module_is_loaded())
+		return check_without_module(probes, "it is not loaded ('modprobe tapline' loads it)");
 	if (tapline_session_create(&options, &session, &error)) {
-		say("note: the module was not asked whether it can hook these: %s",
-		    tapline_error_message(error));
+		status = check_without_module(probes, tapline_error_message(error));
 		tapline_error_destroy(error);
-		return tapline_probes_check_traceable(probes, &error) ? fail_with(error) :
-									STATUS_OK;
+		return status;
 	}
 	for (size_t i = 0; !status && i < tapline_probes_count(probes); i++)
 		if (tapline_session_add(session, tapline_probes_get(probes, i), &error))
 			status = fail_with(error);
+	if (!status && tapline_session_try(session, &error))
+		status = fail_with(error);
 	if (!status && tapline_session_warning(session))
 		say("warning: %s", tapline_session_warning(session));
 	tapline_session_destroy(session);
@@ -223,8 +233,8 @@ const struct command check_command = {
 	.synopsis = "[OPTION...] PROBE...",
 	.summary = "Show where probes would attach, and each field's type and location",
 	.description =
-		"Nothing is attached. As root, it also asks the module whether each place can be\n"
-		"hooked. With --btf, it needs neither root nor the module.\n",
+		"Nothing is loaded or attached. As root, if the module is loaded already, it also asks\n"
+		"whether each place can be hooked. With --btf, it needs neither root nor the module.\n",
 	.examples = "  tapline check 'f vfs_read file->f_inode->i_ino count if count > 4096'\n"
 		    "  tapline check --btf /sys/kernel/btf/vmlinux -f probes.txt\n"
 		    "  tapline check --format json 't sched_switch $arg*'\n",

@@ -23,6 +23,7 @@ struct tapline_session_options {
 	bool overwrite; /* keep only the latest events, for a recorder's snapshots */
 };
 
+TAPLINE_API bool tapline_module_is_loaded(void);
 /* Loads the module if it is installed but not loaded. @options may be NULL. */
 TAPLINE_API int tapline_session_create(const struct tapline_session_options *options,
 				       struct tapline_session **session,
@@ -38,11 +39,13 @@ TAPLINE_API int tapline_session_add(struct tapline_session *session,
 				    struct tapline_error **error);
 /* Arms all or nothing. It gives -EINTR, and no error to destroy, if a signal came. */
 TAPLINE_API int tapline_session_arm(struct tapline_session *session, struct tapline_error **error);
+/* A dry run: fails as arming would, as far as the kernel can tell without hooking anything. */
+TAPLINE_API int tapline_session_try(struct tapline_session *session, struct tapline_error **error);
 /* With a NULL @error, a signal handler may call it. */
 TAPLINE_API int tapline_session_disarm(struct tapline_session *session,
 				       struct tapline_error **error);
 
-/* Once it is armed: how many probes it has, and one line on those left out, or NULL. */
+/* Once it is armed or tried: how many probes it has, and one line on those left out, or NULL. */
 TAPLINE_API size_t tapline_session_probe_count(const struct tapline_session *session);
 TAPLINE_API const char *tapline_session_warning(const struct tapline_session *session);
 /* In bytes; 0 if it has no rings. */

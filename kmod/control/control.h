@@ -70,6 +70,9 @@ int owner_arm(struct owner *owner, struct plan *only, struct plan **culprit);
 /* No hit of those plans is running afterwards. */
 void owner_disarm(struct owner *owner, struct plan *only);
 
+/* Fails as arming would, as far as that shows without hooking. No plan may come or go meanwhile. */
+int owner_try(struct owner *owner, struct plan **culprit);
+
 int arm_init(void);
 void arm_exit(void);
 

@@ -4,6 +4,7 @@
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/security.h>
+#include <tapline/uapi/trial.h>
 #include <tapline/uapi/vacancy.h>
 
 #include "device/cost/cost.h"
@@ -32,6 +33,7 @@ static const struct ioctl {
 	IOCTL(TAPLINE_IOC_RINGS, session_create_rings, AFTER_SETUP),
 	IOCTL(TAPLINE_IOC_ADD, session_add, AFTER_SETUP),
 	IOCTL(TAPLINE_IOC_ARM, session_arm, AFTER_SETUP),
+	IOCTL(TAPLINE_IOC_TRY, session_try, AFTER_SETUP),
 	IOCTL(TAPLINE_IOC_DISARM, session_disarm, AFTER_SETUP),
 	IOCTL(TAPLINE_IOC_CLOCK, session_clock, ANY_TIME),
 	IOCTL(TAPLINE_IOC_RELEASE, session_release, ANY_TIME),

@@ -34,6 +34,7 @@ int session_setup(struct session *session, void *argument);
 int session_create_rings(struct session *session, void *argument);
 int session_add(struct session *session, void *argument);
 int session_arm(struct session *session, void *argument);
+int session_try(struct session *session, void *argument);
 int session_disarm(struct session *session, void *argument);
 int session_clock(struct session *session, void *argument);
 int session_release(struct session *session, void *argument);

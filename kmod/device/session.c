@@ -165,6 +165,16 @@ int session_arm(struct session *session, void *argument)
 	return error;
 }
 
+int session_try(struct session *session, void *argument)
+{
+	struct tapline_arm *arm = argument;
+	struct plan *culprit;
+	int error = owner_try(&session->owner, &culprit);
+
+	arm->failed_id = culprit ? culprit->program.header.id : TAPLINE_NO_PLAN;
+	return error;
+}
+
 int session_disarm(struct session *session, void *argument)
 {
 	if (session->stats)

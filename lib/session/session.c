@@ -3,6 +3,7 @@
 #include "session/session.h"
 
 #include <sys/ioctl.h>
+#include <tapline/uapi/trial.h>
 
 #include "session/device.h"
 #include "session/tally.h"
@@ -68,6 +69,11 @@ static void disconnect_device(struct tapline_session *session)
 	mapping_destroy(&session->mapping);
 	close_descriptor(&session->fd);
 	session->fd = -1;
+}
+
+bool tapline_module_is_loaded(void)
+{
+	return device_module_is_loaded();
 }
 
 int tapline_session_create(const struct tapline_session_options *options,
@@ -305,6 +311,21 @@ int tapline_session_arm(struct tapline_session *session, struct tapline_error **
 	if (result)
 		tapline_session_disarm(session, NULL);
 	return result;
+}
+
+int tapline_session_try(struct tapline_session *session, struct tapline_error **error)
+{
+	struct tapline_arm arm = { .failed_id = TAPLINE_NO_PLAN };
+	int result = check_some_are_left(session, error);
+
+	if (result)
+		return result;
+	result = device_call(session->fd, TAPLINE_IOC_TRY, &arm);
+	if (!result)
+		return describe_skipped(session, error);
+	if (arm.failed_id >= session->entry_count)
+		return device_explain(error, result, "try the probes");
+	return refusal_explain(error, result, session->entries[arm.failed_id].probe);
 }
 
 int tapline_session_disarm(struct tapline_session *session, struct tapline_error **error)

@@ -6,7 +6,7 @@ import json
 import os
 import re
 
-from harness import ARCH, TestCase, tapline, trace, write
+from harness import ARCH, TestCase, is_loaded, load_module, tapline, trace, write
 
 X86 = ARCH == "x86_64"
 CONTEXTS = ("task", "softirq", "irq", "nmi") if X86 else ("task", "softirq", "irq")
@@ -144,6 +144,9 @@ class ProbeTest(TestCase):
         """Returns the message, in which each pattern must be found."""
         with self.subTest(probe):
             command = ["--", "true"] if subcommand == "trace" else []
+            # check asks the module only if it is there, which must not depend on earlier tests.
+            if not is_loaded("tapline"):
+                load_module("tapline")
             done = tapline(subcommand, *options, probe, *command, status=2)
             self.assertEqual(done.stdout, "")
             for pattern in patterns:

@@ -261,6 +261,18 @@ class Inspection(ProbeTest):
         self.assertRegex(done.stdout, r"file->f_flags\b.*(unsigned int|u32)")
         self.assertFalse(is_loaded("tapline"))
 
+    def test_check_never_loads_the_module(self):
+        unload_module("tapline")
+        self.assertIn("not loaded", tapline("check", "p vfs_read").stderr)
+        self.assertFalse(is_loaded("tapline"))
+
+    @smoke
+    def test_check_refuses_what_only_arming_would_find(self):
+        self.assert_refused("p vfs_read+1", "instruction")
+        self.assert_refused("p notify_die", "nokprobe")
+        self.assertEqual(tapline("check", "p vfs_read", "r5 vfs_write", "f vfs_open").stderr, "")
+        self.assert_nothing_attached()
+
     def test_tracing_without_root_says_what_is_needed(self):
         self.load_module("tapline")
         done = run(["setpriv", "--reuid=65534", "--clear-groups", "--regid=65534", "tapline",
