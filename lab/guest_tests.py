@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 from .build import Builder
 from .catalog import KERNELS
@@ -61,26 +61,34 @@ def read_outcomes(results: Path) -> list[tuple[str, str]]:
     return [line.partition(" ")[::2] for line in lines]
 
 
-def run_harness(builder: Builder, guest: Guest, command: str, out: Path) -> str:
+def run_harness(builder: Builder, guest: Guest, command: str, out: Path,
+                on_retry: Callable[[str], None]) -> str:
     """Returns what kept the harness from ending well, if anything."""
     for attempts_left in reversed(range(ATTEMPTS)):
         (out / "results").unlink(missing_ok=True)
         try:
-            status = guest.run(builder, command, out)
+            status = guest.run(builder, command, out, on_retry)
             break
         except GuestFailure as failure:
             progress(str(failure))
             has_failed = any(word == "failed" for word, _ in read_outcomes(out / "results"))
             if has_failed or not failure.is_emulators_fault or not attempts_left:
                 return failure.brief
+            on_retry(failure.brief.splitlines()[0])
     return f"the harness exited with {status}" if status else ""
 
 
 def run_boot(builder: Builder, guest: Guest, names: list[str], scope: str, out: Path,
              tally: Tally) -> None:
+    def note_retry(what: str) -> None:
+        tally.add_retry(f"{guest.kernel}: {what}")
+
     command = f"cd tests/guest && exec python3 -BuS -m harness {scope} {shlex.join(names)}"
-    mishap = run_harness(builder, guest, command, out)
+    mishap = run_harness(builder, guest, command, out, note_retry)
     outcomes = read_outcomes(out / "results")
+    for word, what in outcomes:
+        if word == "retried":
+            note_retry(what)
     tally.add(sum(word == "passed" for word, _ in outcomes),
               [f"{guest.kernel}: {name}" for word, name in outcomes if word == "failed"])
     if mishap or outcomes[-1:] != [("finished", "")]:

@@ -12,7 +12,7 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Callable
 
 from . import kernels, lttng, qemu, roots, sources
 from .build import Builder
@@ -62,7 +62,8 @@ class Guest:
     # Nothing of ours is installed in it.
     bare: bool = False
 
-    def run(self, builder: Builder, command: str | None, out: Path | None = None) -> int:
+    def run(self, builder: Builder, command: str | None, out: Path | None = None,
+            on_retry: Callable[[str], None] = progress) -> int:
         """Runs a bash command, or an interactive shell for None. The guest sees out as /out."""
         kernel = kernels.fetch(self.kernel)
         root = self.root or kernel.arch
@@ -76,7 +77,7 @@ class Guest:
                 (out / stale).unlink(missing_ok=True)
             disks = [roots.fetch(root) / "root.img", kernel.directory / "modules.img",
                      self._own_disk(builder, kernel, command, scratch)]
-            return self._boot(kernel, disks, out, scratch / "console", command is None)
+            return self._boot(kernel, disks, out, scratch / "console", command is None, on_retry)
 
     def _own_disk(self, builder: Builder, kernel: UnpackedKernel, command: str | None,
                   scratch: Path) -> Path:
@@ -100,7 +101,7 @@ class Guest:
         return scratch / "own.img"
 
     def _boot(self, kernel: UnpackedKernel, disks: list[Path], out: Path, console: Path,
-              interactive: bool) -> int:
+              interactive: bool, on_retry: Callable[[str], None]) -> int:
         clock = qemu.INSTRUCTION_CLOCK_ARGUMENTS if self.count_instructions else ""
         command = [*qemu.base_command(kernel, f"{KERNEL_ARGUMENTS} {clock} {self.append}"),
                    *qemu.accelerator(kernel, self.count_instructions),
@@ -115,6 +116,8 @@ class Guest:
             # Nothing of ours has run before that file appears, so trying again hides no fault.
             if problem not in ("hung", "could not be run") or (out / ".booted").exists():
                 break
+            if attempt + 1 < BOOT_ATTEMPTS:
+                on_retry(f"the guest {problem} before it had booted")
         log = console.read_text(errors="replace") if console.exists() else ""
         (out / "console.log").write_text(log)
         status = out / ".status"

@@ -16,7 +16,9 @@ def blocks_of(page, name):
 
 class Guide(TestCase):
     def until(self, is_found, *commands):
-        for _ in range(ATTEMPTS):
+        for attempt in range(ATTEMPTS):
+            if attempt:
+                self.note_retry(f"{commands[0]} did not find the slow path")
             if is_found([run(command).stdout for command in commands]):
                 return
         self.fail(f"{ATTEMPTS} runs of {commands} did not find the slow path")

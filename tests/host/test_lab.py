@@ -46,7 +46,7 @@ class ScriptedGuest:
     def __init__(self, boots):
         self.boots = list(boots)
 
-    def run(self, builder, command, out):
+    def run(self, builder, command, out, on_retry):
         results, log = self.boots.pop(0)
         with (out / "results").open("a") as file:
             file.write(results)
@@ -63,11 +63,22 @@ class Attempts(unittest.TestCase):
         guest, tally = ScriptedGuest(boots), Tally()
         with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(io.StringIO()):
             run_boot(None, guest, [], "all", Path(out), tally)
+        with contextlib.redirect_stdout(io.StringIO()) as verdict:
+            tally.report()
+        self.verdict = verdict.getvalue().splitlines()
         return len(boots) - len(guest.boots), tally.passed, len(tally.failures)
 
     def test_a_stale_breakpoint_earns_another_boot(self):
         for log in STALE, STALE.replace("Oops: ", ""):
             self.assertEqual(self.judge((self.CUT_SHORT, log), self.WHOLE), (2, 2, 0))
+
+    def test_each_retry_is_in_the_verdict(self):
+        self.judge(self.WHOLE)
+        self.assertEqual(self.verdict, ["2 passed, 0 failed"])
+        self.judge((self.CUT_SHORT, STALE), ("retried a: too slow\npassed a\nfinished\n", None))
+        self.assertEqual(self.verdict, [
+            "RETRIED scripted: the guest crashed on a breakpoint that QEMU had failed to take away",
+            "RETRIED scripted: a: too slow", "1 passed, 0 failed, 2 retried"])
 
     def test_but_not_for_ever(self):
         self.assertEqual(self.judge(*[(self.CUT_SHORT, STALE)] * 3, self.WHOLE), (3, 1, 1))

@@ -59,6 +59,8 @@ class Reporter(unittest.TestResult):
         self.begin(test.id(), mark_of(test, "lab_seconds", DEFAULT_SECONDS))
 
     def stopTest(self, test):
+        for reason in getattr(test, "retries", ()):
+            print("retried", f"{test.id()}:", *reason.split(), file=self.results)
         self.conclude(test.id(), getattr(test, "allowed_kernel_log", ()))
 
     def problem(self, test, text):

@@ -47,6 +47,7 @@ class TestCase(unittest.TestCase):
     # Loaded before the class's first test and unloaded after its last.
     modules = ()
     allowed_kernel_log = ()
+    retries = ()
 
     @classmethod
     def setUpClass(cls):
@@ -64,6 +65,10 @@ class TestCase(unittest.TestCase):
         background = tracer.Background(*arguments, **options)
         self.addCleanup(background.close)
         return background
+
+    def note_retry(self, reason):
+        """Call it before trying a step again. The run's verdict counts each such call."""
+        self.retries = (*self.retries, reason)
 
     def allow_kernel_log(self, pattern):
         self.allowed_kernel_log = (*self.allowed_kernel_log, pattern)
