@@ -182,8 +182,18 @@ class Modules(FailureTest):
         self.addCleanup(load_module, "tapline")
         for n in faults.each_allocation():
             unload_module("tapline")
-            if not run([*faults.nth_in_command(n), "modprobe", "tapline"], status=None).returncode:
-                tapline("add", "t:some/t demo_tick", "-:some/t")
+            done = run([*faults.nth_in_command(n), "modprobe", "tapline"], status=None)
+            parts = ("/sys/module/tapline", "/dev/tapline", "/sys/class/misc/tapline",
+                     f"{ftrace.TRACING}/events/tapline_internal")
+            if done.returncode:
+                self.assertRegex(done.stderr, NO_MEMORY, f"allocation {n}")
+                self.assertEqual(list(filter(os.path.exists, parts)), [], f"allocation {n}")
+                self.assertEqual(kernel_hooks(), [], f"allocation {n}")
+                # A notifier that was left behind would be called now, in freed code.
+                load_module("demo_b")
+                unload_module("demo_b")
+                load_module("tapline")
+            tapline("add", "t:some/t demo_tick", "-:some/t")
 
     def test_tapline_unloads_whole(self):
         self.addCleanup(load_module, "tapline")
