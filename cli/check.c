@@ -176,7 +176,8 @@ static int ask_module(const struct tapline_probes *probes)
 	int status = STATUS_OK;
 
 	if (!tapline_module_is_loaded())
-		return check_without_module(probes, "it is not loaded ('modprobe tapline' loads it)");
+		return check_without_module(probes,
+					    "it is not loaded ('modprobe tapline' loads it)");
 	if (tapline_session_create(&options, &session, &error)) {
 		status = check_without_module(probes, tapline_error_message(error));
 		tapline_error_destroy(error);

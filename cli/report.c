@@ -214,8 +214,8 @@ static int open_output(struct job *job)
 	struct tapline_error *error = NULL;
 
 	if (path && tapline_recording_owns(job->recording, path))
-		return fail_usage("-o %s would overwrite a part of the recording; name another file",
-				  path);
+		return fail_usage(
+			"-o %s would overwrite a part of the recording; name another file", path);
 	if (is_export(job) &&
 	    tapline_recording_check_export(job->recording, export_format(job), &error))
 		return fail_with(error);

@@ -9,7 +9,8 @@
 /* Only registering decodes the function and consults the blacklist. A disabled one stays unarmed. */
 static int try_kprobe(unsigned long address)
 {
-	struct kprobe kprobe = { .addr = (kprobe_opcode_t *)address, .flags = KPROBE_FLAG_DISABLED };
+	struct kprobe kprobe = { .addr = (kprobe_opcode_t *)address,
+				 .flags = KPROBE_FLAG_DISABLED };
 	int error = register_kprobe(&kprobe);
 
 	if (error)
@@ -48,7 +49,8 @@ int owner_try(struct owner *owner, struct plan **culprit)
 	list_for_each_entry(plan, &owner->plans, owner_node) {
 		mutex_lock(&control_lock);
 		if (plan->state == TAPLINE_STATE_IDLE)
-			error = fatal_signal_pending(current) ? -EINTR : try_plan(plan, &holds_switch);
+			error = fatal_signal_pending(current) ? -EINTR :
+								try_plan(plan, &holds_switch);
 		mutex_unlock(&control_lock);
 		if (error) {
 			*culprit = plan;

@@ -50,7 +50,8 @@ static void open_device(struct live_namer *live)
 		live->clock_offset = clock.monotonic - (before + after) / 2;
 }
 
-static void add_vacancy(struct live_namer *live, const struct tapline_vacancy *logged, uint64_t time)
+static void add_vacancy(struct live_namer *live, const struct tapline_vacancy *logged,
+			uint64_t time)
 {
 	if (vacancies_add(&live->vacancies, (struct vacancy){ logged->start, logged->size, time }))
 		live->has_forgotten = true;
@@ -172,7 +173,8 @@ static bool was_there(struct live_namer *live, uint64_t address, const struct sy
 		return false;
 	live->named_since = at_start.last_before > history.last_before ? at_start.last_before :
 									 history.last_before;
-	if (live->bpf.listed && !strncmp(match->name, BPF_PROGRAM_PREFIX, strlen(BPF_PROGRAM_PREFIX)) &&
+	if (live->bpf.listed &&
+	    !strncmp(match->name, BPF_PROGRAM_PREFIX, strlen(BPF_PROGRAM_PREFIX)) &&
 	    !strcmp(match->module, BPF_MODULE))
 		return program_was_there(live, address, match);
 	return true;

@@ -15,7 +15,7 @@ static void thin_out(struct clock_history *history)
 
 	for (size_t i = 1; i + 1 < history->count; i++)
 		if (pairs[i].is_edge || pairs[i + 1].ticks - pairs[kept - 1].ticks >
-		    (last.ticks - pairs[i + 1].ticks) / AGE_FRACTION)
+						(last.ticks - pairs[i + 1].ticks) / AGE_FRACTION)
 			pairs[kept++] = pairs[i];
 	pairs[kept++] = last;
 	/* Only the edges of hundreds of suspends can keep it this full. The oldest then go. */

@@ -207,7 +207,8 @@ static int read_symbol(void *context, const struct table_line *line)
 	return 0;
 }
 
-int symbol_index_read(struct symbol_index *index, const struct directory *directory, bool is_finished)
+int symbol_index_read(struct symbol_index *index, const struct directory *directory,
+		      bool is_finished)
 {
 	int result = table_read(directory, SYMBOLS_FILE, !is_finished, read_symbol, index);
 	uint64_t reach = 0;
@@ -263,11 +264,15 @@ static bool find(void *context, uint64_t address, struct symbol_match *match)
 		const struct logged_symbol *symbol = &index->symbols[low - 1];
 
 		if (address - symbol->start < symbol->size &&
-		    (!best || is_better(symbol, best, index->now)) && was_there(index, symbol, address))
+		    (!best || is_better(symbol, best, index->now)) &&
+		    was_there(index, symbol, address))
 			best = symbol;
 	}
 	if (best)
-		*match = (struct symbol_match){ .name = best->name, .module = best->module, .offset = address - best->start, .size = best->size };
+		*match = (struct symbol_match){ .name = best->name,
+						.module = best->module,
+						.offset = address - best->start,
+						.size = best->size };
 	return best;
 }
 

@@ -56,7 +56,8 @@ struct symbol_index {
 };
 
 /* After damage, it has the symbols that came before. */
-int symbol_index_read(struct symbol_index *index, const struct directory *directory, bool is_finished);
+int symbol_index_read(struct symbol_index *index, const struct directory *directory,
+		      bool is_finished);
 struct namer symbol_index_namer(struct symbol_index *index);
 void symbol_index_release(struct symbol_index *index);
 

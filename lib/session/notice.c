@@ -67,7 +67,8 @@ const char *notice_describe_suspend(const struct clock_suspend *suspend, char te
 		 "the machine was suspended for %.1f s: times leave that out, as CLOCK_MONOTONIC "
 		 "does, but a duration across it includes it%s",
 		 (double)suspend->ns / NS_PER_SECOND,
-		 suspend->is_blurred ? "; tapline was not reading then, so nearby times may be off" :
-				       "");
+		 suspend->is_blurred ?
+			 "; tapline was not reading then, so nearby times may be off" :
+			 "");
 	return text;
 }

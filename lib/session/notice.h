@@ -12,6 +12,7 @@ const char *plan_state_name(uint32_t state);
 struct tapline_notice notice_describe(const struct tapline_module_notice *module, uint64_t time,
 				      char text[NOTICE_TEXT_MAX]);
 /* Returns @text. */
-const char *notice_describe_suspend(const struct clock_suspend *suspend, char text[NOTICE_TEXT_MAX]);
+const char *notice_describe_suspend(const struct clock_suspend *suspend,
+				    char text[NOTICE_TEXT_MAX]);
 
 #endif

@@ -187,7 +187,8 @@ static int merge_rings(struct round *round, uint64_t quiet_time, size_t budget)
 	}
 	result = merge_begin(&reader->merge, quiet_time);
 	while (!result && budget && (result = merge_next(&reader->merge, &ring)) > 0) {
-		uint64_t time = later(clock_convert(&reader->clock, ring->item.time), reader->position);
+		uint64_t time = later(clock_convert(&reader->clock, ring->item.time),
+				      reader->position);
 
 		result = reader->aside_count ? hand_over_asides(round, time) : 0;
 		if (result) {

@@ -286,7 +286,7 @@ bool symbols_find(struct symbols *symbols, uint64_t address, struct symbol_match
 					.module = mark->module,
 					.offset = address - mark->address,
 					.size = mark->size,
-.seen = symbols->sightings[mark->age],
-.is_gone = mark->age };
+					.seen = symbols->sightings[mark->age],
+					.is_gone = mark->age };
 	return match->offset < match->size;
 }

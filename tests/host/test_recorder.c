@@ -522,7 +522,9 @@ static void old_ticks_keep_their_times_after_hours_of_drift(void **state)
 	for (uint64_t i = 0; i <= steps; i++) {
 		uint64_t extra = i > steps / 2 ? (i - steps / 2) * step / 10000 * 3 : 0;
 
-		assert_true(clock_history_add(history, (struct clock_pair){ .ticks = 3 * i * step + extra, .ns = i * step }));
+		assert_true(clock_history_add(history,
+					      (struct clock_pair){ .ticks = 3 * i * step + extra,
+								   .ns = i * step }));
 	}
 	for (uint64_t ns = 1; ns < steps * step / 3; ns *= 3) {
 		struct clock_line line = clock_history_find(history, 3 * ns);
@@ -538,7 +540,9 @@ static void a_snapshot_from_long_before_has_true_times_around_a_suspend(void **s
 
 	for (uint64_t ns = 0; ns < 100000 * step; ns += step)
 		assert_true(clock_history_add(
-			history, (struct clock_pair){ .ticks = 3 * (ns + (ns > suspend ? slept : 0)), .ns = ns }));
+			history,
+			(struct clock_pair){ .ticks = 3 * (ns + (ns > suspend ? slept : 0)),
+					     .ns = ns }));
 	for (uint64_t ns = step; ns < 200 * step; ns += step / 7) {
 		uint64_t ticks = 3 * (ns + (ns > suspend ? slept : 0));
 		struct clock_line line = clock_history_find(history, ticks);
