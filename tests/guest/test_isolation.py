@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """Tracing leaves an isolated CPU in peace."""
-import itertools
 import json
 import os
 import signal
 import subprocess
 import tempfile
+import time
 
 from demo import ProbeTest, fire, fired, read
 from harness import run, smoke, tapline, wait_until, write
@@ -17,10 +17,12 @@ BOOT_ARGS = ("nohz_full=1 isolcpus=domain,managed_irq,1 rcu_nocbs=1 irqaffinity=
 # On the debug kernel, RCU interrupts such a busy CPU twice a second even without tapline.
 GUESTS = ("6.1", "6.12", "6.12-rt", "7.3")
 
-# A window has at least this many hits, and steps of the reader.
+# A measure lasts at least this long, and for this many hits and steps of the reader.
+SECONDS = 1.5
 HITS = 2000
 READS = 10
-WINDOWS = 12
+# How many times as long the second measure is, if there is one.
+SECOND_MEASURE = 4
 
 
 def interrupts():
@@ -47,29 +49,41 @@ class Isolation(ProbeTest):
         self.addCleanup(process.kill)
         return process
 
-    def interrupts_while_busy(self, reads):
-        """The fewest in a few windows: the kernel sends some for reasons of its own."""
-        def window():
-            before, start, done = interrupts(), fired()[0], reads()
-            wait_until(lambda: fired()[0] >= start + HITS, "the busy CPU")
-            wait_until(lambda: reads() >= done + READS, "the reader")
-            return interrupts() - before
+    def count_interrupts(self, reads, length):
+        """Every one counts. It returns as soon as there are any."""
+        before, start, done = interrupts(), fired()[0], reads()
+        end = time.monotonic() + length * SECONDS
 
+        def is_over():
+            has_read = reads() >= done + length * READS
+            return interrupts() > before or (
+                has_read and fired()[0] >= start + length * HITS and time.monotonic() >= end)
+
+        wait_until(is_over, "the busy CPU and the reader", seconds=100)
+        return interrupts() - before
+
+    def assert_quiet_while_busy(self, reads):
+        """The kernel may send one for reasons of its own. Whatever tapline sends comes again."""
+        start = fired()[0]
         busy = self.spawn("taskset", "-c", "1", "busy_hits")
-        counts = [window()]
-        while counts[-1] and len(counts) < WINDOWS:
-            counts.append(window())
-        busy.kill()
-        busy.wait()
-        return min(counts)
+        try:
+            # Moving it to that CPU takes interrupts.
+            wait_until(lambda: fired()[0] > start, "the busy CPU")
+            count = self.count_interrupts(reads, 1)
+            if count:
+                self.note_retry(f"CPU 1 got {count} interrupts")
+                self.assertEqual(self.count_interrupts(reads, SECOND_MEASURE), 0,
+                                 "interrupts on CPU 1")
+        finally:
+            busy.kill()
+            busy.wait()
 
     @smoke
     def test_a_busy_cpu_gets_no_interrupt(self):
         tracer = self.start("-b", "64K", "t demo_tick sequence name:string", "f demo_hit sequence",
                             prefix=("taskset", "-c", "0,1"))
         self.assertEqual(os.sched_getaffinity(tracer.pid), {0}, "the reader must keep off")
-        self.assertEqual(
-            self.interrupts_while_busy(reads=lambda: os.path.getsize(tracer.output) // 32768), 0)
+        self.assert_quiet_while_busy(reads=lambda: os.path.getsize(tracer.output) // 32768)
         # The output grows with the time that the windows took, so only its end is parsed.
         tracer.send_signal(signal.SIGINT)
         self.assertEqual(tracer.process.wait(), 0)
@@ -82,8 +96,7 @@ class Isolation(ProbeTest):
                             "--hist", "duration", "-i", "0.01", subcommand="stat",
                             prefix=("taskset", "-c", "0,1"))
         self.assertEqual(os.sched_getaffinity(tracer.pid), {0}, "the reader must keep off")
-        self.assertEqual(
-            self.interrupts_while_busy(reads=lambda: read(tracer.output).count('"cpu":1')), 0)
+        self.assert_quiet_while_busy(reads=lambda: read(tracer.output).count('"cpu":1'))
         self.assertEqual(sum(row["count"] for row in tracer.stop().rows), fired()[0])
 
     def assert_quiet_callbacks(self, hook, *counters):
@@ -91,7 +104,7 @@ class Isolation(ProbeTest):
             write("/proc/demo_hits", "reset")
             fire("demo_client", hook)
             self.addCleanup(fire, "demo_client", "unhook")
-            self.assertEqual(self.interrupts_while_busy(reads=lambda: callbacks()["entries"]), 0)
+            self.assert_quiet_while_busy(reads=lambda: callbacks()["entries"])
             for counter in counters:
                 self.assertEqual(callbacks()[counter], fired()[0])
 
@@ -111,16 +124,20 @@ class Isolation(ProbeTest):
         directory = self.enterContext(tempfile.TemporaryDirectory())
         with Recorder(directory, "-b", "64K", "t demo_tick sequence", "--snapshots", "all",
                       "--snapshot-on", "t:trigger demo_tick if !(sequence & 63)") as recorder:
-            self.assertEqual(
-                self.interrupts_while_busy(reads=lambda: recorder.stderr.count("saved")), 0)
+            self.assert_quiet_while_busy(reads=lambda: recorder.stderr.count("saved"))
             self.assertEqual(recorder.stop().summary["hits"], 2 * fired()[0])
 
-    def test_a_reader_that_disturbs_the_cpu_fails_that_measure(self):
-        steps = itertools.count()
+    def test_a_reader_that_disturbs_the_cpu_once_a_second_fails_that_measure(self):
+        steps = [time.monotonic()]
 
         def step():
-            # The kernel answers this by running a worker on every CPU.
-            write("/proc/sys/vm/stat_refresh", 1)
-            return next(steps)
+            if time.monotonic() > steps[-1] + 1:
+                # The kernel answers this by running a worker on every CPU.
+                write("/proc/sys/vm/stat_refresh", 1)
+                steps.append(time.monotonic())
+            return READS * len(steps)
 
-        self.assertGreater(self.interrupts_while_busy(reads=step), 0)
+        with self.assertRaisesRegex(AssertionError, "interrupts on CPU 1"):
+            self.assert_quiet_while_busy(reads=step)
+        # That one was provoked, and does not belong in the verdict.
+        self.retries = ()
