@@ -60,6 +60,25 @@ class Stored(ReportTest):
         self.assertEqual(self.lines()[0]["fields"], {"text": "a"})
 
 
+class Names(ReportTest):
+    def test_an_address_has_the_name_of_what_was_there_at_the_time(self):
+        """Three modules have it in turn, and the second goes unseen."""
+        page = 0xffffffffc0001000
+        recording = Recording(self.path, [[tracepoint("tick")[0],
+                                           ("field", "at", "symbol", "symbol", 8)]])
+        for time in 10, 30, 50:
+            recording.event(time, 0, page + 4)
+        # Beyond the first one's memory, which the size of its symbol overstates.
+        recording.event(60, 0, page + 4096)
+        write_table(self.path / "tapline/symbols", [
+            ("symbol", page, 8192, START, "first", "a", 0),
+            ("vacated", page, 4096, START + 20), ("vacated", page, 4096, START + 40),
+            ("symbol", page, 16, START + 40, "third", "c", START + 40)])
+        recording.close(finished=False)
+        self.assertEqual([line["fields"]["at"] for line in self.lines()],
+                         ["first+0x4 [a]", hex(page + 4), "third+0x4 [c]", hex(page + 4096)])
+
+
 class Selecting(ReportTest):
     def setUp(self):
         super().setUp()
