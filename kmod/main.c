@@ -17,7 +17,8 @@ static const struct {
 	{ hit_init, hit_exit },
 	{ tracepoint_source_init, NULL },
 	{ event_source_init, event_source_exit },
-	{ NULL, exit_source_exit },
+	{ entry_source_init, NULL },
+	{ exit_source_init, exit_source_exit },
 	{ arm_init, arm_exit },
 	{ vacancies_init, vacancies_exit },
 	/* Those through which plans arrive. */

@@ -73,6 +73,13 @@ static __always_inline u64 arch_counter_ordered(void)
 	return rdtsc_ordered();
 }
 
+/* @factor has 32 bits of fraction. For an __int128, gcc would realign the caller's stack. */
+static __always_inline u64 arch_scale(u64 value, u64 factor)
+{
+	asm("mulq %1; shrdq $32, %%rdx, %0" : "+a"(value) : "rm"(factor) : "rdx", "cc");
+	return value;
+}
+
 static inline u64 arch_counter_hz(void)
 {
 	return (u64)tsc_khz * 1000;
@@ -151,6 +158,11 @@ static __always_inline u64 arch_counter(void)
 static __always_inline u64 arch_counter_ordered(void)
 {
 	return arch_counter();
+}
+
+static __always_inline u64 arch_scale(u64 value, u64 factor)
+{
+	return ((unsigned __int128)value * factor) >> 32;
 }
 
 static inline u64 arch_counter_hz(void)

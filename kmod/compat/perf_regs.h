@@ -24,11 +24,11 @@ static inline void perf_regs_skip_frames(struct pt_regs *regs, unsigned long lim
 	regs->regs[29] = (unsigned long)record;
 }
 
-/* ftrace has made a frame record for the function. */
-static inline void perf_regs_enter_function(struct pt_regs *regs, const struct ftrace_regs *entry,
-					    unsigned long spare[2])
+/* The hook has made a frame record for the function, which was entered with @sp and @fp. */
+static inline void perf_regs_enter_function(struct pt_regs *regs, unsigned long sp,
+					    unsigned long fp, unsigned long spare[2])
 {
-	perf_regs_skip_frames(regs, arch_ftrace_stack_pointer(entry));
+	perf_regs_skip_frames(regs, sp);
 }
 
 #else
@@ -44,11 +44,11 @@ static inline void perf_regs_skip_frames(struct pt_regs *regs, unsigned long lim
  * The function has no frame yet, and only registers that pass for real ones put it in the chain.
  * Frame pointers would then pass over its caller, so @spare, on the stack, becomes its frame.
  */
-static inline void perf_regs_enter_function(struct pt_regs *regs, const struct ftrace_regs *entry,
-					    unsigned long spare[2])
+static inline void perf_regs_enter_function(struct pt_regs *regs, unsigned long sp,
+					    unsigned long fp, unsigned long spare[2])
 {
-	regs->sp = arch_ftrace_stack_pointer(entry);
-	regs->bp = arch_ftrace_frame_pointer(entry);
+	regs->sp = sp;
+	regs->bp = fp;
 	regs->flags = X86_EFLAGS_FIXED;
 	if (!IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER))
 		return;

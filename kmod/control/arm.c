@@ -45,23 +45,32 @@ static int arm_plan(struct plan *plan)
 	return 0;
 }
 
+/* Plans are attached in rounds. An entry comes after the exit that it may ride with. */
+#define ROUNDS 2
+
+static int round_of(const struct plan *plan)
+{
+	return plan->source == &entry_source;
+}
+
 int owner_arm(struct owner *owner, struct plan *only, struct plan **culprit)
 {
 	struct plan *plan, *failed = NULL;
 	int error = 0;
 
 	mutex_lock(&control_lock);
-	list_for_each_entry(plan, &owner->plans, owner_node) {
-		plan->in_batch = !error && (!only || plan == only) &&
-				 plan->state == TAPLINE_STATE_IDLE;
-		if (!plan->in_batch)
-			continue;
-		/* One plan is quick, and its caller may be a module or tracefs, with no retry. */
-		error = !only && signal_pending(current) ? -EINTR : arm_plan(plan);
-		if (error && error != -EINTR)
-			failed = plan;
-		cond_resched();
-	}
+	for (int round = 0; round < ROUNDS; round++)
+		list_for_each_entry(plan, &owner->plans, owner_node) {
+			if (error || (only && plan != only) || round_of(plan) != round ||
+			    plan->state != TAPLINE_STATE_IDLE)
+				continue;
+			plan->in_batch = true;
+			/* One plan is quick, and its caller may be a module or tracefs, with no retry. */
+			error = !only && signal_pending(current) ? -EINTR : arm_plan(plan);
+			if (error && error != -EINTR)
+				failed = plan;
+			cond_resched();
+		}
 	error = error ?: sites_commit();
 	list_for_each_entry(plan, &owner->plans, owner_node) {
 		if (plan->in_batch && error)
@@ -129,22 +138,27 @@ static bool awaits_module(const struct plan *plan)
 	       (plan->state == TAPLINE_STATE_GONE && !(plan->spec->flags & TAPLINE_PLAN_ONE_LOAD));
 }
 
+static void attach_to_module(struct plan *plan, struct module *module)
+{
+	int error = attach(plan, module);
+
+	/* With -ENODEV, it needs some other module too. */
+	plan->in_batch = error != -ENODEV;
+	if (error && plan->in_batch)
+		set_state(plan, error == -ESTALE ? TAPLINE_STATE_STALE : TAPLINE_STATE_FAILED,
+			  error);
+}
+
 static void follow_module(struct module *module)
 {
 	struct plan *plan;
 	int error;
 
-	list_for_each_entry(plan, &all_plans, node) {
-		if (!awaits_module(plan) || !plan_needs_module(plan, module))
-			continue;
-		error = attach(plan, module);
-		/* With -ENODEV, it needs some other module too. */
-		plan->in_batch = error != -ENODEV;
-		if (error && plan->in_batch)
-			set_state(plan,
-				  error == -ESTALE ? TAPLINE_STATE_STALE : TAPLINE_STATE_FAILED,
-				  error);
-	}
+	for (int round = 0; round < ROUNDS; round++)
+		list_for_each_entry(plan, &all_plans, node)
+			if (round_of(plan) == round && awaits_module(plan) &&
+			    plan_needs_module(plan, module))
+				attach_to_module(plan, module);
 	error = sites_commit();
 	if (error) {
 		list_for_each_entry(plan, &all_plans, node)

@@ -23,12 +23,21 @@ static __always_inline u64 clock_ns_between(u64 start, u64 end)
 {
 	s64 ticks = end - start;
 
-	return ticks < 0 ? 0 : ((unsigned __int128)(u64)ticks * clock_ns_per_tick) >> 32;
+	return ticks < 0 ? 0 : arch_scale(ticks, clock_ns_per_tick);
+}
+
+/*
+ * Context: any. For the end of an interval. A plain reading of the counter does not wait for the
+ * instructions before it, and would leave out a last load that misses the cache.
+ */
+static __always_inline u64 clock_now_ordered(void)
+{
+	return likely(clock_is_counter) ? arch_counter_ordered() : ktime_get_mono_fast_ns();
 }
 
 static __always_inline u64 clock_ns_since(u64 start)
 {
-	return clock_ns_between(start, clock_now());
+	return clock_ns_between(start, clock_now_ordered());
 }
 
 #endif

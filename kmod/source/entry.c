@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Function entry. Every site shares one ftrace_ops, because two on one function would send the
- * kernel down its list of all ops at each call. The frame is the struct ftrace_regs.
+ * kernel down its list of all ops at each call. For the same reason, an entry whose run has the
+ * function's exit too rides on that exit's trampoline.
+ *
+ * The frame is the struct ftrace_regs. Of a rider's, only the arguments are there.
  */
-#include <linux/hashtable.h>
-
 #include "compat/compat.h"
 #include "compat/perf_regs.h"
 #include "insist.h"
 #include "run/value.h"
+#include "source/address_table.h"
 #include "source/exit/trampoline.h"
 #include "source/source.h"
 
@@ -19,34 +21,37 @@
 /* A stack trace has the hook's address, or that of the instruction after it. */
 #define HOOK_SPAN 9
 
+/* The variant of a site that starts as a rider. */
+#define RIDES 1
+
 struct entry_site {
 	struct site site;
-	struct hlist_node node;
+	struct address_node hook;
+	struct list_head node; /* among the hooked sites or the riders */
+	bool is_rider; /* changes only while it has no hits */
+	u64 gaps;
 };
 
-static DEFINE_READ_MOSTLY_HASHTABLE(entry_sites, 13);
-/* Hits try it before the table: most runs have one site. */
-static const struct site no_site;
-static const struct site __rcu *newest_site __read_mostly = RCU_INITIALIZER(&no_site);
-static unsigned int site_count;
+static struct address_table sites_by_hook __read_mostly;
+static LIST_HEAD(hooked_sites);
+static LIST_HEAD(riders);
+static unsigned int site_count; /* of the hooked ones */
+static bool filter_is_stale;
 static bool ops_registered;
+
+static struct entry_site *entry_site_of(struct site *site)
+{
+	return container_of(site, struct entry_site, site);
+}
 
 static __always_inline void fire_site_at(unsigned long address, unsigned long caller,
 					 const struct ftrace_regs *regs)
 {
-	const struct site *newest = rcu_dereference_raw(newest_site);
-	const struct entry_site *entry;
+	struct address_node *node;
 
-	if (likely(newest->key.address == address)) {
-		site_fire(newest, (const u64 *)regs, caller);
-		return;
-	}
-	hash_for_each_possible_rcu_notrace(entry_sites, entry, node, address) {
-		if (likely(entry->site.key.address == address)) {
-			site_fire(&entry->site, (const u64 *)regs, caller);
-			return;
-		}
-	}
+	if (likely(address_table_find(&sites_by_hook, address, &node)))
+		site_fire(&container_of(node, struct entry_site, hook)->site, (const u64 *)regs,
+			  caller);
 }
 
 static noinline void fire_in_idle_task(unsigned long address, unsigned long caller,
@@ -62,8 +67,6 @@ static noinline void fire_in_idle_task(unsigned long address, unsigned long call
 static void function_entered(unsigned long address, unsigned long caller, struct ftrace_ops *ops,
 			     struct ftrace_regs *regs)
 {
-	if (is_trampoline_return(caller))
-		caller = trampoline_skip(caller, arch_ftrace_frame_pointer(regs));
 	preempt_disable_notrace();
 	if (site_needs_idle_guard())
 		fire_in_idle_task(address, caller, regs);
@@ -110,36 +113,63 @@ static void entry_lower(struct tapline_op *op)
 	}
 }
 
-static unsigned long entry_caller(const struct hit *hit)
+/* The trampoline's frame, or NULL if the hit came from ftrace. */
+static const u64 *carrier_frame(const struct hit *hit)
 {
-	const struct ftrace_regs *regs = (const struct ftrace_regs *)hit->frame;
+	return entry_site_of(hit->program->site)->is_rider ? hit->frame - FRAME_REGISTERS : NULL;
+}
 
-	return caller_on_entry(hit->caller, arch_ftrace_stack_pointer(regs),
-			       arch_ftrace_frame_pointer(regs));
+/* These two are as the function was entered with. */
+static unsigned long entry_stack_pointer(const struct hit *hit)
+{
+	if (carrier_frame(hit))
+		return (unsigned long)frame_stack_args(carrier_frame(hit)) - STACK_ARGS_OFFSET;
+	return arch_ftrace_stack_pointer((const struct ftrace_regs *)hit->frame);
+}
+
+static unsigned long entry_frame_pointer(const struct hit *hit)
+{
+	if (carrier_frame(hit))
+		return (unsigned long)frame_record_of(carrier_frame(hit))->next;
+	return arch_ftrace_frame_pointer((const struct ftrace_regs *)hit->frame);
+}
+
+static bool entry_caller(const struct hit *hit, u64 *caller)
+{
+	if (carrier_frame(hit))
+		return trampoline_caller(carrier_frame(hit), caller);
+	*caller = caller_on_entry(hit->caller, entry_stack_pointer(hit), entry_frame_pointer(hit));
+	return caller_is_true(*caller);
 }
 
 static bool entry_fetch(const struct hit *hit, const struct tapline_op *op, u64 *value)
 {
-	if (op->code == TAPLINE_OP_CALLER) {
-		*value = entry_caller(hit);
-		return caller_is_true(*value);
-	}
-	*value = arch_ftrace_stack_pointer((const struct ftrace_regs *)hit->frame);
+	if (op->code == TAPLINE_OP_CALLER)
+		return entry_caller(hit, value);
+	*value = entry_stack_pointer(hit);
 	return op->code == TAPLINE_OP_STACK || function_read_stack_arg(*value, op->index, value);
 }
 
 static int entry_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
 {
-	return function_stack_start(hit, hit->program->site->key.address, entries, count);
+	unsigned long address = hit->program->site->key.address;
+	int start;
+
+	if (!carrier_frame(hit))
+		return function_stack_start(hit, address, entries, count);
+	start = trampoline_find(entries, count);
+	if (start >= 0)
+		entries[start] = address;
+	return start;
 }
 
 static int entry_unwind(const struct hit *hit, unsigned long *entries, unsigned int most, bool *cut)
 {
-	const struct ftrace_regs *regs = (const struct ftrace_regs *)hit->frame;
 	const struct stack_origin origin = {
-		.address = hit->program->site->key.address,
-		.return_slot = arch_ftrace_stack_pointer(regs),
-		.frame_pointer = arch_ftrace_frame_pointer(regs),
+		.address = carrier_frame(hit) ? (unsigned long)tapline_trampoline :
+						hit->program->site->key.address,
+		.return_slot = entry_stack_pointer(hit),
+		.frame_pointer = entry_frame_pointer(hit),
 	};
 
 	return stack_unwind(hit, &origin, entry_stack_start, entries, most, cut);
@@ -154,7 +184,7 @@ static struct pt_regs *entry_sample_registers(const struct hit *hit, struct pt_r
 					      unsigned long address, unsigned long spare[2])
 {
 	instruction_pointer_set(regs, address);
-	perf_regs_enter_function(regs, (const struct ftrace_regs *)hit->frame, spare);
+	perf_regs_enter_function(regs, entry_stack_pointer(hit), entry_frame_pointer(hit), spare);
 	return regs;
 }
 
@@ -181,25 +211,59 @@ int function_find_hook(unsigned long start, unsigned long *hook)
 
 static int entry_locate(const struct plan *plan, struct module *module, struct site_key *key)
 {
-	return function_find_hook(plan->program.addresses[0], &key->address);
+	int error = function_find_hook(plan->program.addresses[0], &key->address);
+
+	if (!error && direct_can_carry(plan, key->address))
+		key->variant = RIDES;
+	return error;
+}
+
+static void add_hooked_site(struct entry_site *self)
+{
+	self->hook.address = self->site.key.address;
+	address_table_add(&sites_by_hook, &self->hook);
+	list_add(&self->node, &hooked_sites);
+	site_count++;
+	filter_is_stale = true;
 }
 
 static int entry_hook(struct site *site, const struct plan *first)
 {
+	struct entry_site *self = entry_site_of(site);
+
 	site->route = TAPLINE_ROUTE_FTRACE;
-	hash_add_rcu(entry_sites, &container_of(site, struct entry_site, site)->node,
-		     site->key.address);
-	rcu_assign_pointer(newest_site, site);
-	site_count++;
+	self->is_rider = site->key.variant == RIDES;
+	if (self->is_rider) {
+		list_add(&self->node, &riders);
+		direct_add_rider(site);
+	} else {
+		add_hooked_site(self);
+	}
 	return 0;
 }
 
 static void entry_unhook(struct site *site)
 {
-	hash_del_rcu(&container_of(site, struct entry_site, site)->node);
-	if (rcu_access_pointer(newest_site) == site)
-		rcu_assign_pointer(newest_site, &no_site);
+	struct entry_site *self = entry_site_of(site);
+
+	list_del(&self->node);
+	if (self->is_rider) {
+		direct_remove_rider(site);
+		return;
+	}
+	address_table_remove(&sites_by_hook, &self->hook);
 	site_count--;
+	filter_is_stale = true;
+}
+
+void entry_note_gap(struct site *rider)
+{
+	entry_site_of(rider)->gaps++;
+}
+
+static u64 entry_missed(struct site *site)
+{
+	return entry_site_of(site)->gaps;
 }
 
 static int set_filter(void)
@@ -208,26 +272,43 @@ static int set_filter(void)
 						  GFP_KERNEL | __GFP_NOFAIL);
 	const struct entry_site *entry;
 	unsigned int count = 0;
-	int bucket, error;
+	int error;
 
 	/* Before 6.10 it can fail all the same, for a task that is being killed. */
 	if (!addresses)
 		return -ENOMEM;
-	hash_for_each(entry_sites, bucket, entry, node)
+	list_for_each_entry(entry, &hooked_sites, node)
 		addresses[count++] = entry->site.key.address;
 	error = insist(ftrace_set_filter_ips(&entry_ops, addresses, count, 0, 1));
 	kvfree(addresses);
 	return error;
 }
 
+static void hook_stranded_riders(void)
+{
+	struct entry_site *self, *next;
+
+	list_for_each_entry_safe(self, next, &riders, node) {
+		if (direct_carries(&self->site))
+			continue;
+		list_del(&self->node);
+		self->is_rider = false;
+		add_hooked_site(self);
+	}
+}
+
 /*
  * Replaces the whole filter, so the kernel patches its text once a batch. An address that a failure
  * leaves behind finds no site, and goes with the next batch.
  */
-static int entry_commit(void)
+int entry_commit(void)
 {
 	int error;
 
+	hook_stranded_riders();
+	if (!filter_is_stale)
+		return 0;
+	filter_is_stale = false;
 	/* An ops with an empty filter would trace every function. */
 	if (!site_count) {
 		if (ops_registered)
@@ -246,6 +327,12 @@ static int entry_commit(void)
 	return error;
 }
 
+int entry_source_init(void)
+{
+	address_table_init(&sites_by_hook);
+	return 0;
+}
+
 const struct source entry_source = {
 	.frame_ops = {
 		.lower = entry_lower,
@@ -258,5 +345,6 @@ const struct source entry_source = {
 	.locate = entry_locate,
 	.hook = entry_hook,
 	.unhook = entry_unhook,
-	.commit = entry_commit,
+	.commit = functions_commit,
+	.missed = entry_missed,
 };

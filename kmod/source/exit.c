@@ -30,7 +30,7 @@ static struct exit_site *exit_site_of(struct site *site)
 static void exit_lower(struct tapline_op *op)
 {
 	if (op->code == TAPLINE_OP_ARG && op->index < ARG_REGISTERS)
-		op->index += FRAME_ARGS;
+		op->index = FRAME_REGISTERS + arch_arg_word(op->index);
 	else if (op->code == TAPLINE_OP_RETVAL)
 		op->index += FRAME_RETVAL;
 	else if (op->code == TAPLINE_OP_DURATION)
@@ -47,8 +47,7 @@ static int find_caller(unsigned long returned_to, const unsigned long *entries, 
 
 	if (returned_to)
 		return stack_find(entries, count, returned_to, returned_to + 1);
-	index = stack_find(entries, count, (unsigned long)tapline_trampoline,
-			   (unsigned long)tapline_trampoline_reported + 1);
+	index = trampoline_find(entries, count);
 	return index < 0 || index + 1 == count ? -1 : index + 1;
 }
 
@@ -67,7 +66,7 @@ static struct stack_origin exit_origin(const u64 *frame, struct pt_regs *regs)
 		return (struct stack_origin){ .return_slot = regs->sp - sizeof(long),
 					      .frame_pointer = frame_pointer(regs) };
 	origin = stack_origin_of_record((const unsigned long *)(frame + FRAME_WORDS));
-	origin.address = (unsigned long)tapline_trampoline_reported;
+	origin.address = (unsigned long)tapline_trampoline;
 	return origin;
 }
 
@@ -85,9 +84,9 @@ static noinline bool unwind_to_caller(const u64 *frame, struct pt_regs *regs, u6
 	return true;
 }
 
-static bool trampoline_caller(const u64 *frame, u64 *caller)
+bool trampoline_caller(const u64 *frame, u64 *caller)
 {
-	const struct frame_record *record = (const struct frame_record *)(frame + FRAME_WORDS);
+	const struct frame_record *record = frame_record_of(frame);
 
 	if (compat_returns_are_diverted())
 		return unwind_to_caller(frame, NULL, caller);
@@ -124,24 +123,25 @@ static bool find_caller_on_entry(const struct call_entry *call, u64 *caller)
 	return caller_is_true(*caller);
 }
 
-bool exit_announce_call(const struct program *program, u64 *frame, const u64 *stack_args,
-			struct pt_regs *regs)
+bool exit_announce_call(const struct program *program, u64 *frame, struct pt_regs *regs)
 {
+	u64 args[ARG_REGISTERS];
 	const struct beginning entry = {
-		.call = { &frame[FRAME_DATA], &frame[FRAME_ARGS], stack_args,
-			  find_caller_on_entry },
+		.call = { &frame[FRAME_DATA], args, frame_stack_args(frame), find_caller_on_entry },
 		.frame = frame,
 		.regs = regs,
 	};
 
 	BUILD_BUG_ON(FRAME_DATA_WORDS != CALL_DATA_WORDS);
+	for (unsigned int i = 0; i < ARG_REGISTERS; i++)
+		args[i] = frame[FRAME_REGISTERS + arch_arg_word(i)];
 	return program->call_entered(program, &entry.call);
 }
 
 static bool exit_fetch(const struct hit *hit, const struct tapline_op *op, u64 *value)
 {
 	struct pt_regs *regs = (struct pt_regs *)hit->frame[FRAME_REGS];
-	const u64 *stack_args = (const u64 *)hit->frame[FRAME_STACK_ARGS];
+	const u64 *stack_args = frame_stack_args(hit->frame);
 
 	switch (op->code) {
 	case TAPLINE_OP_CALLER:
@@ -235,7 +235,7 @@ static int exit_hook(struct site *site, const struct plan *first)
 	union exit_variant variant = { .word = site->key.variant };
 	struct exit_site *self = exit_site_of(site);
 
-	self->body = site->key.address + variant.hook_offset + MCOUNT_INSN_SIZE;
+	self->body.address = site->key.address + variant.hook_offset + MCOUNT_INSN_SIZE;
 	self->stack_words = variant.stack_words;
 	self->entry_program = first->program.call_entered ? &first->program : NULL;
 	self->slots = first->spec->max_active ?: DEFAULT_SLOTS;
@@ -256,9 +256,27 @@ static void exit_unhook(struct site *site)
 		kretprobe_remove(&exit_site_of(site)->kretprobe);
 }
 
-static int exit_commit(void)
+static bool reads_duration(const struct tapline_plan *spec)
 {
-	return kprobe_removal_commit() ?: direct_commit();
+	for (unsigned int i = 0; i < spec->op_count; i++)
+		if (tapline_plan_ops(spec)[i].code == TAPLINE_OP_DURATION)
+			return true;
+	return false;
+}
+
+/* A call compares this with the tap that it is about to fire, so it may see either change first. */
+static void exit_plans_changed(struct site *site, const struct plan *only)
+{
+	WRITE_ONCE(exit_site_of(site)->untimed_tap,
+		   only && !reads_duration(only->spec) ? &only->program.tap : NULL);
+}
+
+/* Entries come last, since those that were to ride with an exit may have to be hooked after all. */
+int functions_commit(void)
+{
+	int error = kprobe_removal_commit() ?: direct_commit();
+
+	return entry_commit() ?: error;
 }
 
 static u64 exit_missed(struct site *site)
@@ -289,6 +307,7 @@ const struct source exit_source = {
 	.locate = exit_locate,
 	.hook = exit_hook,
 	.unhook = exit_unhook,
-	.commit = exit_commit,
+	.plans_changed = exit_plans_changed,
+	.commit = functions_commit,
 	.missed = exit_missed,
 };

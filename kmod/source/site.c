@@ -64,11 +64,13 @@ static void fire_each_plan(const struct tap *tap, const u64 *frame, unsigned lon
 /* Whichever of the two a hit finds, a plan that stays gets it exactly once. */
 static void choose_tap(struct site *site)
 {
-	const struct tap *tap = &site->fan_out;
+	const struct plan *only = NULL;
 
 	if (site->plan_count == 1)
-		tap = &list_first_entry(&site->plans, struct program, site_node)->tap;
-	rcu_assign_pointer(site->tap, tap);
+		only = list_first_entry(&site->plans, struct plan, program.site_node);
+	if (site->key.source->plans_changed)
+		site->key.source->plans_changed(site, only);
+	rcu_assign_pointer(site->tap, only ? &only->program.tap : &site->fan_out);
 }
 
 /* A site that lost its hook and could not get another has no route, and takes no more plans. */

@@ -57,6 +57,8 @@ struct source {
 	int (*hook)(struct site *site, const struct plan *first);
 	/* The site lives on until commit() has run and all hits are over. */
 	void (*unhook)(struct site *site);
+	/* Optional. @only is the site's plan if it now has just one, or else NULL. */
+	void (*plans_changed)(struct site *site, const struct plan *only);
 	/* Optional. Does what hook() and unhook() put off. Only new hooks may make it fail. */
 	int (*commit)(void);
 	/* Optional. How many hits the kernel has kept from this site. It never falls. */
@@ -141,7 +143,12 @@ int iterator_skip(const struct iterator *iterator, const unsigned long *entries,
 int iterator_stack_start(const struct iterator *iterator, const struct hit *hit,
 			 const unsigned long *entries, unsigned int count);
 
-/* source/entry.c. The address of the ftrace call in the function at @start. */
+/* source/entry.c */
+int entry_source_init(void);
+int entry_commit(void);
+/* Some calls may have passed a rider unseen. */
+void entry_note_gap(struct site *rider);
+/* The address of the ftrace call in the function at @start. */
 int function_find_hook(unsigned long start, unsigned long *hook);
 /* Frees the filter of an ops that is not registered, and makes it as new. */
 void function_clear_ops(struct ftrace_ops *ops);
@@ -180,7 +187,20 @@ int kprobe_removal_commit(void);
 
 /* source/exit.c. The enum tapline_detour of an armed plan. */
 unsigned int exit_detour(const struct plan *plan);
+int exit_source_init(void);
 void exit_source_exit(void);
+/* The commit() of entries and exits alike. */
+int functions_commit(void);
+
+/*
+ * source/exit/direct.c. A rider is an entry's site that has no hook of its own: the trampoline of
+ * the function whose ftrace call is at its address reports it.
+ */
+bool direct_can_carry(const struct plan *entry, unsigned long hook);
+void direct_add_rider(struct site *rider);
+void direct_remove_rider(struct site *rider);
+/* False once its exit has gone, or has fallen back to a kretprobe. */
+bool direct_carries(const struct site *rider);
 
 int event_source_init(void);
 void event_source_exit(void);

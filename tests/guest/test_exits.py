@@ -3,6 +3,7 @@
 import errno
 import fnmatch
 import json
+import re
 import struct
 
 import test_device as device
@@ -22,6 +23,11 @@ def routes():
 def foretold(*arguments):
     lines = map(json.loads, tapline("check", "--format", "json", *arguments).stdout.splitlines())
     return {row["event"].split("/")[1]: (row["route"], row["route_reason"]) for row in lines}
+
+
+def ops_on(function):
+    return int(re.search(rf"^{function} .*?\((\d+)\)", read(f"{TRACING}/enabled_functions"),
+                         re.MULTILINE)[1])
 
 
 def calls_in_flight():
@@ -214,6 +220,45 @@ class Lifetimes(ExitsTest):
                          (int(read("/sys/module/demo_exits/parameters/calls")), 0))
 
 
+class Sharing(ExitsTest):
+    ENTRY, EXIT = "f demo_steady if n < 0", "f demo_steady%return if n < 0"
+
+    @smoke
+    def test_an_entry_shares_the_hook_of_its_exit(self):
+        tracer = self.start("f:in demo_reverse a f k", "f:out demo_reverse%return a k",
+                            "f:down demo_dive depth", "f:up demo_dive%return")
+        self.assertEqual([ops_on(name) for name in ("demo_reverse", "demo_dive")], [1, 1])
+        for command in "check", "dive 200":
+            fire("demo_exits", command)
+        result = tracer.stop()
+        self.assertEqual(result.fields()[:2], [{"a": 1, "f": 6, "k": 11}, {"a": 1, "k": 11}])
+        # The deepest calls are left unwrapped, and their entries are seen all the same.
+        self.assertEqual(result.values("depth", "down"), list(reversed(range(201))))
+        self.assertGreater(result.summary["lost"], 0)
+        self.assertEqual(len(result.named("up")) + result.summary["lost"], 201)
+
+    def test_a_shared_hook_sees_each_call_once_while_another_run_goes(self):
+        other = self.start(self.EXIT, "f demo_claimed%return")
+        self.assertEqual(self.calls_during([self.start(self.ENTRY, self.EXIT)], other.stop), [2])
+
+    @slow
+    def test_other_runs_see_each_call_once_while_a_shared_hook_comes_and_goes(self):
+        steady = [self.start(self.ENTRY), self.start(self.EXIT)]
+        self.assertEqual(self.calls_during(steady, lambda: trace(self.ENTRY, self.EXIT,
+                                                                 command="true")), [1, 1])
+
+    def calls_during(self, tracers, disturb):
+        """For each tracer, its hits over the calls that were made."""
+        counter = "/sys/module/demo_exits/parameters/calls"
+        self.addCleanup(fire, "demo_exits", "stop")
+        fire("demo_exits", "start")
+        disturb()
+        fire("demo_exits", "stop")
+        summaries = [tracer.stop().summary for tracer in tracers]
+        self.assertEqual({summary["lost"] for summary in summaries}, {0})
+        return [summary["filtered"] / int(read(counter)) for summary in summaries]
+
+
 class Routes(ExitsTest):
     RIVALS = [f"f:{name} demo_{name}%return $retval"
               for name in ("claimed", "unclaimed", "patched")]
@@ -233,6 +278,15 @@ class Routes(ExitsTest):
         self.assertEqual(routes(), expected)
         fire("demo_exits", "rivals")
         self.assertEqual(tracer.stop().values("$retval"), [11, 22, 33])
+
+    @smoke
+    def test_an_entry_gets_its_own_hook_when_its_exit_falls_back(self):
+        fire("demo_exits", "claim")
+        result = trace("f:in demo_claimed", "f:also demo_unclaimed", *self.RIVALS[:2],
+                       command="echo rivals >/proc/demo_exits")
+        self.assertEqual([event["event"].split("/")[1] for event in result.events],
+                         ["in", "claimed", "also", "unclaimed"])
+        self.assertEqual(result.summary["lost"], 0)
 
     def test_others_are_refused_unless_the_slot_is_left_free(self):
         tracer = self.start(*self.RIVALS)

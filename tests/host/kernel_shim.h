@@ -134,6 +134,8 @@ static struct {
 #define raw_irqs_disabled() (shim.irqs_disabled)
 #define ktime_get_mono_fast_ns() (shim.now)
 #define arch_counter() (shim.now)
+#define arch_counter_ordered() arch_counter()
+#define arch_scale(value, factor) ((u64)((unsigned __int128)(u64)(value) * (factor) >> 32))
 #define test_bit(bit, map) ((map)[(bit) / 64] >> (bit) % 64 & 1)
 #define cpumask_test_cpu(cpu, mask) test_bit(cpu, (mask)->bits)
 #define glob_match(pattern, text) (!fnmatch(pattern, text, 0))

@@ -3,6 +3,7 @@
 #include "sink/callback/client.h"
 #include "compat/direct.h"
 #include "run/hit.h"
+#include "source/exit/trampoline.h"
 
 enum {
 	WORD_RETVAL,
@@ -51,7 +52,7 @@ static void call_client(const struct hit *hit, struct tapline_record *record)
 		u64 caller;
 
 		/* Another tracer's stand-in is passed on as it is. */
-		if (unlikely(compat_returns_are_diverted())) {
+		if (unlikely(compat_returns_are_diverted()) || is_trampoline_return(call.caller)) {
 			frame_ops->fetch(hit, &exit_words[WORD_CALLER], &caller);
 			call.caller = caller;
 		}

@@ -3,71 +3,72 @@
  * The two ends of a call through the trampoline. A call may sleep for ever, so it holds on to
  * nothing: its return looks the site up again. Context: any, but for adding and removing sites.
  */
-#include <linux/hashtable.h>
-
 #include "run/clock.h"
 #include "run/hit.h"
 #include "source/exit/exit.h"
 
-/*
- * Each wrapped call makes the stack about 100 bytes deeper. Past these limits a call is left alone
- * and counted, so that deep recursion or a great many probes cannot overflow it. A module cannot
- * learn the bounds of the interrupt stacks, so the limit there is on the number of calls.
- */
-#define TASK_STACK_RESERVE (THREAD_SIZE / 8 * 3)
+/* A module cannot learn the bounds of the interrupt stacks, so it limits the calls on them. */
 #define INTERRUPT_CALLS_MAX 32
 
-#define TICKET_INTERRUPT_STACK 1
+/* A call that needs report_slowly() has a negative ticket, which is below that of any site. */
+#define TICKET_IS_SLOW BIT_ULL(63)
+#define TICKET_INTERRUPT_STACK BIT_ULL(62)
 
-static_assert(FRAME_WORDS == FRAME_ARGS + ARG_REGISTERS);
 static_assert(FRAME_DATA + FRAME_COPY_WORDS >= TAPLINE_MAX_ARG_WORDS - ARG_REGISTERS);
 
-static DEFINE_READ_MOSTLY_HASHTABLE(sites_by_body, 12);
-/* Calls try it before the table: most runs have one site. */
-static struct exit_site no_site;
-static struct exit_site __rcu *newest_site __read_mostly = RCU_INITIALIZER(&no_site);
+/*
+ * A site reports the calls whose ticket is its own or a later one. The plain trampoline hands out
+ * the last one. That is below the ticket of its function's next site, because unregistering a
+ * direct call waits for tasks that are preempted on their way through the trampoline.
+ */
+s64 last_ticket __read_mostly;
+const unsigned long task_stack_offset = offsetof(struct task_struct, stack);
+
+static struct address_table sites_by_body __read_mostly;
 static DEFINE_PER_CPU(int, interrupt_calls);
 /* The hit_context() that is reading the clock through the kernel's functions, or 0. */
 static DEFINE_PER_CPU(unsigned int, clock_reader);
 
-static __always_inline struct exit_site *find_site(unsigned long body)
+int exit_source_init(void)
 {
-	struct exit_site *self = rcu_dereference_raw(newest_site);
+	address_table_init(&sites_by_body);
+	return 0;
+}
 
-	if (likely(self->body == body))
-		return self;
-	hash_for_each_possible_rcu_notrace(sites_by_body, self, body_node, body)
-		if (likely(self->body == body))
-			return self;
-	return NULL;
+static __always_inline bool find_site(unsigned long body, struct exit_site **self)
+{
+	struct address_node *node;
+
+	if (!address_table_find(&sites_by_body, body, &node))
+		return false;
+	*self = container_of(node, struct exit_site, body);
+	return true;
+}
+
+struct exit_site *calls_find_site(unsigned long body)
+{
+	struct exit_site *self;
+
+	return find_site(body, &self) ? self : NULL;
 }
 
 bool calls_add_site(struct exit_site *self)
 {
-	static u64 last_ticket;
-
-	if (find_site(self->body))
+	if (calls_find_site(self->body.address))
 		return false;
-	self->ticket = last_ticket += 2;
+	self->ticket = last_ticket + 1;
+	WRITE_ONCE(last_ticket, self->ticket);
+	self->is_plain = clock_is_counter && !self->stack_words && !self->entry_program;
 	self->lowest_word = (self->entry_program ? FRAME_DATA : FRAME_TIME) -
 			    (int)self->stack_words;
 	self->lowest_word = round_down(self->lowest_word, STACK_ALIGNMENT_WORDS);
-	hash_add_rcu(sites_by_body, &self->body_node, self->body);
-	rcu_assign_pointer(newest_site, self);
+	address_table_add(&sites_by_body, &self->body);
 	return true;
 }
 
 void calls_remove_site(struct exit_site *self)
 {
-	hash_del_rcu(&self->body_node);
-	if (rcu_access_pointer(newest_site) == self)
-		rcu_assign_pointer(newest_site, &no_site);
-}
-
-/* The caller's own words. The function gets a copy, so these stay as they were passed. */
-static __always_inline const u64 *stack_args(const u64 *frame)
-{
-	return frame + FRAME_WORDS + sizeof(struct frame_record) / sizeof(u64);
+	address_table_remove(&sites_by_body, &self->body);
 }
 
 /* The count came from user space, and too high a one can lead off the top of the stack. */
@@ -76,7 +77,7 @@ static __always_inline bool copy_stack_args(const struct exit_site *self, u64 *f
 	u64 *copy = frame + self->lowest_word;
 
 	for (unsigned int i = 0; i < self->stack_words; i++)
-		__get_kernel_nofault(&copy[i], &stack_args(frame)[i], u64, unreadable);
+		__get_kernel_nofault(&copy[i], &frame_stack_args(frame)[i], u64, unreadable);
 	return true;
 unreadable:
 	return false;
@@ -96,105 +97,130 @@ static noinline u64 read_slow_clock(void)
 	return now;
 }
 
-static __always_inline u64 *wrap(struct exit_site *self, u64 *frame, u64 now, bool plain)
+/* THREAD_SIZE or more if the frame is not on the task's stack. */
+static __always_inline unsigned long room_below(const u64 *frame)
 {
-	unsigned long room = (unsigned long)frame - (unsigned long)current->stack;
-	bool on_task_stack = plain || room < THREAD_SIZE;
+	return (unsigned long)frame - (unsigned long)current->stack;
+}
 
-	if (!plain && ((on_task_stack ? room < TASK_STACK_RESERVE :
-					raw_cpu_read(interrupt_calls) >= INTERRUPT_CALLS_MAX) ||
-		       !copy_stack_args(self, frame))) {
+static noinline u64 *wrap_slowly(struct exit_site *self, u64 *frame)
+{
+	bool on_task_stack = room_below(frame) < THREAD_SIZE;
+	u64 ticket = self->ticket;
+
+	if (unlikely(!clock_is_counter) && raw_cpu_read(clock_reader) == hit_context())
+		return NULL;
+	if ((on_task_stack ? room_below(frame) < TASK_STACK_RESERVE :
+			     raw_cpu_read(interrupt_calls) >= INTERRUPT_CALLS_MAX) ||
+	    !copy_stack_args(self, frame)) {
 		atomic64_inc(&self->missed);
 		return NULL;
 	}
-	if (!plain && self->entry_program &&
-	    !exit_announce_call(self->entry_program, frame, stack_args(frame), NULL))
+	if (likely(clock_is_counter)) {
+		frame[FRAME_TIME] = arch_counter();
+	} else {
+		frame[FRAME_TIME] = read_slow_clock();
+		ticket |= TICKET_IS_SLOW;
+	}
+	if (self->entry_program && !exit_announce_call(self->entry_program, frame, NULL))
 		return NULL;
-	frame[FRAME_TIME] = now;
-	frame[FRAME_TICKET] = self->ticket | (on_task_stack ? 0 : TICKET_INTERRUPT_STACK);
-	if (!on_task_stack)
+	if (!on_task_stack) {
 		this_cpu_inc(interrupt_calls);
+		ticket |= TICKET_IS_SLOW | TICKET_INTERRUPT_STACK;
+	}
+	frame[FRAME_TICKET] = ticket;
 	this_cpu_inc(calls_in_flight);
-	return frame + (plain ? FRAME_TIME : self->lowest_word);
+	return frame + self->lowest_word;
 }
 
-static noinline u64 *enter_slowly(u64 *frame)
+static __always_inline unsigned long return_address_of(const u64 *frame)
 {
-	bool entered = site_needs_idle_guard() && site_enter_idle();
-	struct exit_site *self = find_site(frame[FRAME_BODY]);
-	u64 *stack = NULL;
-
-	if (self && clock_is_counter)
-		stack = wrap(self, frame, arch_counter(), false);
-	else if (self && raw_cpu_read(clock_reader) != hit_context())
-		stack = wrap(self, frame, read_slow_clock(), false);
-	if (entered)
-		site_leave_idle(true);
-	return stack;
+	return compat_plain_address(frame_record_of(frame)->return_address);
 }
 
-/* The site, if the call needs none of what enter_slowly() can do. */
-static __always_inline struct exit_site *find_plain_site(const u64 *frame)
+static __always_inline u64 *enter(u64 *frame)
 {
-	unsigned long room = (unsigned long)frame - (unsigned long)current->stack;
+	const struct site *rider;
 	struct exit_site *self;
 
-	if (site_needs_idle_guard() || unlikely(!clock_is_counter) ||
-	    unlikely(room < TASK_STACK_RESERVE || room >= THREAD_SIZE))
+	if (unlikely(!find_site(frame[FRAME_BODY], &self)))
 		return NULL;
-	self = find_site(frame[FRAME_BODY]);
-	return likely(self && self->lowest_word == FRAME_TIME) ? self : NULL;
+	rider = rcu_dereference_raw(self->rider);
+	if (rider)
+		site_fire(rider, frame + FRAME_REGISTERS, return_address_of(frame));
+	if (unlikely(!self->is_plain ||
+		     room_below(frame) - TASK_STACK_RESERVE >= THREAD_SIZE - TASK_STACK_RESERVE))
+		return wrap_slowly(self, frame);
+	frame[FRAME_TICKET] = self->ticket;
+	this_cpu_inc(calls_in_flight);
+	frame[FRAME_TIME] = arch_counter();
+	return frame + round_down(FRAME_TIME, STACK_ALIGNMENT_WORDS);
+}
+
+static noinline u64 *enter_in_idle_task(u64 *frame)
+{
+	bool entered = site_enter_idle();
+	u64 *stack = enter(frame);
+
+	site_leave_idle(entered);
+	return stack;
 }
 
 u64 *trampoline_entered(u64 *frame)
 {
-	struct exit_site *self;
 	u64 *stack;
 
 	preempt_disable_notrace();
-	self = find_plain_site(frame);
-	stack = likely(self) ? wrap(self, frame, arch_counter(), true) : enter_slowly(frame);
+	stack = site_needs_idle_guard() ? enter_in_idle_task(frame) : enter(frame);
 	preempt_enable_notrace();
 	return stack;
 }
 
-static __always_inline void report(u64 *frame, bool by_counter)
+static __always_inline void report(const struct exit_site *self, u64 *frame, bool by_counter)
 {
-	const struct frame_record *record = (const struct frame_record *)(frame + FRAME_WORDS);
-	const struct exit_site *self = find_site(frame[FRAME_BODY]);
+	const struct tap *tap = rcu_dereference_raw(self->site.tap);
 
-	/* A later site at this address may have another clock, or expect FRAME_DATA. */
-	if (unlikely(!self || self->ticket != frame[FRAME_TICKET]))
-		return;
-	frame[FRAME_TIME] = clock_ns_between(frame[FRAME_TIME],
-					     by_counter ? arch_counter() : read_slow_clock());
+	if (tap != READ_ONCE(self->untimed_tap))
+		frame[FRAME_TIME] = clock_ns_between(frame[FRAME_TIME],
+						     by_counter ? arch_counter_ordered() :
+								  read_slow_clock());
 	frame[FRAME_REGS] = 0;
-	frame[FRAME_STACK_ARGS] = (unsigned long)stack_args(frame);
-	site_fire(&self->site, frame, compat_plain_address(record->return_address));
+	tap->fire(tap, frame, return_address_of(frame));
 }
 
 static noinline void report_slowly(u64 *frame)
 {
 	bool entered = site_needs_idle_guard() && site_enter_idle();
+	struct exit_site *self;
+	s64 ticket = frame[FRAME_TICKET] & ~(TICKET_IS_SLOW | TICKET_INTERRUPT_STACK);
 
 	if (frame[FRAME_TICKET] & TICKET_INTERRUPT_STACK)
 		this_cpu_dec(interrupt_calls);
-	frame[FRAME_TICKET] &= ~TICKET_INTERRUPT_STACK;
-	report(frame, clock_is_counter);
+	/* A later site at this address may have another clock, or expect FRAME_DATA. */
+	if (find_site(frame[FRAME_BODY], &self) && ticket >= self->ticket)
+		report(self, frame, clock_is_counter);
 	if (entered)
 		site_leave_idle(true);
 }
 
 void trampoline_returned(u64 *frame)
 {
+	struct exit_site *self;
+
 	preempt_disable_notrace();
-	if (site_needs_idle_guard() || unlikely(!clock_is_counter) ||
-	    unlikely(frame[FRAME_TICKET] & TICKET_INTERRUPT_STACK))
-		report_slowly(frame);
+	if (likely(!site_needs_idle_guard() && find_site(frame[FRAME_BODY], &self) &&
+		   (s64)frame[FRAME_TICKET] >= self->ticket))
+		report(self, frame, true);
 	else
-		report(frame, true);
+		report_slowly(frame);
 	this_cpu_dec(calls_in_flight);
 	preempt_enable_notrace();
+}
+
+int trampoline_find(const unsigned long *entries, unsigned int count)
+{
+	return stack_find(entries, count, (unsigned long)tapline_trampoline,
+			  (unsigned long)tapline_trampoline_unwrapped);
 }
 
 unsigned int trampoline_hide(unsigned long *entries, unsigned int count)

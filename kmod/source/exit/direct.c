@@ -4,16 +4,16 @@
  * of a batch share an ops, as a group. The kernel cannot change a direct ops's functions, so a
  * group that loses some is replaced by a new one, and a plain ops bridges the gap between the two.
  */
+#include "control/control.h"
 #include "insist.h"
 #include "source/exit/exit.h"
-
-#define TRAMPOLINE ((unsigned long)tapline_trampoline)
 
 struct direct_group {
 	struct ftrace_ops ops;
 	struct list_head sites;
 	struct list_head node;
-	bool has_lost_sites;
+	unsigned long trampoline;
+	bool is_broken; /* it has lost a site, or one of them needs the other trampoline */
 };
 
 static LIST_HEAD(groups);
@@ -24,7 +24,14 @@ static struct ftrace_ops bridge;
 
 static unsigned long hook_of(const struct exit_site *self)
 {
-	return self->body - MCOUNT_INSN_SIZE;
+	return self->body.address - MCOUNT_INSN_SIZE;
+}
+
+static unsigned long trampoline_of(const struct exit_site *self)
+{
+	if (self->is_plain && !rcu_access_pointer(self->rider))
+		return (unsigned long)tapline_trampoline;
+	return (unsigned long)tapline_trampoline_general;
 }
 
 bool direct_hook(struct exit_site *self)
@@ -41,7 +48,66 @@ void direct_unhook(struct exit_site *self)
 	calls_remove_site(self);
 	list_del_init(&self->group_node);
 	if (self->group)
-		self->group->has_lost_sites = true;
+		self->group->is_broken = true;
+}
+
+static struct exit_site *carrier_at(unsigned long hook)
+{
+	return calls_find_site(hook + MCOUNT_INSN_SIZE);
+}
+
+/* Whether nothing but the end of its run, or of its function, can detach it. */
+static bool stays_with_function(const struct plan *plan)
+{
+	const struct tapline_place *places = tapline_plan_places(plan->spec);
+
+	for (unsigned int i = 1; i < plan->spec->place_count; i++)
+		if (*plan_string(plan, places[i].module) &&
+		    strcmp(plan_string(plan, places[i].module), plan_string(plan, places->module)))
+			return false;
+	return plan->owner->kind == TAPLINE_OWNER_PROCESS;
+}
+
+/*
+ * An entry could not move between two hooks without a call that both or neither would report. So
+ * it rides only with an exit of its own run, which it will not outlast.
+ */
+bool direct_can_carry(const struct plan *entry, unsigned long hook)
+{
+	const struct exit_site *self = carrier_at(hook);
+	const struct plan *plan;
+
+	if (!self)
+		return false;
+	list_for_each_entry(plan, &self->site.plans, program.site_node)
+		if (plan->owner == entry->owner && stays_with_function(plan))
+			return true;
+	return false;
+}
+
+static void set_rider(struct exit_site *self, struct site *rider)
+{
+	rcu_assign_pointer(self->rider, rider);
+	if (self->group && self->group->trampoline != trampoline_of(self))
+		self->group->is_broken = true;
+}
+
+void direct_add_rider(struct site *rider)
+{
+	set_rider(carrier_at(rider->key.address), rider);
+}
+
+bool direct_carries(const struct site *rider)
+{
+	const struct exit_site *self = carrier_at(rider->key.address);
+
+	return self && rcu_access_pointer(self->rider) == rider;
+}
+
+void direct_remove_rider(struct site *rider)
+{
+	if (direct_carries(rider))
+		set_rider(carrier_at(rider->key.address), NULL);
 }
 
 static unsigned int count_sites(const struct list_head *sites)
@@ -75,13 +141,17 @@ static int set_filter(struct ftrace_ops *ops, const struct list_head *sites, uns
 static void cross_bridge(unsigned long address, unsigned long caller, struct ftrace_ops *ops,
 			 struct ftrace_regs *regs)
 {
-	compat_set_direct_caller(regs, TRAMPOLINE);
+	compat_set_direct_caller(regs, (unsigned long)tapline_trampoline_general);
 }
 
 /* How many calls a gap hides cannot be known, but it must not pass unnoticed. */
 static void note_gap(struct exit_site *self)
 {
+	struct site *rider = rcu_dereference_raw(self->rider);
+
 	atomic64_inc(&self->missed);
+	if (rider)
+		entry_note_gap(rider);
 }
 
 static bool open_bridge(const struct list_head *sites, const struct ftrace_ops *direct)
@@ -108,7 +178,7 @@ static bool dissolve_broken_groups(void)
 	bool bridged;
 
 	list_for_each_entry(group, &groups, node) {
-		if (!group->has_lost_sites)
+		if (!group->is_broken)
 			continue;
 		list_splice_init(&group->sites, &survivors);
 		any = group;
@@ -116,9 +186,9 @@ static bool dissolve_broken_groups(void)
 	bridged = !list_empty(&survivors) && open_bridge(&survivors, &any->ops);
 	list_splice(&survivors, &waiting_sites);
 	list_for_each_entry_safe(group, next, &groups, node) {
-		if (!group->has_lost_sites)
+		if (!group->is_broken)
 			continue;
-		compat_unregister_direct(&group->ops, TRAMPOLINE);
+		compat_unregister_direct(&group->ops, group->trampoline);
 		list_move(&group->node, &dead_groups);
 	}
 	return bridged;
@@ -145,18 +215,35 @@ static int form_group(unsigned int count)
 	int error;
 
 	INIT_LIST_HEAD(&group->sites);
+	group->trampoline =
+		trampoline_of(list_first_entry(&waiting_sites, struct exit_site, group_node));
 	error = set_filter(&group->ops, &waiting_sites, count) ?:
-			insist(compat_register_direct(&group->ops, TRAMPOLINE));
+			insist(compat_register_direct(&group->ops, group->trampoline));
 	list_add(&group->node, error ? &dead_groups : &groups);
 	if (!error)
 		move_waiting_sites(count, &group->sites, group);
 	return error;
 }
 
-/* The kernel does not say which function is taken, so halve a group until it is accepted. */
-static int form_groups(struct list_head *refused)
+/* Returns how many waiting sites need that trampoline, and puts them first. */
+static unsigned int gather_sites(const char *trampoline)
 {
-	unsigned int left = count_sites(&waiting_sites), count = left;
+	struct exit_site *self, *next;
+	LIST_HEAD(gathered);
+	unsigned int count;
+
+	list_for_each_entry_safe(self, next, &waiting_sites, group_node)
+		if (trampoline_of(self) == (unsigned long)trampoline)
+			list_move_tail(&self->group_node, &gathered);
+	count = count_sites(&gathered);
+	list_splice(&gathered, &waiting_sites);
+	return count;
+}
+
+/* The kernel does not say which function is taken, so halve a group until it is accepted. */
+static int form_groups(unsigned int left, struct list_head *refused)
+{
+	unsigned int count = left;
 	int failure = 0;
 
 	while (left) {
@@ -209,13 +296,14 @@ int direct_commit(void)
 {
 	bool bridged = dissolve_broken_groups();
 	LIST_HEAD(refused);
-	int error = form_groups(&refused);
+	int error = form_groups(gather_sites(tapline_trampoline), &refused);
 
+	error = form_groups(count_sites(&waiting_sites), &refused) ?: error;
 	if (bridged)
 		unregister_ftrace_function(&bridge);
 	function_clear_ops(&bridge);
 	error = fall_back(&refused) ?: error;
-	/* Its wait also lets the entries that had found a site be counted. */
+	/* Its wait also ends the hits of riders whose exit is gone. */
 	free_dead_groups();
 	if (list_empty(&groups))
 		pin_release();

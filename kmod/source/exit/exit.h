@@ -6,7 +6,7 @@
 #include <linux/kprobes.h>
 #include <tapline/uapi/exit.h>
 
-#include "source/exit/frame.h"
+#include "source/address_table.h"
 #include "source/exit/trampoline.h"
 #include "source/source.h"
 
@@ -16,9 +16,11 @@ struct exit_site {
 	struct site site;
 
 	/* Read by calls. */
-	unsigned long body; /* as in FRAME_BODY */
-	struct hlist_node body_node;
-	u64 ticket; /* even, and never given to another site */
+	struct address_node body; /* as in FRAME_BODY */
+	s64 ticket; /* above those of all earlier sites */
+	const struct tap *untimed_tap; /* its only plan's, if that does not read the duration */
+	struct site __rcu *rider; /* the function's entry, if the trampoline reports that too */
+	bool is_plain; /* a call needs no more than the cycle counter and a ticket */
 	unsigned int stack_words; /* of arguments */
 	int lowest_word; /* of the frame and the copy of those below it, while the function runs */
 	const struct program *entry_program; /* its only one, if that has a call_entered() */
@@ -33,8 +35,7 @@ struct exit_site {
 };
 
 /* exit.c. Context: see tap_handler. Returns what the program's call_entered() does. */
-bool exit_announce_call(const struct program *program, u64 *frame, const u64 *stack_args,
-			struct pt_regs *regs);
+bool exit_announce_call(const struct program *program, u64 *frame, struct pt_regs *regs);
 
 /* kretprobe.c */
 int kretprobe_hook(struct exit_site *self);
@@ -42,6 +43,9 @@ int kretprobe_hook(struct exit_site *self);
 /* calls.c. The trampoline wraps calls only while their site is added; false if another one is. */
 bool calls_add_site(struct exit_site *self);
 void calls_remove_site(struct exit_site *self);
+struct exit_site *calls_find_site(unsigned long body);
+extern s64 last_ticket;
+extern const unsigned long task_stack_offset;
 /* For the trampoline. The first returns the stack pointer for the function, or NULL. */
 u64 *trampoline_entered(u64 *frame);
 void trampoline_returned(u64 *frame);

@@ -11,25 +11,35 @@
 /* Set at the return. */
 #define FRAME_RETVAL 0 /* two words */
 #define FRAME_REGS 2 /* the address of the pt_regs, or 0 */
-#define FRAME_STACK_ARGS 3 /* the address of the words that were passed on the stack */
 
 /* Set on entry. */
-#define FRAME_DATA 4 /* belongs to the program's call_entered() */
+#define FRAME_DATA 3 /* belongs to the program's call_entered() */
 #define FRAME_DATA_WORDS 4
-#define FRAME_TIME 8 /* of the entry; at the return, the duration in ns */
-#define FRAME_BODY 9 /* trampoline: the instruction after the function's ftrace call */
-#define FRAME_TICKET 10 /* trampoline: which site took the call */
+#define FRAME_TIME 7 /* of the entry; at the return, the duration in ns if a plan reads it */
+#define FRAME_TICKET 8 /* trampoline: tells a later site that the call is not its own */
 
+/*
+ * The arguments lie as they would in a struct ftrace_regs at FRAME_REGISTERS, so an entry's plan
+ * can read them too. The trampoline keeps in FRAME_BODY the instruction after the ftrace call.
+ */
 #ifdef CONFIG_ARM64
-#define FRAME_RESULT_ADDRESS 11 /* x8 */
-#define FRAME_ARGS 12
-#define FRAME_WORDS (FRAME_ARGS + 8)
+#define FRAME_BODY 9
+#define FRAME_RESULT_ADDRESS 10 /* x8 */
+#define FRAME_REGISTERS 12
+#define FRAME_WORDS 20
 #else
-#define FRAME_ARGS 11
-#define FRAME_WORDS (FRAME_ARGS + 6)
+#define FRAME_REGISTERS 1
+#define FRAME_BODY 11 /* in the place of ax, above r9 and r8, and below cx, dx, si and di */
+#define FRAME_WORDS 16
 #endif
 
 /* What the trampoline leaves free below the frame, for a copy of the stack arguments. */
-#define FRAME_COPY_WORDS 22
+#define FRAME_COPY_WORDS 24
+
+/*
+ * Each wrapped call makes the stack about 100 bytes deeper. With less than this left, a call is left
+ * alone and counted, so that deep recursion or a great many probes cannot overflow the stack.
+ */
+#define TASK_STACK_RESERVE (THREAD_SIZE / 8 * 3)
 
 #endif

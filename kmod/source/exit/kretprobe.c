@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Exits through a kretprobe. A call's slot holds its frame, and then its stack arguments. */
+/* Exits through a kretprobe. A call's slot is laid out as the trampoline's stack would be. */
 #include "run/clock.h"
 #include "source/exit/exit.h"
 
@@ -23,14 +23,14 @@ static int call_entered(struct kretprobe_instance *call, struct pt_regs *regs)
 	if (!self)
 		return 1;
 	for (unsigned int i = 0; i < ARG_REGISTERS; i++)
-		frame[FRAME_ARGS + i] = ((const u64 *)regs)[arch_arg_word(i)];
+		frame[FRAME_REGISTERS + arch_arg_word(i)] = ((const u64 *)regs)[arch_arg_word(i)];
 	for (unsigned int i = 0; i < self->stack_words; i++)
-		if (!function_read_stack_arg(regs->sp, ARG_REGISTERS + i, &frame[FRAME_WORDS + i]))
+		if (!function_read_stack_arg(regs->sp, ARG_REGISTERS + i,
+					     &frame_stack_args(frame)[i]))
 			return 1;
 	frame[FRAME_TIME] = clock_now();
 	raw_cpu_write(call_was_kept, true);
-	return self->entry_program &&
-	       !exit_announce_call(self->entry_program, frame, &frame[FRAME_WORDS], regs);
+	return self->entry_program && !exit_announce_call(self->entry_program, frame, regs);
 }
 
 /* Context: any, with preemption off. */
@@ -46,7 +46,6 @@ static int call_returned(struct kretprobe_instance *call, struct pt_regs *regs)
 	frame[FRAME_RETVAL] = arch_return_word(regs, 0);
 	frame[FRAME_RETVAL + 1] = arch_return_word(regs, 1);
 	frame[FRAME_REGS] = (unsigned long)regs;
-	frame[FRAME_STACK_ARGS] = (unsigned long)&frame[FRAME_WORDS];
 	entered = site_needs_idle_guard() && site_enter_idle();
 	site_fire(&self->site, frame, instruction_pointer(regs));
 	site_leave_idle(entered);
@@ -79,7 +78,8 @@ int kretprobe_hook(struct exit_site *self)
 	kretprobe->kp.addr = (kprobe_opcode_t *)self->site.key.address;
 	kretprobe->entry_handler = call_entered;
 	kretprobe->handler = call_returned;
-	kretprobe->data_size = (FRAME_WORDS + self->stack_words) * sizeof(u64);
+	kretprobe->data_size = (FRAME_WORDS + self->stack_words) * sizeof(u64) +
+			       sizeof(struct frame_record);
 	kretprobe->maxactive = self->slots;
 	error = register_kretprobe(kretprobe);
 	if (error)

@@ -40,10 +40,10 @@ SYM_FUNC_START(tapline_trampoline)
 	sub	sp, sp, #(8 * (FRAME_WORDS + FRAME_COPY_WORDS))
 	str	x10, WORD(FRAME_BODY)
 	str	x8, WORD(FRAME_RESULT_ADDRESS)
-	stp	x0, x1, WORD(FRAME_ARGS)
-	stp	x2, x3, WORD(FRAME_ARGS + 2)
-	stp	x4, x5, WORD(FRAME_ARGS + 4)
-	stp	x6, x7, WORD(FRAME_ARGS + 6)
+	stp	x0, x1, WORD(FRAME_REGISTERS)
+	stp	x2, x3, WORD(FRAME_REGISTERS + 2)
+	stp	x4, x5, WORD(FRAME_REGISTERS + 4)
+	stp	x6, x7, WORD(FRAME_REGISTERS + 6)
 
 	sub	x0, x29, #(8 * FRAME_WORDS)
 	bl	trampoline_entered
@@ -51,26 +51,35 @@ SYM_FUNC_START(tapline_trampoline)
 
 	ldr	x10, WORD(FRAME_BODY)
 	ldr	x8, WORD(FRAME_RESULT_ADDRESS)
-	ldp	x0, x1, WORD(FRAME_ARGS)
-	ldp	x2, x3, WORD(FRAME_ARGS + 2)
-	ldp	x4, x5, WORD(FRAME_ARGS + 4)
-	ldp	x6, x7, WORD(FRAME_ARGS + 6)
-	cbz	x11, .Lleave_alone
+	ldp	x0, x1, WORD(FRAME_REGISTERS)
+	ldp	x2, x3, WORD(FRAME_REGISTERS + 2)
+	ldp	x4, x5, WORD(FRAME_REGISTERS + 4)
+	ldp	x6, x7, WORD(FRAME_REGISTERS + 6)
+	cbz	x11, tapline_trampoline_unwrapped
 
 	mov	sp, x11
+#ifdef CONFIG_ARM64_BTI_KERNEL
 	bl	.Lresume
+#else
+	/*
+	 * No return goes back to the function's call of the trampoline in turn. This one, the only
+	 * one to be mispredicted, takes that address off the CPU's stack of them.
+	 */
+	adr	x11, 1f
+	ret	x11
+1:	blr	x10
+#endif
 SYM_INNER_LABEL(tapline_trampoline_return, SYM_L_GLOBAL)
 	sub	sp, x29, #(8 * FRAME_WORDS)
 	stp	x0, x1, WORD(FRAME_RETVAL)
 
 	mov	x0, sp
 	bl	trampoline_returned
-SYM_INNER_LABEL(tapline_trampoline_reported, SYM_L_GLOBAL)
 	ldp	x0, x1, WORD(FRAME_RETVAL)
 	leave_frame
 	ret
 
-.Lleave_alone:
+SYM_INNER_LABEL(tapline_trampoline_unwrapped, SYM_L_GLOBAL)
 	leave_frame
 	/*
 	 * The body has no landing pad, so BTI allows only a return to go there. That return also
