@@ -282,11 +282,19 @@ static void announce(const struct run *run)
 		say("armed %zu probe%s; Ctrl-C stops", count, count == 1 ? "" : "s");
 }
 
+static int show_progress(size_t armed, size_t total, void *context __attribute__((unused)))
+{
+	if (!stop_is_due())
+		say("still arming: %zu of %zu probes; Ctrl-C stops", armed, total);
+	return stop_is_due();
+}
+
 static int arm(struct run *run)
 {
 	struct tapline_error *error = NULL;
 	int result = -EINTR;
 
+	tapline_session_watch_arming(run->session, show_progress, NULL);
 	while (result == -EINTR && !stop_is_due())
 		result = tapline_session_arm(run->session, &error);
 	if (result)

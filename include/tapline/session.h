@@ -37,6 +37,11 @@ TAPLINE_API void tapline_session_destroy(struct tapline_session *session);
 TAPLINE_API int tapline_session_add(struct tapline_session *session,
 				    const struct tapline_probe *probe,
 				    struct tapline_error **error);
+/* A result other than 0 ends the arming as a signal would. */
+typedef int (*tapline_progress_fn)(size_t armed, size_t total, void *context);
+/* Has @callback called every two seconds or so, while arming takes that long. */
+TAPLINE_API void tapline_session_watch_arming(struct tapline_session *session,
+					      tapline_progress_fn callback, void *context);
 /* Arms all or nothing. It gives -EINTR, and no error to destroy, if a signal came. */
 TAPLINE_API int tapline_session_arm(struct tapline_session *session, struct tapline_error **error);
 /* A dry run: fails as arming would, as far as the kernel can tell without hooking anything. */

@@ -397,10 +397,13 @@ struct tapline_add {
 	__u64 config; /* address; its meaning is the sink's */
 };
 
-/* Arms every plan of the session, or none. */
+/*
+ * Arms every plan of the session, or none. If that takes longer than @pause_ms, it may return how
+ * many are left; then call it again, or DISARM.
+ */
 struct tapline_arm {
 	__u32 failed_id; /* out, on failure; TAPLINE_NO_PLAN if no single plan is to blame */
-	__u32 reserved;
+	__u32 pause_ms; /* 0 for never */
 };
 
 #define TAPLINE_NO_PLAN 0xffffffffU

@@ -45,57 +45,126 @@ static int arm_plan(struct plan *plan)
 	return 0;
 }
 
-/* Plans are attached in rounds. An entry comes after the exit that it may ride with. */
-#define ROUNDS 2
+/*
+ * Plans are hooked and unhooked in rounds. Those of the first patch the kernel's text one by one,
+ * which is slow. The others wait for one commit, and an entry follows the exit that it may ride with.
+ */
+enum round {
+	ROUND_SLOW,
+	ROUND_EXITS,
+	ROUND_ENTRIES,
+	ROUNDS
+};
 
-static int round_of(const struct plan *plan)
+static enum round round_of(const struct plan *plan)
 {
-	return plan->source == &entry_source;
+	if (plan->source == &entry_source)
+		return ROUND_ENTRIES;
+	return plan->source == &exit_source && exit_is_batched(plan) ? ROUND_EXITS : ROUND_SLOW;
 }
 
-int owner_arm(struct owner *owner, struct plan *only, struct plan **culprit)
+/* Only a process has many plans, and its session's lock keeps their list as it is meanwhile. */
+static void let_others_in(const struct owner *owner, enum round round)
 {
-	struct plan *plan, *failed = NULL;
+	bool unlocks = round == ROUND_SLOW && owner->kind == TAPLINE_OWNER_PROCESS;
+
+	if (unlocks)
+		mutex_unlock(&control_lock);
+	cond_resched();
+	if (unlocks)
+		mutex_lock(&control_lock);
+}
+
+static void detach_in_round(struct owner *owner, enum round round, const struct plan *only,
+			    bool only_arming)
+{
+	struct plan *plan;
+
+	list_for_each_entry(plan, &owner->plans, owner_node) {
+		bool was_armed = plan->state == TAPLINE_STATE_ARMED;
+
+		if (round_of(plan) != round || (only && plan != only) ||
+		    (only_arming && !plan->is_arming))
+			continue;
+		detach(plan, TAPLINE_STATE_IDLE, 0);
+		plan->is_arming = false;
+		if (was_armed)
+			let_others_in(owner, round);
+	}
+}
+
+static void detach_plans(struct owner *owner, const struct plan *only, bool only_arming)
+{
+	detach_in_round(owner, ROUND_ENTRIES, only, only_arming);
+	detach_in_round(owner, ROUND_EXITS, only, only_arming);
+	sites_commit();
+	detach_in_round(owner, ROUND_SLOW, only, only_arming);
+	sites_commit();
+}
+
+static bool awaits_arming(const struct plan *plan, const struct plan *only)
+{
+	return (!only || plan == only) && plan->state == TAPLINE_STATE_IDLE;
+}
+
+static int arm_round(struct owner *owner, enum round round, struct arming *arming)
+{
+	struct plan *plan;
+
+	list_for_each_entry(plan, &owner->plans, owner_node) {
+		int error;
+
+		if (round_of(plan) != round || !awaits_arming(plan, arming->only))
+			continue;
+		/* One plan is quick, and its caller may be a module or tracefs, with no retry. */
+		if (!arming->only && signal_pending(current))
+			return -EINTR;
+		if (round == ROUND_SLOW && arming->pause_time && arming->has_advanced &&
+		    ktime_get_ns() > arming->pause_time)
+			return -EINPROGRESS;
+		plan->is_arming = true;
+		arming->has_advanced = true;
+		error = arm_plan(plan);
+		if (error)
+			arming->culprit = plan;
+		/* Whoever gets the lock next must not be left a commit that can fail. */
+		if (!error && round == ROUND_SLOW)
+			error = sites_commit();
+		if (error)
+			return error;
+		let_others_in(owner, round);
+	}
+	return 0;
+}
+
+int owner_arm_some(struct owner *owner, struct arming *arming)
+{
+	struct plan *plan;
 	int error = 0;
 
 	mutex_lock(&control_lock);
-	for (int round = 0; round < ROUNDS; round++)
-		list_for_each_entry(plan, &owner->plans, owner_node) {
-			if (error || (only && plan != only) || round_of(plan) != round ||
-			    plan->state != TAPLINE_STATE_IDLE)
-				continue;
-			plan->in_batch = true;
-			/* One plan is quick, and its caller may be a module or tracefs, with no retry. */
-			error = !only && signal_pending(current) ? -EINTR : arm_plan(plan);
-			if (error && error != -EINTR)
-				failed = plan;
-			cond_resched();
-		}
+	for (enum round round = 0; round < ROUNDS && !error; round++)
+		error = arm_round(owner, round, arming);
 	error = error ?: sites_commit();
+	if (error && error != -EINPROGRESS)
+		detach_plans(owner, NULL, true);
 	list_for_each_entry(plan, &owner->plans, owner_node) {
-		if (plan->in_batch && error)
-			detach(plan, TAPLINE_STATE_IDLE, 0);
-		plan->in_batch = false;
+		arming->left += awaits_arming(plan, arming->only);
+		plan->is_arming &= error == -EINPROGRESS;
 	}
-	if (error)
-		sites_commit();
 	mutex_unlock(&control_lock);
-	if (culprit)
-		*culprit = failed;
 	return error;
+}
+
+int owner_arm(struct owner *owner, struct plan *only)
+{
+	return owner_arm_some(owner, &(struct arming){ .only = only });
 }
 
 void owner_disarm(struct owner *owner, struct plan *only)
 {
-	struct plan *plan;
-
 	mutex_lock(&control_lock);
-	list_for_each_entry(plan, &owner->plans, owner_node) {
-		if (!only || plan == only)
-			detach(plan, TAPLINE_STATE_IDLE, 0);
-		cond_resched();
-	}
-	sites_commit();
+	detach_plans(owner, only, false);
 	mutex_unlock(&control_lock);
 }
 
@@ -154,7 +223,7 @@ static void follow_module(struct module *module)
 	struct plan *plan;
 	int error;
 
-	for (int round = 0; round < ROUNDS; round++)
+	for (enum round round = 0; round < ROUNDS; round++)
 		list_for_each_entry(plan, &all_plans, node)
 			if (round_of(plan) == round && awaits_module(plan) &&
 			    plan_needs_module(plan, module))

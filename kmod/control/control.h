@@ -62,11 +62,24 @@ void plan_read_counters(const struct plan *plan, struct tapline_plan_counters *t
 /* By all of its plans, for any cause. */
 u64 owner_lost(const struct owner *owner);
 
+/* Arms @only or, if that is NULL, all of the owner's idle plans. On failure none of them is armed. */
+int owner_arm(struct owner *owner, struct plan *only);
+
+struct arming {
+	struct plan *only;
+	u64 pause_time; /* by ktime_get_ns(); 0 for never */
+
+	/* Results. Start with them zeroed. */
+	bool has_advanced;
+	unsigned int left; /* how many plans are still idle */
+	struct plan *culprit; /* the plan to blame for a failure, or NULL */
+};
+
 /*
- * Arms @only or, if that is NULL, all of the owner's idle plans in one batch. On failure none of
- * them is armed, and *@culprit, if asked for, is the plan to blame or NULL.
+ * The same, but past the pause time it may give -EINPROGRESS. Then call it again, and a failure
+ * undoes both calls; or else disarm.
  */
-int owner_arm(struct owner *owner, struct plan *only, struct plan **culprit);
+int owner_arm_some(struct owner *owner, struct arming *arming);
 /* No hit of those plans is running afterwards. */
 void owner_disarm(struct owner *owner, struct plan *only);
 

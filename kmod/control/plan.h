@@ -27,7 +27,8 @@ struct plan {
 	/* Place 0's module is the one that has its name, which is @chosen_module once known. */
 	bool in_any_module;
 	char chosen_module[64];
-	bool in_batch; /* among those whose state is being changed */
+	bool in_batch; /* among those whose state a module is changing */
+	bool is_arming; /* by a request that may yet fail */
 	u64 missed; /* by sites that it has left */
 	u64 missed_before; /* by its site, before it came */
 };

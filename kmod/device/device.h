@@ -15,6 +15,8 @@ struct session {
 	/* Held over the ioctls that change the session. Taken before the control lock. */
 	struct mutex lock;
 	bool is_set_up;
+	bool is_half_armed; /* TAPLINE_IOC_ARM has paused */
+	u64 arming_start;
 	struct rings *rings; /* set once, and read without the lock through session_rings() */
 	struct stats *stats; /* made for its first plan with TAPLINE_SINK_STAT */
 

@@ -155,14 +155,18 @@ int session_add(struct session *session, void *argument)
 int session_arm(struct session *session, void *argument)
 {
 	struct tapline_arm *arm = argument;
-	u64 start = ktime_get_ns();
-	struct plan *culprit;
-	int error = owner_arm(&session->owner, NULL, &culprit);
+	u64 now = ktime_get_ns();
+	struct arming arming = { .pause_time = arm->pause_ms ? now + (u64)arm->pause_ms * NSEC_PER_MSEC : 0 };
+	int error;
 
+	if (!session->is_half_armed)
+		session->arming_start = now;
+	error = owner_arm_some(&session->owner, &arming);
+	session->is_half_armed = error == -EINPROGRESS;
 	if (!error && session->stats)
-		stats_begin(session->stats, start);
-	arm->failed_id = culprit ? culprit->program.header.id : TAPLINE_NO_PLAN;
-	return error;
+		stats_begin(session->stats, session->arming_start);
+	arm->failed_id = arming.culprit ? arming.culprit->program.header.id : TAPLINE_NO_PLAN;
+	return session->is_half_armed ? arming.left : error;
 }
 
 int session_try(struct session *session, void *argument)
@@ -180,6 +184,7 @@ int session_disarm(struct session *session, void *argument)
 	if (session->stats)
 		stats_end(session->stats);
 	owner_disarm(&session->owner, NULL);
+	session->is_half_armed = false;
 	return 0;
 }
 
@@ -204,14 +209,20 @@ int session_hold(struct session *session, void *argument)
 	return session->rings ? rings_hold(session->rings, *(const u32 *)argument) : -EINVAL;
 }
 
+/* The tables of a half-armed session are in use, and do not know it. */
+static bool may_read_stats(const struct session *session)
+{
+	return session->stats && !session->is_half_armed;
+}
+
 int session_turn_stats(struct session *session, void *argument)
 {
-	return session->stats ? stats_turn(session->stats, argument) : -EINVAL;
+	return may_read_stats(session) ? stats_turn(session->stats, argument) : -EINVAL;
 }
 
 int session_take_rows(struct session *session, void *argument)
 {
-	return session->stats ? stats_take_rows(session->stats, argument) : -EINVAL;
+	return may_read_stats(session) ? stats_take_rows(session->stats, argument) : -EINVAL;
 }
 
 int session_notice(struct session *session, void *argument)

@@ -286,6 +286,11 @@ static u64 exit_missed(struct site *site)
 	return atomic64_read(&self->missed) + READ_ONCE(self->kretprobe.kp.nmissed);
 }
 
+bool exit_is_batched(const struct plan *plan)
+{
+	return KERNEL_HAS_DIRECT_CALLS && !tapline_plan_detour(plan->spec);
+}
+
 unsigned int exit_detour(const struct plan *plan)
 {
 	if (plan->source != &exit_source)

@@ -15,26 +15,42 @@
 static struct kprobe *kprobes[BATCH];
 static struct kretprobe *kretprobes[BATCH];
 static int kprobe_count, kretprobe_count;
+static struct kprobe *to_disable;
+
+static void run_in_worker(work_func_t function)
+{
+	struct work_struct work;
+
+	INIT_WORK_ONSTACK(&work, function);
+	queue_work(system_long_wq, &work);
+	flush_work(&work);
+	destroy_work_on_stack(&work);
+}
+
+/* Unregistering would not tell us of a failure. */
+static void disable_one(struct work_struct *work)
+{
+	insist(disable_kprobe(to_disable));
+}
+
+/* This is the slow part, so it is not left for a commit, which holds the lock throughout. */
+static void disable(struct kprobe *kprobe)
+{
+	to_disable = kprobe;
+	run_in_worker(disable_one);
+}
 
 static void unregister_batch(struct work_struct *work)
 {
-	/* Unregistering would not tell us of a failure. */
-	for (int i = 0; i < kprobe_count; i++)
-		insist(disable_kprobe(kprobes[i]));
-	for (int i = 0; i < kretprobe_count; i++)
-		insist(disable_kretprobe(kretprobes[i]));
 	unregister_kprobes(kprobes, kprobe_count);
 	unregister_kretprobes(kretprobes, kretprobe_count);
 }
 
 int kprobe_removal_commit(void)
 {
-	static DECLARE_WORK(work, unregister_batch);
-
 	if (!kprobe_count && !kretprobe_count)
 		return 0;
-	queue_work(system_long_wq, &work);
-	flush_work(&work);
+	run_in_worker(unregister_batch);
 	kprobe_count = 0;
 	kretprobe_count = 0;
 	return 0;
@@ -44,6 +60,7 @@ void kprobe_remove(struct kprobe *kprobe)
 {
 	if (kprobe_count == BATCH)
 		kprobe_removal_commit();
+	disable(kprobe);
 	kprobes[kprobe_count++] = kprobe;
 }
 
@@ -51,5 +68,6 @@ void kretprobe_remove(struct kretprobe *kretprobe)
 {
 	if (kretprobe_count == BATCH)
 		kprobe_removal_commit();
+	disable(&kretprobe->kp);
 	kretprobes[kretprobe_count++] = kretprobe;
 }

@@ -68,7 +68,10 @@ struct source {
 extern const struct source tracepoint_source, entry_source, exit_source, kprobe_source,
 	event_source, syscall_source;
 
-/* These batch: nothing is certain until sites_commit(), which the same holder of the lock calls. */
+/*
+ * These batch: nothing is certain until sites_commit(). The same holder of the lock calls it after
+ * attaching anything, and after detaching from a function's entry or from a trampoline.
+ */
 int site_attach(struct plan *plan, const struct site_key *key);
 void site_detach(struct plan *plan);
 /* Afterwards, no hit is running a plan that was detached. On failure, detach what was attached. */
@@ -187,6 +190,8 @@ int kprobe_removal_commit(void);
 
 /* source/exit.c. The enum tapline_detour of an armed plan. */
 unsigned int exit_detour(const struct plan *plan);
+/* Whether it will try the trampoline. A kretprobe is registered at once, and slowly. */
+bool exit_is_batched(const struct plan *plan);
 int exit_source_init(void);
 void exit_source_exit(void);
 /* The commit() of entries and exits alike. */

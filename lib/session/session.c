@@ -11,6 +11,7 @@
 #include "util/text.h"
 
 #define SKIPPED_NAMES_MAX 3
+#define PROGRESS_MS 2000
 
 static int check_options(struct tapline_session *session, struct tapline_error **error)
 {
@@ -283,6 +284,29 @@ static int leave_failures_out(struct tapline_session *session, struct tapline_er
 	return result ? result : describe_skipped(session, error);
 }
 
+void tapline_session_watch_arming(struct tapline_session *session, tapline_progress_fn callback,
+				  void *context)
+{
+	session->progress = callback;
+	session->progress_context = context;
+}
+
+static int arm_in_steps(struct tapline_session *session, struct tapline_arm *arm)
+{
+	size_t total = tapline_session_probe_count(session);
+	int left;
+
+	arm->pause_ms = session->progress ? PROGRESS_MS : 0;
+	while ((left = ioctl(session->fd, TAPLINE_IOC_ARM, arm)) > 0) {
+		if (session->progress &&
+		    session->progress(total - left, total, session->progress_context)) {
+			device_call(session->fd, TAPLINE_IOC_DISARM, NULL);
+			return -EINTR;
+		}
+	}
+	return left ? -errno : 0;
+}
+
 int tapline_session_arm(struct tapline_session *session, struct tapline_error **error)
 {
 	struct tapline_arm arm = { .failed_id = TAPLINE_NO_PLAN };
@@ -295,8 +319,8 @@ int tapline_session_arm(struct tapline_session *session, struct tapline_error **
 		result = reader_start(&session->reader, error);
 	if (result)
 		return result;
-	if (ioctl(session->fd, TAPLINE_IOC_ARM, &arm)) {
-		result = -errno;
+	result = arm_in_steps(session, &arm);
+	if (result) {
 		if (result == -EINTR)
 			return result;
 		if (arm.failed_id >= session->entry_count)

@@ -35,6 +35,8 @@ struct tapline_session {
 	size_t entry_count;
 	size_t skipped_count;
 	char *warning;
+	tapline_progress_fn progress;
+	void *progress_context;
 	bool was_armed;
 	volatile sig_atomic_t is_armed;
 

@@ -112,3 +112,20 @@ class Ownership(ProbeTest):
         hits = int(read("/sys/module/demo_hits/parameters/fired").split(",")[0])
         self.assertEqual([probe["hits"] for probe in steady.stop().summary["probes"]],
                          [hits] * len(EVERY_SOURCE))
+
+
+class SlowArming(ProbeTest):
+    def test_others_take_turns_progress_is_shown_and_ctrl_c_stops_it(self):
+        def states():
+            return [row["state"] for row in attached()]
+
+        # These are far more than can be armed in the time that the other commands take.
+        tracer = self.start("p tcp_*", "p udp*", "p ip_*", "p inet*", subcommand="stat", wait=False)
+        wait_until(lambda: "still arming" in tracer.stderr, "a word on its progress", seconds=90)
+        self.assertRegex(tracer.stderr, r"still arming: [1-9]\d* of \d{3,} probes")
+        self.load_module("demo_hits")
+        self.assertEqual(set(states()) - {"failed"}, {"armed", "idle"})
+        tracer.send_signal(signal.SIGINT)
+        self.assertEqual(tracer.process.wait(), 0)
+        self.assertNotIn("tapline: armed", tracer.stderr)
+        self.assertEqual((states(), kernel_hooks()), ([], []))

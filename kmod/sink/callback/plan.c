@@ -86,7 +86,7 @@ int hook_arm_plan(struct tapline_hook *hook, const struct hook_plan *recipe)
 		return -ENOMEM;
 	request.spec_size = tapline_plan_size(request.spec);
 	plan = plan_create(&hook->owner, &request);
-	error = PTR_ERR_OR_ZERO(plan) ?: owner_arm(&hook->owner, plan, NULL);
+	error = PTR_ERR_OR_ZERO(plan) ?: owner_arm(&hook->owner, plan);
 	return error == -ENODEV && recipe->in_any_module ? -ENOENT : error;
 }
 

@@ -7,7 +7,7 @@
 
 static int arm_probe(struct registry_probe *probe)
 {
-	return owner_arm(&probe->event->owner, probe->plan, NULL);
+	return owner_arm(&probe->event->owner, probe->plan);
 }
 
 static void remove_consumer(struct registry_event *event, struct registry_consumer *consumer)
@@ -123,7 +123,7 @@ EXPORT_SYMBOL_GPL(tapline_registry_settle);
 static int try_hook(struct registry_probe *probe)
 {
 	struct plan *plan = probe->plan;
-	int cpu, error = owner_arm(plan->owner, plan, NULL);
+	int cpu, error = owner_arm(plan->owner, plan);
 
 	owner_disarm(plan->owner, plan);
 	mutex_lock(&control_lock);
