@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "cli.h"
 #include "summary.h"
@@ -84,6 +86,20 @@ static void print_tally(const struct tapline_tally *tally, bool json)
 		(json ? print_json : print_row)(tally, i);
 }
 
+/* While an exit is being traced, calls in flight are no news. */
+static void name_sleepers(const struct tapline_tally *tally)
+{
+	char *sleepers;
+
+	for (size_t i = 0; i < tapline_tally_count(tally); i++)
+		if (!strcmp(text_or(tally, i, TAPLINE_TALLY_ROUTE, ""), "trampoline"))
+			return;
+	sleepers = tapline_describe_sleepers();
+	if (sleepers)
+		say("%s", sleepers);
+	free(sleepers);
+}
+
 static int show_status(int argc, char **argv)
 {
 	struct destination destination = { 0 };
@@ -97,8 +113,10 @@ static int show_status(int argc, char **argv)
 	if (tapline_tally_create(&tally, &error))
 		return fail_with(error);
 	status = destination_redirect(&destination);
-	if (!status)
+	if (!status) {
 		print_tally(tally, destination.format == FORMAT_JSON);
+		name_sleepers(tally);
+	}
 	tapline_tally_destroy(tally);
 	return status;
 }

@@ -26,4 +26,10 @@ typedef int (*tapline_finding_fn)(const struct tapline_finding *finding, void *c
 /* Every check gives at least one finding. It loads nothing and changes nothing. */
 TAPLINE_API int tapline_diagnose(tapline_finding_fn callback, void *context);
 
+/*
+ * One line that names the tasks which are inside a function whose exit is or was probed, and so
+ * keep the module loaded. Free it. NULL if there is no such call, or no memory.
+ */
+TAPLINE_API char *tapline_describe_sleepers(void);
+
 #endif

@@ -4,8 +4,7 @@
 #include "run/value.h"
 #include "source/exit/exit.h"
 
-/* Calls that sleep hold their slots, so this is far more than one for each CPU. */
-#define DEFAULT_SLOTS (256 + 2 * num_possible_cpus())
+#define SPARE_SLOTS 256
 
 /* Enough for a stack trace to get from a plan's value to the traced function's caller. */
 #define CALLER_FRAMES 20
@@ -217,32 +216,59 @@ static int exit_locate(const struct plan *plan, struct module *module, struct si
 	return 0;
 }
 
-static bool is_unwrappable(unsigned long address)
+static bool matches_any(const char *name, const char *const *patterns)
 {
-	static const char *const patterns[] = { TAPLINE_UNWRAPPABLE };
+	while (*patterns && !glob_match(*patterns, name))
+		patterns++;
+	return *patterns;
+}
+
+static enum tapline_detour detour_of_function(unsigned long address)
+{
+	static const char *const unwrappable[] = { TAPLINE_UNWRAPPABLE, NULL };
+	static const char *const sleeps[] = { TAPLINE_ENDLESS_SLEEPS, NULL };
 	static char name[KSYM_SYMBOL_LEN]; /* under the control lock */
 
 	sprint_symbol_no_offset(name, address);
 	name[strcspn(name, ". ")] = '\0';
-	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
-		if (glob_match(patterns[i], name))
-			return true;
-	return false;
+	if (matches_any(name, unwrappable))
+		return TAPLINE_DETOUR_FUNCTION;
+	return matches_any(name, sleeps) ? TAPLINE_DETOUR_SLEEPS : TAPLINE_DETOUR_NONE;
+}
+
+static unsigned int count_threads(void)
+{
+	struct task_struct *process;
+	unsigned int count = 0;
+
+	rcu_read_lock();
+	for_each_process(process)
+		count += get_nr_threads(process);
+	rcu_read_unlock();
+	return count;
+}
+
+/* Calls that sleep hold their slots, and nearly every thread sleeps in schedule(). */
+static unsigned int default_slots(enum tapline_detour detour)
+{
+	return SPARE_SLOTS + 2 * num_present_cpus() +
+	       (detour == TAPLINE_DETOUR_SLEEPS ? 2 * count_threads() : 0);
 }
 
 static int exit_hook(struct site *site, const struct plan *first)
 {
 	union exit_variant variant = { .word = site->key.variant };
+	enum tapline_detour detour = detour_of_function(site->key.address);
 	struct exit_site *self = exit_site_of(site);
 
 	self->body.address = site->key.address + variant.hook_offset + MCOUNT_INSN_SIZE;
 	self->stack_words = variant.stack_words;
 	self->entry_program = first->program.call_entered ? &first->program : NULL;
-	self->slots = first->spec->max_active ?: DEFAULT_SLOTS;
+	self->slots = first->spec->max_active ?: default_slots(detour);
 	if (variant.needs_kretprobe)
 		self->detour = TAPLINE_DETOUR_KERNEL; /* unless the plan has a reason of its own */
-	else if (is_unwrappable(site->key.address))
-		self->detour = TAPLINE_DETOUR_FUNCTION;
+	else if (detour)
+		self->detour = detour;
 	else if (!direct_hook(self))
 		self->detour = TAPLINE_DETOUR_BUSY;
 	return self->detour ? kretprobe_hook(self) : 0;

@@ -41,6 +41,7 @@ void examine_headers(struct exam *exam)
 static void examine_loaded(struct exam *exam)
 {
 	struct first_line version = first_line("/sys/module/tapline/version");
+	AUTO_FREE char *sleepers = tapline_describe_sleepers();
 	struct tapline_info info;
 	int result = device_read_info(&info);
 
@@ -55,6 +56,9 @@ static void examine_loaded(struct exam *exam)
 	else if (result == -ENOENT || result == -ENODEV || result == -ENXIO)
 		exam_fail(exam, "In a container, pass that device in from the host.",
 			  "tapline.ko is loaded, but there is no " TAPLINE_DEVICE);
+	if (sleepers)
+		exam_note(exam, "Wake or end those tasks. With --kretprobe, an exit pins nothing.",
+			  "%s", sleepers);
 	exam_pass(exam, "tapline.ko is loaded");
 }
 

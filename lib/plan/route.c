@@ -38,21 +38,29 @@ const char *detour_reason(unsigned int detour)
 		[TAPLINE_DETOUR_FUNCTION] = "the function may change stacks or never return",
 		[TAPLINE_DETOUR_BUSY] =
 			"another trampoline, such as eBPF's, or a live patch has the function",
+		[TAPLINE_DETOUR_SLEEPS] = "kernel threads may sleep in the function for ever",
 	};
 
 	return detour < ARRAY_SIZE(reasons) ? reasons[detour] : "unknown";
 }
 
-static bool is_unwrappable(const char *symbol)
+static bool matches_any(const char *name, const char *const *patterns)
 {
-	static const char *const patterns[] = { TAPLINE_UNWRAPPABLE };
+	while (*patterns && fnmatch(*patterns, name, 0))
+		patterns++;
+	return *patterns;
+}
+
+static enum tapline_detour detour_of_function(const char *symbol)
+{
+	static const char *const unwrappable[] = { TAPLINE_UNWRAPPABLE, NULL };
+	static const char *const sleeps[] = { TAPLINE_ENDLESS_SLEEPS, NULL };
 	char name[LABEL_MAX];
 
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(symbol, "."), symbol);
-	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
-		if (!fnmatch(patterns[i], name, 0))
-			return true;
-	return false;
+	if (matches_any(name, unwrappable))
+		return TAPLINE_DETOUR_FUNCTION;
+	return matches_any(name, sleeps) ? TAPLINE_DETOUR_SLEEPS : TAPLINE_DETOUR_NONE;
 }
 
 static bool has_direct_calls(struct tapline_target *target)
@@ -113,8 +121,9 @@ static enum tapline_detour foretell_detour(const struct tapline_probe *probe,
 		return detour;
 	if (target_is_live(target) && !has_direct_calls(target))
 		return TAPLINE_DETOUR_KERNEL;
-	if (is_unwrappable(probe->symbol))
-		return TAPLINE_DETOUR_FUNCTION;
+	detour = detour_of_function(probe->symbol);
+	if (detour)
+		return detour;
 	return target_is_live(target) && is_taken(probe) ? TAPLINE_DETOUR_BUSY :
 							   TAPLINE_DETOUR_NONE;
 }

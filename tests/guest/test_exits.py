@@ -178,9 +178,26 @@ class Lifetimes(ExitsTest):
         stack = run("cat /proc/$(pgrep -n demo_sleeper)/stack").stdout
         self.assertRegex(stack, r"(?s)demo_sleep\+.*tapline_trampoline.* kthread\+")
         self.assertIn("in use", run("rmmod tapline", status=1).stderr)
+        for report in tapline("status").stderr, tapline("doctor", status=None).stdout:
+            self.assertIn("until 3 traced calls have returned", report)
+            self.assertEqual(set(re.findall(r"demo_sleeper\S*-(\d+)", report)),
+                             set(run("pgrep demo_sleeper").stdout.split()))
         fire("demo_hits", "wake")
         wait_until_unpinned()
         unload_module("tapline")
+
+    def test_kernel_threads_that_sleep_for_ever_do_not_pin_tapline(self):
+        online = "/sys/devices/system/cpu/cpu1/online"
+        self.addCleanup(write, online, 1)
+        probes = [f"f:{name} {name}%return" for name in
+                  ("schedule", "schedule_timeout", "__kthread_parkme", "worker_thread")]
+        self.assertEqual(set(foretold(*probes).values()),
+                         {("kretprobe", "kernel threads may sleep in the function for ever")})
+        result = trace(*probes, subcommand="stat",
+                       command=f"echo 0 >{online}; echo 1 >{online}; echo 0 >{online}")
+        self.assertGreater(result.summary["recorded"], 0)
+        self.assertEqual((result.summary["lost"], calls_in_flight()), (0, 0))
+        wait_until_unpinned()
 
     @smoke
     def test_calls_that_a_task_makes_as_it_exits_are_counted_out_once(self):
