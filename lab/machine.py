@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Callable
 
-from . import kernels, lttng, qemu, roots, sources
+from . import device_tree, kernels, lttng, qemu, roots, sources
 from .build import Builder
 from .catalog import KERNELS, ROOTS
 from .console import died_of_stale_breakpoint, first_complaint
@@ -108,6 +108,7 @@ class Guest:
                    "-m", "2G", "-smp", str(self.cpus),
                    *qemu.devices(kernel, disks, {"src": CHECKOUT, "out": out}, console,
                                  interactive)]
+        command += device_tree.options(command, self.append, console.with_name("guest.dtb"))
         seconds = DEBUG_BOOT_SECONDS if KERNELS[self.kernel].config else BOOT_SECONDS
         for attempt in range(BOOT_ATTEMPTS):
             progress(f"booting Linux {kernel.release}" + " again" * bool(attempt))

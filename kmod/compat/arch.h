@@ -99,6 +99,7 @@ static inline bool arch_counter_is_invariant(void)
 #elif defined(CONFIG_ARM64) && !defined(CONFIG_CPU_BIG_ENDIAN)
 
 #include <clocksource/arm_arch_timer.h>
+#include <linux/of.h>
 
 #define ARG_REGISTERS 8
 #define STACK_ARGS_OFFSET 0
@@ -165,14 +166,28 @@ static __always_inline u64 arch_scale(u64 value, u64 factor)
 	return ((unsigned __int128)value * factor) >> 32;
 }
 
+/*
+ * Where firmware sets CNTFRQ wrongly, the device tree overrides it. The kernel does not export the
+ * rate that it chose, so choose as it does.
+ */
 static inline u64 arch_counter_hz(void)
 {
-	return arch_timer_get_cntfrq();
+	static const struct of_device_id timers[] = {
+		{ .compatible = "arm,armv8-timer" },
+		{ .compatible = "arm,armv7-timer" },
+		{}
+	};
+	struct device_node *timer = of_find_matching_node(NULL, timers);
+	u32 hz = arch_timer_get_cntfrq();
+
+	of_property_read_u32(timer, "clock-frequency", &hz);
+	of_node_put(timer);
+	return hz;
 }
 
 static inline bool arch_counter_is_unstable(void)
 {
-	return !arch_counter_hz();
+	return false;
 }
 
 static inline bool arch_counter_is_invariant(void)

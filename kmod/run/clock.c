@@ -53,7 +53,7 @@ static bool kernel_keeps_time_by_counter(void)
 
 static bool counter_is_trustworthy(void)
 {
-	return !arch_counter_is_unstable() &&
+	return arch_counter_hz() && !arch_counter_is_unstable() &&
 	       (arch_counter_is_invariant() || kernel_keeps_time_by_counter());
 }
 
