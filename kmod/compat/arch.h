@@ -172,11 +172,9 @@ static __always_inline u64 arch_scale(u64 value, u64 factor)
  */
 static inline u64 arch_counter_hz(void)
 {
-	static const struct of_device_id timers[] = {
-		{ .compatible = "arm,armv8-timer" },
-		{ .compatible = "arm,armv7-timer" },
-		{}
-	};
+	static const struct of_device_id timers[] = { { .compatible = "arm,armv8-timer" },
+						      { .compatible = "arm,armv7-timer" },
+						      {} };
 	struct device_node *timer = of_find_matching_node(NULL, timers);
 	u32 hz = arch_timer_get_cntfrq();
 

@@ -156,7 +156,9 @@ int session_arm(struct session *session, void *argument)
 {
 	struct tapline_arm *arm = argument;
 	u64 now = ktime_get_ns();
-	struct arming arming = { .pause_time = arm->pause_ms ? now + (u64)arm->pause_ms * NSEC_PER_MSEC : 0 };
+	struct arming arming = { .pause_time = arm->pause_ms ?
+						       now + (u64)arm->pause_ms * NSEC_PER_MSEC :
+						       0 };
 	int error;
 
 	if (!session->is_half_armed)

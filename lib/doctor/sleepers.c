@@ -56,8 +56,8 @@ char *tapline_describe_sleepers(void)
 
 	if (!calls || !text_open(&text))
 		return NULL;
-	fprintf(text.stream, "tapline.ko cannot be unloaded until %lu traced call%s returned", calls,
-		calls == 1 ? " has" : "s have");
+	fprintf(text.stream, "tapline.ko cannot be unloaded until %lu traced call%s returned",
+		calls, calls == 1 ? " has" : "s have");
 	count = print_sleepers(text.stream);
 	if (count > NAMES_MAX)
 		fprintf(text.stream, " and %zu more tasks", count - NAMES_MAX);

@@ -33,12 +33,12 @@ enum tapline_detour {
  * Globs for functions in which the kernel's own threads wait for work, are parked, or spend their
  * lives. Nobody can make such a call return, so it too would pin the module.
  */
-#define TAPLINE_ENDLESS_SLEEPS                                                              \
-	"schedule", "schedule_timeout*", "schedule_hrtimeout*", "schedule_idle",            \
-		"schedule_preempt_disabled", "wait_woken", "wait_for_completion_interruptible", \
+#define TAPLINE_ENDLESS_SLEEPS                                                                   \
+	"schedule", "schedule_timeout*", "schedule_hrtimeout*", "schedule_idle",                 \
+		"schedule_preempt_disabled", "wait_woken", "wait_for_completion_interruptible",  \
 		"ret_from_fork", "kthread", "*_kthread", "*kthread_parkme", "kthread_worker_fn", \
-		"smpboot_thread_fn", "worker_thread", "rescuer_thread", "irq_thread",       \
-		"irq_wait_for_interrupt", "rcu_tasks_one_gp", "nocb_*_wait", "kswapd",      \
+		"smpboot_thread_fn", "worker_thread", "rescuer_thread", "irq_thread",            \
+		"irq_wait_for_interrupt", "rcu_tasks_one_gp", "nocb_*_wait", "kswapd",           \
 		"kswapd_try_to_sleep", "kcompactd", "khugepaged", "kjournald2", "napi_thread*"
 
 static inline enum tapline_detour tapline_plan_detour(const struct tapline_plan *plan)
