@@ -5,7 +5,7 @@ import time
 from demo import ProbeTest, fire
 from harness import run
 
-BOOT_ARGS = "COUNTER_HZ=125000000"  # twice QEMU's
+BOOT_ARGS = "COUNTER_HZ=2000000000"  # twice QEMU's
 GUESTS = ("6.12-arm64",)
 SLOW = True
 
@@ -14,7 +14,7 @@ class CounterRate(ProbeTest):
     modules = ("demo_hits",)
 
     def test_the_device_tree_overrides_the_register(self):
-        self.assertIn("running at 125.00MHz", run("dmesg").stdout)
+        self.assertIn("running at 2000.00MHz", run("dmesg").stdout)
         self.load_module("tapline", "clock=counter")
         tracer = self.start("f demo_nap%return $duration")
         start = time.monotonic_ns()
