@@ -86,7 +86,7 @@ static __always_inline unsigned int compat_stack_save(const struct stack_origin 
 
 static __always_inline unsigned long compat_perf_caller_record(const struct pt_regs *regs)
 {
-	return 0;
+	return IS_ENABLED(CONFIG_ARM64) ? frame_pointer((struct pt_regs *)regs) : regs->sp;
 }
 
 /* These unwinders go on through generated code. */

@@ -8,7 +8,7 @@
 #include <linux/trace_events.h>
 #include <linux/workqueue.h>
 
-#include "compat/compat.h"
+#include "compat/direct.h"
 #include "run/value.h"
 #include "source/source.h"
 
@@ -324,7 +324,14 @@ static void event_lower(struct tapline_op *op)
 /* With perf's probe and ours there are at least two, so hits come through the iterator. */
 static int event_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
 {
-	return iterator_skip(&event_site_of(hit->program->site)->iterator, entries, count);
+	int start = iterator_skip(&event_site_of(hit->program->site)->iterator, entries, count);
+	unsigned long caller;
+
+	if (start >= 0 || !hit->caller || !hit->program->site->key.variant)
+		return start;
+	/* Without static calls, the file that defines a tracepoint may have its iterator inlined. */
+	caller = compat_plain_address(((const unsigned long *)hit->caller)[1]);
+	return stack_find(entries, count, caller, caller + 1);
 }
 
 static int event_unwind(const struct hit *hit, unsigned long *entries, unsigned int most, bool *cut)
