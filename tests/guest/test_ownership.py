@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 from demo import ProbeTest, attached, fire, kernel_hooks, read, traceable_functions
-from harness import run, slow, smoke, time_limit, trace, unload_module, wait_until
+from harness import not_on, run, slow, smoke, time_limit, trace, unload_module, wait_until
 
 EVERY_SOURCE = ("t:t demo_tick sequence", "f:f demo_hit sequence", "p:p demo_hit sequence",
                 "f:x demo_hit%return sequence", "e:e demo_hits.demo_tick sequence=$sequence")
@@ -114,6 +114,7 @@ class Ownership(ProbeTest):
                          [hits] * len(EVERY_SOURCE))
 
 
+@not_on("6.12-arm64")  # Its kprobes do not go through ftrace, and may be too quick.
 class SlowArming(ProbeTest):
     def test_others_take_turns_progress_is_shown_and_ctrl_c_stops_it(self):
         def states():
