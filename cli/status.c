@@ -40,8 +40,9 @@ static void print_json(const struct tapline_tally *tally, size_t index)
 		printf(",\"pid\":%" PRIu64, pid);
 	else
 		fputs(",\"pid\":null", stdout);
-	printf(",\"site_probes\":%" PRIu64 "}\n",
-	       tapline_tally_number(tally, index, TAPLINE_TALLY_SITE_PROBES));
+	printf(",\"site_probes\":%" PRIu64 ",\"compiled\":%s}\n",
+	       tapline_tally_number(tally, index, TAPLINE_TALLY_SITE_PROBES),
+	       tapline_tally_number(tally, index, TAPLINE_TALLY_COMPILED) ? "true" : "false");
 }
 
 static void print_row(const struct tapline_tally *tally, size_t index)

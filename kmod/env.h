@@ -10,6 +10,7 @@
 #include <linux/bitops.h>
 #include <linux/cpumask.h>
 #include <linux/errno.h>
+#include <linux/filter.h>
 #include <linux/glob.h>
 #include <linux/kallsyms.h>
 #include <linux/list.h>
@@ -24,6 +25,7 @@
 #include <asm/local64.h>
 
 #include "compat/arch.h"
+#include "compat/compat.h"
 #else
 #include "kernel_shim.h"
 #endif

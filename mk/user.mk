@@ -22,6 +22,9 @@ CLI_SOURCES := $(filter-out cli/compat/$(if $(FUSE_LIBS),no_fuse,fuse).c, \
 	$(call files_under,cli,*.c))
 HOST_TEST_SOURCES := $(wildcard tests/host/test_*.c)
 HOST_PROGRAM_SOURCES := $(wildcard tests/host/programs/*.c)
+# What a hit runs, but for the sources, the kernel's clock and its JIT.
+HIT_PATH_SOURCES := $(filter-out %/clock.c %/native.c %/rings.c %/stats.c, \
+	$(wildcard kmod/run/*.c kmod/sink/ring/*.c kmod/sink/stat/*.c))
 HOST_SUPPORT_SOURCES := $(filter-out $(HOST_TEST_SOURCES),$(wildcard tests/host/*.c))
 PROGRAM_SOURCES := $(wildcard tests/guest/programs/*.c bench/programs/*.c examples/programs/*.c)
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
@@ -43,11 +46,13 @@ $(BUILD)/obj/flags: FORCE
 	$(call remember,$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS))
 
 $(BUILD)/obj/sources: FORCE
-	$(call remember,$(LIB_SOURCES) $(CLI_SOURCES) $(HOST_SUPPORT_SOURCES))
+	$(call remember,$(LIB_SOURCES) $(CLI_SOURCES) $(HOST_SUPPORT_SOURCES) $(HIT_PATH_SOURCES))
 
 $(BUILD)/obj/lib/%.o: OBJECT_FLAGS := -fPIC -fvisibility=hidden
-# Tests include the module's sources, which are written to the kernel's warnings.
-$(BUILD)/obj/tests/%.o: OBJECT_FLAGS := -Ikmod -Itests/host -Wno-unused-parameter
+# The module's sources are written to the kernel's warnings, and to its rules for aliasing.
+HIT_PATH_FLAGS := -Ikmod -Itests/host -Wno-unused-parameter -Wno-missing-field-initializers \
+	-fno-strict-aliasing
+$(BUILD)/obj/tests/%.o $(BUILD)/obj/kmod/%.o: OBJECT_FLAGS := $(HIT_PATH_FLAGS)
 $(BUILD)/obj/cli/compat/fuse.o $(BUILD)/tidy/cli/compat/fuse.ok: OBJECT_FLAGS = $(FUSE_CFLAGS)
 $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	$(call say,CC,$<)
@@ -58,7 +63,7 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 $(BUILD)/obj/lib/page/page.o: $(wildcard lib/page/*.js lib/page/*.css)
 
 $(BUILD)/libtapline.a: $(call objects,$(LIB_SOURCES))
-$(BUILD)/obj/support.a: $(call objects,$(HOST_SUPPORT_SOURCES))
+$(BUILD)/obj/support.a: $(call objects,$(HOST_SUPPORT_SOURCES) $(HIT_PATH_SOURCES))
 $(BUILD)/libtapline.a $(BUILD)/obj/support.a: $(BUILD)/obj/sources
 	$(call say,AR,$@)
 	$(Q)rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
@@ -88,4 +93,4 @@ $(PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o \
 	$(call say,LD,$@)
 	$(link)
 
--include $(patsubst %.o,%.d,$(call objects,$(USER_SOURCES)))
+-include $(patsubst %.o,%.d,$(call objects,$(USER_SOURCES) $(HIT_PATH_SOURCES)))

@@ -16,6 +16,7 @@ enum tapline_tally_number {
 	TAPLINE_TALLY_FAULTS, /* values that could not be read */
 	TAPLINE_TALLY_PID, /* of its owner; 0 if that is no process in our namespace */
 	TAPLINE_TALLY_SITE_PROBES, /* how many probes share its hook */
+	TAPLINE_TALLY_COMPILED, /* 1 if it runs as machine code, and 0 if it is interpreted */
 };
 
 enum tapline_tally_text {

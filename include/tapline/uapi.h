@@ -9,13 +9,14 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
-#define TAPLINE_ABI 1
+#define TAPLINE_ABI 2
 #define TAPLINE_DEVICE "/dev/tapline"
 
 /* ---- Plans ---- */
 
 #define TAPLINE_MAX_PLACES 64
 #define TAPLINE_MAX_OPS 4096
+#define TAPLINE_MAX_OPERANDS 16 /* of a value at once, the accumulator included */
 #define TAPLINE_MAX_TESTS 256
 #define TAPLINE_MAX_FIELDS 192
 #define TAPLINE_MAX_DATA 65536
@@ -55,7 +56,11 @@ struct tapline_place {
 	__u8 build_id[TAPLINE_BUILD_ID_MAX];
 };
 
-/* A value is one start op, which sets a 64-bit accumulator, and then any number of steps. */
+/*
+ * A value is ops in postfix order, on a 64-bit accumulator. A start op sets it, and pushes what it
+ * held, if that was anything. A step changes it. A step with two operands pops its left one, and
+ * has the accumulator for its right. Nothing may be left pushed at the end.
+ */
 enum tapline_opcode {
 	/*
 	 * Argument word @index as it was on entry: the calling convention's argument registers in
@@ -79,8 +84,7 @@ enum tapline_opcode {
 	TAPLINE_OP_CPU,
 	TAPLINE_OP_TIME, /* CLOCK_MONOTONIC in ns */
 
-	TAPLINE_OP_FIRST_STEP,
-	TAPLINE_OP_ADD = TAPLINE_OP_FIRST_STEP, /* add @operand */
+	TAPLINE_OP_ADD, /* add @operand */
 	/* Read @size (1, 2, 4 or 8) bytes at accumulator + @operand, and extend with zeros. */
 	TAPLINE_OP_LOAD, /* from kernel or user memory, as the address says */
 	TAPLINE_OP_LOAD_USER, /* from user memory only */
@@ -93,8 +97,35 @@ enum tapline_opcode {
 	 * length then bounds the string or bytes that the value reads.
 	 */
 	TAPLINE_OP_DYNAMIC,
-	TAPLINE_OP_COUNT
+
+	/* These wrap round. Dividing by 0, or shifting by 64 or more, makes the value unreadable. */
+	TAPLINE_OP_PLUS,
+	TAPLINE_OP_MINUS,
+	TAPLINE_OP_MULTIPLY,
+	TAPLINE_OP_DIVIDE,
+	TAPLINE_OP_SIGNED_DIVIDE,
+	TAPLINE_OP_REMAINDER,
+	TAPLINE_OP_SIGNED_REMAINDER,
+	TAPLINE_OP_SHIFT_LEFT,
+	TAPLINE_OP_SHIFT_RIGHT,
+	TAPLINE_OP_SIGNED_SHIFT_RIGHT,
+	TAPLINE_OP_AND,
+	TAPLINE_OP_OR,
+	TAPLINE_OP_XOR,
 };
+
+#define TAPLINE_OP_FIRST_STEP TAPLINE_OP_ADD
+#define TAPLINE_OP_COUNT (TAPLINE_OP_XOR + 1)
+
+/* For case labels. An op that is added past the end of its group is then missing from a switch. */
+#define TAPLINE_OPS_THAT_START TAPLINE_OP_ARG... TAPLINE_OP_TIME
+#define TAPLINE_OPS_WITH_ONE_OPERAND TAPLINE_OP_ADD... TAPLINE_OP_DYNAMIC
+#define TAPLINE_OPS_WITH_TWO_OPERANDS TAPLINE_OP_PLUS... TAPLINE_OP_XOR
+
+static inline int tapline_op_has_two_operands(unsigned int code)
+{
+	return code >= TAPLINE_OP_PLUS && code < TAPLINE_OP_COUNT;
+}
 
 struct tapline_op {
 	__u8 code;
@@ -118,8 +149,9 @@ enum tapline_value_kind {
 	TAPLINE_VALUE_SYMBOL,
 	/* Up to @length return addresses, innermost first. It has no ops. */
 	TAPLINE_VALUE_STACK,
-	TAPLINE_VALUE_KIND_COUNT
 };
+
+#define TAPLINE_VALUE_KIND_COUNT (TAPLINE_VALUE_STACK + 1)
 
 #define TAPLINE_VALUE_SIGNED 0x1 /* WORD */
 #define TAPLINE_VALUE_USER 0x2 /* STRING, BYTES, STRINGS: the text or bytes are in user memory */
@@ -146,8 +178,9 @@ enum tapline_test_kind {
 	/* A STRING or SYMBOL against the plan's string at offset @low. */
 	TAPLINE_TEST_TEXT,
 	TAPLINE_TEST_GLOB,
-	TAPLINE_TEST_KIND_COUNT
 };
+
+#define TAPLINE_TEST_KIND_COUNT (TAPLINE_TEST_GLOB + 1)
 
 #define TAPLINE_ACCEPT 0xffff
 #define TAPLINE_REJECT 0xfffe
@@ -221,6 +254,7 @@ struct tapline_record {
 
 #define TAPLINE_REF_CUT 0x1 /* there was more */
 #define TAPLINE_REF_FAULT 0x2 /* unreadable; the only mark on one element of STRINGS */
+#define TAPLINE_REF_PADDED 0x4 /* a whole char array: its text ends at the first NUL, if sooner */
 
 struct tapline_ref {
 	__u16 offset; /* from the start of the record; a multiple of 8 */
@@ -448,6 +482,8 @@ struct tapline_plan_status {
 	__u32 owner_kind;
 	__u32 owner_pid; /* in the caller's namespace */
 	__u32 site_plans; /* how many share its hook */
+	__u32 is_compiled; /* to machine code; if not, the general runner takes every hit */
+	__u32 reserved;
 	struct tapline_plan_counters counters;
 	char sink[16];
 	char owner_name[64];

@@ -14,6 +14,13 @@
 /* A callback of the wrong type traps on these kernels, and tracepoint callbacks are generic. */
 #define KERNEL_CHECKS_CALL_TYPES (IS_ENABLED(CONFIG_CFI) || IS_ENABLED(CONFIG_CFI_CLANG))
 
+/* The thread_struct comes last, and may be allocated shorter than it is declared. */
+#define TASK_READABLE_SIZE offsetof(struct task_struct, thread)
+
+#ifndef CONFIG_SMP
+#define per_cpu_offset(cpu) 0
+#endif
+
 /* Tracepoints have called probes preemptibly only since they gained this member. */
 #ifdef HAVE_TRACEPOINT_EXT
 #define PROBES_ARE_PREEMPTIBLE true

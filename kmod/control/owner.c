@@ -110,7 +110,11 @@ struct plan *plan_create(struct owner *owner, const struct plan_request *request
 	error = plan->sink->open(&plan->program, request->config);
 	if (error)
 		goto unprepare;
-	error = owner->is_timed ? timer_attach(&plan->program) : 0;
+	/* A sink with no write() has no hits. */
+	if (plan->sink->write)
+		error = program_compile(&plan->program, plan->sink->generate, !owner->is_timed);
+	if (!error && owner->is_timed)
+		error = timer_attach(&plan->program);
 
 	mutex_lock(&control_lock);
 	error = error ?: enlist(plan);

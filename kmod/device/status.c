@@ -18,6 +18,7 @@ static void describe(const struct plan *plan, struct tapline_plan_status *status
 		status->detour = exit_detour(plan);
 		status->site_plans = plan->program.site->plan_count;
 	}
+	status->is_compiled = !!plan->program.native;
 	plan_read_counters(plan, &status->counters);
 	strscpy(status->sink, plan->sink->name, sizeof(status->sink));
 	strscpy(status->owner_name, plan->owner->name, sizeof(status->owner_name));

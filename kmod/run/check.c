@@ -53,7 +53,7 @@ static bool op_is_valid(const struct tapline_plan *spec, const struct tapline_op
 {
 	if (op->reserved)
 		return false;
-	switch (op->code) {
+	switch ((enum tapline_opcode)op->code) {
 	case TAPLINE_OP_ARG:
 		return has_source(spec, CALL_SOURCES) && op->index < spec->arg_words &&
 		       (op->index || spec->source != TAPLINE_SOURCE_TRACEPOINT);
@@ -80,21 +80,36 @@ static bool op_is_valid(const struct tapline_plan *spec, const struct tapline_op
 		return op->size && op->index + op->size <= 64;
 	case TAPLINE_OP_DYNAMIC:
 		return op->index < 2;
-	default:
-		return op->code < TAPLINE_OP_COUNT;
+	case TAPLINE_OP_CONSTANT:
+	case TAPLINE_OP_CURRENT:
+	case TAPLINE_OP_COMM:
+	case TAPLINE_OP_PID:
+	case TAPLINE_OP_TID:
+	case TAPLINE_OP_CPU:
+	case TAPLINE_OP_TIME:
+	case TAPLINE_OP_ADD:
+	case TAPLINE_OP_THIS_CPU:
+	case TAPLINE_OPS_WITH_TWO_OPERANDS:
+		return true;
 	}
+	return false;
 }
 
 static bool ops_are_valid(const struct tapline_plan *spec, const struct tapline_value *value)
 {
 	const struct tapline_op *ops = tapline_plan_ops(spec);
+	int operands = 0;
 
 	if (!value->op_count || value->first_op + value->op_count > spec->op_count)
 		return false;
-	for (unsigned int i = 0; i < value->op_count; i++)
-		if ((ops[value->first_op + i].code >= TAPLINE_OP_FIRST_STEP) != (i > 0))
+	for (unsigned int i = 0; i < value->op_count; i++) {
+		unsigned int code = ops[value->first_op + i].code;
+
+		operands += (code < TAPLINE_OP_FIRST_STEP) - tapline_op_has_two_operands(code);
+		if (operands < 1 || operands > TAPLINE_MAX_OPERANDS)
 			return false;
-	return true;
+	}
+	return operands == 1;
 }
 
 static bool is_dynamic(const struct tapline_plan *spec, const struct tapline_value *value)
@@ -108,20 +123,22 @@ static bool value_is_valid(const struct tapline_plan *spec, const struct tapline
 {
 	if (value->flags & ~(TAPLINE_VALUE_SIGNED | TAPLINE_VALUE_USER))
 		return false;
-	if (value->kind == TAPLINE_VALUE_STACK)
-		return !value->op_count && value->length && value->length <= TAPLINE_MAX_FRAMES;
-	if (!ops_are_valid(spec, value))
+	if (value->kind != TAPLINE_VALUE_STACK && !ops_are_valid(spec, value))
 		return false;
-	switch (value->kind) {
+	switch ((enum tapline_value_kind)value->kind) {
 	case TAPLINE_VALUE_WORD:
 		return is_load_size(value->length);
+	case TAPLINE_VALUE_STRING:
+	case TAPLINE_VALUE_SYMBOL:
+		return true;
 	case TAPLINE_VALUE_BYTES:
 		return value->length || is_dynamic(spec, value);
 	case TAPLINE_VALUE_STRINGS:
 		return value->length && value->length <= TAPLINE_MAX_STRINGS;
-	default:
-		return value->kind < TAPLINE_VALUE_KIND_COUNT;
+	case TAPLINE_VALUE_STACK:
+		return !value->op_count && value->length && value->length <= TAPLINE_MAX_FRAMES;
 	}
+	return false;
 }
 
 static bool jump_is_valid(const struct tapline_plan *spec, unsigned int from, unsigned int to)
@@ -139,11 +156,10 @@ static bool test_is_valid(const struct tapline_plan *spec, unsigned int index)
 {
 	const struct tapline_test *test = &tapline_plan_tests(spec)[index];
 
-	if (test->kind >= TAPLINE_TEST_KIND_COUNT || test->negate > 1 || test->reserved ||
-	    !jump_is_valid(spec, index, test->on_true) ||
+	if (test->negate > 1 || test->reserved || !jump_is_valid(spec, index, test->on_true) ||
 	    !jump_is_valid(spec, index, test->on_false) || !value_is_valid(spec, &test->left))
 		return false;
-	switch (test->kind) {
+	switch ((enum tapline_test_kind)test->kind) {
 	case TAPLINE_TEST_RANGE:
 		return test->left.kind == TAPLINE_VALUE_WORD;
 	case TAPLINE_TEST_TEXT:
@@ -151,15 +167,19 @@ static bool test_is_valid(const struct tapline_plan *spec, unsigned int index)
 		return (test->left.kind == TAPLINE_VALUE_STRING ||
 			test->left.kind == TAPLINE_VALUE_SYMBOL) &&
 		       pattern_is_valid(spec, test->low);
-	default:
+	case TAPLINE_TEST_EQUAL:
+	case TAPLINE_TEST_BELOW:
+	case TAPLINE_TEST_LESS:
+	case TAPLINE_TEST_OVERLAP:
 		return test->left.kind == TAPLINE_VALUE_WORD &&
 		       test->right.kind == TAPLINE_VALUE_WORD && value_is_valid(spec, &test->right);
 	}
+	return false;
 }
 
 static size_t least_data_size(const struct tapline_value *field)
 {
-	switch (field->kind) {
+	switch ((enum tapline_value_kind)field->kind) {
 	case TAPLINE_VALUE_STRING:
 	case TAPLINE_VALUE_SYMBOL:
 		return sizeof(u64);
@@ -167,9 +187,11 @@ static size_t least_data_size(const struct tapline_value *field)
 		return round_up((size_t)field->length, sizeof(u64));
 	case TAPLINE_VALUE_STRINGS:
 		return field->length * (sizeof(struct tapline_ref) + sizeof(u64));
-	default:
-		return 0;
+	case TAPLINE_VALUE_WORD:
+	case TAPLINE_VALUE_STACK:
+		break;
 	}
+	return 0;
 }
 
 size_t plan_least_record_size(const struct tapline_plan *spec)

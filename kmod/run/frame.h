@@ -31,6 +31,12 @@ enum {
 	OP_FRAME_ADDRESS, /* the frame's address. Its first @index bytes can always be read. */
 };
 
+/* Of a lowered op. */
+static inline bool op_is_start(const struct tapline_op *op)
+{
+	return op->code < TAPLINE_OP_FIRST_STEP || op->code >= OP_FRAME;
+}
+
 /* What unwind() may write beyond the entries that it was asked for. */
 #define UNWIND_SPARE_ENTRIES 32
 

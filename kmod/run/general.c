@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Runs any plan: its tests, then its fields into a record for the sink. Context: see tap_handler. */
+/*
+ * The general runner. It interprets any program at any level: its tests, then its fields into a
+ * record for the sink, with a mark on each value that is cut or unreadable. Context: see tap_handler.
+ */
 #include "run/value.h"
 
 /* A record as it grows. plan_least_record_size() has set aside what is not spare. */
@@ -40,22 +43,27 @@ static enum outcome run_test(const struct hit *hit, const struct tapline_test *t
 
 	if (!value_evaluate(hit, &test->left, &left))
 		return OUTCOME_UNREADABLE;
-	if (test->kind == TAPLINE_TEST_RANGE)
+	switch ((enum tapline_test_kind)test->kind) {
+	case TAPLINE_TEST_RANGE:
 		return ((left.word - test->low) & test->mask) <= test->span;
-	if (test->kind == TAPLINE_TEST_TEXT || test->kind == TAPLINE_TEST_GLOB)
+	case TAPLINE_TEST_TEXT:
+	case TAPLINE_TEST_GLOB:
 		return test_text(hit, test, &left);
-	if (!value_evaluate(hit, &test->right, &right))
-		return OUTCOME_UNREADABLE;
-	switch (test->kind) {
 	case TAPLINE_TEST_EQUAL:
-		return left.word == right.word;
+		return value_evaluate(hit, &test->right, &right) ? left.word == right.word :
+								   OUTCOME_UNREADABLE;
 	case TAPLINE_TEST_BELOW:
-		return left.word < right.word;
+		return value_evaluate(hit, &test->right, &right) ? left.word < right.word :
+								   OUTCOME_UNREADABLE;
 	case TAPLINE_TEST_LESS:
-		return (s64)left.word < (s64)right.word;
-	default:
-		return (left.word & right.word) != 0;
+		return value_evaluate(hit, &test->right, &right) ?
+			       (s64)left.word < (s64)right.word :
+			       OUTCOME_UNREADABLE;
+	case TAPLINE_TEST_OVERLAP:
+		return value_evaluate(hit, &test->right, &right) ? !!(left.word & right.word) :
+								   OUTCOME_UNREADABLE;
 	}
+	return OUTCOME_UNREADABLE;
 }
 
 static noinline bool filter_accepts(const struct hit *hit)
@@ -154,26 +162,30 @@ static bool add_field(const struct hit *hit, struct draft *draft, const struct t
 	struct tapline_ref *ref = (struct tapline_ref *)word;
 	struct operand operand;
 
-	if (unlikely(field->kind == TAPLINE_VALUE_STACK)) {
-		add_stack(hit, draft, field, ref);
-		return !(ref->flags & TAPLINE_REF_FAULT);
-	}
-	if (unlikely(!value_evaluate(hit, field, &operand))) {
+	if (field->kind != TAPLINE_VALUE_STACK && unlikely(!value_evaluate(hit, field, &operand))) {
 		*word = 0;
 		if (field->kind != TAPLINE_VALUE_WORD)
 			ref->flags = TAPLINE_REF_FAULT;
 		return false;
 	}
-	if (field->kind == TAPLINE_VALUE_WORD) {
+	switch ((enum tapline_value_kind)field->kind) {
+	case TAPLINE_VALUE_WORD:
 		*word = value_narrow(field, operand.word);
 		return true;
-	}
-	if (field->kind == TAPLINE_VALUE_BYTES)
-		add_bytes(draft, field, &operand, ref);
-	else if (field->kind == TAPLINE_VALUE_STRINGS)
-		add_strings(hit, draft, field, operand.word, ref);
-	else
+	case TAPLINE_VALUE_STRING:
+	case TAPLINE_VALUE_SYMBOL:
 		add_text(draft, field, &operand, ref);
+		break;
+	case TAPLINE_VALUE_BYTES:
+		add_bytes(draft, field, &operand, ref);
+		break;
+	case TAPLINE_VALUE_STRINGS:
+		add_strings(hit, draft, field, operand.word, ref);
+		break;
+	case TAPLINE_VALUE_STACK:
+		add_stack(hit, draft, field, ref);
+		break;
+	}
 	return !(ref->flags & TAPLINE_REF_FAULT);
 }
 

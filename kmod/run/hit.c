@@ -9,14 +9,15 @@ int hit_init(void)
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
-		char *scratch = kzalloc_node((size_t)TAPLINE_LEVELS * HIT_SCRATCH_SIZE, GFP_KERNEL,
-					     cpu_to_node(cpu));
+		struct workspace *workspace = kzalloc_node(sizeof(*workspace), GFP_KERNEL,
+							   cpu_to_node(cpu));
 
-		if (!scratch) {
+		if (!workspace) {
 			hit_exit();
 			return -ENOMEM;
 		}
-		per_cpu(hit_state, cpu).scratch = scratch;
+		workspace->per_cpu_offset = per_cpu_offset(cpu);
+		per_cpu(hit_state, cpu).workspace = workspace;
 	}
 	return 0;
 }
@@ -26,7 +27,7 @@ void hit_exit(void)
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
-		kfree(per_cpu(hit_state, cpu).scratch);
-		per_cpu(hit_state, cpu).scratch = NULL;
+		kfree(per_cpu(hit_state, cpu).workspace);
+		per_cpu(hit_state, cpu).workspace = NULL;
 	}
 }

@@ -5,8 +5,8 @@
 
 #include "run/scope.h"
 
-/* A record, and room past it for a symbol name or a stack trace that is yet to be trimmed. */
-#define HIT_SCRATCH_SIZE (TAPLINE_RECORD_MAX + 2048)
+/* A record, and room past it for text or a stack trace that turns out not to fit. */
+#define HIT_SCRATCH_SIZE (TAPLINE_RECORD_MAX + TAPLINE_MAX_STRING + 1)
 
 struct hit {
 	const struct program *program;
@@ -15,32 +15,49 @@ struct hit {
 	unsigned int level; /* no other hit on this CPU has it, so it can index per-CPU memory */
 };
 
+/* A CPU's memory for hits. All that comes before the scratch memory is the quick path's. */
+struct workspace {
+	struct hit hit; /* at level 0 */
+	const struct task_struct *task;
+	unsigned long per_cpu_offset;
+	u32 record_size;
+	bool has_failed; /* some value could not be read */
+	/* The row of statistics that it may be changing with no atomic operation. */
+	u64 *row;
+	u64 scratch[TAPLINE_LEVELS][HIT_SCRATCH_SIZE / sizeof(u64)];
+};
+
 struct hit_state {
 	unsigned int depth;
 	/* The context of the hit at each level if it may make calls, else 0. */
 	unsigned int context[TAPLINE_LEVELS];
-	char *scratch;
+	struct workspace *workspace;
 };
 
 DECLARE_PER_CPU(struct hit_state, hit_state);
 
 /*
- * Takes level 0 for a handler that calls nothing, if it is free. An interrupt between the test and
- * the store does no harm: its hits are over by the time that this one goes on.
+ * Takes level 0, once the depth was seen to be 0. An interrupt in between does no harm: its hits
+ * are over by the time that this one goes on.
  */
-static __always_inline bool hit_enter_outermost(void)
+static __always_inline void hit_take_outermost(void)
 {
-	if (unlikely(raw_cpu_read(hit_state.depth)))
-		return false;
 	raw_cpu_write(hit_state.depth, 1);
 	barrier();
-	return true;
+}
+
+/* For a hit that has not been through hit_allow_calls(). */
+static __always_inline void hit_leave_without_calls(void)
+{
+	barrier();
+	raw_cpu_write(hit_state.depth, 0);
 }
 
 static __always_inline void hit_leave_outermost(void)
 {
 	barrier();
-	raw_cpu_write(hit_state.depth, 0);
+	raw_cpu_write(hit_state.context[0], 0);
+	hit_leave_without_calls();
 }
 
 /*
@@ -52,17 +69,11 @@ static __always_inline unsigned int hit_context(void)
 	return irq_count() | (raw_irqs_disabled() ? 2 : 1);
 }
 
-/* These bracket a call that a hit makes after hit_enter_outermost(). */
-static __always_inline void hit_begin_call(void)
+/* After hit_take_outermost(), and before any call of the kernel's, which may be traced. */
+static __always_inline void hit_allow_calls(void)
 {
 	raw_cpu_write(hit_state.context[0], hit_context());
 	barrier();
-}
-
-static __always_inline void hit_end_call(void)
-{
-	barrier();
-	raw_cpu_write(hit_state.context[0], 0);
 }
 
 /*
@@ -102,7 +113,7 @@ static __always_inline void hit_leave(unsigned int level)
 
 static __always_inline void *hit_scratch(const struct hit *hit)
 {
-	return raw_cpu_read(hit_state.scratch) + hit->level * HIT_SCRATCH_SIZE;
+	return raw_cpu_read(hit_state.workspace)->scratch[hit->level];
 }
 
 int hit_init(void);

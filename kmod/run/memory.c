@@ -5,65 +5,70 @@
 #define FIRST_TEXT_READ 32
 #define LATER_TEXT_READ 256
 
-#define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
+static bool read_plain(char *to, u64 from, size_t size)
+{
+	size_t at = 0;
+
+	for (; at + sizeof(u64) <= size; at += sizeof(u64)) {
+		u64 word = MEMORY_LOAD(u64, from + at, fault);
+
+		__builtin_memcpy(to + at, &word, sizeof(word));
+	}
+	for (; at < size; at++)
+		to[at] = MEMORY_LOAD(char, from + at, fault);
+	return true;
+fault:
+	return false;
+}
+
+static __always_inline bool read_anywhere(void *to, u64 from, size_t size, bool user)
+{
+	/* A kernel thread runs on the page tables of whichever process came before it. */
+	if (arch_is_user_address(from))
+		return from >= PAGE_SIZE && current->mm &&
+		       !copy_from_user_nofault(to, (const void __user *)from, size);
+	if (user)
+		return false;
+	if (arch_is_plain_kernel_address(from) && arch_is_plain_kernel_address(from + size))
+		return read_plain(to, from, size);
+	return !copy_from_kernel_nofault(to, (const void *)from, size);
+}
 
 bool memory_read(void *to, u64 from, size_t size, bool user)
 {
-	if (!arch_is_user_address(from))
-		return !user && !copy_from_kernel_nofault(to, (const void *)from, size);
-	/* A kernel thread runs on the page tables of whichever process came before it. */
-	return from >= PAGE_SIZE && current->mm &&
-	       !copy_from_user_nofault(to, (const void __user *)from, size);
+	return read_anywhere(to, from, size, user);
 }
 
-static __always_inline size_t to_page_end(u64 address)
+/* There must be one. */
+static __always_inline size_t find_nul(const char *text, size_t at)
 {
-	return PAGE_SIZE - (address & (PAGE_SIZE - 1));
+	for (;; at += sizeof(u64)) {
+		u64 word;
+
+		__builtin_memcpy(&word, text + at, sizeof(word));
+		if (nuls_in(word))
+			return at + (size_t)__builtin_ctzll(nuls_in(word)) / 8;
+	}
 }
 
-/* Goes on from @length bytes that are no NUL. */
-static noinline long read_text_in_pieces(char *text, u64 address, size_t length, size_t most,
-					 bool user)
+long memory_read_text(char *text, u64 address, size_t most, bool user)
 {
-	size_t step = FIRST_TEXT_READ;
+	long whole = memory_read_text_by_words((u64 *)text, address, most,
+					       user || arch_is_user_address(address));
+	size_t length = 0, step = FIRST_TEXT_READ;
 
+	if (whole != MEMORY_NOT_BY_WORDS)
+		return whole;
 	while (length < most) {
 		size_t end = length + min3(step, most - length, to_page_end(address + length));
 
-		if (!memory_read(text + length, address + length, end - length, user))
+		if (!read_anywhere(text + length, address + length, end - length, user))
 			return -1;
 		text[end] = '\0';
-		while (text[length])
-			length++;
+		length = find_nul(text, length);
 		if (length < end)
 			break;
 		step = LATER_TEXT_READ;
 	}
 	return length;
-}
-
-long memory_read_text(char *text, u64 address, size_t most, bool user)
-{
-	size_t whole_words = min(most, to_page_end(address)) / sizeof(u64) * sizeof(u64);
-	size_t length;
-
-	if (user || !arch_is_plain_kernel_address(address))
-		return read_text_in_pieces(text, address, 0, most, user);
-	pagefault_disable();
-	for (length = 0; length < whole_words; length += sizeof(u64)) {
-		u64 word = MEMORY_LOAD(u64, address + length, fault);
-		/* The lowest bit that this sets is in the first NUL. */
-		u64 nuls = (word - EACH_BYTE(1)) & ~word & EACH_BYTE(0x80);
-
-		__builtin_memcpy(text + length, &word, sizeof(word));
-		if (nuls) {
-			pagefault_enable();
-			return length + __builtin_ctzll(nuls) / 8;
-		}
-	}
-	pagefault_enable();
-	return read_text_in_pieces(text, address, length, most, user);
-fault:
-	pagefault_enable();
-	return -1;
 }

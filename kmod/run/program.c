@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "run/check.h"
+#include "run/native.h"
 #include "run/scope.h"
 
 int program_init(struct program *program, const struct tapline_plan *spec)
@@ -32,6 +33,8 @@ int program_init(struct program *program, const struct tapline_plan *spec)
 
 void program_free(struct program *program)
 {
+	if (program->native)
+		native_put(program->native);
 	kvfree(program->ops);
 	kvfree(program->addresses);
 	free_percpu(program->counters);

@@ -5,37 +5,6 @@ static_assert(HIT_SCRATCH_SIZE - TAPLINE_RECORD_MAX >= KSYM_SYMBOL_LEN);
 static_assert(HIT_SCRATCH_SIZE - TAPLINE_RECORD_MAX >=
 	      (TAPLINE_MAX_FRAMES + UNWIND_SPARE_ENTRIES) * sizeof(unsigned long));
 
-static __always_inline bool start_value(const struct hit *hit, const struct tapline_op *op,
-					u64 *word)
-{
-	if (likely(op_is_simple(op->code))) {
-		*word = simple_value(hit->program, op->code, op->index, hit->frame);
-		return true;
-	}
-	switch (op->code) {
-	case OP_FRAME_ADDRESS:
-		*word = (unsigned long)hit->frame;
-		return true;
-	case TAPLINE_OP_CONSTANT:
-		*word = op->operand;
-		return true;
-	case TAPLINE_OP_PLACE:
-		*word = hit->program->addresses[op->index];
-		return true;
-	case TAPLINE_OP_DATA:
-		*word = (unsigned long)program_string(hit->program, op->operand);
-		return true;
-	case TAPLINE_OP_COMM:
-		*word = (unsigned long)current->comm;
-		return true;
-	case TAPLINE_OP_TIME:
-		*word = ktime_get_mono_fast_ns();
-		return true;
-	default:
-		return hit->program->frame_ops->fetch(hit, op, word);
-	}
-}
-
 /* The low half of the word is an offset, from the record or from the word's own end. */
 static bool follow_dynamic(const struct tapline_op *op, struct operand *operand)
 {
@@ -49,42 +18,158 @@ static bool follow_dynamic(const struct tapline_op *op, struct operand *operand)
 	return true;
 }
 
-static __always_inline bool take_step(const struct tapline_op *op, struct operand *operand)
+/* Dividing the least number by -1 would trap. */
+static s64 divide_signed(s64 left, s64 right)
+{
+	return right == -1 ? (s64) - (u64)left : left / right;
+}
+
+bool value_combine(enum tapline_opcode code, u64 *left, u64 right)
+{
+	switch (code) {
+	case TAPLINE_OP_PLUS:
+		*left += right;
+		return true;
+	case TAPLINE_OP_MINUS:
+		*left -= right;
+		return true;
+	case TAPLINE_OP_MULTIPLY:
+		*left *= right;
+		return true;
+	case TAPLINE_OP_DIVIDE:
+		*left /= right ?: 1;
+		return right;
+	case TAPLINE_OP_SIGNED_DIVIDE:
+		*left = divide_signed(*left, right ?: 1);
+		return right;
+	case TAPLINE_OP_REMAINDER:
+		*left %= right ?: 1;
+		return right;
+	case TAPLINE_OP_SIGNED_REMAINDER:
+		*left -= right * divide_signed(*left, right ?: 1);
+		return right;
+	case TAPLINE_OP_SHIFT_LEFT:
+		*left <<= right % 64;
+		return right < 64;
+	case TAPLINE_OP_SHIFT_RIGHT:
+		*left >>= right % 64;
+		return right < 64;
+	case TAPLINE_OP_SIGNED_SHIFT_RIGHT:
+		*left = (s64)*left >> right % 64;
+		return right < 64;
+	case TAPLINE_OP_AND:
+		*left &= right;
+		return true;
+	case TAPLINE_OP_OR:
+		*left |= right;
+		return true;
+	case TAPLINE_OP_XOR:
+		*left ^= right;
+		return true;
+	case TAPLINE_OPS_THAT_START:
+	case TAPLINE_OPS_WITH_ONE_OPERAND:
+		break;
+	}
+	return false;
+}
+
+static __always_inline bool give(u64 *word, u64 value)
+{
+	*word = value;
+	return true;
+}
+
+static __always_inline bool start_value(const struct hit *hit, const struct tapline_op *op,
+					u64 *word)
+{
+	const struct program *program = hit->program;
+
+	if (likely(op->code == OP_FRAME))
+		return give(word, hit->frame[op->index]);
+	if (op->code == OP_FRAME_ADDRESS)
+		return give(word, (unsigned long)hit->frame);
+	switch ((enum tapline_opcode)op->code) {
+	case TAPLINE_OP_ARG:
+	case TAPLINE_OP_RETVAL:
+	case TAPLINE_OP_REGISTER:
+	case TAPLINE_OP_STACK:
+	case TAPLINE_OP_CALLER:
+	case TAPLINE_OP_DURATION:
+	case TAPLINE_OP_EVENT:
+		return program->frame_ops->fetch(hit, op, word);
+	case TAPLINE_OP_CONSTANT:
+		return give(word, op->operand);
+	case TAPLINE_OP_PLACE:
+		return give(word, program->addresses[op->index]);
+	case TAPLINE_OP_DATA:
+		return give(word, (unsigned long)program_string(program, op->operand));
+	case TAPLINE_OP_CURRENT:
+		return give(word, (unsigned long)current);
+	case TAPLINE_OP_COMM:
+		return give(word, (unsigned long)current->comm);
+	case TAPLINE_OP_PID:
+		return give(word, scope_pid(program->scope));
+	case TAPLINE_OP_TID:
+		return give(word, scope_tid(program->scope));
+	case TAPLINE_OP_CPU:
+		return give(word, raw_smp_processor_id());
+	case TAPLINE_OP_TIME:
+		return give(word, ktime_get_mono_fast_ns());
+	case TAPLINE_OPS_WITH_ONE_OPERAND:
+	case TAPLINE_OPS_WITH_TWO_OPERANDS:
+		break;
+	}
+	return false;
+}
+
+/* *@pushed is just past the operands that are waiting. */
+static __always_inline bool take_step(const struct tapline_op *op, struct operand *operand,
+				      u64 **pushed)
 {
 	u64 word = operand->word;
 
-	if (likely(op->code == TAPLINE_OP_LOAD || op->code == TAPLINE_OP_LOAD_USER))
+	switch ((enum tapline_opcode)op->code) {
+	case TAPLINE_OP_ADD:
+		return give(&operand->word, word + op->operand);
+	case TAPLINE_OP_LOAD:
+	case TAPLINE_OP_LOAD_USER:
 		return memory_read_word(&operand->word, word + op->operand, op->size,
 					op->code == TAPLINE_OP_LOAD_USER);
-	switch (op->code) {
-	case TAPLINE_OP_ADD:
-		operand->word = word + op->operand;
-		return true;
 	case TAPLINE_OP_BITS:
-		operand->word = word << (64 - op->index - op->size) >> (64 - op->size);
-		return true;
+		return give(&operand->word, word << (64 - op->index - op->size) >> (64 - op->size));
 	case TAPLINE_OP_SIGNED_BITS:
-		operand->word = (s64)(word << (64 - op->index - op->size)) >> (64 - op->size);
-		return true;
+		return give(&operand->word,
+			    (s64)(word << (64 - op->index - op->size)) >> (64 - op->size));
 	case TAPLINE_OP_THIS_CPU:
-		operand->word = (unsigned long)raw_cpu_ptr((char __percpu __force *)word);
-		return true;
-	default:
+		return give(&operand->word,
+			    word + raw_cpu_read(hit_state.workspace)->per_cpu_offset);
+	case TAPLINE_OP_DYNAMIC:
 		return follow_dynamic(op, operand);
+	case TAPLINE_OPS_WITH_TWO_OPERANDS:
+		*operand = (struct operand){ *--*pushed, -1 };
+		return value_combine(op->code, &operand->word, word);
+	case TAPLINE_OPS_THAT_START:
+		break;
 	}
+	return false;
 }
 
 bool value_run_ops(const struct hit *hit, const struct tapline_value *value, struct operand *result)
 {
 	const struct tapline_op *op = &hit->program->ops[value->first_op];
 	const struct tapline_op *end = op + value->op_count;
+	u64 operands[TAPLINE_MAX_OPERANDS], *pushed = operands;
 
-	result->length = -1;
-	if (!start_value(hit, op, &result->word))
-		return false;
-	while (++op < end)
-		if (!take_step(op, result))
+	for (result->word = 0; op < end; op++) {
+		if (op_is_start(op)) {
+			*pushed++ = result->word;
+			result->length = -1;
+			if (!start_value(hit, op, &result->word))
+				return false;
+		} else if (!take_step(op, result, &pushed)) {
 			return false;
+		}
+	}
 	return true;
 }
 
@@ -93,7 +178,6 @@ void value_read_text(const struct tapline_value *value, const struct operand *op
 {
 	size_t longest = min_t(size_t, room - 1, TAPLINE_MAX_STRING);
 	size_t most = longest + 1;
-	u64 *last_word;
 	long length;
 
 	if (operand->length >= 0)
@@ -115,8 +199,7 @@ void value_read_text(const struct tapline_value *value, const struct operand *op
 		ref->flags = TAPLINE_REF_CUT;
 	}
 	ref->size = length;
-	last_word = (u64 *)text + length / sizeof(u64);
-	*last_word &= (1ULL << 8 * (length % sizeof(u64))) - 1;
+	memory_pad((u64 *)text, length);
 }
 
 void value_read_stack(const struct hit *hit, unsigned long *entries, unsigned int most,

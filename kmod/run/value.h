@@ -1,31 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reading values. Context: any, with preemption off; all but simple_value() inside hit_enter(). */
+/* Reading values. Context: any, inside hit_enter(). */
 #ifndef TAPLINE_RUN_VALUE_H
 #define TAPLINE_RUN_VALUE_H
 
 #include "run/hit.h"
 #include "run/memory.h"
-
-/* Whether a lowered start op needs no call and cannot fail. */
-static inline bool op_is_simple(unsigned int code)
-{
-	return code == OP_FRAME || code == TAPLINE_OP_PID || code == TAPLINE_OP_TID ||
-	       code == TAPLINE_OP_CPU || code == TAPLINE_OP_CURRENT;
-}
-
-static __always_inline u64 simple_value(const struct program *program, unsigned int code,
-					unsigned int index, const u64 *frame)
-{
-	if (likely(code == OP_FRAME))
-		return frame[index];
-	if (code == TAPLINE_OP_PID)
-		return scope_pid(program->scope);
-	if (code == TAPLINE_OP_TID)
-		return scope_tid(program->scope);
-	if (code == TAPLINE_OP_CPU)
-		return raw_smp_processor_id();
-	return (unsigned long)current;
-}
 
 /* A TAPLINE_VALUE_WORD, without the garbage above it. */
 static __always_inline u64 value_narrow(const struct tapline_value *value, u64 word)
@@ -41,6 +20,9 @@ struct operand {
 	u64 word;
 	int length; /* from TAPLINE_OP_DYNAMIC; else -1 */
 };
+
+/* Does a step with two operands. False if it has no result. */
+bool value_combine(enum tapline_opcode code, u64 *left, u64 right);
 
 bool value_run_ops(const struct hit *hit, const struct tapline_value *value,
 		   struct operand *result);

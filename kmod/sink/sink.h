@@ -3,9 +3,7 @@
 #ifndef TAPLINE_SINK_SINK_H
 #define TAPLINE_SINK_SINK_H
 
-#include "run/program.h"
-
-struct generator;
+#include "run/generate.h"
 
 struct sink {
 	const char *name;
@@ -14,11 +12,8 @@ struct sink {
 	/* Optional. No hit is running any more. */
 	void (*close)(struct program *program);
 	record_writer *write;
-	/*
-	 * Optional. Generates code that does the work of write() for an accepted hit, or returns
-	 * false, having generated nothing. The quick path otherwise makes a record for write().
-	 */
-	bool (*generate)(struct generator *generator);
+	/* Optional. Without it, the quick path makes a record for write(). */
+	sink_generator *generate;
 };
 
 /* The config of each is the struct rings. A trigger records its hit, then asks for a hold. */

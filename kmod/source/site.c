@@ -61,6 +61,16 @@ static void fire_each_plan(const struct tap *tap, const u64 *frame, unsigned lon
 		program->tap.fire(&program->tap, frame, caller);
 }
 
+static void pass_registers_to_each_plan(const struct tap *tap, u64 word1, u64 word2, u64 word3,
+					u64 word4)
+{
+	const struct site *site = container_of(tap, struct site, fan_out);
+	const struct program *program;
+
+	list_for_each_entry_lockless(program, &site->plans, site_node)
+		program->tap.fire_registers(&program->tap, word1, word2, word3, word4);
+}
+
 /* Whichever of the two a hit finds, a plan that stays gets it exactly once. */
 static void choose_tap(struct site *site)
 {
@@ -105,7 +115,7 @@ static struct site *create_site(const struct site_key *key, const struct plan *f
 	if (!site)
 		return ERR_PTR(-ENOMEM);
 	site->key = *key;
-	site->fan_out.fire = fire_each_plan;
+	site->fan_out = (struct tap){ fire_each_plan, pass_registers_to_each_plan };
 	INIT_LIST_HEAD(&site->plans);
 	choose_tap(site);
 	error = hook_site(site, first);

@@ -9,9 +9,6 @@
 /* Word 0 of a call is our own pointer, so in the frame it says where the stack arguments are. */
 #define FRAME_STACK_ARGS 0
 
-/* Most tracepoints have no more words than this, and their callback saves no more. */
-#define FEW_WORDS 4
-
 /* More than there are frames between a tracepoint and stack_save(). */
 #define CALLER_SEARCH_DEPTH 16
 
@@ -39,14 +36,18 @@ static __always_inline void fire(const struct site *site, const u64 *frame, unsi
 		preempt_enable_notrace();
 }
 
-static void hit_with_few_words(void *site, u64 word1, u64 word2, u64 word3)
+/* Context: any. */
+static void hit_in_registers(void *data, u64 word1, u64 word2, u64 word3, u64 word4)
 {
-	u64 frame[FEW_WORDS];
+	const struct site *site = data;
+	const struct tap *tap;
 
-	frame[1] = word1;
-	frame[2] = word2;
-	frame[3] = word3;
-	fire(site, frame, _RET_IP_);
+	if (PROBES_ARE_PREEMPTIBLE)
+		preempt_disable_notrace();
+	tap = rcu_dereference_raw(site->tap);
+	tap->fire_registers(tap, word1, word2, word3, word4);
+	if (PROBES_ARE_PREEMPTIBLE)
+		preempt_enable_notrace();
 }
 
 /* The canonical frame address is the caller's stack pointer, where its stack arguments start. */
@@ -220,22 +221,14 @@ int tracepoint_locate(const struct plan *plan, struct module *module, struct sit
 	return key->address ? 0 : -ENOENT;
 }
 
-static bool needs_all_words(const struct plan *plan)
-{
-	for (unsigned int i = 0; i < plan->spec->op_count; i++)
-		if (plan->program.ops[i].code == TAPLINE_OP_STACK)
-			return true;
-	return plan->spec->arg_words > FEW_WORDS;
-}
-
 /* The variant is the callback. */
 static int locate_with_callback(const struct plan *plan, struct module *module,
 				struct site_key *key)
 {
 	if (KERNEL_CHECKS_CALL_TYPES)
 		return -EOPNOTSUPP;
-	key->variant = needs_all_words(plan) ? (unsigned long)hit_with_all_words :
-					       (unsigned long)hit_with_few_words;
+	key->variant = plan->program.tap.fire ? (unsigned long)hit_with_all_words :
+						(unsigned long)hit_in_registers;
 	for (unsigned int i = 0; i < plan->program.field_count; i++)
 		if (plan->program.fields[i].kind == TAPLINE_VALUE_STACK)
 			key->variant = (unsigned long)hit_with_record;
@@ -277,6 +270,7 @@ const struct source tracepoint_source = {
 		.unwind = tracepoint_unwind,
 		.locate = tracepoint_locate_hit,
 		.sample_registers = tracepoint_sample_registers,
+		.has_register_words = true,
 	},
 	.site_size = sizeof(struct tracepoint_site),
 	.hooks_by_name = true,

@@ -85,11 +85,13 @@ static inline struct tapline_ref ref_at(const void *address)
 
 static inline struct blob record_follow(const struct tapline_record *record, struct tapline_ref ref)
 {
+	const char *bytes = (const char *)record + (ref.size ? ref.offset : 0);
+
 	if (ref.flags & TAPLINE_REF_FAULT)
 		return (struct blob){ .fault = true };
 	return (struct blob){
-		.bytes = (const char *)record + (ref.size ? ref.offset : 0),
-		.size = ref.size,
+		.bytes = bytes,
+		.size = ref.flags & TAPLINE_REF_PADDED ? strnlen(bytes, ref.size) : ref.size,
 		.cut = ref.flags & TAPLINE_REF_CUT,
 	};
 }

@@ -164,6 +164,19 @@ static void print_op(const struct tapline_op *op, FILE *stream)
 		[TAPLINE_OP_SIGNED_BITS] = { "signed_bits", SIZE | INDEX },
 		[TAPLINE_OP_THIS_CPU] = { "this_cpu", 0 },
 		[TAPLINE_OP_DYNAMIC] = { "dynamic", INDEX | OFFSET },
+		[TAPLINE_OP_PLUS] = { "plus", 0 },
+		[TAPLINE_OP_MINUS] = { "minus", 0 },
+		[TAPLINE_OP_MULTIPLY] = { "multiply", 0 },
+		[TAPLINE_OP_DIVIDE] = { "divide", 0 },
+		[TAPLINE_OP_SIGNED_DIVIDE] = { "signed_divide", 0 },
+		[TAPLINE_OP_REMAINDER] = { "remainder", 0 },
+		[TAPLINE_OP_SIGNED_REMAINDER] = { "signed_remainder", 0 },
+		[TAPLINE_OP_SHIFT_LEFT] = { "shift_left", 0 },
+		[TAPLINE_OP_SHIFT_RIGHT] = { "shift_right", 0 },
+		[TAPLINE_OP_SIGNED_SHIFT_RIGHT] = { "signed_shift_right", 0 },
+		[TAPLINE_OP_AND] = { "and", 0 },
+		[TAPLINE_OP_OR] = { "or", 0 },
+		[TAPLINE_OP_XOR] = { "xor", 0 },
 	};
 	int parts = forms[op->code].parts;
 

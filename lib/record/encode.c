@@ -105,7 +105,7 @@ bool record_needs_marks(const struct tapline_probe *probe, const struct tapline_
 	for (size_t i = 0; i < probe->field_count; i++) {
 		const struct field *field = &probe->fields[i];
 
-		if (field_is_ref(field) && ref_at(&record->field[i]).flags)
+		if (field_is_ref(field) && ref_at(&record->field[i]).flags & ~TAPLINE_REF_PADDED)
 			return true;
 		if (field_is_string_array(field) && strings_need_marks(record_blob(record, i)))
 			return true;

@@ -42,7 +42,7 @@ int packet_set_end(struct packet_cursor *cursor, uint32_t end)
 
 static bool ref_is_sound(struct tapline_ref ref, struct extent data)
 {
-	if (ref.flags & ~(TAPLINE_REF_CUT | TAPLINE_REF_FAULT))
+	if (ref.flags & ~(TAPLINE_REF_CUT | TAPLINE_REF_FAULT | TAPLINE_REF_PADDED))
 		return false;
 	if (ref.flags & TAPLINE_REF_FAULT || !ref.size)
 		return true;

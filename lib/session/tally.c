@@ -197,6 +197,8 @@ uint64_t tapline_tally_number(const struct tapline_tally *tally, size_t index,
 		return status->owner_pid;
 	case TAPLINE_TALLY_SITE_PROBES:
 		return status->site_plans;
+	case TAPLINE_TALLY_COMPILED:
+		return status->is_compiled;
 	}
 	return 0;
 }

@@ -27,9 +27,9 @@ struct tapline_probes *fuzz_compile(const char *line);
 /* Output must hold nothing that a terminal acts on. */
 void assert_inert(const char *text, size_t size);
 
-/* ---- machine.c: the module's checker, runner and ring writer ---- */
+/* ---- machine.c: the module's checker, runners and ring writer ---- */
 
-/* False if the checker refuses it. Otherwise fires it several times, and hands over each record. */
+/* False if the checker refuses it. Otherwise compares the runners on it, and hands over each record. */
 bool machine_run(const struct tapline_plan *spec, size_t size, input_fn *take, void *context);
 
 /* A ring for machine_write(), in the caller's memory. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module's checker and runner. An input is a plan, as the ioctl takes it. */
+/* The module's checker and its two runners. An input is a plan, as the ioctl takes it. */
 #include "fuzz.h"
 #include "session/packet.h"
 #include "util/cleanup.h"

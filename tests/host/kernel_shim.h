@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What kmod/env.h takes from the kernel, so that a test can #include kmod/run/ and the sinks.
+ * What kmod/env.h takes from the kernel, so that the runners and the sinks build for tests.
  * There is one CPU's worth of per-CPU data, and the test sets the scene through "shim".
  */
 #ifndef TAPLINE_KERNEL_SHIM_H
@@ -9,9 +9,11 @@
 #include <assert.h>
 #include <errno.h>
 #include <fnmatch.h>
+#include <linux/bpf.h>
 #include <linux/types.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +24,8 @@ typedef __u8 u8;
 typedef __u16 u16;
 typedef __u32 u32;
 typedef __u64 u64;
+typedef __s16 s16;
+typedef __s32 s32;
 typedef __s64 s64;
 
 #define __percpu
@@ -38,9 +42,13 @@ typedef __s64 s64;
 #define PAGE_SIZE 4096UL
 #define KSYM_SYMBOL_LEN 700
 #define min(a, b) ((a) < (b) ? (a) : (b))
+#define max(a, b) ((a) > (b) ? (a) : (b))
 #define min3(a, b, c) min(min(a, b), c)
 #define min_t(type, a, b) min((type)(a), (type)(b))
 #define round_up(value, step) (((value) + (step)-1) / (step) * (step))
+#define roundup_pow_of_two(value) ((value) > 1 ? 2UL << (63 - __builtin_clzl((value)-1)) : 1)
+#define sizeof_field(type, member) sizeof(((type *)0)->member)
+#define OPTIMIZER_HIDE_VAR(variable) __asm__("" : "+r"(variable))
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 #define barrier() __asm__ volatile("" ::: "memory")
@@ -52,7 +60,7 @@ typedef __s64 s64;
 #define smp_store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
 
 #define GFP_KERNEL 0
-#define kvcalloc(count, size, flags) calloc((count) ?: 1, size)
+#define kvcalloc(count, size, flags) calloc(count, size)
 #define kzalloc_node(size, flags, node) calloc(1, size)
 #define kvfree free
 #define kfree free
@@ -63,6 +71,7 @@ typedef __s64 s64;
 #define free_percpu free
 #define per_cpu_ptr(pointer, cpu) (pointer)
 #define raw_cpu_inc(variable) ((variable)++)
+#define per_cpu_offset(cpu) 0
 #define per_cpu(variable, cpu) (variable)
 #define raw_cpu_ptr(pointer) (pointer)
 #define raw_cpu_read(variable) (variable)
@@ -112,20 +121,20 @@ struct task_struct {
 	struct signal_struct *signal;
 };
 
-static struct signal_struct shim_process;
-
-static struct {
+struct shim {
 	struct task_struct task;
 	unsigned int cpu;
 	unsigned int irq_count;
 	bool irqs_disabled;
 	u64 now;
 	unsigned int stack_depth;
-	void (*interrupt)(void); /* called before each local atomic operation */
-} shim __attribute__((unused)) = {
-	.task = { .pid = 101, .tgid = 100, .comm = "shim", .mm = &shim, .signal = &shim_process },
-	.stack_depth = 10,
+	/* Optional. Called before each local atomic operation, and each eBPF instruction. */
+	void (*interrupt)(void);
+	/* Optional. Stands in for this process's memory; its upper half is then the kernel's. */
+	bool (*read)(void *to, u64 address, size_t size);
 };
+
+extern struct shim shim;
 
 #define current (&shim.task)
 #define raw_smp_processor_id() (shim.cpu)
@@ -133,8 +142,6 @@ static struct {
 #define in_task() (!shim.irq_count)
 #define raw_irqs_disabled() (shim.irqs_disabled)
 #define ktime_get_mono_fast_ns() (shim.now)
-#define arch_counter() (shim.now)
-#define arch_counter_ordered() arch_counter()
 #define arch_scale(value, factor) ((u64)((unsigned __int128)(u64)(value) * (factor) >> 32))
 #define test_bit(bit, map) ((map)[(bit) / 64] >> (bit) % 64 & 1)
 #define cpumask_test_cpu(cpu, mask) test_bit(cpu, (mask)->bits)
@@ -149,39 +156,49 @@ typedef u64 local64_t;
 #define cmpxchg_acquire(word, old, new) __sync_val_compare_and_swap(word, old, new)
 #define cmpxchg_local(word, old, new) (shim_interrupt(), cmpxchg_acquire(word, old, new))
 
-/* All of the test's memory counts as user memory, which both kinds of load can read. */
+#define IS_ENABLED(option) 1
+#define KERNEL_CHECKS_CALL_TYPES false
+#define TASK_READABLE_SIZE sizeof(struct task_struct)
+#define bpf_dispatcher_nop_func(argument, insns, function) function(argument, insns)
+
+void __bpf_call_base(void);
+
+/* This process's memory counts as user memory, which both kinds of load can read. */
 #define arch_is_user_address(address) ((s64)(address) >= 0)
+
+#ifdef SHIM_AT_FULL_SPEED
+/* For benchmarks, which read no bad address. */
+#define arch_counter() __builtin_ia32_rdtsc()
 #define arch_is_plain_kernel_address(address) ((s64)(address) >= (s64)PAGE_SIZE)
-#define pagefault_disable()
-#define pagefault_enable()
+#define copy_from_user_nofault(to, from, size) (!memcpy(to, from, size))
+#undef shim_interrupt
+#define shim_interrupt() ((void)0)
+#else
+#define arch_counter() (shim.now)
+#define arch_is_plain_kernel_address(address) \
+	(shim.read ? (s64)(address) < -(s64)PAGE_SIZE : (s64)(address) >= (s64)PAGE_SIZE)
+#define copy_from_user_nofault shim_read
+#endif
+
+#define arch_counter_ordered arch_counter
+#define copy_from_kernel_nofault copy_from_user_nofault
 #define __get_kernel_nofault(to, from, type, label)                 \
 	do {                                                        \
 		if (copy_from_user_nofault(to, from, sizeof(type))) \
 			goto label;                                 \
 	} while (0)
-#define copy_from_kernel_nofault(to, from, size) (-EFAULT)
 
-static inline long copy_from_user_nofault(void *to, const void *from, size_t size)
-{
-	struct iovec local = { to, size }, remote = { (void *)from, size };
+#define pagefault_disable()
+#define pagefault_enable()
+#define user_access_begin(address, size) arch_is_user_address((uintptr_t)(address))
+#define user_access_end()
+#define unsafe_get_user(to, from, label) __get_kernel_nofault(&(to), from, u64, label)
 
-	/* The sanitizers do not see the system call's writes, so show them the range. */
-	memset(to, 0xa5, size);
-	return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)size ? 0 : -EFAULT;
-}
+long shim_read(void *to, const void *from, size_t size);
 
 struct hit;
 
-/* Entry N is 0x1002 + N. */
-static inline int shim_unwind(const struct hit *hit, unsigned long *entries, unsigned int most,
-			      bool *cut)
-{
-	unsigned int count = min(most, shim.stack_depth);
-
-	for (unsigned int i = 0; i < count; i++)
-		entries[i] = 0x1002 + i;
-	*cut = count < shim.stack_depth;
-	return shim.stack_depth ? (int)count : -1;
-}
+/* The unwind() of a stack of shim.stack_depth entries, of which entry N is 0x1002 + N. */
+int shim_unwind(const struct hit *hit, unsigned long *entries, unsigned int most, bool *cut);
 
 #endif

@@ -3,14 +3,8 @@
 
 #include <setjmp.h>
 
-/* NOLINTBEGIN(bugprone-suspicious-include) */
-#include "run/check.c"
-#include "run/hit.c"
-#include "run/program.c"
-#include "run/memory.c"
-#include "run/general.c"
-#include "run/value.c"
-/* NOLINTEND(bugprone-suspicious-include) */
+#include "run/check.h"
+#include "run/generate.h"
 
 #include <cmocka.h>
 
@@ -66,6 +60,7 @@ void runner_load(const struct tapline_probe *probe)
 	loaded_plan =
 		(struct program){ .frame_ops = &frame_ops, .write = keep, .scope = &everything };
 	assert_int_equal(program_init(&loaded_plan, probe->plan), 0);
+	assert_int_equal(program_compile(&loaded_plan, NULL, false), 0);
 }
 
 bool runner_fire(const struct scene *scene)

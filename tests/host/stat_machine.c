@@ -4,25 +4,12 @@
 #include <stdarg.h>
 #include <stdint.h>
 
-/* NOLINTBEGIN(bugprone-suspicious-include) */
-#include "run/check.c"
-#include "run/hit.c"
-#include "run/program.c"
-#include "run/memory.c"
-#include "run/general.c"
-#include "run/value.c"
-#include "sink/stat/sink.c"
-#include "sink/stat/check.c"
-#include "sink/stat/spans.c"
-#include "sink/stat/table.c"
-/* NOLINTEND(bugprone-suspicious-include) */
+#include "run/check.h"
+#include "sink/stat/feed.h"
 
 #include <cmocka.h>
 
 #include "stat_machine.h"
-
-bool clock_is_counter = true;
-u64 clock_ns_per_tick = 1ULL << 32;
 
 struct machine {
 	struct tapline_stat *stat;
@@ -70,7 +57,7 @@ struct tapline_stat *machine_compile(const char *probe, struct tapline_stat_opti
 	return stat;
 }
 
-static void load_plan(struct machine *machine, enum side side)
+static void load_plan(struct machine *machine, enum side side, bool is_quick)
 {
 	const struct tapline_probe *probe = machine->stat->sides[side]->items[0];
 	struct tapline_stat_config config = stat_config_of(machine->stat, side, probe);
@@ -81,7 +68,10 @@ static void load_plan(struct machine *machine, enum side side)
 	plan->frame_ops = &frame_ops;
 	plan->write = stat_sink.write;
 	assert_int_equal(program_init(plan, probe->plan), 0);
-	assert_int_equal(stat_open(plan, &(struct stat_request){ &machine->stats, &config }), 0);
+	assert_int_equal(stat_sink.open(plan, &(struct stat_request){ &machine->stats, &config }),
+			 0);
+	if (is_quick)
+		assert_int_equal(program_compile(plan, stat_sink.generate, false), 0);
 }
 
 static void make_tables(struct machine *machine)
@@ -89,6 +79,7 @@ static void make_tables(struct machine *machine)
 	struct stats *stats = &machine->stats;
 
 	assert_true(stat_spec_is_valid(&stats->spec));
+	key_shape_init(&stats->key, &stats->spec, &stats->layout);
 	stats->tables = &machine->this_cpu;
 	for (size_t cpu = 0; cpu < MACHINE_CPUS; cpu++) {
 		machine->tables[cpu] = calloc(1, stats->layout.table_size);
@@ -99,7 +90,7 @@ static void make_tables(struct machine *machine)
 }
 
 struct machine *machine_create(const char *probe, struct tapline_stat_options options,
-			       bool specialize)
+			       bool is_quick)
 {
 	struct machine *machine = calloc(1, sizeof(*machine));
 	struct schema *schema;
@@ -117,14 +108,14 @@ struct machine *machine_create(const char *probe, struct tapline_stat_options op
 	assert_int_equal(hit_init(), 0);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		if (machine->stat->sides[side])
-			load_plan(machine, side);
+			load_plan(machine, side, is_quick);
 	return machine;
 }
 
 void machine_destroy(struct machine *machine)
 {
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		stat_close(&machine->plans[side]);
+		stat_sink.close(&machine->plans[side]);
 		program_free(&machine->plans[side]);
 	}
 	for (size_t cpu = 0; cpu < MACHINE_CPUS; cpu++)
@@ -185,7 +176,10 @@ struct tapline_result *machine_read(struct machine *machine)
 
 struct tapline_plan_counters machine_counters(const struct machine *machine, enum side side)
 {
-	return machine->plans[side].counters->any_level;
+	struct tapline_plan_counters total = {};
+
+	program_add_counters(&machine->plans[side], &total);
+	return total;
 }
 
 bool machine_accepts(const struct machine *machine, void (*spoil)(struct tapline_stat_config *))

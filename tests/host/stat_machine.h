@@ -24,15 +24,15 @@ struct machine_hit {
 /* With $TAPLINE_TEST_BTF. Returns NULL and the error's message, which the caller frees. */
 struct tapline_stat *machine_compile(const char *probe, struct tapline_stat_options options,
 				     char **message);
-/* It fails the test unless all goes well. Without @specialize, every hit makes a record. */
+/* It fails the test unless all goes well. Unless it @is_quick, the general runner takes every hit. */
 struct machine *machine_create(const char *probe, struct tapline_stat_options options,
-			       bool specialize);
+			       bool is_quick);
 void machine_destroy(struct machine *machine);
 
 /* A machine starts armed. */
 void machine_set_armed(struct machine *machine, bool is_armed);
 void machine_fire(struct machine *machine, struct machine_hit hit);
-/* Calls @interrupt before each change of a table's word. It may fire hits on the same CPU. */
+/* Calls @interrupt at each step of a hit. It may fire hits on the same CPU. */
 void machine_interrupt_with(void (*interrupt)(void));
 /* Ends an interval. */
 struct tapline_result *machine_read(struct machine *machine);

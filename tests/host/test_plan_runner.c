@@ -5,14 +5,8 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-/* NOLINTBEGIN(bugprone-suspicious-include) */
-#include "run/check.c"
-#include "run/hit.c"
-#include "run/program.c"
-#include "run/memory.c"
-#include "run/general.c"
-#include "run/value.c"
-/* NOLINTEND(bugprone-suspicious-include) */
+#include "run/check.h"
+#include "run/generate.h"
 
 #include <cmocka.h>
 
@@ -113,6 +107,7 @@ static void load(struct tapline_plan *spec)
 				 .write = keep_record,
 				 .scope = &everything };
 	assert_int_equal(program_init(&plan, spec), 0);
+	assert_int_equal(program_compile(&plan, NULL, false), 0);
 }
 
 static void fire(u64 number, const char *text)
@@ -135,6 +130,14 @@ static const void *at(struct tapline_ref ref)
 {
 	assert_true(ref.offset + ref.size <= last->header.size);
 	return (const char *)last + ref.offset;
+}
+
+static struct tapline_plan_counters counters(void)
+{
+	struct tapline_plan_counters total = {};
+
+	program_add_counters(&plan, &total);
+	return total;
 }
 
 static u64 fault_bits(void)
@@ -227,19 +230,19 @@ static void unreadable_values_are_marked_and_counted(void **state)
 	texts = at(ref_of(TEXTS));
 	assert_int_equal(texts[0].flags, TAPLINE_REF_FAULT);
 	assert_string_equal(at(texts[1]), "second");
-	assert_int_equal(plan.counters->any_level.faults, 4);
+	assert_int_equal(counters().faults, 4);
 }
 
 static void a_negated_test_on_an_unreadable_value_is_false_too(void **state)
 {
 	(void)state;
 	fire(10, "yes");
-	assert_int_equal(plan.counters->any_level.recorded, 1);
+	assert_int_equal(counters().recorded, 1);
 	fire(10, "nope");
 	fire(10, NULL);
-	assert_int_equal(plan.counters->any_level.recorded, 1);
-	assert_int_equal(plan.counters->any_level.filtered, 2);
-	assert_int_equal(plan.counters->any_level.faults, 1);
+	assert_int_equal(counters().recorded, 1);
+	assert_int_equal(counters().filtered, 2);
+	assert_int_equal(counters().faults, 1);
 }
 
 static void call_the_traced_function(const struct hit *hit)
@@ -253,8 +256,8 @@ static void a_call_that_a_hit_makes_counts_as_filtered(void **state)
 	(void)state;
 	during_write = call_the_traced_function;
 	fire(0, "outer");
-	assert_int_equal(plan.counters->any_level.recorded, 1);
-	assert_int_equal(plan.counters->any_level.filtered, 1);
+	assert_int_equal(counters().recorded, 1);
+	assert_int_equal(counters().filtered, 1);
 }
 
 static void interrupt_with_a_hit(const struct hit *hit)
@@ -269,8 +272,8 @@ static void interrupts_nest_until_the_levels_run_out(void **state)
 	(void)state;
 	during_write = interrupt_with_a_hit;
 	fire(0, "outer");
-	assert_int_equal(plan.counters->any_level.recorded, TAPLINE_LEVELS);
-	assert_int_equal(plan.counters->any_level.lost[TAPLINE_LOSS_NESTING], 1);
+	assert_int_equal(counters().recorded, TAPLINE_LEVELS);
+	assert_int_equal(counters().lost[TAPLINE_LOSS_NESTING], 1);
 	assert_string_equal(at(ref_of(TEXT)), "outer");
 	assert_int_equal(hit_state.depth, 0);
 }
@@ -304,6 +307,8 @@ static void each_flaw_is_refused(void **state)
 		FLAW(ops[0].code, TAPLINE_OP_ADD),
 		FLAW(ops[1].code, TAPLINE_OP_PLACE),
 		FLAW(ops[3].code, TAPLINE_OP_CPU),
+		FLAW(ops[3].code, TAPLINE_OP_PLUS),
+		FLAW(ops[4].code, TAPLINE_OP_COUNT),
 		FLAW(ops[3].size, 16),
 		FLAW(ops[4].size, 0),
 		FLAW(ops[4].index, 57),
@@ -352,8 +357,7 @@ static void whatever_passes_the_check_runs_and_is_counted_once(void **state)
 		passed++;
 		load(&mutant->plan);
 		fire(rand_r(&seed) % 12, round % 3 ? "text" : pages);
-		assert_int_equal(
-			plan.counters->any_level.recorded + plan.counters->any_level.filtered, 1);
+		assert_int_equal(counters().recorded + counters().filtered, 1);
 	}
 	assert_true(passed > 1000);
 	free(mutant);

@@ -11,7 +11,7 @@
 #include <cmocka.h>
 
 #include "records.h"
-#include "sink/ring/ring.c"
+#include "sink/ring/ring.h"
 #include "session/reader.h"
 
 #define CPUS 3

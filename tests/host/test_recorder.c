@@ -13,7 +13,7 @@
 #include "record/recorder.h"
 #include "record/recording.h"
 #include "records.h"
-#include "sink/ring/ring.c"
+#include "sink/ring/ring.h"
 #include "session/tally.h"
 #include "util/cleanup.h"
 

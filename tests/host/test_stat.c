@@ -89,12 +89,12 @@ static void interrupt_at_random(void)
 }
 
 static void model_start(struct tapline_stat_options options, const struct type_case *type,
-			bool specialize)
+			bool is_quick)
 {
 	memset(&model, 0, sizeof(model));
 	options.by = LIST("$arg1:s32");
 	model.type = type;
-	model.machine = machine_create(PROBE, options, specialize);
+	model.machine = machine_create(PROBE, options, is_quick);
 }
 
 /* Reads at random moments, and returns the sum of the intervals. */
@@ -266,10 +266,10 @@ static void a_table_holds_as_many_keys_as_asked_at_any_stride(void **state __att
 }
 
 /* The caller frees it. */
-static char *json_of_random_hits(struct tapline_stat_options options, bool specialize)
+static char *json_of_random_hits(struct tapline_stat_options options, bool is_quick)
 {
 	static const char *const names[] = { "a", "fifteen-letters", "fifteen-letterz" };
-	struct machine *machine = machine_create(PROBE, options, specialize);
+	struct machine *machine = machine_create(PROBE, options, is_quick);
 	struct tapline_result *result;
 	char *text;
 	size_t size;
@@ -295,7 +295,7 @@ static char *json_of_random_hits(struct tapline_stat_options options, bool speci
 	return text;
 }
 
-static void every_shapes_handler_agrees_with_records(void **state __attribute__((unused)))
+static void the_quick_path_agrees_with_the_general_runner(void **state __attribute__((unused)))
 {
 	const char *const *keys[] = { NULL,	    LIST("$arg1:s16"), LIST("pid"),
 				      LIST("tid"),  LIST("$pid:s8"),   LIST("cpu"),
@@ -483,7 +483,7 @@ int main(void)
 		cmocka_unit_test(last_is_the_latest_of_all_cpus_and_intervals),
 		cmocka_unit_test(rows_and_overflow_account_for_every_hit),
 		cmocka_unit_test(a_table_holds_as_many_keys_as_asked_at_any_stride),
-		cmocka_unit_test(every_shapes_handler_agrees_with_records),
+		cmocka_unit_test(the_quick_path_agrees_with_the_general_runner),
 		cmocka_unit_test(spans_pair_by_their_match_across_cpus),
 		cmocka_unit_test(starts_that_never_end_make_way),
 		cmocka_unit_test(no_span_starts_until_its_end_is_armed),

@@ -25,7 +25,6 @@ enum tapline_column_source {
 	TAPLINE_FROM_START, /* a field of the hit that started the span */
 	TAPLINE_FROM_DURATION, /* of the span, in ns */
 	TAPLINE_FROM_TAG, /* of the plan */
-	TAPLINE_FROM_COUNT
 };
 
 #define TAPLINE_COLUMN_SIGNED 0x1
@@ -144,8 +143,8 @@ struct tapline_stat_rows {
 
 /* ---- Where things are, in words, given a spec that has been checked ---- */
 
-/* Hits that interrupt each other while adding keys can each be left with a row. */
-#define TAPLINE_SPARE_ROWS (2 * TAPLINE_LEVELS)
+/* Hits that interrupt each other while adding keys can each be left with a row, and need a shadow. */
+#define TAPLINE_SPARE_ROWS (3 * TAPLINE_LEVELS)
 /* A span may take any slot of one set. */
 #define TAPLINE_SPAN_SET 16
 /* What a span carries starts with its stamp and marks. */

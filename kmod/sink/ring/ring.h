@@ -104,17 +104,18 @@ static __always_inline void ring_publish(struct ring *ring, unsigned long end)
 }
 
 /*
- * ring_mark_busy() and ring_reserve() in one, where ring_has_room() and the task is the same.
- * Returns the record's position: ring_store_head() just past it publishes it.
+ * ring_mark_busy() for records that are already in the open packet, from @cursor up to @end, and
+ * lack only their time. Returns the position that ring_store_head() then publishes.
  */
-static __always_inline u64 ring_begin_in_place(struct ring *ring, u64 *head, size_t size)
+static __always_inline u64 ring_begin_in_place(struct ring *ring, u64 *head, unsigned long cursor,
+					       unsigned long end)
 {
-	u64 position = ring->cursor + ring->bias;
+	u64 bias = ring->bias;
 
-	ring->cursor += size;
-	WRITE_ONCE(*head, position + TAPLINE_HEAD_BUSY);
+	ring->cursor = end;
+	WRITE_ONCE(*head, cursor + bias + TAPLINE_HEAD_BUSY);
 	barrier();
-	return position;
+	return end + bias;
 }
 
 #endif

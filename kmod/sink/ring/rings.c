@@ -13,7 +13,7 @@ enum {
 	HOLD_READING
 };
 
-static int add_cpu(struct rings *rings, int cpu, size_t ring_size)
+static int create_cpu_rings(struct rings *rings, int cpu, size_t ring_size)
 {
 	struct tapline_ring_state *states = vzalloc_node(rings->map_size, cpu_to_node(cpu));
 
@@ -57,7 +57,7 @@ struct rings *rings_create(const struct scope *scope, struct tapline_rings *requ
 	if (!rings->lanes)
 		goto destroy;
 	for_each_cpu(cpu, cpus)
-		if (add_cpu(rings, cpu, request->ring_size))
+		if (create_cpu_rings(rings, cpu, request->ring_size))
 			goto destroy;
 	return rings;
 

@@ -3,19 +3,20 @@
 #ifndef TAPLINE_SINK_RING_RINGS_H
 #define TAPLINE_SINK_RING_RINGS_H
 
-#include <linux/mm_types.h>
 #include <tapline/uapi/hold.h>
 
 #include "run/scope.h"
 #include "sink/ring/ring.h"
+
+struct vm_area_struct;
 
 /* A ring, and what tells whether its latest record's task is still the one that runs. */
 struct lane {
 	struct ring ring;
 	const struct task_struct *task;
 	u64 task_start; /* a new task may have an old one's address, but not its start time too */
-	/* The same task, if all of its hits may take the fast path; else NULL. */
-	const struct task_struct *fast_task;
+	/* The same task, if all of its hits are wanted and the clock takes no call; else NULL. */
+	const struct task_struct *wanted_task;
 	struct rings *rings;
 };
 

@@ -5,16 +5,18 @@ static bool size_is_valid(const struct tapline_column *column)
 {
 	u32 size = column->size;
 
-	switch (column->kind) {
+	switch ((enum tapline_value_kind)column->kind) {
 	case TAPLINE_VALUE_WORD:
 		return size == 1 || size == 2 || size == 4 || size == 8;
 	case TAPLINE_VALUE_STRING:
 	case TAPLINE_VALUE_BYTES:
 	case TAPLINE_VALUE_STACK:
 		return size && size <= TAPLINE_STAT_MAX_ROOM && !(size % sizeof(u64));
-	default:
-		return false;
+	case TAPLINE_VALUE_STRINGS:
+	case TAPLINE_VALUE_SYMBOL:
+		break;
 	}
+	return false;
 }
 
 static bool column_is_valid(const struct tapline_column *column, bool has_spans)
@@ -33,7 +35,7 @@ static bool column_is_valid(const struct tapline_column *column, bool has_spans)
 		return false;
 	if (column->role == TAPLINE_COLUMN_MATCH)
 		return has_spans && column->source == TAPLINE_FROM_HIT;
-	switch (column->source) {
+	switch ((enum tapline_column_source)column->source) {
 	case TAPLINE_FROM_HIT:
 		return true;
 	case TAPLINE_FROM_START:
@@ -42,9 +44,8 @@ static bool column_is_valid(const struct tapline_column *column, bool has_spans)
 		return has_spans && is_plain_word;
 	case TAPLINE_FROM_TAG:
 		return column->role == TAPLINE_COLUMN_KEY && is_plain_word;
-	default:
-		return false;
 	}
+	return false;
 }
 
 bool stat_spec_is_valid(const struct tapline_stat_spec *spec)

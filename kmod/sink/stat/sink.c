@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Adds any record to the statistics, or starts or ends a span with it. Context: see struct sink. */
-#include "run/clock.h"
-#include "sink/stat/stats.h"
+/* Adds any record to the statistics, or starts or ends a span with it. Context: see record_writer. */
+#include "sink/stat/feed.h"
 
 /* One hit on its way into a row. */
 struct sample {
@@ -12,7 +11,6 @@ struct sample {
 	const struct tapline_record *record;
 	struct table *table;
 	unsigned int level;
-	u64 duration;
 	/* In the level's scratch words. */
 	u64 *key;
 	u64 *match;
@@ -69,7 +67,7 @@ static __always_inline u64 put_field(const struct sample *sample, unsigned int i
 
 static u64 put_column(const struct sample *sample, unsigned int index, u64 *to)
 {
-	switch (sample->spec->columns[index].source) {
+	switch ((enum tapline_column_source)sample->spec->columns[index].source) {
 	case TAPLINE_FROM_HIT:
 		return put_field(sample, index, to);
 	case TAPLINE_FROM_START:
@@ -78,12 +76,13 @@ static u64 put_column(const struct sample *sample, unsigned int index, u64 *to)
 		return sample->carried[CARRIED_MARKS] &
 		       (TAPLINE_MARK_FAULT(index) | TAPLINE_MARK_CUT(index));
 	case TAPLINE_FROM_DURATION:
-		*to = sample->duration;
+		*to = sample->carried[CARRIED_STAMP];
 		return 0;
-	default:
+	case TAPLINE_FROM_TAG:
 		*to = sample->feed->tag;
 		return 0;
 	}
+	return 0;
 }
 
 static u64 put_columns(const struct sample *sample, enum tapline_column_role role, u64 *words)
@@ -127,24 +126,24 @@ static void put_lasts(const struct sample *sample, u64 *block)
 static void add_to_row(const struct sample *sample)
 {
 	const struct tapline_stat_layout *layout = sample->layout;
-	u64 *row;
+	u64 *row, *totals;
 
 	sample->key[0] = put_columns(sample, TAPLINE_COLUMN_KEY, sample->key);
-	row = table_claim(sample->table, sample->key, layout->key_words, sample->level);
-	if (!row) {
+	row = table_claim(sample->table, sample->key, &sample->feed->stats->key, sample->level);
+	totals = row;
+	if (unlikely(sample->level) && row &&
+	    row == READ_ONCE(raw_cpu_read(hit_state.workspace)->row))
+		totals = table_row_for_nested(sample->table, sample->spec, layout, row,
+					      sample->level);
+	if (!totals) {
 		count_overflow(sample->program, sample->table);
 		return;
 	}
-	word_increment(&row[TAPLINE_ROW_COUNT]);
-	put_measures(sample, row);
+	word_increment(&totals[TAPLINE_ROW_COUNT]);
+	put_measures(sample, totals);
 	if (layout->last_words)
 		put_lasts(sample, row + layout->last_at + sample->level * layout->last_words);
 	program_count(sample->program, recorded);
-}
-
-static void count_event(const struct sample *sample, enum tapline_stat_event event)
-{
-	word_increment(&sample->table->events[event]);
 }
 
 /* False, with the hit counted, if there is no telling which span it belongs to. */
@@ -158,56 +157,30 @@ static bool put_match(const struct sample *sample)
 	}
 	if (!put_columns(sample, TAPLINE_COLUMN_MATCH, sample->match))
 		return true;
-	count_event(sample, TAPLINE_STAT_UNMATCHABLE);
+	word_increment(&sample->table->events[TAPLINE_STAT_UNMATCHABLE]);
 	program_count(sample->program, filtered);
 	return false;
 }
 
 static void start_span(const struct sample *sample)
 {
-	enum span_start outcome;
 	u64 marks = 0;
 
-	/* Its end might not be hooked yet, and a later one would then be taken for it. */
-	if (unlikely(!READ_ONCE(sample->feed->stats->is_armed))) {
-		program_count(sample->program, filtered);
-		return;
-	}
-	if (!put_match(sample))
+	if (!feed_may_start_span(sample->program) || !put_match(sample))
 		return;
 	for (unsigned int i = 0; i < sample->spec->column_count; i++)
 		if (sample->spec->columns[i].source == TAPLINE_FROM_START)
 			marks |= put_field(sample, i,
 					   sample->carried + sample->layout->columns[i].carried_at);
 	sample->carried[CARRIED_MARKS] = marks;
-	count_event(sample, TAPLINE_STAT_STARTED);
-	outcome = spans_start(&sample->feed->stats->spans, sample->match, sample->carried);
-	if (outcome == SPAN_DISPLACED) {
-		count_event(sample, TAPLINE_STAT_DISPLACED);
-		program_count(sample->program, lost[TAPLINE_LOSS_SPANS_FULL]);
-		return;
-	}
-	if (outcome == SPAN_RESTARTED)
-		count_event(sample, TAPLINE_STAT_RESTARTED);
-	program_count(sample->program, recorded);
+	feed_start_span(sample->program, sample->table, sample->match, sample->carried);
 }
 
 /* False, with the hit counted, unless it ends one that is wanted. */
-static bool end_span(struct sample *sample)
+static bool end_wanted_span(const struct sample *sample)
 {
-	if (!put_match(sample))
-		return false;
-	if (!spans_end(&sample->feed->stats->spans, sample->match, sample->carried)) {
-		count_event(sample, TAPLINE_STAT_UNPAIRED);
-		program_count(sample->program, filtered);
-		return false;
-	}
-	sample->duration = clock_ns_since(sample->carried[CARRIED_STAMP]);
-	count_event(sample, TAPLINE_STAT_PAIRED);
-	if (sample->duration >= sample->spec->shortest && sample->duration <= sample->spec->longest)
-		return true;
-	program_count(sample->program, filtered);
-	return false;
+	return put_match(sample) &&
+	       feed_end_span(sample->program, sample->table, sample->match, sample->carried);
 }
 
 static __always_inline struct sample sample_of(const struct hit *hit,
@@ -238,7 +211,7 @@ static void stat_write(const struct hit *hit, struct tapline_record *record)
 
 	if (sample.feed->starts_spans)
 		start_span(&sample);
-	else if (!sample.spec->spans || end_span(&sample))
+	else if (!sample.spec->spans || end_wanted_span(&sample))
 		add_to_row(&sample);
 	feed_leave_table();
 }
@@ -277,4 +250,5 @@ const struct sink stat_sink = {
 	.open = stat_open,
 	.close = stat_close,
 	.write = stat_write,
+	.generate = stat_generate,
 };

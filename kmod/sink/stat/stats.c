@@ -56,6 +56,7 @@ struct stats *stats_create(const struct scope *scope, const struct tapline_stat_
 	stats->unread_cpu = nr_cpu_ids;
 	stats->interval_start = ktime_get_ns();
 	tapline_stat_lay_out(spec, &stats->layout);
+	key_shape_init(&stats->key, spec, &stats->layout);
 	error = allocate(stats, scope->cpus ?: cpu_possible_mask);
 	if (!error)
 		return stats;

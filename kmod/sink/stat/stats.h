@@ -3,6 +3,7 @@
 #ifndef TAPLINE_SINK_STAT_STATS_H
 #define TAPLINE_SINK_STAT_STATS_H
 
+#include "run/clock.h"
 #include "run/value.h"
 #include "sink/sink.h"
 #include "sink/stat/spans.h"
@@ -20,6 +21,7 @@ struct stats {
 	struct spans spans;
 	struct tapline_stat_spec spec;
 	struct tapline_stat_layout layout;
+	struct key_shape key;
 
 	/* Under the session's lock. */
 	u64 interval_start;
@@ -32,40 +34,6 @@ struct stat_request {
 	const struct stats *stats;
 	const struct tapline_stat_config *config;
 };
-
-/* A plan's sink_data. */
-struct feed {
-	struct cpu_tables __percpu *tables;
-	const struct stats *stats;
-	u32 tag;
-	bool has_intervals;
-	bool starts_spans;
-	bool has_match; /* or else spans are paired by task */
-	u8 fields[TAPLINE_STAT_MAX_COLUMNS];
-};
-
-/* Context: any, with a hit level, which it keeps until after feed_leave_table(). */
-static __always_inline struct table *feed_table(const struct feed *feed)
-{
-	/* Either wait_for_writers() sees this hit's level, or this hit sees the new table. */
-	if (unlikely(feed->has_intervals))
-		smp_mb();
-	/* Pairs with the release in swap_tables(). */
-	return READ_ONCE(raw_cpu_ptr(feed->tables)->active);
-}
-
-static __always_inline void feed_leave_table(void)
-{
-	/* Orders the rows before the end of the hit. Pairs with wait_for_writers(). */
-	smp_wmb();
-}
-
-/* Context: any. */
-static __always_inline void count_overflow(const struct program *program, struct table *table)
-{
-	word_increment(&table->events[TAPLINE_STAT_OVERFLOW]);
-	program_count(program, lost[TAPLINE_LOSS_TABLE_FULL]);
-}
 
 /* check.c. A config comes from user space, and nothing else checks it. */
 bool stat_spec_is_valid(const struct tapline_stat_spec *spec);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One CPU's rows, by key. Hits of every level share them: each word changes by one instruction that
- * an interrupt cannot split, which takes no bus lock since no other CPU is looking.
+ * One CPU's rows, by key. Hits of every level share them. The general runner changes each word by
+ * an operation that an interrupt cannot split. The quick path, which interrupts no other hit, uses
+ * plain loads and stores, and the others keep off its row.
  */
 #ifndef TAPLINE_SINK_STAT_TABLE_H
 #define TAPLINE_SINK_STAT_TABLE_H
@@ -21,6 +22,9 @@ struct table {
 	u32 scratch_at;
 	u32 rows_at;
 	u32 spare[TAPLINE_LEVELS]; /* a row that the level took, but has given no key yet */
+	/* For each level: a second row for the key of another, and which row that is. */
+	u32 shadow[TAPLINE_LEVELS];
+	u32 shadowed[TAPLINE_LEVELS];
 	u64 key_count;
 	u64 row_count;
 	u64 events[TAPLINE_STAT_EVENT_COUNT];
@@ -36,7 +40,7 @@ static __always_inline u32 *table_slots(const struct table *table)
 	return (u32 *)table_words(table, TAPLINE_TABLE_HEADER);
 }
 
-/* Context for all from here to table_init(): any, on the table's own CPU, with preemption off. */
+/* Context for all from here to key_shape_init(): any, on the table's own CPU, with preemption off. */
 
 static __always_inline void word_increment(u64 *word)
 {
@@ -60,13 +64,18 @@ static __always_inline void word_raise(u64 *word, u64 value)
 /* 2^64 over the golden ratio: the top bits of its multiples spread neighbouring keys evenly. */
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
-/* Only its top bits are good, and some strides defeat even those. */
+/* Only its top bits are good, and some strides defeat even those. generate.c has the same. */
+static __always_inline u64 hash_word(u64 hash, u64 word)
+{
+	return (__builtin_bswap64(hash) ^ word) * HASH_MULTIPLIER;
+}
+
 static __always_inline u64 hash_words(const u64 *words, unsigned int count)
 {
 	u64 hash = 0;
 
 	for (unsigned int i = 0; i < count; i++)
-		hash = ((hash << 32 | hash >> 32) ^ words[i]) * HASH_MULTIPLIER;
+		hash = hash_word(hash, words[i]);
 	return hash;
 }
 
@@ -90,67 +99,22 @@ static __always_inline void words_copy(u64 *to, const u64 *from, unsigned int co
 		to[i] = from[i];
 }
 
-static __always_inline u32 *table_slot(const struct table *table, u64 hash)
+/* Long text and stacks mostly leave their room empty, so only what precedes a word of 0 counts. */
+static inline bool column_ends_early(const struct tapline_column *column)
 {
-	return table_slots(table) + (hash >> table->slot_shift);
+	return (column->kind == TAPLINE_VALUE_STRING || column->kind == TAPLINE_VALUE_STACK) &&
+	       column->size > 2 * sizeof(u64);
 }
 
-/* Looks only in the key's first slot, where most keys are. */
-static __always_inline bool table_peek(const struct table *table, const u64 *key,
-				       unsigned int key_words, u64 **row)
-{
-	size_t offset = READ_ONCE(*table_slot(table, hash_words(key, key_words)));
-
-	*row = table_words(table, offset);
-	return likely(offset) && likely(words_are_equal(*row + TAPLINE_ROW_KEY, key, key_words));
-}
-
-/* A row that no slot leads to yet, or 0. */
-static __always_inline u32 table_spare_row(struct table *table, unsigned int level)
-{
-	u64 index;
-
-	if (unlikely(table->spare[level]))
-		return table->spare[level];
-	index = word_add(&table->row_count, 1) - 1;
-	if (unlikely(index >= table->key_limit + TAPLINE_SPARE_ROWS))
-		return 0;
-	table->spare[level] = table->rows_at + index * table->row_words;
-	return table->spare[level];
-}
+/* A key's words, in runs of which every second one, from the second on, is a column that ends early. */
+struct key_shape {
+	u32 run_count;
+	u16 run_ends[2 * TAPLINE_STAT_MAX_COLUMNS + 1];
+};
 
 /* The row of @key, which may be new, or NULL if there is no room. @level is the caller's alone. */
-static __always_inline u64 *table_claim(struct table *table, const u64 *key, unsigned int key_words,
-					unsigned int level)
-{
-	u64 hash = hash_words(key, key_words);
-
-	/* Keys that meet in one slot go on to different ones, so there are no clusters. */
-	for (unsigned int probe = 1; probe <= TABLE_PROBES_MAX; hash = hash_again(hash + probe++)) {
-		u32 *place = table_slot(table, hash);
-		bool is_full = READ_ONCE(table->key_count) >= table->key_limit;
-		u32 offset = READ_ONCE(*place);
-
-		if (!offset) {
-			u32 spare = is_full ? 0 : table_spare_row(table, level);
-
-			if (!spare)
-				break;
-			words_copy(table_words(table, spare) + TAPLINE_ROW_KEY, key, key_words);
-			/* A hit that interrupts must find the key whole, or not at all. */
-			barrier();
-			offset = cmpxchg_local(place, 0, spare);
-			if (likely(!offset)) {
-				table->spare[level] = 0;
-				word_increment(&table->key_count);
-				return table_words(table, spare);
-			}
-		}
-		if (words_are_equal(table_words(table, offset) + TAPLINE_ROW_KEY, key, key_words))
-			return table_words(table, offset);
-	}
-	return NULL;
-}
+u64 *table_claim(struct table *table, const u64 *key, const struct key_shape *shape,
+		 unsigned int level);
 
 /* How to measure one column. */
 struct gauge {
@@ -193,6 +157,21 @@ static __always_inline void gauge_add(const struct gauge *gauge, u64 *row, u64 v
 		value = -value;
 	}
 	word_increment(&buckets[tapline_bucket_of(value)]);
+}
+
+/*
+ * The quick path may be halfway through changing @row. This gives a hit that has interrupted it
+ * another row with the same key, or NULL if there is no room. The reader adds the two up.
+ */
+u64 *table_row_for_nested(struct table *table, const struct tapline_stat_spec *spec,
+			  const struct tapline_stat_layout *layout, u64 *row, unsigned int level);
+
+void key_shape_init(struct key_shape *shape, const struct tapline_stat_spec *spec,
+		    const struct tapline_stat_layout *layout);
+
+static inline u32 table_slot_shift(const struct tapline_stat_layout *layout)
+{
+	return 64 - __builtin_ctz(layout->key_slots);
 }
 
 /* In layout->table_size bytes of zeros. */
