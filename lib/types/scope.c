@@ -24,6 +24,8 @@ static bool laid_out_alike(struct type a, struct type b)
 {
 	a = type_strip(a);
 	b = type_strip(b);
+	if (a.btf == b.btf && a.id == b.id)
+		return true;
 	if (type_kind(a) != type_kind(b) || type_size(a) != type_size(b))
 		return false;
 	if (type_kind(a) != TYPE_STRUCT && type_kind(a) != TYPE_ENUM)
