@@ -21,6 +21,7 @@
 	/* The kind, the name and the target */ \
 	X(UNKNOWN_KIND, "\"%.*s\" is no kind of probe; start with f, t, p, r, e or SYSTEM:EVENT, and quote the whole probe") \
 	X(OTHER_EVENT_KIND, "this is %s; tapline takes only the kernel's f, t, p, r and e probes") \
+	X(FOREIGN_SPELLING, "this is another tracer's spelling; write '%s%.*s%s'") \
 	X(BAD_MAX_ACTIVE, "only a number, MAXACTIVE, can come between the kind and the colon") \
 	X(MAX_ACTIVE_TOO_BIG, "MAXACTIVE is at most %d") \
 	X(MAX_ACTIVE_NOT_AT_EXIT, "MAXACTIVE is only for a function's exit") \
@@ -79,12 +80,14 @@
 	X(UNOPENED_PARENTHESIS, "this parenthesis closes nothing") \
 	X(MASK_NEEDS_EQUALITY, "(VALUE & MASK) can only be compared with == or !=") \
 	X(BAD_CPU_LIST, "a list of CPUs looks like 0,2-5, and ends by %d") \
+	X(TOO_BIG_TO_SWAP, "this takes a number from 0 that fits in %d bits") \
 	X(TOO_MANY_TESTS, "a filter has at most %d comparisons") \
 	/* Names */ \
 	X(NO_SUCH_ARGUMENT, "%s has no argument \"%s\"") \
 	X(FIELD_OF_EVENT, "\"%s\" is not an argument of the tracepoint but a field of its event; use 'e %s.%s $%s'") \
 	X(NO_SUCH_EVENT_FIELD, "%s.%s has no field \"%s\"") \
 	X(NO_SUCH_VARIABLE, "there is no variable \"%s\"") \
+	X(FOREIGN_VARIABLE, "tapline has no variable \"%.*s\"; use %s") \
 	X(NO_SUCH_CONSTANT, "\"%s\" is no argument, field or constant") \
 	X(AMBIGUOUS_CONSTANT, "enums disagree about the value of %s; write the number") \
 	X(NO_SUCH_REGISTER, "%s has no register \"%s\"") \
@@ -128,6 +131,8 @@
 	X(PATTERN_TOO_LONG, "text in a filter has at most %d bytes") \
 	X(MASK_NOT_CONSTANT, "in (VALUE & MASK) == BITS, MASK and BITS must be constants") \
 	X(BITS_OUTSIDE_MASK, "these bits are not all in the mask, so they can never match") \
+	X(NEVER_AN_ERROR, "\"%.*s\" is %s, which cannot hold a negative error number") \
+	X(SWAPPED_OTHER_SIZE, "\"%.*s\" has %u bits, but %.*s swaps %u") \
 	X(NO_SUCH_CPU, "the CPUs of this machine count from 0 to %u") \
 	X(NOT_A_FUNCTION, "\"%.*s\" is not a function whose extent is known")
 /* clang-format on */

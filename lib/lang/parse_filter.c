@@ -41,11 +41,46 @@ static bool at_dereference(const struct parser *parser)
 	return scan_peek(&ahead, 0) == '(';
 }
 
+/* Takes the opening of a constant in network byte order, and gives its size; or 0. */
+static unsigned int take_swap(struct scanner *in)
+{
+	if (scan_literal(in, "htons(") || scan_literal(in, "cpu_to_be16("))
+		return 2;
+	if (scan_literal(in, "htonl(") || scan_literal(in, "cpu_to_be32("))
+		return 4;
+	return scan_literal(in, "cpu_to_be64(") ? 8 : 0;
+}
+
+static int expect_closing_parenthesis(struct parser *parser)
+{
+	scan_blanks(&parser->in);
+	if (scan_literal(&parser->in, ")"))
+		return 0;
+	return REFUSE(parser->report, EXPECTED_CLOSE, scan_here(&parser->in), ')');
+}
+
+/* Both of tapline's architectures are little-endian. */
+static int parse_swapped(struct parser *parser, struct expr *expr)
+{
+	int bits = 8 * expr->swapped_size, err;
+
+	scan_blanks(&parser->in);
+	err = scan_number(&parser->in, &expr->number_span, &expr->number);
+	if (err)
+		return err;
+	if (expr->number < 0 || expr->number >> bits)
+		return REFUSE(parser->report, TOO_BIG_TO_SWAP, expr->number_span, bits);
+	expr->number = __builtin_bswap64((uint64_t)expr->number) >> (64 - bits);
+	return expect_closing_parenthesis(parser);
+}
+
 static bool at_constant(const struct parser *parser)
 {
 	struct scanner ahead = parser->in;
 	char next = scan_peek(&ahead, 0);
 
+	if (take_swap(&ahead))
+		return true;
 	if (next == '-' || next == '+')
 		return !at_dereference(parser);
 	return is_digit(next) || next == '"' || next == '\'' || scan_literal(&ahead, "CPUS{");
@@ -56,6 +91,9 @@ static int parse_constant(struct parser *parser, struct expr *expr)
 	struct scanner *in = &parser->in;
 	char next = scan_peek(in, 0);
 
+	expr->swapped_size = take_swap(in);
+	if (expr->swapped_size)
+		return parse_swapped(parser, expr);
 	if (scan_literal(in, "\"") || scan_literal(in, "'")) {
 		expr->kind = EXPR_STRING;
 		return parse_delimited(parser, next, expr);
@@ -133,6 +171,8 @@ static bool take_comparison(struct parser *parser, struct filter *filter)
 static int parse_comparison(struct parser *parser, struct filter **result)
 {
 	struct filter *filter = parser_new_node(parser, sizeof(*filter));
+	uint32_t start = parser->in.at;
+	bool tests_for_error = scan_literal(&parser->in, "IS_ERR(");
 	const struct expr *left;
 	int err;
 
@@ -148,12 +188,16 @@ static int parse_comparison(struct parser *parser, struct filter **result)
 	left = filter->left.expr;
 	filter->comparison = COMPARE_NONZERO;
 	filter->comparison_span = left->span;
-	if (take_comparison(parser, filter))
+	if (tests_for_error) {
+		filter->comparison = COMPARE_IS_ERROR;
+		err = expect_closing_parenthesis(parser);
+	} else if (take_comparison(parser, filter)) {
 		err = parse_operand(parser,
 				    left->kind == EXPR_DOT &&
 					    span_is(parser->in.text, left->name, "function"),
 				    &filter->right);
-	filter->span = scan_since(&parser->in, filter->left.span.start);
+	}
+	filter->span = scan_since(&parser->in, start);
 	return err;
 }
 

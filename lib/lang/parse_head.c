@@ -137,10 +137,12 @@ static int take_offset(struct parser *parser, struct span *symbol)
 		return REFUSE(parser->report, OFFSET_NEEDS_KPROBE, span);
 	if (number_read(syntax->text, span, &offset) || offset < 0 || offset > UINT32_MAX)
 		return REFUSE(parser->report, BAD_OFFSET, span);
-	if (offset && syntax->is_return)
+	symbol->length -= span.length;
+	/* perf writes a function as an offset from one of these, and only a lookup can tell which. */
+	if (offset && syntax->is_return && !span_is(syntax->text, *symbol, "_text") &&
+	    !span_is(syntax->text, *symbol, "_stext"))
 		return REFUSE(parser->report, RETURN_AT_OFFSET, span);
 	syntax->offset = offset;
-	symbol->length -= span.length;
 	return 0;
 }
 
@@ -261,6 +263,26 @@ int parse_head(struct parser *parser)
 	if (syntax->kind == PROBE_EVENT)
 		return parse_event_target(parser, next);
 	return parse_code_target(parser, next);
+}
+
+char *syntax_event_title(const struct syntax *syntax, const char *module, const char *symbol)
+{
+	int length = (int)strcspn(symbol, ".");
+	bool shows_module = syntax->scope.length && module &&
+			    strncmp(symbol, module, strlen(module)) != 0;
+	const char *before = shows_module ? module : "", *joint = shows_module ? ":" : "";
+
+	if (syntax->kind == PROBE_FUNCTION)
+		return text_format("%s%s%.*s__%s", before, joint, length, symbol,
+				   syntax->is_return ? "exit" : "entry");
+	return text_format("%c_%s%s%.*s_%" PRIu64, syntax->is_return ? 'r' : 'p', before, joint,
+			   length, symbol, syntax->offset);
+}
+
+bool syntax_name_hides_function(const struct syntax *syntax, const char *event)
+{
+	return (syntax->kind == PROBE_FUNCTION || syntax->kind == PROBE_KPROBE) &&
+	       !syntax->event.length && (syntax->scope.length || strlen(event) == LIMIT_NAME);
 }
 
 /* @name has room for LIMIT_NAME characters, and the kernel cuts a longer one there too. */

@@ -44,6 +44,7 @@ struct expr {
 	struct span number_span;
 	wide_int number;
 	bool is_user; /* +uNUMBER(INNER) */
+	uint8_t swapped_size; /* of a number whose bytes htons() or the like has swapped; else 0 */
 	unsigned int depth;
 	struct expr *inner;
 };
@@ -91,6 +92,7 @@ enum comparison {
 	COMPARE_OVERLAP, /* & */
 	COMPARE_GLOB, /* ~ */
 	COMPARE_NONZERO, /* a value on its own; there is no right side */
+	COMPARE_IS_ERROR, /* IS_ERR(LEFT); nor is there here */
 };
 
 enum filter_kind {
@@ -150,11 +152,23 @@ int syntax_parse_probe(struct report *report, struct syntax *syntax);
 int syntax_parse_fetches(struct report *report, struct syntax *syntax);
 void syntax_release(struct syntax *syntax);
 
+/*
+ * For a line whose target was refused: if it is written as bpftrace or perf would, replaces the
+ * error with one that gives tapline's spelling. An event's system may have any name, so this
+ * cannot be tried first.
+ */
+bool syntax_refuse_foreign(struct report *report);
+
 /* Whether the line holds nothing but blanks and a comment. */
 bool syntax_is_blank(const char *text);
 
 /* GROUP/EVENT as the kernel would name a probe on @symbol, in @scope for an event. */
 char *syntax_event_name(const struct syntax *syntax, const char *scope, const char *symbol);
+
+/* Whether its @event is a default name that has MOD run into the function's name, or is cut. */
+bool syntax_name_hides_function(const struct syntax *syntax, const char *event);
+/* What text shows in place of such a name. @module is NULL in the kernel proper. */
+char *syntax_event_title(const struct syntax *syntax, const char *module, const char *symbol);
 
 /* Marks the CPUs of an EXPR_CPUS in an array of LIMIT_CPU + 1. */
 int syntax_read_cpus(struct report *report, const struct expr *expr, bool *cpus);

@@ -106,7 +106,7 @@ static void lay_out_name(const struct tapline_probe *probe, bool json, FILE *str
 		fputs(",\"fields\":{", stream);
 	} else {
 		putc(' ', stream);
-		tapline_print_text(probe->event, stream);
+		tapline_print_text(probe_title(probe), stream);
 		putc(':', stream);
 	}
 }

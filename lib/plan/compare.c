@@ -5,6 +5,8 @@
 #include "util/cleanup.h"
 #include "util/text.h"
 
+#define TASK_NAME_MAX 15
+
 static const struct fetch_type string_type = { .kind = FETCH_STRING };
 static const struct fetch_type ustring_type = { .kind = FETCH_USTRING };
 
@@ -102,6 +104,68 @@ static bool is_one_character(const struct comparand *left)
 	return left->type->kind == FETCH_CHAR;
 }
 
+/* The length of the shortest text that a glob matches. */
+static size_t shortest_match(const char *glob, size_t length)
+{
+	size_t shortest = 0;
+
+	for (size_t at = length && *glob == '!'; at < length; at++) {
+		size_t first = at + 1 + (at + 1 < length && glob[at + 1] == '!');
+		const char *close = glob[at] == '[' && first + 1 < length ?
+					    memchr(glob + first + 1, ']', length - first - 1) :
+					    NULL;
+
+		shortest += glob[at] != '*';
+		if (close)
+			at = close - glob;
+		else if (glob[at] == '\\')
+			at++;
+	}
+	return shortest;
+}
+
+/* The kernel calls it comm wherever it keeps one, and newer events keep it in a dynamic array. */
+static bool is_task_name(const struct compiler *c, const struct comparand *left)
+{
+	const struct expr *expr = left->right == &left->filter->left ? left->filter->right.expr :
+								       left->filter->left.expr;
+	const struct datum *datum = &left->value.datum;
+	size_t length = strlen("comm");
+
+	if (datum->op_count == 1 && datum->ops[0].code == TAPLINE_OP_COMM)
+		return true;
+	return (datum->is_dynamic || datum->shape.size == TASK_NAME_MAX + 1) &&
+	       expr->name.length >= length &&
+	       compiler_text_is(c, (struct span){ span_end(expr->name) - length, length }, "comm");
+}
+
+/* Warns of text that the array on the left, which is not yet finished, is too short to hold. */
+static int check_text_fits(struct compiler *c, const struct comparand *left, struct span text)
+{
+	const struct datum *datum = &left->value.datum;
+	const char *pattern = c->source->origin.text + text.start;
+	bool is_glob = left->comparison == COMPARE_GLOB;
+	size_t length = is_glob ? shortest_match(pattern, text.length) : text.length;
+
+	if (datum->shape.kind != SHAPE_TEXT || datum->is_raw)
+		return 0;
+	if (length > TASK_NAME_MAX && is_task_name(c, left) && is_glob)
+		return compiler_warn(
+			c,
+			"\"%.*s\" never matches \"%.*s\": a task's name has at most %d characters",
+			TEXT(c, left->span), TEXT(c, text), TASK_NAME_MAX);
+	if (length > TASK_NAME_MAX && is_task_name(c, left))
+		return compiler_warn(
+			c,
+			"\"%.*s\" is never \"%.*s\": a task's name has at most %d characters, so write \"%.*s\"",
+			TEXT(c, left->span), TEXT(c, text), TASK_NAME_MAX, TASK_NAME_MAX, pattern);
+	if (datum->shape.size && length > datum->shape.size)
+		return compiler_warn(
+			c, "\"%.*s\" never matches \"%.*s\": it holds at most %llu characters",
+			TEXT(c, left->span), TEXT(c, text), (unsigned long long)datum->shape.size);
+	return 0;
+}
+
 static int compare_with_text(struct lowering *lowering, struct comparand *left,
 			     struct branch branch)
 {
@@ -118,7 +182,7 @@ static int compare_with_text(struct lowering *lowering, struct comparand *left,
 		left->type = &string_type;
 	if (!is_glob && text.length == 1 && is_one_character(left))
 		return compare_with_number(lowering, left, (unsigned char)*pattern, branch);
-	err = value_finish(c, left->type, left->span, value);
+	err = check_text_fits(c, left, text) ?: value_finish(c, left->type, left->span, value);
 	if (err)
 		return err;
 	if (value->format == FIELD_SYMBOL && !value->is_array)
@@ -327,6 +391,8 @@ int lower_comparison(struct lowering *lowering, const struct filter *filter, str
 	if (err)
 		return err;
 
+	if (filter->comparison == COMPARE_IS_ERROR)
+		return compare_with_errors(lowering, &left, branch);
 	if (filter->comparison == COMPARE_NONZERO) {
 		left.comparison = COMPARE_UNEQUAL;
 		left.right = operand;

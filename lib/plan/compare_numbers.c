@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Integers compare by what they are worth: nothing wraps, and a negative one is below any other. */
 #include "plan/lowering.h"
+#include "util/cleanup.h"
+
+#define LARGEST_ERRNO 4095
 
 struct interval {
 	wide_int low;
@@ -42,16 +45,26 @@ static int check_bits(struct compiler *c, const struct comparand *left, struct s
 	return number < -count / 2 || number >= count ? refuse_range(c, left, constant, number) : 0;
 }
 
-static int warn_of_fixed_result(struct compiler *c, const struct comparand *left, bool result)
+static int warn_of_fixed_result(struct compiler *c, const struct comparand *left, wide_int number,
+				bool result)
 {
+	struct span whole = span_join(left->filter->left.span, left->filter->right.span);
 	const struct datum *datum = &left->value.datum;
 	const char *fix = datum->shape.is_signed ? "" : "; a :TYPE such as :s64 makes it signed";
 
-	if (datum->shape.kind == SHAPE_POINTER)
-		fix = "; a pointer that is an error is >= -4095";
-	return compiler_warn(c, "\"%.*s\" is always %s, since \"%.*s\" is %s %u-bit value%s",
-			     TEXT(c, span_join(left->filter->left.span, left->filter->right.span)),
-			     result ? "true" : "false", TEXT(c, left->span),
+	/* Only "< 0" and ">= 0" are attempts to tell failure from success. */
+	if (!number && !datum->shape.is_signed && datum->width >= 32 &&
+	    (datum->is_result || datum->shape.kind == SHAPE_POINTER))
+		return compiler_warn(
+			c,
+			"\"%.*s\" is always %s in %s, since \"%.*s\" is %s; %sIS_ERR(%.*s) works for integers and pointers alike",
+			TEXT(c, whole), result ? "true" : "false", compiler_subject(c),
+			TEXT(c, left->span),
+			datum->shape.kind == SHAPE_POINTER ? "a pointer" : "unsigned",
+			result ? "!" : "", TEXT(c, left->span));
+	return compiler_warn(c, "\"%.*s\" is always %s in %s, since \"%.*s\" is %s %u-bit value%s",
+			     TEXT(c, whole), result ? "true" : "false", compiler_subject(c),
+			     TEXT(c, left->span),
 			     datum->shape.is_signed ? "a signed" : "an unsigned", datum->width,
 			     fix);
 }
@@ -79,7 +92,8 @@ int compare_with_number(struct lowering *lowering, struct comparand *left, wide_
 	struct compiler *c = lowering->c;
 	const struct value *value = &left->value;
 	struct interval all, wanted;
-	int err = comparand_finish_word(c, left);
+	int err = comparand_finish_word(c, left) ?:
+			  check_constant_byte_order(c, left, left->right, number);
 	bool is_empty;
 
 	if (err)
@@ -102,7 +116,7 @@ int compare_with_number(struct lowering *lowering, struct comparand *left, wide_
 	emit_range(lowering, value, wanted.low, wanted.high,
 		   branch_negated(branch, is_empty || left->comparison == COMPARE_UNEQUAL));
 	if (wanted.low == all.low && wanted.high == all.high)
-		return warn_of_fixed_result(c, left, !is_empty);
+		return warn_of_fixed_result(c, left, number, !is_empty);
 	return 0;
 }
 
@@ -121,6 +135,38 @@ int compare_masked(struct lowering *lowering, struct comparand *left, wide_int m
 		return FAIL(c, BITS_OUTSIDE_MASK, left->right->span);
 	emit_masked(lowering, &left->value, (uint64_t)mask, (uint64_t)bits,
 		    branch_negated(branch, left->comparison == COMPARE_UNEQUAL));
+	return check_constant_byte_order(c, left, &left->filter->mask, mask) ?:
+		       check_constant_byte_order(c, left, left->right, bits);
+}
+
+/* A word of no known type may hold an int, which a function leaves with zeros above it. */
+static void emit_untyped_errors(struct lowering *lowering, const struct value *value,
+				struct branch branch)
+{
+	struct chain chain = chain_start(branch, false);
+
+	emit_range(lowering, value, -LARGEST_ERRNO, -1, chain_next(lowering, &chain, false));
+	emit_range(lowering, value, (uint32_t)-LARGEST_ERRNO, UINT32_MAX,
+		   chain_next(lowering, &chain, true));
+}
+
+/* As in the kernel's IS_ERR_VALUE(), an unsigned value may hold an error too. */
+int compare_with_errors(struct lowering *lowering, struct comparand *left, struct branch branch)
+{
+	const struct datum *datum = &left->value.datum;
+	int err = comparand_finish_word(lowering->c, left);
+	wide_int lowest = -LARGEST_ERRNO;
+
+	if (err)
+		return err;
+	if (!datum->shape.is_signed && datum->width < 32)
+		return FAIL_SHAPE(lowering->c, NEVER_AN_ERROR, left->span, &datum->shape);
+	if (datum->shape.is_signed && interval_of(datum).low > lowest)
+		lowest = interval_of(datum).low;
+	if (datum->shape.kind == SHAPE_WORD)
+		emit_untyped_errors(lowering, &left->value, branch);
+	else
+		emit_range(lowering, &left->value, lowest, -1, branch);
 	return 0;
 }
 
@@ -196,6 +242,8 @@ int compare_values(struct lowering *lowering, struct comparand *left, struct com
 			  comparand_finish_word(lowering->c, right);
 	bool swap;
 
+	if (!err)
+		err = check_byte_orders(lowering->c, left, right);
 	if (err)
 		return err;
 	swap = forms[left->comparison].swap;

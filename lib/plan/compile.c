@@ -99,7 +99,7 @@ static int name_probe(struct compiler *c)
 	probe->offset = c->site ? c->site->offset : 0;
 	probe->is_waiting = c->site && c->site->place.is_absent;
 	probe->arch = target_arch(c->target);
-	return 0;
+	return probe_make_title(probe, syntax) ? compiler_no_memory(c) : 0;
 }
 
 static enum tapline_source source_of(const struct syntax *syntax)

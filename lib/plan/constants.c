@@ -112,12 +112,32 @@ static bool is_text(const struct comparand *left)
 	       kind == FETCH_DENTRY || kind == FETCH_FILE;
 }
 
+/* Any of the kernel's many enumerators may be near by chance, so none is offered as a fix. */
+static void explain_unknown_constant(struct compiler *c, const char *name)
+{
+	const char *words = strchr(name + strspn(name, "_"), '_');
+	struct suggestion near;
+
+	if (!compiler_error(c) || strpbrk(name, "abcdefghijklmnopqrstuvwxyz"))
+		return;
+	error_add_line(compiler_error(c),
+		       "If it is a macro, write its number: the kernel's types hold no macros.");
+	suggest_init(&near, name);
+	target_suggest_enumerator(c->target, compiler_scope(c), &near);
+	if (suggest_best(&near) && words && !strncmp(name, near.best, words - name + 1))
+		error_add_line(compiler_error(c),
+			       "The nearest enum constant is %s, which may mean something else.",
+			       near.best);
+}
+
 int refuse_constant(struct compiler *c, const struct comparand *left, const struct expr *expr)
 {
 	AUTO_FREE char *name = span_copy(c->source->origin.text, expr->name);
+	bool may_be_errno = expr->kind == EXPR_NEGATED_NAME || left->value.datum.is_result;
 	struct type type = left->value.datum.shape.type;
 	struct suggestion suggestion;
 	int64_t value;
+	int err;
 
 	if (!name)
 		return compiler_no_memory(c);
@@ -127,10 +147,11 @@ int refuse_constant(struct compiler *c, const struct comparand *left, const stru
 	for (size_t i = 0; type_kind(type) == TYPE_ENUM && i < type_enumerator_count(type); i++)
 		suggest_offer(&suggestion, type_enumerator(type, i, &value));
 	suggest_values(c, &suggestion);
-	for (int number = 1; number <= LAST_USER_ERRNO; number++)
-		suggest_offer(&suggestion, strerrorname_np(number) ?: "NULL");
-	if (!suggest_best(&suggestion) && compiler_error(c))
-		target_suggest_enumerator(c->target, compiler_scope(c), &suggestion);
-	return show_prototype(c, FAIL_NEAR(c, NO_SUCH_CONSTANT, expr->name,
-					   suggest_best(&suggestion), name));
+	suggest_offer(&suggestion, "NULL");
+	for (int number = 1; may_be_errno && number <= LAST_USER_ERRNO; number++)
+		suggest_offer(&suggestion, strerrorname_np(number) ?: "");
+	err = FAIL_NEAR(c, NO_SUCH_CONSTANT, expr->name, suggest_best(&suggestion), name);
+	if (!suggest_best(&suggestion))
+		explain_unknown_constant(c, name);
+	return show_prototype(c, err);
 }

@@ -77,8 +77,17 @@ int compare_with_number(struct lowering *lowering, struct comparand *left, wide_
 			struct branch branch);
 int compare_masked(struct lowering *lowering, struct comparand *left, wide_int mask, wide_int bits,
 		   struct branch branch);
+int compare_with_errors(struct lowering *lowering, struct comparand *left, struct branch branch);
 int compare_values(struct lowering *lowering, struct comparand *left, struct comparand *right,
 		   struct branch branch);
+
+/* ---- byte_order.c ---- */
+
+/* Both take finished sides, and warn if only one is big-endian. @number is what @constant gave. */
+int check_constant_byte_order(struct compiler *c, const struct comparand *left,
+			      const struct fetch *constant, wide_int number);
+int check_byte_orders(struct compiler *c, const struct comparand *left,
+		      const struct comparand *right);
 
 /* ---- compare_cpus.c ---- */
 

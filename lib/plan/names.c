@@ -10,18 +10,48 @@
 struct builtin {
 	const char *name;
 	enum tapline_opcode code;
-	bool is_alias; /* the kernel's filters know it by this name; it is never suggested */
+	/* NULL for a name that the kernel's filters know it by, which is never suggested. */
+	const char *meaning;
 };
 
 static const struct builtin builtins[] = {
-	{ "$pid", TAPLINE_OP_PID, false },	     { "$tid", TAPLINE_OP_TID, false },
-	{ "$cpu", TAPLINE_OP_CPU, false },	     { "$time", TAPLINE_OP_TIME, false },
-	{ "$comm", TAPLINE_OP_COMM, false },	     { "$current", TAPLINE_OP_CURRENT, false },
-	{ "$caller", TAPLINE_OP_CALLER, false },     { "$stack", TAPLINE_OP_STACK, false },
-	{ "$duration", TAPLINE_OP_DURATION, false }, { "$retval", TAPLINE_OP_RETVAL, false },
-	{ "$COMM", TAPLINE_OP_COMM, true },	     { "$CPU", TAPLINE_OP_CPU, true },
-	{ "$common_cpu", TAPLINE_OP_CPU, true },     { "$common_pid", TAPLINE_OP_TID, true },
-	{ "$common_comm", TAPLINE_OP_COMM, true },
+	{ "$pid", TAPLINE_OP_PID, "the process's id" },
+	{ "$tid", TAPLINE_OP_TID, "the thread's id" },
+	{ "$cpu", TAPLINE_OP_CPU, "the CPU's number" },
+	{ "$time", TAPLINE_OP_TIME, "CLOCK_MONOTONIC in ns" },
+	{ "$comm", TAPLINE_OP_COMM, "the task's name" },
+	{ "$current", TAPLINE_OP_CURRENT, "the task's struct task_struct *" },
+	{ "$caller", TAPLINE_OP_CALLER, "the return address" },
+	{ "$stack", TAPLINE_OP_STACK, "the stack pointer" },
+	{ "$duration", TAPLINE_OP_DURATION, "the ns since the function's entry" },
+	{ "$retval", TAPLINE_OP_RETVAL, "the function's result" },
+	{ "$COMM", TAPLINE_OP_COMM, NULL },
+	{ "$CPU", TAPLINE_OP_CPU, NULL },
+	{ "$common_cpu", TAPLINE_OP_CPU, NULL },
+	{ "$common_pid", TAPLINE_OP_TID, NULL },
+	{ "$common_comm", TAPLINE_OP_COMM, NULL },
+};
+
+/* Other tracers' variables. Several are one letter away from one of ours that means another thing. */
+static const struct {
+	const char *name;
+	const char *spelling;
+} foreign_variables[] = {
+	{ "uid", "$current->cred->uid" },
+	{ "euid", "$current->cred->euid" },
+	{ "gid", "$current->cred->gid" },
+	{ "egid", "$current->cred->egid" },
+	{ "ppid", "$current->real_parent->tgid" },
+	{ "cgroup", "$current->cgroups->dfl_cgrp->kn->id" },
+	{ "tgid", "$pid" },
+	{ "nsecs", "$time" },
+	{ "curtask", "$current" },
+	{ "execname", "$comm" },
+	{ "return", "$retval" },
+	{ "kstack", "the option --stack" },
+	{ "arg0", "$arg1, since arguments count from 1" },
+	{ "args", "$arg*" },
+	{ "params", "$arg*" },
 };
 
 static const struct builtin *find_builtin(const struct compiler *c, struct span name)
@@ -87,7 +117,7 @@ void suggest_values(const struct compiler *c, struct suggestion *suggestion)
 			suggest_offer_part(suggestion, syntax->text + syntax->fetches[i].name.start,
 					   syntax->fetches[i].name.length);
 	for (size_t i = 0; c->names_are_loose && i < ARRAY_SIZE(builtins); i++)
-		if (!builtins[i].is_alias)
+		if (builtins[i].meaning)
 			suggest_offer(suggestion, builtins[i].name + 1);
 }
 
@@ -206,21 +236,43 @@ static void list_event_fields(struct compiler *c)
 		error_add_line(compiler_error(c), "Its fields:%s", list);
 }
 
+/* NULL unless another tracer has such a variable. */
+static const char *respell_variable(const struct compiler *c, struct span name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(foreign_variables); i++)
+		if (compiler_text_is(c, name, foreign_variables[i].name))
+			return foreign_variables[i].spelling;
+	return NULL;
+}
+
+/* A suggestion may differ by one letter and give other data, so it comes with its meaning. */
+static int explain_suggestion(struct compiler *c, const char *near, int err)
+{
+	for (size_t i = 0; near && i < ARRAY_SIZE(builtins); i++)
+		if (builtins[i].meaning && !strcmp(near + (*near == '$'), builtins[i].name + 1))
+			error_add_line(compiler_error(c), "%s is %s.", builtins[i].name,
+				       builtins[i].meaning);
+	return err;
+}
+
 static int refuse_variable(struct compiler *c, const struct expr *expr)
 {
 	AUTO_FREE char *typed = span_copy(c->source->origin.text, expr->span);
 	const struct argument *argument = find_argument(c, expr->name);
 	struct suggestion suggestion;
+	const char *near;
 
 	if (!typed)
 		return compiler_no_memory(c);
 	suggest_init(&suggestion, typed);
 	for (size_t i = 0; i < ARRAY_SIZE(builtins); i++)
-		if (!builtins[i].is_alias)
+		if (builtins[i].meaning)
 			suggest_offer(&suggestion, builtins[i].name);
 	suggest_offer(&suggestion, "$arg*");
-	return FAIL_NEAR(c, NO_SUCH_VARIABLE, expr->span,
-			 argument ? argument->name : suggest_best(&suggestion), typed);
+	if (argument)
+		return FAIL_NEAR(c, NO_SUCH_VARIABLE, expr->span, argument->name, typed);
+	near = suggest_best(&suggestion);
+	return explain_suggestion(c, near, FAIL_NEAR(c, NO_SUCH_VARIABLE, expr->span, near, typed));
 }
 
 static int refuse_name(struct compiler *c, const struct expr *expr)
@@ -228,17 +280,20 @@ static int refuse_name(struct compiler *c, const struct expr *expr)
 	AUTO_FREE char *name = span_copy(c->source->origin.text, expr->name);
 	const struct builtin *builtin = find_builtin(c, expr->name);
 	struct suggestion suggestion;
-	const char *system, *near;
+	const char *system, *near, *spelling = respell_variable(c, expr->name);
 	int err;
 
 	if (!name)
 		return compiler_no_memory(c);
 	suggest_init(&suggestion, name);
 	suggest_values(c, &suggestion);
-	near = builtin ? builtin->name : suggest_best(&suggestion);
+	near = builtin ? builtin->name : spelling ? NULL : suggest_best(&suggestion);
 	if (c->event) {
 		err = FAIL_NEAR(c, NO_SUCH_EVENT_FIELD, expr->span, near, c->event->system,
 				c->event->name, name);
+		if (spelling)
+			error_add_line(compiler_error(c), "For what other tracers call %s, use %s.",
+				       name, spelling);
 		list_event_fields(c);
 		return err;
 	}
@@ -248,11 +303,18 @@ static int refuse_name(struct compiler *c, const struct expr *expr)
 	if (system)
 		return show_prototype(c, FAIL(c, FIELD_OF_EVENT, expr->span, name, system,
 					      c->site->name, name));
+	if (spelling && !find_argument(c, expr->name) && expr->kind == EXPR_VARIABLE)
+		return FAIL(c, FOREIGN_VARIABLE, expr->span, TEXT(c, expr->span), spelling);
 	if (expr->kind == EXPR_VARIABLE)
 		return refuse_variable(c, expr);
-	return require_prototype(c, expr->span) ?:
-		       show_prototype(c, FAIL_NEAR(c, NO_SUCH_ARGUMENT, expr->span, near,
-						   compiler_subject(c), name));
+	err = require_prototype(c, expr->span);
+	if (err)
+		return err;
+	err = FAIL_NEAR(c, NO_SUCH_ARGUMENT, expr->span, near, compiler_subject(c), name);
+	if (spelling)
+		error_add_line(compiler_error(c), "For what other tracers call %s, use %s.", name,
+			       spelling);
+	return show_prototype(c, explain_suggestion(c, near, err));
 }
 
 int evaluate_name(struct compiler *c, const struct expr *expr, struct datum *datum)

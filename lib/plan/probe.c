@@ -2,6 +2,7 @@
 /* One compiled probe: its end, and the questions that a program can ask of it. */
 #include "plan/probe.h"
 
+#include "lang/syntax.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -32,8 +33,28 @@ void probe_destroy(struct tapline_probe *probe)
 	free(probe->origin.file);
 	free(probe->origin.text);
 	free(probe->text);
+	free(probe->title);
 	free(probe->name);
 	free(probe);
+}
+
+int probe_make_title(struct tapline_probe *probe, const struct syntax *syntax)
+{
+	AUTO(syntax_release) struct syntax parsed = { 0 };
+
+	if (!syntax) {
+		struct report report = { .origin = &probe->origin };
+		int err = syntax_parse_probe(&report, &parsed);
+
+		/* A later release may have recorded a line that this one cannot read. */
+		if (err)
+			return err == -ENOMEM ? err : 0;
+		syntax = &parsed;
+	}
+	if (!syntax_name_hides_function(syntax, probe->event))
+		return 0;
+	probe->title = syntax_event_title(syntax, probe->module, probe->symbol);
+	return probe->title ? 0 : -ENOMEM;
 }
 
 const char *tapline_probe_name(const struct tapline_probe *probe)

@@ -50,6 +50,7 @@ struct field {
 struct tapline_probe {
 	char *name; /* GROUP/EVENT */
 	const char *event; /* within name */
+	char *title; /* see probe_title(); NULL where that is the event */
 	char *text; /* the line, without its comment or spare blanks */
 	struct origin origin; /* the line and where it came from; owned */
 	struct span target_span; /* what to blame if the module refuses to hook it */
@@ -71,5 +72,16 @@ struct tapline_probe {
 };
 
 void probe_destroy(struct tapline_probe *probe);
+
+/* What text calls its events: EVENT, unless that would garble the name of its function. */
+static inline const char *probe_title(const struct tapline_probe *probe)
+{
+	return probe->title ?: probe->event;
+}
+
+struct syntax;
+
+/* Given its event, symbol and module. @syntax is that of its line, or NULL to parse that again. */
+int probe_make_title(struct tapline_probe *probe, const struct syntax *syntax);
 
 #endif

@@ -3,6 +3,7 @@
 #include "plan/probes.h"
 
 #include "plan/compiler.h"
+#include "types/functions.h"
 #include "util/cleanup.h"
 
 /* Of a line that fails while modules are coming and going. */
@@ -91,7 +92,14 @@ static int look_up(const struct compiler *c, const struct lookup *lookup, struct
 	case PROBE_FUNCTION:
 		return target_find_functions(c->target, lookup, &hooks->sites, error);
 	case PROBE_TRACEPOINT:
-		return target_find_tracepoints(c->target, lookup, &hooks->sites, error);
+		err = target_find_tracepoints(c->target, lookup, &hooks->sites, error);
+		if (err == -ENODEV && lookup->module &&
+		    kernel_has_tracepoint(c->target, lookup->name))
+			error_add_line(
+				error,
+				"What comes before the colon in t is a module. For the kernel's tracepoint, write 't %s'; for its event, '%s:%s'.",
+				lookup->name, lookup->module, lookup->name);
+		return err;
 	case PROBE_KPROBE:
 		if (!syntax->symbol.length)
 			return target_find_kprobe_at(c->target, syntax->offset, &hooks->sites,
@@ -276,6 +284,12 @@ static int parse_extras(struct compiler *c, const char *const *texts)
 	return err;
 }
 
+static bool is_about_target(enum diagnostic diagnostic)
+{
+	return diagnostic == DIAG_NO_SUCH_TARGET || diagnostic == DIAG_BAD_TARGET ||
+	       diagnostic == DIAG_EXPECTED_TARGET || diagnostic == DIAG_FIELDS_ON_WHOLE_EVENT;
+}
+
 static int add_line(struct tapline_probes *probes, const struct origin *origin,
 		    const char *const *extras, const struct sites *given,
 		    struct tapline_error **error)
@@ -291,6 +305,9 @@ static int add_line(struct tapline_probes *probes, const struct origin *origin,
 		err = add_hooks(probes, &c, &(struct hooks){ .sites = *given });
 	else if (!err)
 		err = find_hooks(&c, &hooks) ?: add_hooks(probes, &c, &hooks);
+	if (err && err != -ENOMEM && !given && is_about_target(line.report.diagnostic) &&
+	    syntax_refuse_foreign(&line.report))
+		err = -EINVAL;
 	probes->diagnostic = err ? take_diagnostic(&c) : DIAG_NONE;
 
 	free(hooks.sites.items);

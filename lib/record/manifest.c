@@ -170,7 +170,7 @@ static int read_probe(struct reading *reading, const char *const *cells)
 		return -ENOMEM;
 	*probe->plan = (struct tapline_plan){ .source = source, .data_size = 1 };
 	probe->event = strchr(probe->name, '/') + 1;
-	return 0;
+	return probe_make_title(probe, NULL);
 }
 
 static bool field_is_sound(const struct field *field, uint64_t size)

@@ -151,7 +151,7 @@ static int select_probes(const struct manifest *manifest, const char *typed, boo
 		const char *name = strchr(glob, '/') ? probe->name : probe->event;
 
 		suggest_offer(&suggestion, name);
-		if (!fnmatch(glob, name, 0))
+		if (!fnmatch(glob, name, 0) || !fnmatch(typed, probe_title(probe), 0))
 			has_matched = selected[id] = true;
 	}
 	if (has_matched)

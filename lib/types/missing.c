@@ -2,9 +2,13 @@
 /* Says why a function cannot be probed, as far as symbols and types can tell. */
 #include "types/functions.h"
 #include "types/raw.h"
+#include "types/syscall_wrappers.h"
 #include "types/tracefs.h"
 #include "util/cleanup.h"
 #include "util/suggest.h"
+
+/* A name that is further than this many edits from another is more likely right than misspelt. */
+#define SLIP 1
 
 /* What the symbols that were searched hold, short of the function itself. */
 struct evidence {
@@ -118,19 +122,26 @@ static int fail_unknown(struct search *search, struct evidence *evidence,
 		error_add_line(error, "Probe a caller or a callee instead. The nearest name is %s.",
 			       suggest_best(&evidence->function) ? evidence->function.best :
 								   evidence->has_same_words);
-	} else if (suggest_best(&evidence->function) &&
-		   evidence->function.distance <= evidence->words.distance + 1) {
-		return error_usage(error, -ENOENT, "there is no function \"%s\"%s%s", name, scope,
-				   suggest_phrase(&evidence->function));
-	} else if (evidence->has_near_words) {
+	} else if (suggest_best(&evidence->function) && evidence->function.distance <= SLIP) {
+		error_usage(error, -ENOENT, "there is no function \"%s\"%s%s", name, scope,
+			    suggest_phrase(&evidence->function));
+		error_add_line(error,
+			       "If the name is right, it is inlined, a macro, or not built in.");
+		return -ENOENT;
+	} else if (evidence->has_near_words && evidence->words.distance <= SLIP) {
 		error_usage(error, -ENOENT,
 			    "there is no function \"%s\"%s; did you mean \"%s\", as in %s?", name,
 			    scope, evidence->words.best, evidence->has_near_words);
+		error_add_line(error,
+			       "If the name is right, it is inlined, a macro, or not built in.");
 	} else {
 		error_usage(
 			error, -ENOENT,
 			"there is no function \"%s\"%s: it is misspelt, inlined, or not built in",
 			name, scope);
+		if (suggest_best(&evidence->function))
+			error_add_line(error, "The nearest name is %s, which is another function.",
+				       evidence->function.best);
 		search_add_module_hint(search, error);
 	}
 	if (!search->target->is_live && !search->lookup->module)
@@ -138,6 +149,22 @@ static int fail_unknown(struct search *search, struct evidence *evidence,
 			error,
 			"BTF may also leave out a function of which there is only a compiler's copy.");
 	return -ENOENT;
+}
+
+static bool fail_if_system_call(struct search *search, struct tapline_error **error)
+{
+	const char *call, *wrapper = syscall_wrapper_for(search->target, search->name, &call);
+
+	if (!wrapper || search->lookup->module)
+		return false;
+	error_usage(
+		error, -ENOENT,
+		"there is no function \"%s\": this kernel enters that system call by %s; write 'f %s'",
+		search->name, wrapper, wrapper);
+	error_add_line(error,
+		       "There its arguments are in regs. 'syscalls:sys_enter_%s' has them by name.",
+		       call);
+	return true;
 }
 
 int fail_no_function(struct search *search, struct tapline_error **error)
@@ -163,6 +190,8 @@ int fail_no_function(struct search *search, struct tapline_error **error)
 		return error_usage(error, -ENOENT,
 				   "%s is a tracepoint, not a function; write 't %s'", search->name,
 				   search->name);
+	if (fail_if_system_call(search, error))
+		return -ENOENT;
 	if (!is_known_inlined(search))
 		return fail_unknown(search, &evidence, error);
 	error_usage(error, -ENOENT, "%s was inlined into every caller%s, so it has no code to hook",

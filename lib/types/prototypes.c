@@ -2,6 +2,7 @@
 /* Which prototype belongs to a symbol, and how far the symbol can be trusted to follow it. */
 #include "types/functions.h"
 #include "types/raw.h"
+#include "types/syscall_wrappers.h"
 #include "util/cleanup.h"
 
 /* A compiler puts a function's copies near each other, and other source files further off. */
@@ -147,9 +148,11 @@ static struct finding find_function(struct tapline_target *target,
 	bool is_plain = !strchr(symbol, '.') && !has_kin(candidate) &&
 			object_catalog(target, candidate->object)->btf;
 	struct agreement agreement = {};
-	struct finding finding = {};
+	struct finding finding = { .type = syscall_wrapper_type(target, candidate) };
 	char name[SYMBOL_NAME_MAX];
 
+	if (finding.type.id)
+		return finding;
 	if (!is_plain && find_by_address(target, candidate, &finding))
 		return finding;
 	snprintf(name, sizeof(name), "%.*s", (int)stem_length(symbol), symbol);

@@ -123,9 +123,28 @@ bool type_is_signed(struct type type)
 	return btf_is_int(raw) && (btf_int_encoding(raw) & BTF_INT_SIGNED);
 }
 
+bool is_big_endian_name(const char *name)
+{
+	return !strcmp(name, "__be16") || !strcmp(name, "__be32") || !strcmp(name, "__be64");
+}
+
 bool type_is_char(struct type type)
 {
 	return type_kind(type) == TYPE_INTEGER && !strcmp(type_name(type), "char");
+}
+
+bool type_is_big_endian(struct type type)
+{
+	for (int depth = 0; depth < TYPE_DEPTH_MAX; depth++) {
+		const struct btf_type *raw = raw_type(type);
+
+		if (btf_is_typedef(raw) && is_big_endian_name(raw_name(type)))
+			return true;
+		if (!btf_is_mod(raw) && !btf_is_typedef(raw))
+			break;
+		type.id = raw->type;
+	}
+	return false;
 }
 
 bool type_is_user_pointer(struct type type)

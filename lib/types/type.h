@@ -41,6 +41,9 @@ bool type_is_union(struct type type);
 bool type_is_signed(struct type type);
 /* Plain char, of which text is made; not u8 or s8. */
 bool type_is_char(struct type type);
+/* __be16, __be32 or __be64. */
+bool is_big_endian_name(const char *name);
+bool type_is_big_endian(struct type type);
 /* A pointer marked __user. Only kernels built by clang keep the mark, so false proves nothing. */
 bool type_is_user_pointer(struct type type);
 /* What a pointer points to, or an array's element. */
