@@ -116,12 +116,13 @@ struct probe_set {
 	bool stack;
 	bool kretprobe;
 	bool duration;
+	bool all_warnings;
 	struct tapline_target *target;
 	struct tapline_probes *probes;
 };
 
 /* The state of each is a struct probe_set. */
-extern const struct cli_option probe_options[]; /* -f, --wait, --stack, --kretprobe */
+extern const struct cli_option probe_options[]; /* -f, --wait, --stack and so on */
 extern const struct cli_option module_options[]; /* --module */
 extern const struct cli_option btf_options[]; /* --btf */
 

@@ -13,6 +13,8 @@ const struct cli_option probe_options[] = {
 	{ "stack", 0, NULL, "Add the kernel stack", STORED_IN(struct probe_set, stack) },
 	{ "kretprobe", 0, NULL, "Catch returns without barring eBPF and live patches",
 	  STORED_IN(struct probe_set, kretprobe) },
+	{ "all-warnings", 0, NULL, "Warn of each match of a glob, not of each kind",
+	  STORED_IN(struct probe_set, all_warnings) },
 	{ 0 },
 };
 
@@ -73,14 +75,26 @@ int probe_set_load(struct probe_set *set, const struct arguments *arguments)
 	return STATUS_OK;
 }
 
+static void print_each(const struct tapline_probe *probe,
+		       const char *(*warning_at)(const struct tapline_probe *, size_t))
+{
+	const char *warning;
+
+	for (size_t i = 0; (warning = warning_at(probe, i)); i++)
+		say("warning: %s", warning);
+}
+
 void probe_set_print_warnings(const struct probe_set *set)
 {
 	for (size_t i = 0; i < tapline_probes_count(set->probes); i++) {
 		const struct tapline_probe *probe = tapline_probes_get(set->probes, i);
-		const char *warning;
 
-		for (size_t n = 0; (warning = tapline_probe_warning(probe, n)); n++)
-			say("warning: %s", warning);
+		if (set->all_warnings) {
+			print_each(probe, tapline_probe_warning);
+			print_each(probe, tapline_probe_omission);
+		} else {
+			print_each(probe, tapline_probe_brief_warning);
+		}
 	}
 }
 

@@ -56,6 +56,16 @@ TAPLINE_API const char *tapline_probe_name(const struct tapline_probe *probe);
 TAPLINE_API const char *tapline_probe_text(const struct tapline_probe *probe);
 /* What its user should be told, such as that it hooks a compiler's copy. NULL past the last. */
 TAPLINE_API const char *tapline_probe_warning(const struct tapline_probe *probe, size_t index);
+/*
+ * The same in short, for a glob: the first probe of a line has one warning for each kind that any
+ * of that line's probes has, and the others have none.
+ */
+TAPLINE_API const char *tapline_probe_brief_warning(const struct tapline_probe *probe,
+						    size_t index);
+/* The first probe of a glob has a line for each match that was left out. NULL past the last. */
+TAPLINE_API const char *tapline_probe_omission(const struct tapline_probe *probe, size_t index);
+/* Whether callers may have its function inlined, and so pass it by, without a warning of that. */
+TAPLINE_API bool tapline_probe_may_be_inlined(const struct tapline_probe *probe);
 
 /* "tracepoint", "entry", "exit", "kprobe" or "event". */
 TAPLINE_API const char *tapline_probe_source(const struct tapline_probe *probe);

@@ -21,16 +21,50 @@ const char *compiler_subject(const struct compiler *c)
 	return c->site ? c->site->name : c->event->name;
 }
 
+/* Takes @text over. A value that is named twice earns its warning once. */
+static int add_warning(struct compiler *c, const char *kind, char *text)
+{
+	struct tapline_probe *probe = c->probe;
+	size_t count = probe->warning_count;
+	const char **slot;
+
+	if (text && probe_has_warning(probe, text)) {
+		free(text);
+		return 0;
+	}
+	slot = APPEND(probe->warning_kinds, count);
+	if (!slot) {
+		free(text);
+		return compiler_no_memory(c);
+	}
+	*slot = kind;
+	if (strings_adopt(&probe->warnings, &probe->warning_count, text))
+		return compiler_no_memory(c);
+	return 0;
+}
+
 int compiler_warn(struct compiler *c, const char *format, ...)
 {
 	va_list arguments;
-	int err;
+	char *text;
 
 	va_start(arguments, format);
-	err = strings_adopt(&c->probe->warnings, &c->probe->warning_count,
-			    text_format_list(format, arguments));
+	text = text_format_list(format, arguments);
 	va_end(arguments);
-	return err ? compiler_no_memory(c) : 0;
+	return add_warning(c, format, text);
+}
+
+static int pass_on_warnings(struct compiler *c)
+{
+	const struct site *site = c->site;
+	int err = 0;
+
+	if (site && site->warning)
+		err = add_warning(c, site->warning_kind, strdup(site->warning));
+	if (!err && site && site->inlining)
+		err = compiler_warn(c, "%s", site->inlining);
+	c->probe->may_be_inlined = site && site->may_be_inlined;
+	return err;
 }
 
 int compiler_check_size(struct compiler *c, struct span span)
@@ -153,7 +187,7 @@ static int describe_hook(struct compiler *c)
 		header->event_id = c->event->id;
 	if (!c->site && c->event->is_system_call)
 		header->flags |= TAPLINE_PLAN_SYSTEM_CALL;
-	return c->site && c->site->warning ? compiler_warn(c, "%s", c->site->warning) : 0;
+	return pass_on_warnings(c);
 }
 
 /* The only way to an event's filled-in record holds a reference to its module. */

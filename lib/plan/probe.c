@@ -25,6 +25,9 @@ void probe_destroy(struct tapline_probe *probe)
 		field_release(&probe->fields[i]);
 	free(probe->fields);
 	strings_free(probe->warnings, probe->warning_count);
+	free(probe->warning_kinds);
+	strings_free(probe->brief_warnings, probe->brief_warning_count);
+	strings_free(probe->omissions, probe->omission_count);
 	free(probe->plan);
 	free(probe->prototype);
 	free(probe->module);
@@ -38,9 +41,18 @@ void probe_destroy(struct tapline_probe *probe)
 	free(probe);
 }
 
+bool probe_has_warning(const struct tapline_probe *probe, const char *warning)
+{
+	for (size_t i = 0; i < probe->warning_count; i++)
+		if (!strcmp(probe->warnings[i], warning))
+			return true;
+	return false;
+}
+
 int probe_make_title(struct tapline_probe *probe, const struct syntax *syntax)
 {
 	AUTO(syntax_release) struct syntax parsed = { 0 };
+	AUTO_FREE char *title = NULL;
 
 	if (!syntax) {
 		struct report report = { .origin = &probe->origin };
@@ -53,7 +65,10 @@ int probe_make_title(struct tapline_probe *probe, const struct syntax *syntax)
 	}
 	if (!syntax_name_hides_function(syntax, probe->event))
 		return 0;
-	probe->title = syntax_event_title(syntax, probe->module, probe->symbol);
+	title = syntax_event_title(syntax, probe->module, probe->symbol);
+	if (title)
+		probe->title = text_format("%.*s%s", (int)(probe->event - probe->name), probe->name,
+					   title);
 	return probe->title ? 0 : -ENOMEM;
 }
 
@@ -70,6 +85,21 @@ const char *tapline_probe_text(const struct tapline_probe *probe)
 const char *tapline_probe_warning(const struct tapline_probe *probe, size_t index)
 {
 	return index < probe->warning_count ? probe->warnings[index] : NULL;
+}
+
+const char *tapline_probe_brief_warning(const struct tapline_probe *probe, size_t index)
+{
+	return index < probe->brief_warning_count ? probe->brief_warnings[index] : NULL;
+}
+
+const char *tapline_probe_omission(const struct tapline_probe *probe, size_t index)
+{
+	return index < probe->omission_count ? probe->omissions[index] : NULL;
+}
+
+bool tapline_probe_may_be_inlined(const struct tapline_probe *probe)
+{
+	return probe->may_be_inlined;
 }
 
 const char *tapline_probe_source(const struct tapline_probe *probe)

@@ -50,7 +50,7 @@ struct field {
 struct tapline_probe {
 	char *name; /* GROUP/EVENT */
 	const char *event; /* within name */
-	char *title; /* see probe_title(); NULL where that is the event */
+	char *title; /* GROUP/ and what probe_title() gives; NULL where that is the name */
 	char *text; /* the line, without its comment or spare blanks */
 	struct origin origin; /* the line and where it came from; owned */
 	struct span target_span; /* what to blame if the module refuses to hook it */
@@ -68,7 +68,14 @@ struct tapline_probe {
 	struct field *fields; /* one for each field of the plan; the stack, if any, is last */
 	size_t field_count;
 	char **warnings;
+	const char **warning_kinds; /* for each, an address that those like it share */
 	size_t warning_count;
+	/* The first probe of a line has these two for all of that line's. */
+	char **brief_warnings;
+	size_t brief_warning_count;
+	char **omissions; /* a line for each match of a glob that was left out */
+	size_t omission_count;
+	bool may_be_inlined; /* it is at the start of a function, and there is no DWARF to tell */
 };
 
 void probe_destroy(struct tapline_probe *probe);
@@ -76,8 +83,10 @@ void probe_destroy(struct tapline_probe *probe);
 /* What text calls its events: EVENT, unless that would garble the name of its function. */
 static inline const char *probe_title(const struct tapline_probe *probe)
 {
-	return probe->title ?: probe->event;
+	return probe->title ? probe->title + (probe->event - probe->name) : probe->event;
 }
+
+bool probe_has_warning(const struct tapline_probe *probe, const char *warning);
 
 struct syntax;
 

@@ -3,8 +3,10 @@
 #include "plan/probes.h"
 
 #include "plan/compiler.h"
+#include "plan/digest.h"
 #include "types/functions.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 /* Of a line that fails while modules are coming and going. */
 #define MOST_TRIES 5
@@ -15,12 +17,21 @@ struct hooks {
 	struct events events;
 };
 
+/* The matches of a glob that are refused with one diagnostic. */
+struct misfit_kind {
+	enum diagnostic diagnostic;
+	int code;
+	const char *first;
+	struct tapline_error *error; /* of that one */
+	size_t count;
+};
+
 /* The matches of a glob that the line does not fit. */
 struct misfits {
+	struct misfit_kind *kinds;
+	size_t kind_count;
+	char **lines; /* one for each match */
 	size_t count;
-	struct tapline_error *first_error;
-	enum diagnostic first_diagnostic;
-	int first_code;
 	bool is_fatal; /* the first is no fault of its site, so the line is refused */
 };
 
@@ -155,48 +166,88 @@ static enum diagnostic take_diagnostic(struct compiler *c)
 	return diagnostic;
 }
 
-static void note_misfit(struct misfits *misfits, enum diagnostic diagnostic, int code)
+static void misfits_release(struct misfits *misfits)
 {
-	if (misfits->count++)
-		return;
-	misfits->first_diagnostic = diagnostic;
-	misfits->first_code = code;
-	misfits->is_fatal = diagnostic == DIAG_NO_SUCH_SYMBOL || diagnostic == DIAG_NO_SUCH_STRUCT;
+	for (size_t i = 0; i < misfits->kind_count; i++)
+		tapline_error_destroy(misfits->kinds[i].error);
+	free(misfits->kinds);
+	strings_free(misfits->lines, misfits->count);
+}
+
+static int compile_into(struct compiler *c, struct tapline_error **error)
+{
+	struct tapline_error **usual = c->line->report.error;
+	int err;
+
+	route_errors(c, error);
+	err = compile_probe(c);
+	route_errors(c, usual);
+	return err;
+}
+
+static struct misfit_kind *find_kind(const struct misfits *misfits, enum diagnostic diagnostic)
+{
+	for (size_t i = 0; i < misfits->kind_count; i++)
+		if (misfits->kinds[i].diagnostic == diagnostic)
+			return &misfits->kinds[i];
+	return NULL;
+}
+
+/* Takes *@error over, if this is the first of its kind. */
+static int note_misfit(struct compiler *c, struct misfits *misfits, int code,
+		       struct tapline_error **error)
+{
+	enum diagnostic diagnostic = take_diagnostic(c);
+	struct misfit_kind *kind = find_kind(misfits, diagnostic);
+	const char *subject = compiler_subject(c);
+
+	if (kind) {
+		kind->count++;
+		return strings_adopt(
+			&misfits->lines, &misfits->count,
+			text_format("%s is left out, for the same kind of reason as %s", subject,
+				    kind->first));
+	}
+	/* Suggestions are slow, so a later match is explained only once its kind proves new. */
+	if (misfits->count) {
+		if (compile_into(c, error) != code)
+			return -ENOMEM;
+		take_diagnostic(c);
+	}
+	kind = APPEND(misfits->kinds, misfits->kind_count);
+	if (!kind)
+		return -ENOMEM;
+	*kind = (struct misfit_kind){ diagnostic, code, subject, TAKE(*error), 1 };
+	if (!misfits->count)
+		misfits->is_fatal = diagnostic == DIAG_NO_SUCH_SYMBOL ||
+				    diagnostic == DIAG_NO_SUCH_STRUCT;
+	return strings_adopt(&misfits->lines, &misfits->count,
+			     text_format("%s is left out, because %s", subject,
+					 tapline_error_message(kind->error)));
 }
 
 /* Compiles for the site or event at hand. A refusal goes to @misfits, and is no failure yet. */
 static int add_hook(struct tapline_probes *probes, struct compiler *c, bool from_glob,
 		    struct misfits *misfits)
 {
-	struct tapline_error **error = c->line->report.error;
+	struct tapline_error *refusal = NULL;
+	int err = compile_into(c, misfits->count ? NULL : &refusal);
 	struct tapline_probe **slot;
-	int err;
 
-	route_errors(c, misfits->count ? NULL : &misfits->first_error);
-	err = compile_probe(c);
-	route_errors(c, error);
-	if (err == -ENOMEM)
-		return error_no_memory(error);
 	if (err) {
-		note_misfit(misfits, take_diagnostic(c), err);
-		return 0;
+		if (err != -ENOMEM)
+			err = note_misfit(c, misfits, err, &refusal);
+		tapline_error_destroy(refusal);
+		return err ? error_no_memory(c->line->report.error) : 0;
 	}
 	slot = APPEND(probes->items, probes->count);
 	if (!slot) {
 		probe_destroy(c->probe);
-		return error_no_memory(error);
+		return error_no_memory(c->line->report.error);
 	}
 	c->probe->from_glob = from_glob;
 	*slot = c->probe;
 	return 0;
-}
-
-static bool has_warning(const struct tapline_probe *probe, const char *warning)
-{
-	for (size_t i = 0; i < probe->warning_count; i++)
-		if (!strcmp(probe->warnings[i], warning))
-			return true;
-	return false;
 }
 
 /* What holds for every probe of a line is said once. */
@@ -207,13 +258,28 @@ static void drop_repeated_warnings(struct tapline_probes *probes, size_t first)
 		size_t kept = 0;
 
 		for (size_t n = 0; n < probe->warning_count; n++) {
-			if (has_warning(probes->items[i - 1], probe->warnings[n]))
+			if (probe_has_warning(probes->items[i - 1], probe->warnings[n])) {
 				free(probe->warnings[n]);
-			else
-				probe->warnings[kept++] = probe->warnings[n];
+				continue;
+			}
+			probe->warning_kinds[kept] = probe->warning_kinds[n];
+			probe->warnings[kept++] = probe->warnings[n];
 		}
 		probe->warning_count = kept;
 	}
+}
+
+static int settle_warnings(struct tapline_probes *probes, struct compiler *c, size_t first)
+{
+	AUTO(digest_release) struct digest digest = { 0 };
+	int err = 0;
+
+	for (size_t i = first; !err && i < probes->count; i++)
+		err = digest_add(&digest, probes->items[i]);
+	if (err || digest_write(&digest, probes->items[first]))
+		return compiler_no_memory(c);
+	drop_repeated_warnings(probes, first);
+	return 0;
 }
 
 /* A glob may leave out the matches that the line does not fit, as long as it says so. */
@@ -221,28 +287,36 @@ static int settle_misfits(struct tapline_probes *probes, struct compiler *c, siz
 			  bool from_glob, struct misfits *misfits)
 {
 	size_t added = probes->count - first;
+	int err = 0;
 
-	if (misfits->count && (!from_glob || !added || misfits->is_fatal)) {
-		if (c->line->report.error)
-			*c->line->report.error = TAKE(misfits->first_error);
-		c->line->report.diagnostic = misfits->first_diagnostic;
-		return misfits->first_code;
-	}
-	drop_repeated_warnings(probes, first);
 	if (!misfits->count)
 		return 0;
+	if (!from_glob || !added || misfits->is_fatal) {
+		if (c->line->report.error)
+			*c->line->report.error = TAKE(misfits->kinds->error);
+		c->line->report.diagnostic = misfits->kinds->diagnostic;
+		return misfits->kinds->code;
+	}
 	c->probe = probes->items[first];
-	return compiler_warn(c, "%zu of the %zu matches of %.*s are left out; the first because %s",
-			     misfits->count, misfits->count + added,
-			     TEXT(c, c->line->syntax.target),
-			     tapline_error_message(misfits->first_error));
+	for (size_t i = 0; !err && i < misfits->kind_count; i++) {
+		const struct misfit_kind *kind = &misfits->kinds[i];
+
+		err = compiler_warn(
+			c, "%zu of the %zu matches of %.*s are left out; the first, %s, because %s",
+			kind->count, misfits->count + added, TEXT(c, c->line->syntax.target),
+			kind->first, tapline_error_message(kind->error));
+	}
+	c->probe->omissions = TAKE(misfits->lines);
+	c->probe->omission_count = misfits->count;
+	misfits->count = 0;
+	return err;
 }
 
 static int add_hooks(struct tapline_probes *probes, struct compiler *c, const struct hooks *hooks)
 {
 	bool from_glob = hooks->sites.from_glob || hooks->events.from_glob;
 	size_t count = hooks->sites.count + hooks->events.count, first = probes->count;
-	struct misfits misfits = { 0 };
+	AUTO(misfits_release) struct misfits misfits = { 0 };
 	int err = 0;
 
 	if (first + count > TAPLINE_MAX_PLANS)
@@ -255,7 +329,8 @@ static int add_hooks(struct tapline_probes *probes, struct compiler *c, const st
 	}
 	if (!err)
 		err = settle_misfits(probes, c, first, from_glob, &misfits);
-	tapline_error_destroy(misfits.first_error);
+	if (!err && probes->count > first)
+		err = settle_warnings(probes, c, first);
 	if (err)
 		probes_truncate(probes, first);
 	return err;

@@ -294,7 +294,8 @@ struct tapline_stat_config stat_config_of(const struct tapline_stat *stat, enum 
 
 static int list_events(struct tapline_stat *stat, const struct tapline_probes *probes)
 {
-	struct enumerator *events = calloc(probes->count, sizeof(*events));
+	/* Their names, and after those their titles. */
+	struct enumerator *events = calloc(2 * probes->count, sizeof(*events));
 	size_t count = 0;
 
 	if (!events)
@@ -310,6 +311,12 @@ static int list_events(struct tapline_stat *stat, const struct tapline_probes *p
 	}
 	stat->events = events;
 	stat->event_count = count;
+	for (size_t i = 0; i < probes->count; i++) {
+		const struct tapline_probe *probe = probes->items[i];
+		uint32_t tag = tag_of(stat, probe);
+
+		events[count + tag] = (struct enumerator){ probe->title ?: probe->name, tag };
+	}
 	return 0;
 }
 
@@ -333,6 +340,7 @@ static int name_events(struct tapline_stat *stat, struct tapline_error **error)
 	draft.column->field.format = FIELD_ENUM;
 	draft.column->field.enumerators = stat->events;
 	draft.column->field.enumerator_count = stat->event_count;
+	draft.column->titles = stat->events + stat->event_count;
 	return set_label(&stat->schema, &draft, "event", strlen("event"), "");
 }
 

@@ -30,6 +30,7 @@ struct column {
 	enum unit unit;
 	char *label;
 	struct field field; /* how to show its values; whatever this points to is borrowed */
+	struct enumerator *titles; /* what text shows in place of the field's; or NULL */
 };
 
 struct schema {

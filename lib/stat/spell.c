@@ -138,6 +138,8 @@ static const char *spell_reading(const struct schema *schema, size_t index,
 	struct formatter *out = begin(schema, spelling);
 
 	field.is_errno &= spelling == SPELL_TEXT;
+	if (spelling == SPELL_TEXT && schema->columns[index].titles)
+		field.enumerators = schema->columns[index].titles;
 	if (reading->fault)
 		format_string(out, blob);
 	else if (field_is_ref(&field))

@@ -121,8 +121,8 @@ static void restore_text(const struct tapline_probes *probes, const char *typed)
 static bool has_warning(const struct tapline_probes *probes, const char *warning)
 {
 	for (size_t i = 0; i < probes->count; i++)
-		for (size_t n = 0; n < probes->items[i]->warning_count; n++)
-			if (!strcmp(probes->items[i]->warnings[n], warning))
+		for (size_t n = 0; n < probes->items[i]->brief_warning_count; n++)
+			if (!strcmp(probes->items[i]->brief_warnings[n], warning))
 				return true;
 	return false;
 }
@@ -131,8 +131,8 @@ static int gather_warnings(struct tapline_stat *stat, const struct tapline_probe
 			   const struct tapline_probes *given, struct tapline_error **error)
 {
 	for (size_t i = 0; i < probes->count; i++) {
-		for (size_t n = 0; n < probes->items[i]->warning_count; n++) {
-			const char *warning = probes->items[i]->warnings[n];
+		for (size_t n = 0; n < probes->items[i]->brief_warning_count; n++) {
+			const char *warning = probes->items[i]->brief_warnings[n];
 			const char **slot;
 
 			if (has_warning(given, warning))

@@ -156,33 +156,37 @@ static const struct symbol *unhooked_copy(const struct search *search,
 	return kin;
 }
 
-static const char *make_warning(const struct search *search, const struct candidate *candidate,
-				const struct site *site)
+/* A warning's format serves as its kind. */
+#define WARN(arena, site, format, ...)                                    \
+	do {                                                              \
+		static const char kind[] = format;                        \
+		(site)->warning_kind = kind;                              \
+		(site)->warning = arena_format(arena, kind, __VA_ARGS__); \
+	} while (0)
+
+static void warn_of_copies(const struct search *search, const struct candidate *candidate,
+			   struct site *site)
 {
+	const struct symbol *copy = search->is_glob ? NULL : unhooked_copy(search, candidate);
 	struct arena *arena = &search->target->arena;
 	enum variant variant = variant_of(site->symbol);
-	const struct symbol *copy;
 
 	if (variant == VARIANT_PART)
-		return arena_format(
-			arena,
-			"%s is only the later part of %s, whose start was inlined: calls that end before it are missed",
-			site->symbol, site->name);
-	if (strchr(search->name, '.'))
-		return NULL;
-	if (variant == VARIANT_CLONE)
-		return arena_format(arena, "attaching to %s, the compiler's copy of %s",
-				    site->symbol, site->name);
-	copy = search->is_glob ? NULL : unhooked_copy(search, candidate);
-	if (copy)
-		return arena_format(
-			arena,
-			"calls of %s may be missed: some go straight to the compiler's copy %s, which can be probed by that name",
-			site->name, copy->name);
-	if (strchr(site->symbol, '.'))
-		return arena_format(arena, "attaching to %s, the compiler's name for %s",
-				    site->symbol, site->name);
-	return NULL;
+		WARN(arena, site,
+		     "%s is only the later part of %s, whose start was inlined: calls that end before it are missed",
+		     site->symbol, site->name);
+	else if (strchr(search->name, '.'))
+		return;
+	else if (variant == VARIANT_CLONE)
+		WARN(arena, site, "attaching to %s, the compiler's copy of %s", site->symbol,
+		     site->name);
+	else if (copy)
+		WARN(arena, site,
+		     "calls of %s may be missed: some go straight to the compiler's copy %s, which can be probed by that name",
+		     site->name, copy->name);
+	else if (strchr(site->symbol, '.'))
+		WARN(arena, site, "attaching to %s, the compiler's name for %s", site->symbol,
+		     site->name);
 }
 
 static int add_site(const struct search *search, const struct candidate *candidate, uint64_t offset,
@@ -206,7 +210,7 @@ static int add_site(const struct search *search, const struct candidate *candida
 	site->offset = offset;
 	site->symbol = site->place.symbol;
 	site->name = arena_copy_part(&target->arena, symbol->name, stem_length(symbol->name));
-	site->warning = make_warning(search, candidate, site);
+	warn_of_copies(search, candidate, site);
 	describe_function(target, candidate, site);
 	return 0;
 }

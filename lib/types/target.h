@@ -59,6 +59,9 @@ struct site {
 	 */
 	const char *irregular;
 	const char *warning; /* for the user; or NULL */
+	const char *warning_kind; /* an address that such warnings about other sites share */
+	const char *inlining; /* a warning that callers have the function inlined; or NULL */
+	bool may_be_inlined; /* that was not looked into, as without DWARF */
 };
 
 /* The caller frees @items, but nothing that they point to. */
