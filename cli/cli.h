@@ -131,6 +131,8 @@ int probe_set_open_target(struct probe_set *set);
 /* Makes the target, then compiles the files and the words. No probe at all is an error. */
 int probe_set_load(struct probe_set *set, const struct arguments *arguments);
 void probe_set_print_warnings(const struct probe_set *set);
+/* After a run: says that inlining may be why a function had no hit. */
+void probe_set_explain_silence(const struct probe_set *set, const struct tapline_tally *tally);
 void probe_set_destroy(struct probe_set *set);
 
 /* ---- Where and how to write (destination.c) ---- */

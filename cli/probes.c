@@ -5,6 +5,8 @@
 
 #include "cli.h"
 
+#define FEW_PROBES 20
+
 const struct cli_option probe_options[] = {
 	{ "file", 'f', "FILE", "Read probes from a file, one a line",
 	  STORED_IN(struct probe_set, files) },
@@ -95,6 +97,42 @@ void probe_set_print_warnings(const struct probe_set *set)
 		} else {
 			print_each(probe, tapline_probe_brief_warning);
 		}
+	}
+}
+
+static bool had_no_hit(const struct tapline_probe *probe, const struct tapline_tally *tally)
+{
+	bool is_listed = false;
+
+	for (size_t i = 0; i < tapline_tally_count(tally); i++) {
+		if (strcmp(tapline_tally_text(tally, i, TAPLINE_TALLY_EVENT),
+			   tapline_probe_name(probe)) != 0)
+			continue;
+		if (tapline_tally_number(tally, i, TAPLINE_TALLY_HITS))
+			return false;
+		is_listed = true;
+	}
+	return is_listed;
+}
+
+void probe_set_explain_silence(const struct probe_set *set, const struct tapline_tally *tally)
+{
+	size_t count = tapline_probes_count(set->probes);
+
+	/* Among many functions, some are always idle. */
+	if (!tapline_tally_count(tally) ||
+	    (count > FEW_PROBES &&
+	     tapline_tally_number(tally, TAPLINE_TALLY_ALL, TAPLINE_TALLY_HITS)))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		const struct tapline_probe *probe = tapline_probes_get(set->probes, i);
+
+		if (!tapline_probe_may_be_inlined(probe) || tapline_probe_is_waiting(probe) ||
+		    !had_no_hit(probe, tally))
+			continue;
+		say("note: %s had no hit; if it did run, its callers may have it inlined, so probe a caller or a callee",
+		    tapline_probe_symbol(probe));
+		return;
 	}
 }
 

@@ -160,6 +160,7 @@ static int summarize(struct run *run, bool *lost_any)
 		summary_print_text(tally,
 				   run->session ? tapline_session_ring_size(run->session) : 0,
 				   stderr);
+	probe_set_explain_silence(&run->set, tally);
 	tapline_tally_destroy(tally);
 	return status;
 }

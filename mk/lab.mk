@@ -14,7 +14,7 @@ GUEST_OPTIONS = $(call option,--kernel,KERNEL) $(call option,--append,APPEND) \
 .PHONY: deps modules run shell demo demo-lttng test test-all test-host test-guest test-release \
 	bench bench-native
 deps: ## Install the Debian packages that the build, the lab and the linters need
-	@lab/deps build lab cross browser lint package fuzz kernel
+	@lab/deps build lab cross browser clang lint package fuzz kernel
 
 .PHONY: deps-lab deps-test
 deps-lab:
@@ -22,7 +22,7 @@ deps-lab:
 		$(if $(findstring debug,$(KERNEL)),kernel)
 
 deps-test:
-	@lab/deps build lab cross browser
+	@lab/deps build lab cross browser clang
 
 modules: deps-lab ## Build every module for a guest (KERNEL=)
 	@$(LAB) modules $(call option,--kernel,KERNEL)
@@ -50,6 +50,7 @@ test-host: deps-test ## The tests that need no guest, under ASan and UBSan (TEST
 	@$(LAB) test-host $(TESTS)
 
 test-guest: deps-lab ## The guest tests on one kernel (KERNEL=, TESTS=, SLOW=1)
+	@lab/deps clang
 	@$(LAB) test-guest $(GUEST_OPTIONS) $(if $(SLOW),--slow) $(TESTS)
 
 test-release: deps-lab deps-package ## Install from source, and the packages in a guest (TESTS=)

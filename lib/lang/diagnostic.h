@@ -92,6 +92,7 @@
 	X(AMBIGUOUS_CONSTANT, "enums disagree about the value of %s; write the number") \
 	X(NO_SUCH_REGISTER, "%s has no register \"%s\"") \
 	X(NO_SUCH_SYMBOL, "there is no such symbol") \
+	X(UNTYPED_VARIABLE, "%.*s is there, but its type is not known, so neither are its members") \
 	X(NO_SUCH_STRUCT, "there is no such struct") \
 	X(NO_SUCH_MEMBER, "%s has no member \"%s\"") \
 	X(NO_PROTOTYPE, "the arguments of %s have no names or types: %s") \

@@ -153,7 +153,9 @@ static int check_values(const struct tapline_probe *probe, struct tapline_error 
 	if (reason)
 		return error_usage(error, -EINVAL, "cannot read the return value: %s", reason);
 	for (size_t i = 0; i < prototype->argument_count; i++) {
-		reason = why_not_readable(&prototype->arguments[i], is_exit);
+		reason = prototype->is_unproven ?
+				 prototype->arguments[i].location.doubt :
+				 why_not_readable(&prototype->arguments[i], is_exit);
 		if (reason)
 			return error_usage(error, -EINVAL, "cannot read %s: %s",
 					   prototype->arguments[i].name, reason);

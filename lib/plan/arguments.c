@@ -58,6 +58,21 @@ static int refuse_unreadable(struct compiler *c, struct span span, const char *n
 	return show_prototype(c, FAIL(c, UNREADABLE, span, TEXT(c, span), reason));
 }
 
+static int warn_of_doubt(struct compiler *c, const struct argument *argument, uint8_t code,
+			 struct span span)
+{
+	if (code == TAPLINE_OP_RETVAL)
+		return compiler_warn(c, "the result of %s may be wrong: %s", c->site->symbol,
+				     argument->location.doubt);
+	if (c->site->prototype->is_unproven)
+		return compiler_warn(
+			c,
+			"%.*s of %s is read where the calling convention puts it, and may be wrong: %s",
+			TEXT(c, span), c->site->symbol, argument->location.doubt);
+	return compiler_warn(c, "%s of %s may be wrong: %s", argument->name, c->site->symbol,
+			     argument->location.doubt);
+}
+
 /* @code is TAPLINE_OP_ARG or TAPLINE_OP_RETVAL. */
 static int evaluate_location(struct compiler *c, const struct argument *argument, uint8_t code,
 			     struct span span, struct datum *datum)
@@ -68,6 +83,9 @@ static int evaluate_location(struct compiler *c, const struct argument *argument
 
 	if (location->word + location->word_count > TAPLINE_MAX_ARG_WORDS)
 		return refuse_unreadable(c, span, argument->name, "it lies too far up the stack");
+	if (location->doubt && location->kind != LOCATION_UNKNOWN &&
+	    warn_of_doubt(c, argument, code, span))
+		return -ENOMEM;
 	switch (location->kind) {
 	case LOCATION_WORDS:
 		datum_start(datum, op, shape);
@@ -100,8 +118,19 @@ static int evaluate_location(struct compiler *c, const struct argument *argument
 int evaluate_argument(struct compiler *c, const struct argument *argument, struct span span,
 		      struct datum *datum)
 {
-	return require_entry(c, span) ?:
-					evaluate_location(c, argument, TAPLINE_OP_ARG, span, datum);
+	int err = require_entry(c, span);
+
+	if (err)
+		return err;
+	/* A name promises that very argument. $argN stays usable, as it is in the kernel's probes. */
+	if (!c->site->prototype->is_unproven || !argument->location.doubt)
+		return evaluate_location(c, argument, TAPLINE_OP_ARG, span, datum);
+	err = refuse_unreadable(c, span, argument->name, argument->location.doubt);
+	error_add_line(
+		compiler_error(c),
+		"Install the debug package, or give a module's unstripped file with --module. $arg%td reads its usual place anyway.",
+		argument - c->site->prototype->arguments + 1);
+	return err;
 }
 
 static int evaluate_word(struct compiler *c, uint8_t code, unsigned int word, struct span span,
@@ -150,7 +179,8 @@ int evaluate_nth_argument(struct compiler *c, uint64_t number, struct span span,
 		return evaluate_word(c, TAPLINE_OP_ARG, number - !is_tracepoint(c), span, datum);
 	count = prototype->argument_count;
 	if (number <= count)
-		return evaluate_argument(c, &prototype->arguments[number - 1], span, datum);
+		return evaluate_location(c, &prototype->arguments[number - 1], TAPLINE_OP_ARG, span,
+					 datum);
 	if (prototype->is_variadic)
 		return evaluate_variadic(c, number - count - 1, span, datum);
 	return show_prototype(c, FAIL(c, TOO_FEW_ARGUMENTS, span, compiler_subject(c), count,

@@ -38,6 +38,7 @@ struct compiler {
 	struct source *source; /* what the spans at hand are of */
 	/* In filters and options, a name may be that of a field, or a variable without its $. */
 	bool names_are_loose;
+	unsigned int index_depth; /* how many indexes will be applied to what is being evaluated */
 	struct builder builder;
 	struct tapline_probe *probe;
 };
@@ -50,6 +51,9 @@ struct value {
 	bool is_array;
 	const struct fetch_type *type; /* NULL if it is the natural one */
 };
+
+#define FLAT_ARRAYS \
+	"BTF gives an array one dimension, so without DWARF, a[R][C] of an array with N columns is a[R*N+C]"
 
 #define FAIL(c, name, ...) REFUSE(&(c)->source->report, name, __VA_ARGS__)
 #define FAIL_NEAR(c, name, ...) REFUSE_NEAR(&(c)->source->report, name, __VA_ARGS__)
@@ -122,6 +126,8 @@ void evaluate_event_field(struct compiler *c, const struct event_field *field, s
 int evaluate(struct compiler *c, const struct expr *expr, struct datum *datum);
 /* The same for an expression of the probe itself, from wherever it is named. */
 int evaluate_recorded(struct compiler *c, const struct expr *expr, struct datum *datum);
+/* If @datum is an element of an array that BTF may have flattened, adds that to the error. */
+int explain_flat_array(struct compiler *c, const struct datum *datum, int err);
 int load_scalar(struct compiler *c, struct span span, struct datum *datum);
 /* Loads a value that is to be used as an address. */
 int load_address(struct compiler *c, struct span span, struct datum *datum);

@@ -25,6 +25,7 @@ void datum_point(struct datum *datum, uint64_t offset, struct shape shape)
 	datum->offset = offset;
 	datum->is_raw = false;
 	datum->is_only_text = false;
+	datum->may_be_row = false;
 	datum->is_by_value = false;
 	datum->is_result = false;
 }
@@ -35,6 +36,7 @@ void datum_select(struct datum *datum, const struct member *member)
 	datum->offset += member->bit_offset / 8;
 	datum->bit_offset = member->bit_offset % 8;
 	datum->bit_count = member->bit_count;
+	datum->may_be_row = false;
 	datum->is_raw = false;
 	datum->is_by_value = false;
 	datum->is_result = false;

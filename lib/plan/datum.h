@@ -57,6 +57,7 @@ struct datum {
 	bool is_dynamic; /* its last op is TAPLINE_OP_DYNAMIC */
 	bool is_only_text; /* $comm or an immediate string */
 	bool is_by_value; /* all of an argument or a result, even if it is passed in memory */
+	bool may_be_row; /* an element of an array that may have more dimensions in C than in BTF */
 	bool is_result; /* all of $retval */
 	size_t op_count;
 	struct tapline_op ops[DATUM_MAX_OPS];

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* From an expression to a datum: memory, members, casts and per-CPU variables. */
+#include "lang/scanner.h"
 #include "plan/compiler.h"
 #include "util/cleanup.h"
 
@@ -94,13 +95,48 @@ static int find_member(struct compiler *c, struct type type, struct span span,
 	return FAIL_NEAR(c, NO_SUCH_MEMBER, span, suggest_best(&suggestion), spelling, name);
 }
 
+/* A struct with no name can be found in DWARF only through the one that holds it. */
+static bool may_hide_dimensions(struct compiler *c, struct type type)
+{
+	if (type_kind(type) == TYPE_POINTER)
+		type = type_inner(type);
+	if (target_type_may_be_flat(c->target, type))
+		return true;
+	if (type_kind(type) == TYPE_ARRAY && !type_length(type))
+		return true;
+	if (type_kind(type) == TYPE_ARRAY)
+		type = type_inner(type);
+	return type_kind(type) == TYPE_STRUCT && !type_name(type)[0];
+}
+
+static void restore_dimensions(struct compiler *c, struct type owner, struct member *member)
+{
+	struct type twin = target_dwarf_twin(c->target, compiler_scope(c), owner);
+	struct member same;
+
+	if (!type_find_member(twin, member->name, &same) || same.bit_offset != member->bit_offset)
+		return;
+	depend_on_type(c, twin);
+	*member = same;
+}
+
 static int select_member(struct compiler *c, struct span name, struct datum *datum)
 {
 	struct member member;
 	int err = find_member(c, datum->shape.type, name, &member);
 
-	if (!err)
-		datum_select(datum, &member);
+	if (err)
+		return err;
+	if (c->index_depth && may_hide_dimensions(c, member.type))
+		restore_dimensions(c, datum->shape.type, &member);
+	datum_select(datum, &member);
+	return 0;
+}
+
+int explain_flat_array(struct compiler *c, const struct datum *datum, int err)
+{
+	if (datum->may_be_row)
+		error_add_line(compiler_error(c), "Note that " FLAT_ARRAYS ".");
 	return err;
 }
 
@@ -155,14 +191,18 @@ static int evaluate_index(struct compiler *c, const struct expr *expr, struct da
 {
 	struct span base = expr->inner->span;
 	struct shape element;
-	int err = evaluate(c, expr->inner, datum);
 	bool is_pointer;
+	int err;
 
+	c->index_depth++;
+	err = evaluate(c, expr->inner, datum);
+	c->index_depth--;
 	if (err)
 		return err;
 	is_pointer = datum->shape.kind == SHAPE_POINTER && type_size(datum->shape.inner);
 	if (!is_pointer && datum->shape.kind != SHAPE_ARRAY && datum->shape.kind != SHAPE_TEXT)
-		return FAIL_SHAPE(c, NOT_AN_ARRAY, base, &datum->shape);
+		return explain_flat_array(c, datum,
+					  FAIL_SHAPE(c, NOT_AN_ARRAY, base, &datum->shape));
 	if (datum->is_dynamic)
 		return FAIL(c, UNREADABLE, expr->span, TEXT(c, expr->span),
 			    "the array's length varies, so record all of it");
@@ -175,6 +215,7 @@ static int evaluate_index(struct compiler *c, const struct expr *expr, struct da
 		return FAIL(c, INDEX_OUT_OF_RANGE, expr->number_span, TEXT(c, base),
 			    (unsigned int)(datum->shape.size / (element.size ?: 1)));
 	}
+	datum->may_be_row = !is_pointer && target_type_may_be_flat(c->target, datum->shape.type);
 	datum->shape = element;
 	datum->offset += (uint64_t)expr->number * element.size;
 	datum->is_raw = datum->is_only_text = false;
@@ -230,16 +271,87 @@ static void point_raw(struct datum *datum, uint64_t offset, struct type type)
 	datum->is_raw = true;
 }
 
-static int evaluate_symbol(struct compiler *c, const struct expr *expr, struct datum *datum)
+static void start_at_variable(struct compiler *c, const struct variable *variable,
+			      struct datum *datum)
 {
 	struct tapline_op op = { .code = TAPLINE_OP_PLACE };
-	struct variable variable;
-	int err = find_symbol(c, expr->qualifier, expr->name, &variable);
 
+	op.index = builder_add_place(&c->builder, &variable->place);
+	datum_start(datum, op, shape_word());
+}
+
+static bool has_symbol(struct compiler *c, const struct expr *expr, struct span name,
+		       struct variable *variable)
+{
+	struct report *report = &c->source->report, saved = *report;
+	int err;
+
+	report->error = NULL;
+	err = find_symbol(c, expr->qualifier, name, variable);
+	*report = saved;
+	return !err;
+}
+
+static int refuse_untyped_variable(struct compiler *c, struct span name)
+{
+	int err = FAIL(c, UNTYPED_VARIABLE, name, TEXT(c, name));
+
+	error_add_line(
+		compiler_error(c),
+		"BTF describes few variables. Install the debug package for its DWARF, or write @%.*s+OFFSET:TYPE.",
+		TEXT(c, name));
+	return err;
+}
+
+/* @SYM.MEMBER..., where @name is the part of the whole that names @variable. */
+static int evaluate_symbol_member(struct compiler *c, const struct expr *expr, struct span name,
+				  const struct variable *variable, struct datum *datum)
+{
+	struct type type = target_variable_type(c->target, variable);
+	const char *text = c->source->origin.text;
+	int err = 0;
+
+	if (!type_size(type))
+		return refuse_untyped_variable(c, name);
+	start_at_variable(c, variable, datum);
+	datum_point(datum, 0, shape_of_type(type));
+	for (uint32_t at = span_end(name); !err && at < span_end(expr->name); at = span_end(name)) {
+		name = span_between(at + 1, span_end(expr->name));
+		name = span_between(at + 1, span_find(text, name, "."));
+		if (datum->shape.kind == SHAPE_POINTER)
+			return FAIL(c, NEEDS_ARROW, span_between(at, at + 1),
+				    TEXT(c, span_between(expr->span.start, at)));
+		if (type_kind(datum->shape.type) != TYPE_STRUCT)
+			return FAIL_SHAPE(c, NOT_A_STRUCT, span_between(expr->span.start, at),
+					  &datum->shape);
+		err = select_member(c, name, datum);
+	}
+	if (!err && expr->number_span.length) {
+		datum_take_address(datum);
+		point_raw(datum, (uint64_t)expr->number, (struct type){ 0 });
+	}
+	return err;
+}
+
+static int evaluate_symbol(struct compiler *c, const struct expr *expr, struct datum *datum)
+{
+	struct span stem = span_between(expr->name.start,
+					span_find(c->source->origin.text, expr->name, "."));
+	struct variable variable;
+	int err;
+
+	/* A compiler puts dots in symbols too, so the whole name comes first. */
+	if (stem.length < expr->name.length && !has_symbol(c, expr, expr->name, &variable) &&
+	    is_name_start(c->source->origin.text[span_end(stem) + 1]) &&
+	    has_symbol(c, expr, stem, &variable))
+		return evaluate_symbol_member(c, expr, stem, &variable, datum);
+	err = find_symbol(c, expr->qualifier, expr->name, &variable);
 	if (err)
 		return err;
-	op.index = builder_add_place(&c->builder, &variable.place);
-	datum_start(datum, op, shape_word());
+	if (c->index_depth && !expr->number_span.length &&
+	    (!variable.type.id || target_type_may_be_flat(c->target, variable.type)))
+		variable.type = target_variable_type(c->target, &variable);
+	start_at_variable(c, &variable, datum);
 	point_raw(datum, (uint64_t)expr->number,
 		  expr->number_span.length ? (struct type){ 0 } : variable.type);
 	return 0;

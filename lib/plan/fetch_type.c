@@ -152,6 +152,9 @@ static int finish_integers(struct compiler *c, const struct fetch_type *type, st
 	if (datum->is_dynamic && type->count)
 		return FAIL(c, UNREADABLE, span, TEXT(c, span),
 			    "the array's length varies, so its :TYPE takes no [N]");
+	if (datum->may_be_row &&
+	    compiler_warn(c, "\"%.*s\" is an element, and not a row: " FLAT_ARRAYS, TEXT(c, span)))
+		return -ENOMEM;
 	datum->shape = shape_of_fetch_type(type);
 	finish_reference(value, TAPLINE_VALUE_BYTES, (uint64_t)type->count * type->size);
 	return 0;
@@ -181,7 +184,9 @@ static int finish_string(struct compiler *c, const struct fetch_type *type, stru
 	if (!is_there) {
 		int err = may_point_to_text(shape, type->count) ?
 				  load_scalar(c, span, datum) :
-				  FAIL_SHAPE(c, NOT_TEXT, span, shape, TEXT(c, span));
+				  explain_flat_array(c, datum,
+						     FAIL_SHAPE(c, NOT_TEXT, span, shape,
+								TEXT(c, span)));
 
 		if (err)
 			return err;

@@ -36,6 +36,7 @@ struct location {
 	uint32_t word_count;
 	uint64_t constant;
 	const char *reason; /* a clause that can follow "cannot read X: " */
+	const char *doubt; /* a clause on why the value may not be there after all; or NULL */
 };
 
 struct argument {
@@ -50,6 +51,7 @@ struct prototype {
 	size_t argument_count;
 	struct argument result;
 	bool is_variadic;
+	bool is_unproven; /* the arguments' places are only the convention's, which it may not follow */
 	bool words_known; /* @word_count covers all that any caller passes: TAPLINE_PLAN_PROTOTYPE */
 	uint32_t word_count; /* one past the last word that is known to be in use */
 };

@@ -11,19 +11,38 @@
 #include "util/cleanup.h"
 
 #define PREAMBLE_MAX 16
+#define SCOPE_DEPTH_MAX 256
 
-struct unit {
+/* A function that has code of its own. */
+struct instance {
 	Dwarf_Die die;
+	Dwarf_Addr entry;
+};
+
+struct debug_unit {
+	Dwarf_Die die;
+	struct instance *instances; /* none until needed */
+	size_t instance_count;
 	struct unit_types *types; /* NULL until needed */
 	bool is_tried;
+};
+
+/* A run of one unit's code. */
+struct extent {
+	Dwarf_Addr start;
+	Dwarf_Addr end;
+	struct debug_unit *unit;
 };
 
 struct debug_info {
 	Dwfl *session;
 	Dwfl_Module *module;
 	Dwarf_Addr bias;
-	struct unit *units;
+	struct debug_unit *units;
 	size_t unit_count;
+	struct extent *extents; /* by address */
+	size_t extent_count;
+	bool is_module;
 	struct symbol_table symbols; /* this file's, whose numbers a stripped copy does not share */
 	struct arena strings;
 };
@@ -61,20 +80,52 @@ static Dwarf *relocate(struct debug_info *info, const struct elf_file *elf)
 	return dwfl_module_getdwarf(info->module, &info->bias);
 }
 
+static int compare_extents(const void *left, const void *right)
+{
+	const struct extent *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+static int index_extents(struct debug_info *info)
+{
+	for (size_t i = 0; i < info->unit_count; i++) {
+		struct extent extent = { .unit = &info->units[i] }, *slot;
+		Dwarf_Addr base;
+
+		for (ptrdiff_t at = 0; (at = dwarf_ranges(&extent.unit->die, at, &base,
+							  &extent.start, &extent.end)) > 0;) {
+			if (extent.start >= extent.end)
+				continue;
+			slot = APPEND(info->extents, info->extent_count);
+			if (!slot)
+				return -ENOMEM;
+			*slot = extent;
+		}
+	}
+	if (info->extent_count)
+		qsort(info->extents, info->extent_count, sizeof(*info->extents), compare_extents);
+	return 0;
+}
+
 static int read_units(struct debug_info *info, const struct elf_file *elf)
 {
 	Dwarf *dwarf = relocate(info, elf);
 	Dwarf_CU *cursor = NULL;
+	GElf_Ehdr header;
 	Dwarf_Die die;
 
 	while (dwarf && !dwarf_get_units(dwarf, cursor, &cursor, NULL, NULL, &die, NULL)) {
-		struct unit *unit = APPEND(info->units, info->unit_count);
+		struct debug_unit *unit = APPEND(info->units, info->unit_count);
 
 		if (!unit)
 			return -ENOMEM;
 		unit->die = die;
 	}
-	return info->unit_count ? read_elf_symbols(elf, &info->strings, &info->symbols) : -ENODATA;
+	if (!info->unit_count)
+		return -ENODATA;
+	info->is_module = gelf_getehdr(elf->elf, &header) && header.e_type == ET_REL;
+	return index_extents(info) ?: read_elf_symbols(elf, &info->strings, &info->symbols);
 }
 
 int debug_info_open(const char *path, const struct build_id *build_id, struct debug_info **info)
@@ -112,8 +163,11 @@ void debug_info_close(struct debug_info *info)
 {
 	if (!info)
 		return;
-	for (size_t i = 0; i < info->unit_count; i++)
+	for (size_t i = 0; i < info->unit_count; i++) {
 		unit_types_destroy(info->units[i].types);
+		free(info->units[i].instances);
+	}
+	free(info->extents);
 	free(info->units);
 	symbol_table_release(&info->symbols);
 	arena_release(&info->strings);
@@ -121,7 +175,7 @@ void debug_info_close(struct debug_info *info)
 	free(info);
 }
 
-static struct type type_of(struct unit *unit, Dwarf_Die *die)
+static struct type type_of(struct debug_unit *unit, Dwarf_Die *die)
 {
 	if (!unit->is_tried && unit_types_create(&unit->die, &unit->types))
 		unit->types = NULL;
@@ -129,59 +183,225 @@ static struct type type_of(struct unit *unit, Dwarf_Die *die)
 	return unit->types ? unit_types_find(unit->types, die) : (struct type){};
 }
 
+static int compare_with_extent(const void *key, const void *element)
+{
+	const struct extent *extent = element;
+	Dwarf_Addr address = *(const Dwarf_Addr *)key;
+
+	return (address >= extent->end) - (address < extent->start);
+}
+
+static struct debug_unit *unit_at(const struct debug_info *info, Dwarf_Addr address)
+{
+	const struct extent *extent = NULL;
+
+	if (info->extent_count)
+		extent = bsearch(&address, info->extents, info->extent_count, sizeof(*extent),
+				 compare_with_extent);
+	return extent ? extent->unit : NULL;
+}
+
+/* A glob asks for each of them, and a walk of the unit is slow. */
+static bool list_instances(struct debug_unit *unit)
+{
+	struct instance instance, *slot;
+	Dwarf_Addr base, end;
+
+	if (unit->instance_count)
+		return true;
+	for_each_child(&instance.die, &unit->die)
+	{
+		if (dwarf_tag(&instance.die) != DW_TAG_subprogram ||
+		    dwarf_ranges(&instance.die, 0, &base, &instance.entry, &end) <= 0)
+			continue;
+		slot = APPEND(unit->instances, unit->instance_count);
+		if (!slot) {
+			free(TAKE(unit->instances));
+			unit->instance_count = 0;
+			return false;
+		}
+		*slot = instance;
+	}
+	return true;
+}
+
 /* On arm64, gcc starts a function's entry only after its landing pad and the room for ftrace. */
-static bool is_instance_of(Dwarf_Die *die, const struct symbol *symbol, Dwarf_Addr address,
-			   Dwarf_Addr *entry)
+static bool is_instance_of(struct instance *instance, const struct symbol *symbol,
+			   Dwarf_Addr address)
 {
 	size_t length = stem_length(symbol->name);
-	Dwarf_Addr base, end;
 	const char *name;
 
-	if (dwarf_tag(die) != DW_TAG_subprogram || dwarf_ranges(die, 0, &base, entry, &end) <= 0 ||
-	    *entry - address >= symbol->size || *entry - address > PREAMBLE_MAX)
+	if (instance->entry - address >= symbol->size || instance->entry - address > PREAMBLE_MAX)
 		return false;
 	/* Identical functions may have been folded into one, under the other's name. */
-	name = die_name(die);
+	name = die_name(&instance->die);
 	return !strncmp(name, symbol->name, length) && !name[length];
 }
 
-static bool find_in_unit(struct unit *unit, const struct symbol *symbol, Dwarf_Addr address,
-			 struct debug_function *function)
+static unsigned int clang_version_of(struct debug_unit *unit)
 {
-	Dwarf_Die *die = &function->die;
+	static const char mark[] = "clang version ";
+	Dwarf_Attribute attribute;
+	const char *producer = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_producer, &attribute));
+	const char *found = producer ? strstr(producer, mark) : NULL;
 
-	if (dwarf_haspc(&unit->die, address + symbol->size - 1) != 1)
+	return found ? strtoul(found + strlen(mark), NULL, 10) ?: 1 : 0;
+}
+
+static bool is_irregular(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word convention;
+
+	return dwarf_attr_integrate(function, DW_AT_calling_convention, &attribute) &&
+	       !dwarf_formudata(&attribute, &convention) && convention != DW_CC_normal;
+}
+
+static bool address_of(const struct debug_info *info, const struct symbol *symbol,
+		       Dwarf_Addr *address)
+{
+	GElf_Sym raw;
+
+	if (!dwfl_module_getsym_info(info->module, symbol->elf_index, &raw, address, NULL, NULL,
+				     NULL))
 		return false;
-	for_each_child(die, &unit->die)
-	{
-		Dwarf_Attribute attribute;
-		Dwarf_Word convention;
+	*address -= info->bias;
+	return true;
+}
 
-		if (!is_instance_of(die, symbol, address, &function->entry))
-			continue;
-		dwarf_attr_integrate(die, DW_AT_calling_convention, &attribute);
-		function->is_irregular = dwarf_hasattr_integrate(die, DW_AT_calling_convention) &&
-					 !dwarf_formudata(&attribute, &convention) &&
-					 convention != DW_CC_normal;
-		function->type = type_of(unit, die);
-		return type_kind(function->type) == TYPE_FUNCTION;
-	}
-	return false;
+static uint32_t count_namesakes_below(const struct debug_info *info, const struct symbol *symbol)
+{
+	const struct symbol *other;
+	Dwarf_Addr own, address;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; (other = symbol_find(&info->symbols, symbol->name, i)); i++)
+		count += address_of(info, symbol, &own) && address_of(info, other, &address) &&
+			 address < own;
+	return count;
+}
+
+/* A module's namesakes count in the order of its file, and the kernel's in that of addresses. */
+static const struct symbol *find_symbol(const struct debug_info *info, const char *name,
+					uint32_t ordinal)
+{
+	const struct symbol *symbol;
+
+	if (info->is_module)
+		return symbol_find(&info->symbols, name, ordinal);
+	for (uint32_t i = 0; (symbol = symbol_find(&info->symbols, name, i)); i++)
+		if (count_namesakes_below(info, symbol) == ordinal)
+			break;
+	return symbol;
+}
+
+bool debug_info_has_symbol(const struct debug_info *info, const char *symbol, uint32_t ordinal)
+{
+	return symbol_find(&info->symbols, symbol, ordinal);
 }
 
 bool debug_info_function(struct debug_info *info, const char *symbol, uint32_t ordinal,
 			 struct debug_function *function)
 {
-	const struct symbol *found = symbol_find(&info->symbols, symbol, ordinal);
-	GElf_Addr address;
-	GElf_Sym raw;
+	const struct symbol *found = find_symbol(info, symbol, ordinal);
+	struct debug_unit *unit;
+	Dwarf_Addr address;
 
-	if (!found || !dwfl_module_getsym_info(info->module, found->elf_index, &raw, &address, NULL,
-					       NULL, NULL))
+	if (!found || !address_of(info, found, &address))
 		return false;
-	for (size_t i = 0; i < info->unit_count; i++)
-		if (find_in_unit(&info->units[i], found, address - info->bias, function))
-			return true;
+	unit = unit_at(info, address + found->size - 1);
+	if (!unit || !list_instances(unit))
+		return false;
+	for (size_t i = 0; i < unit->instance_count; i++) {
+		struct instance *instance = &unit->instances[i];
+
+		if (!is_instance_of(instance, found, address))
+			continue;
+		*function = (struct debug_function){ .unit = unit,
+						     .clang_version = clang_version_of(unit),
+						     .is_irregular = is_irregular(&instance->die),
+						     .die = instance->die,
+						     .entry = instance->entry };
+		return true;
+	}
+	return false;
+}
+
+struct type debug_function_type(struct debug_function *function)
+{
+	struct type type = type_of(function->unit, &function->die);
+
+	return type_kind(type) == TYPE_FUNCTION ? type : (struct type){};
+}
+
+static size_t count_inlined(Dwarf_Die *scope, const Dwarf_Die *origin, unsigned int depth)
+{
+	size_t count = 0;
+	Dwarf_Die child;
+
+	for_each_child(&child, scope)
+	{
+		int tag = dwarf_tag(&child);
+
+		if (tag == DW_TAG_inlined_subroutine && die_origin(&child).addr == origin->addr)
+			count++;
+		else if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+			 depth < SCOPE_DEPTH_MAX)
+			count += count_inlined(&child, origin, depth + 1);
+	}
+	return count;
+}
+
+static void note_caller(struct inlining *inlining, const char *name)
+{
+	for (size_t i = 0; i < inlining->caller_count; i++)
+		if (!strcmp(inlining->callers[i], name))
+			return;
+	if (inlining->caller_count < INLINING_CALLERS)
+		inlining->callers[inlining->caller_count++] = name;
+	else
+		inlining->has_more_callers = true;
+}
+
+struct inlining debug_function_inlining(struct debug_function *function)
+{
+	Dwarf_Die origin = die_origin(&function->die);
+	struct debug_unit *unit = function->unit;
+	struct inlining inlining = {};
+	bool is_within_itself = false;
+
+	/* Only a function that was inlined or copied is described apart from its code. */
+	if (origin.addr == function->die.addr)
+		return inlining;
+	for (size_t i = 0; i < unit->instance_count; i++) {
+		Dwarf_Die *caller = &unit->instances[i].die;
+		size_t count = count_inlined(caller, &origin, 0);
+
+		/* gcc may split a function in two, and then inline the second half back. */
+		if (count && die_origin(caller).addr == origin.addr) {
+			is_within_itself = true;
+		} else if (count) {
+			inlining.count += count;
+			note_caller(&inlining, die_name(caller));
+		}
+	}
+	inlining.may_be_elsewhere = !inlining.count && !is_within_itself;
+	return inlining;
+}
+
+bool debug_info_has_inlined(struct debug_info *info, const char *name)
+{
+	for (size_t i = 0; i < info->unit_count; i++) {
+		Dwarf_Die die;
+
+		for_each_child(&die, &info->units[i].die)
+		{
+			if (dwarf_tag(&die) == DW_TAG_subprogram &&
+			    dwarf_hasattr(&die, DW_AT_inline) && !strcmp(die_name(&die), name))
+				return true;
+		}
+	}
 	return false;
 }
 
@@ -242,7 +462,7 @@ void debug_info_visit_enums(struct debug_info *info, const char *enumerator, typ
 			    void *context)
 {
 	for (size_t i = 0; i < info->unit_count; i++) {
-		struct unit *unit = &info->units[i];
+		struct debug_unit *unit = &info->units[i];
 		Dwarf_Die die;
 
 		if (!enumerator && !unit->types)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A module's DWARF. A compilation unit becomes BTF only once something in it is asked for. */
+/* The DWARF of a module or the kernel. A compilation unit becomes BTF only once something in it is asked for. */
 #ifndef TAPLINE_TYPES_DEBUG_INFO_H
 #define TAPLINE_TYPES_DEBUG_INFO_H
 
@@ -8,6 +8,7 @@
 #include "types/elf_file.h"
 
 struct debug_info;
+struct debug_unit;
 
 /* -ESTALE if the file is not of @build_id; -ENODATA if it has no DWARF. */
 int debug_info_open(const char *path, const struct build_id *build_id, struct debug_info **info);
@@ -16,21 +17,45 @@ void debug_info_close(struct debug_info *info);
 bool debug_info_holds(const struct debug_info *info, struct type type);
 
 struct debug_function {
-	struct type type; /* as written in the source */
+	struct debug_unit *unit;
+	unsigned int clang_version; /* the major one; 0 for another compiler */
 	bool is_irregular; /* the compiler says that it does not follow the calling convention */
 	Dwarf_Die die;
 	Dwarf_Addr entry;
 };
 
+bool debug_info_has_symbol(const struct debug_info *info, const char *symbol, uint32_t ordinal);
 /* The function whose code starts at the @ordinal'th symbol of that name. */
 bool debug_info_function(struct debug_info *info, const char *symbol, uint32_t ordinal,
 			 struct debug_function *function);
-/*
- * Puts in @prototype, laid out from function->type, where each argument is as the function is
- * entered. Those that DWARF does not place there for certain are left as they were.
- */
-void debug_function_locate(struct debug_function *function, enum arch arch,
-			   struct prototype *prototype);
+/* As written in the source; void if unknown. */
+struct type debug_function_type(struct debug_function *function);
+
+/* What DWARF says of a parameter as its function is entered. */
+struct debug_parameter {
+	struct location location; /* LOCATION_UNKNOWN, with no reason, unless it is certain */
+	bool is_used; /* it has a value somewhere in the function */
+	bool is_present; /* it has one at the entry, if not in a form that a probe could read */
+	bool is_in_frame; /* that is on the stack */
+};
+
+struct debug_parameter debug_function_parameter(struct debug_function *function, enum arch arch,
+						const struct argument *argument);
+
+#define INLINING_CALLERS 3
+
+/* The places in a function's own compilation unit where other functions have it inlined. */
+struct inlining {
+	size_t count;
+	const char *callers[INLINING_CALLERS]; /* the first few, each once */
+	size_t caller_count;
+	bool has_more_callers;
+	bool may_be_elsewhere; /* there are none, yet it was inlined somewhere */
+};
+
+struct inlining debug_function_inlining(struct debug_function *function);
+/* Whether any unit has inlined a function of that name. */
+bool debug_info_has_inlined(struct debug_info *info, const char *name);
 
 /* Is called with each type until it returns true. */
 typedef bool (*type_fn)(struct type type, void *context);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* Where DWARF says that the arguments of a compiler's copy are, at its first instruction. */
+/* Where DWARF says that a function's arguments are, at its first instruction. */
 #include <dwarf.h>
 
 #include "types/debug_info.h"
@@ -7,6 +7,9 @@
 #include "util/cleanup.h"
 
 #define WORD_SIZE 8
+#define ENDBR_SIZE 4
+#define FENTRY_SIZE 5
+#define ARM64_PREAMBLE 12 /* bti and two nops */
 
 static bool frame_base_is_cfa(Dwarf_Die *function)
 {
@@ -52,60 +55,75 @@ static int first_word(struct debug_function *function, enum arch arch, const Dwa
 	return -1;
 }
 
-static void locate_constant(Dwarf_Attribute *attribute, struct argument *argument)
+static struct location locate_constant(Dwarf_Attribute *attribute, struct type type)
 {
-	enum type_kind kind = type_kind(argument->type);
+	enum type_kind kind = type_kind(type);
 	Dwarf_Word value;
 
 	if ((kind == TYPE_INTEGER || kind == TYPE_ENUM || kind == TYPE_POINTER) &&
-	    type_size(argument->type) <= WORD_SIZE && !dwarf_formudata(attribute, &value))
-		argument->location = (struct location){ .kind = LOCATION_CONSTANT,
-							.constant = value };
+	    type_size(type) <= WORD_SIZE && !dwarf_formudata(attribute, &value))
+		return (struct location){ .kind = LOCATION_CONSTANT, .constant = value };
+	return (struct location){ .kind = LOCATION_UNKNOWN };
 }
 
-static void locate(struct debug_function *function, enum arch arch, Dwarf_Die *parameter,
-		   struct argument *argument)
+/* clang starts its lists after the landing pad and the room for ftrace, which move no argument. */
+static bool is_entry(const struct debug_function *function, enum arch arch, Dwarf_Addr start)
 {
-	uint64_t size = type_size(argument->type), words = (size + WORD_SIZE - 1) / WORD_SIZE;
+	Dwarf_Addr skipped = start - function->entry;
+
+	if (!function->clang_version)
+		return !skipped;
+	if (arch == ARCH_ARM64)
+		return skipped <= ARM64_PREAMBLE;
+	return !skipped || skipped == ENDBR_SIZE || skipped == FENTRY_SIZE ||
+	       skipped == ENDBR_SIZE + FENTRY_SIZE;
+}
+
+static struct debug_parameter locate(struct debug_function *function, enum arch arch,
+				     Dwarf_Die *die, struct type type)
+{
+	uint64_t size = type_size(type), words = (size + WORD_SIZE - 1) / WORD_SIZE;
+	struct debug_parameter parameter = {};
 	Dwarf_Addr base, start, end;
 	Dwarf_Attribute attribute;
 	Dwarf_Op *ops;
 	size_t count;
 	int word;
 
-	if (dwarf_attr(parameter, DW_AT_const_value, &attribute)) {
-		locate_constant(&attribute, argument);
-		return;
-	}
+	if (dwarf_attr(die, DW_AT_const_value, &attribute))
+		return (struct debug_parameter){ locate_constant(&attribute, type),
+						 .is_used = true };
+	parameter.is_used = dwarf_attr(die, DW_AT_location, &attribute);
 	/*
 	 * Only the first entry of a list can be what was passed: a later one at the same address
 	 * follows an assignment that took no instruction. A lone location starts at 0.
 	 */
-	if (!size || !dwarf_attr(parameter, DW_AT_location, &attribute) ||
-	    dwarf_getlocations(&attribute, 0, &base, &start, &end, &ops, &count) <= 0 ||
-	    (start && start != function->entry))
-		return;
+	if (!size || !parameter.is_used ||
+	    dwarf_getlocations(&attribute, 0, &base, &start, &end, &ops, &count) <= 0 || !count ||
+	    (start && !is_entry(function, arch, start)))
+		return parameter;
+	parameter.is_present = ops[0].atom == DW_OP_fbreg ||
+			       (ops[0].atom >= DW_OP_reg0 && ops[0].atom <= DW_OP_breg31);
+	parameter.is_in_frame = count == 1 && ops[0].atom == DW_OP_fbreg;
 	word = first_word(function, arch, ops, count, size);
 	if (word >= 0 && word + words <= TAPLINE_MAX_ARG_WORDS)
-		argument->location = (struct location){ .kind = LOCATION_WORDS,
+		parameter.location = (struct location){ .kind = LOCATION_WORDS,
 							.word = word,
 							.word_count = words };
+	return parameter;
 }
 
-void debug_function_locate(struct debug_function *function, enum arch arch,
-			   struct prototype *prototype)
+struct debug_parameter debug_function_parameter(struct debug_function *function, enum arch arch,
+						const struct argument *argument)
 {
-	Dwarf_Die parameter;
+	Dwarf_Die die;
 
 	/* A copy lists its parameters in an order of its own, so they go by name. */
-	for_each_child(&parameter, &function->die)
+	for_each_child(&die, &function->die)
 	{
-		const char *name = die_name(&parameter);
-
-		if (dwarf_tag(&parameter) != DW_TAG_formal_parameter || !name[0])
-			continue;
-		for (size_t i = 0; i < prototype->argument_count; i++)
-			if (!strcmp(prototype->arguments[i].name, name))
-				locate(function, arch, &parameter, &prototype->arguments[i]);
+		if (dwarf_tag(&die) == DW_TAG_formal_parameter && argument->name[0] &&
+		    !strcmp(die_name(&die), argument->name))
+			return locate(function, arch, &die, argument->type);
 	}
+	return (struct debug_parameter){};
 }

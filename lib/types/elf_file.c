@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #include "util/cleanup.h"
+#include "util/units.h"
 
 #define CHUNK_SIZE 131072
 #define INFLATED_MAX (2ULL << 30) /* the kernel loads nothing larger */
@@ -139,20 +140,27 @@ struct build_id elf_file_build_id(const struct elf_file *file)
 	return make_build_id(bytes, size);
 }
 
-struct build_id build_id_from_note(const char *path)
+struct build_id build_id_from_notes(const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct {
-		Elf64_Nhdr header;
-		char owner[sizeof(ELF_NOTE_GNU)];
-		uint8_t bytes[TAPLINE_BUILD_ID_MAX];
-	} note;
-	ssize_t size = fd < 0 ? -1 : read(fd, &note, sizeof(note));
+	char notes[4096];
+	ssize_t size = fd < 0 ? -1 : read(fd, notes, sizeof(notes));
+	Elf64_Nhdr note;
 
-	size -= sizeof(note.header) + sizeof(note.owner);
-	if (size <= 0 || note.header.n_type != NT_GNU_BUILD_ID || note.header.n_descsz > size)
-		return (struct build_id){};
-	return make_build_id(note.bytes, note.header.n_descsz);
+	for (size_t at = 0; size > 0 && at + sizeof(note) <= (size_t)size;) {
+		const char *owner = notes + at + sizeof(note);
+		size_t start;
+
+		memcpy(&note, notes + at, sizeof(note));
+		start = at + sizeof(note) + round_up_to(note.n_namesz, 4);
+		if (start + note.n_descsz > (size_t)size)
+			break;
+		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU) &&
+		    !memcmp(owner, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)))
+			return make_build_id(notes + start, note.n_descsz);
+		at = start + round_up_to(note.n_descsz, 4);
+	}
+	return (struct build_id){};
 }
 
 bool build_ids_equal(const struct build_id *a, const struct build_id *b)

@@ -32,8 +32,8 @@ struct bytes elf_file_section(const struct elf_file *file, const char *name);
 bool elf_file_arch(const struct elf_file *file, enum arch *arch);
 struct build_id elf_file_build_id(const struct elf_file *file);
 
-/* From a file that holds just the note, as in sysfs. */
-struct build_id build_id_from_note(const char *path);
+/* From a file that holds only notes, as in sysfs. */
+struct build_id build_id_from_notes(const char *path);
 bool build_ids_equal(const struct build_id *a, const struct build_id *b);
 const char *build_id_text(const struct build_id *id, char buffer[BUILD_ID_TEXT_MAX]);
 

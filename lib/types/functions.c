@@ -6,8 +6,12 @@
 #include <inttypes.h>
 
 #include "types/symbols.h"
+#include "types/syscall_wrappers.h"
 #include "types/tracefs.h"
 #include "util/cleanup.h"
+
+/* Counting a function's inlined places takes a walk of its whole unit, so a wider glob does not. */
+#define INLINING_MATCHES_MAX 256
 
 static bool is_present_code(struct candidate from, const struct symbol *symbol)
 {
@@ -189,6 +193,41 @@ static void warn_of_copies(const struct search *search, const struct candidate *
 		     site->name);
 }
 
+static const char *describe_inlining(struct arena *arena, const struct site *site,
+				     const struct inlining *inlining)
+{
+	const char *callers = inlining->callers[0];
+
+	for (size_t i = 1; i < inlining->caller_count; i++)
+		callers = arena_format(arena, "%s, %s", callers, inlining->callers[i]);
+	return arena_format(
+		arena,
+		"%s is also inlined in %zu place%s of its source file, where calls of it are missed: in %s%s",
+		site->name, inlining->count, inlining->count == 1 ? "" : "s", callers,
+		inlining->has_more_callers ? " and others" : "");
+}
+
+static void warn_of_inlining(const struct search *search, const struct candidate *candidate,
+			     struct site *site)
+{
+	struct tapline_target *target = search->target;
+	struct debug_function function;
+	struct inlining inlining;
+
+	if (site->offset || variant_of(site->symbol) > VARIANT_CLONE ||
+	    syscall_wrapper_type(target, candidate).id)
+		return;
+	site->may_be_inlined = true;
+	if (search->count > INLINING_MATCHES_MAX ||
+	    !object_debug_function(target, candidate->object, candidate->table, candidate->symbol,
+				   &function))
+		return;
+	inlining = debug_function_inlining(&function);
+	site->may_be_inlined = inlining.may_be_elsewhere;
+	if (inlining.count)
+		site->inlining = describe_inlining(&target->arena, site, &inlining);
+}
+
 static int add_site(const struct search *search, const struct candidate *candidate, uint64_t offset,
 		    struct sites *sites, struct tapline_error **error)
 {
@@ -212,6 +251,7 @@ static int add_site(const struct search *search, const struct candidate *candida
 	site->name = arena_copy_part(&target->arena, symbol->name, stem_length(symbol->name));
 	warn_of_copies(search, candidate, site);
 	describe_function(target, candidate, site);
+	warn_of_inlining(search, candidate, site);
 	return 0;
 }
 

@@ -107,6 +107,7 @@ static int parse_line(char *line, size_t length, void *context)
 		return 0;
 	reading->kallsyms->has_addresses |= symbol.address != 0;
 	symbol.is_code = (line[at + 1] | 0x20) == 't' || (line[at + 1] | 0x20) == 'w';
+	symbol.is_global = !(line[at + 1] & 0x20);
 	symbol.name = line + at + 3;
 	if (module[0])
 		return add_module_symbol(reading, module, &symbol);

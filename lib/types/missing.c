@@ -70,21 +70,14 @@ static void weigh_table(struct evidence *evidence, const struct symbol_table *ta
 	}
 }
 
-static bool note_found(struct type type, void *context)
-{
-	(void)type, (void)context;
-	return true;
-}
-
 /* Only DWARF describes a function that has no code of its own. */
 static bool is_known_inlined(struct search *search)
 {
 	struct debug_info *info = NULL;
 
-	if (search->lookup->module && search->objects.count == 1)
+	if (search->objects.count && (!search->lookup->module || search->objects.count == 1))
 		info = object_debug_info(search->target, search->objects.items[0]);
-	return info &&
-	       debug_info_visit(info, search->name, KIND_BIT(BTF_KIND_FUNC), note_found, NULL);
+	return info && debug_info_has_inlined(info, search->name);
 }
 
 static const struct symbol *namesake_in_file(struct search *search)

@@ -39,6 +39,7 @@ static bool describe_symbol(const struct elf_file *elf, const GElf_Sym *raw, str
 		return false;
 	symbol->address = ((uint64_t)raw->st_shndx << 32) + raw->st_value;
 	symbol->size = raw->st_size;
+	symbol->is_global = GELF_ST_BIND(raw->st_info) != STB_LOCAL;
 	symbol->is_code = (header.sh_flags & SHF_EXECINSTR) != 0;
 	symbol->is_init = after_prefix(elf_file_section_name(elf, section), ".init") != NULL;
 	return true;
@@ -80,6 +81,7 @@ static int describe_module(const struct elf_file *elf, const char *path, struct 
 			   struct tapline_error **error)
 {
 	struct bytes modinfo = elf_file_section(elf, ".modinfo");
+	struct bytes comment = elf_file_section(elf, ".comment");
 	const char *name = modinfo_value(modinfo, "name=");
 	const char *license = modinfo_value(modinfo, "license=");
 
@@ -94,6 +96,8 @@ static int describe_module(const struct elf_file *elf, const char *path, struct 
 	file->name = arena_copy(&file->strings, name);
 	file->license = arena_copy(&file->strings, license ? license : "");
 	file->build_id = elf_file_build_id(elf);
+	file->is_from_clang = comment.data && memmem(comment.data, comment.size, "clang version",
+						     strlen("clang version"));
 	return read_elf_symbols(elf, &file->strings, &file->symbols) ? error_no_memory(error) : 0;
 }
 

@@ -12,6 +12,7 @@ struct module_file {
 	const char *name; /* with _ for - */
 	const char *license; /* "" if it declares none */
 	enum arch arch;
+	bool is_from_clang; /* false proves nothing, since the mark can be stripped */
 	struct build_id build_id;
 	struct symbol_table symbols; /* indexed; those in init sections come last */
 	struct arena strings;

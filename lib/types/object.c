@@ -2,6 +2,7 @@
 #include "types/object.h"
 
 #include <limits.h>
+#include <sys/utsname.h>
 
 #include "types/kallsyms.h"
 #include "types/raw.h"
@@ -44,7 +45,7 @@ static struct build_id loaded_build_id(const char *module)
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id", module);
-	return build_id_from_note(path);
+	return build_id_from_notes(path);
 }
 
 const struct build_id *object_build_id(struct object *object)
@@ -115,6 +116,8 @@ static int make_symbols_from_btf(struct tapline_target *target)
 			return -ENOMEM;
 		}
 		*symbol = (struct symbol){ .name = name, .is_code = !btf_is_var(raw_type(type)) };
+		symbol->is_global = btf_is_func(raw_type(type)) &&
+				    btf_vlen(raw_type(type)) == BTF_FUNC_GLOBAL;
 	}
 	return 0;
 }
@@ -217,15 +220,54 @@ const struct catalog *object_catalog(struct tapline_target *target, struct objec
 	return &object->catalog;
 }
 
-struct debug_info *object_debug_info(struct tapline_target *target, struct object *object)
+static int open_by_build_id(const struct build_id *id, struct debug_info **info)
 {
 	char path[PATH_MAX], text[BUILD_ID_TEXT_MAX];
+
+	build_id_text(id, text);
+	snprintf(path, sizeof(path), DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", text, text + 2);
+	return debug_info_open(path, id, info);
+}
+
+static void open_kernel_debug_info(struct tapline_target *target)
+{
+	/* Where Debian's and Fedora's debug packages put it, and where a build leaves it. */
+	static const char *const places[][2] = {
+		{ DEBUG_DIRECTORY "/boot/vmlinux-", "" },
+		{ DEBUG_DIRECTORY "/lib/modules/", "/vmlinux" },
+		{ "/lib/modules/", "/build/vmlinux" },
+		{ "/boot/vmlinux-", "" },
+	};
+	struct object *kernel = &target->kernel;
+	struct utsname system;
+	char path[PATH_MAX];
+
+	if (target->vmlinux)
+		debug_info_open(target->vmlinux, &kernel->build_id, &kernel->debug_info);
+	if (!target->is_live || uname(&system))
+		return;
+	kernel->build_id = build_id_from_notes("/sys/kernel/notes");
+	if (!kernel->build_id.size || !open_by_build_id(&kernel->build_id, &kernel->debug_info))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(places) && !kernel->debug_info; i++) {
+		snprintf(path, sizeof(path), "%s%s%s", places[i][0], system.release, places[i][1]);
+		debug_info_open(path, &kernel->build_id, &kernel->debug_info);
+	}
+}
+
+struct debug_info *object_debug_info(struct tapline_target *target, struct object *object)
+{
 	const struct module_file *file;
 	const struct build_id *id;
+	char path[PATH_MAX];
 
-	if (object->has_sought_debug_info || object_is_kernel(object))
+	if (object->has_sought_debug_info)
 		return object->debug_info;
 	object->has_sought_debug_info = true;
+	if (object_is_kernel(object)) {
+		open_kernel_debug_info(target);
+		return object->debug_info;
+	}
 	file = object_file(target, object);
 	id = object_build_id(object);
 	if (file && !debug_info_open(file->path, id, &object->debug_info))
@@ -233,9 +275,7 @@ struct debug_info *object_debug_info(struct tapline_target *target, struct objec
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it points into the object */
 	if (!id->size)
 		return NULL;
-	build_id_text(id, text);
-	snprintf(path, sizeof(path), DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", text, text + 2);
-	if (debug_info_open(path, id, &object->debug_info) && file) {
+	if (open_by_build_id(id, &object->debug_info) && file) {
 		/* Debian's debug packages mirror the tree of modules, uncompressed. */
 		const char *suffix = strstr(file->path, ".ko.");
 		int length = suffix ? (int)(suffix - file->path + strlen(".ko")) : INT_MAX;
@@ -246,9 +286,27 @@ struct debug_info *object_debug_info(struct tapline_target *target, struct objec
 	return object->debug_info;
 }
 
+struct debug_info *object_debug_types(struct tapline_target *target, struct object *object)
+{
+	return object_is_kernel(object) ? NULL : object_debug_info(target, object);
+}
+
+bool object_debug_function(struct tapline_target *target, struct object *object,
+			   const struct symbol_table *table, const struct symbol *symbol,
+			   struct debug_function *function)
+{
+	struct debug_info *info = object_debug_info(target, object);
+
+	/* Symbols that were made from BTF have no addresses to tell namesakes apart by. */
+	if (!info ||
+	    (table == &target->btf_symbols && debug_info_has_symbol(info, symbol->name, 1)))
+		return false;
+	return debug_info_function(info, symbol->name, symbol_ordinal(table, symbol), function);
+}
+
 const char *object_lacks_types(struct tapline_target *target, struct object *object)
 {
-	if (object_catalog(target, object)->btf || object_debug_info(target, object))
+	if (object_catalog(target, object)->btf || object_debug_types(target, object))
 		return NULL;
 	if (object_is_kernel(object))
 		return arena_format(
@@ -269,7 +327,7 @@ bool object_visit(struct tapline_target *target, struct object *object, const ch
 	struct type type = {};
 
 	if (!catalog->btf)
-		return object_debug_info(target, object) &&
+		return object_debug_types(target, object) &&
 		       debug_info_visit(object->debug_info, name, kinds, visit, context);
 	while ((type = catalog_next(catalog, name, kinds, type.id)).id) {
 		bool is_symbol = btf_is_func(raw_type(type)) || btf_is_var(raw_type(type));

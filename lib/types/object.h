@@ -25,6 +25,12 @@ struct object {
 	bool has_build_id;
 };
 
+/* A struct of BTF, and the same one in DWARF, or void. */
+struct twin {
+	struct type btf;
+	struct type dwarf;
+};
+
 /* A list that does not own its objects. */
 struct objects {
 	struct object **items;
@@ -36,6 +42,8 @@ struct tapline_target {
 	enum arch arch;
 	struct arena arena; /* objects, and all results */
 	struct object kernel;
+	const char
+		*vmlinux; /* the ELF file that a target which is not live was made from; or NULL */
 	struct objects loaded; /* as of the last target_refresh() */
 	struct objects files; /* each owns its file */
 	struct objects departed; /* results may still point into their types */
@@ -45,6 +53,8 @@ struct tapline_target {
 	struct symbol_table btf_symbols; /* the kernel's, when all there is to go by is BTF */
 	struct installed *installed;
 	struct traceable *traceable;
+	struct twin *twins; /* see target_dwarf_twin() */
+	size_t twin_count;
 };
 
 int objects_add(struct objects *objects, struct object *object);
@@ -75,9 +85,15 @@ bool object_is_outdated(const struct object *object);
 /* Indexed. */
 int object_symbols(struct tapline_target *target, struct object *object,
 		   const struct symbol_table **table, struct tapline_error **error);
-/* These two return NULL if there is none. */
+/* These three return NULL if there is none. */
 const struct module_file *object_file(struct tapline_target *target, struct object *object);
 struct debug_info *object_debug_info(struct tapline_target *target, struct object *object);
+/* The same where it may stand in for BTF. The kernel's is too big for that: it only adds to BTF. */
+struct debug_info *object_debug_types(struct tapline_target *target, struct object *object);
+/* False unless its DWARF describes the code at @symbol. */
+bool object_debug_function(struct tapline_target *target, struct object *object,
+			   const struct symbol_table *table, const struct symbol *symbol,
+			   struct debug_function *function);
 /* Empty if it has no BTF. */
 const struct catalog *object_catalog(struct tapline_target *target, struct object *object);
 /* NULL if it has BTF or DWARF; else a clause that says why not, and how to get them. */

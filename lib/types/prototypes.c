@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Which prototype belongs to a symbol, and how far the symbol can be trusted to follow it. */
+#include "types/clang.h"
 #include "types/functions.h"
 #include "types/raw.h"
 #include "types/syscall_wrappers.h"
@@ -123,18 +124,22 @@ struct finding {
 	struct debug_function debug;
 };
 
+static bool find_debug(struct tapline_target *target, const struct candidate *candidate,
+		       struct finding *finding)
+{
+	if (!finding->has_debug)
+		finding->has_debug = object_debug_function(target, candidate->object,
+							   candidate->table, candidate->symbol,
+							   &finding->debug);
+	return finding->has_debug;
+}
+
 static bool find_by_address(struct tapline_target *target, const struct candidate *candidate,
 			    struct finding *finding)
 {
-	struct debug_info *info = object_debug_info(target, candidate->object);
-
-	finding->has_debug =
-		info && debug_info_function(info, candidate->symbol->name,
-					    symbol_ordinal(candidate->table, candidate->symbol),
-					    &finding->debug);
-	if (finding->has_debug)
-		finding->type = finding->debug.type;
-	return finding->has_debug;
+	if (object_debug_types(target, candidate->object) && find_debug(target, candidate, finding))
+		finding->type = debug_function_type(&finding->debug);
+	return finding->type.id;
 }
 
 /*
@@ -220,17 +225,18 @@ static void distrust(struct tapline_target *target, struct finding *finding,
 
 	if (prototype->result.location.kind != LOCATION_NONE && !keeps_result(site->symbol))
 		prototype->result.location = unknown;
-	for (size_t i = 0; i < prototype->argument_count; i++)
-		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no prototype is made without them */
-		prototype->arguments[i].location = unknown;
-	/* By the time that a part is called, the first half may have changed any argument. */
-	if (finding->has_debug && variant_of(site->symbol) <= VARIANT_CLONE)
-		debug_function_locate(&finding->debug, target->arch, prototype);
 	prototype->words_known = false;
 	prototype->word_count = 0;
 	for (size_t i = 0; i < prototype->argument_count; i++) {
-		const struct location *location = &prototype->arguments[i].location;
+		struct argument *argument = &prototype->arguments[i];
+		struct location *location = &argument->location, found = unknown;
 
+		/* By the time that a part is called, the first half may have changed any argument. */
+		if (finding->has_debug && variant_of(site->symbol) <= VARIANT_CLONE)
+			found = debug_function_parameter(&finding->debug, target->arch, argument)
+					.location;
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no prototype is made without them */
+		*location = found.kind == LOCATION_UNKNOWN ? unknown : found;
 		if (location->word + location->word_count > prototype->word_count)
 			prototype->word_count = location->word + location->word_count;
 	}
@@ -240,9 +246,16 @@ void describe_function(struct tapline_target *target, const struct candidate *ca
 		       struct site *site)
 {
 	struct finding finding = find_function(target, candidate);
+	bool is_wrapper = syscall_wrapper_type(target, candidate).id;
+	bool is_original = variant_of(site->symbol) == VARIANT_ORIGINAL;
+	bool is_from_clang = object_is_from_clang(target, candidate->object);
 	struct prototype *prototype;
 
-	if (variant_of(site->symbol) != VARIANT_ORIGINAL)
+	if (finding.type.id && (is_from_clang || !is_original))
+		find_debug(target, candidate, &finding);
+	if (finding.has_debug)
+		is_from_clang = finding.debug.clang_version;
+	if (!is_original)
 		site->irregular = arena_format(
 			&target->arena,
 			"%s is a compiler's copy, in which arguments and the result may be moved, replaced or dropped",
@@ -256,7 +269,10 @@ void describe_function(struct tapline_target *target, const struct candidate *ca
 		return;
 	}
 	prototype = make_prototype(target, finding.type, type_spell(finding.type, site->name));
-	if (prototype && site->irregular)
+	if (prototype && is_from_clang && is_original && !is_wrapper)
+		clang_check_prototype(target, candidate, finding.has_debug ? &finding.debug : NULL,
+				      site, prototype);
+	else if (prototype && site->irregular)
 		distrust(target, &finding, site, prototype);
 	site->prototype = prototype;
 }

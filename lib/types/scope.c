@@ -210,12 +210,95 @@ bool target_type_module(struct tapline_target *target, struct type type, struct 
 	return object;
 }
 
+/* The object whose BTF defines @type; NULL if it is from DWARF. */
+static struct object *btf_definer(struct tapline_target *target, struct type type)
+{
+	const struct catalog *kernel = &target->kernel.catalog;
+	struct object *object;
+
+	if (!type.btf)
+		return NULL;
+	if (type.btf == kernel->btf ||
+	    (kernel->btf && btf__base_btf(type.btf) == kernel->btf && type.id < kernel->end_id))
+		return &target->kernel;
+	object = find_definer(&target->loaded, type) ?: find_definer(&target->files, type);
+	return object && object->catalog.btf == type.btf ? object : NULL;
+}
+
+bool target_type_may_be_flat(struct tapline_target *target, struct type type)
+{
+	uint32_t length = type_length(type);
+	uint32_t rows = 2;
+
+	while ((uint64_t)rows * rows <= length && length % rows)
+		rows++;
+	return (uint64_t)rows * rows <= length && btf_definer(target, type);
+}
+
+/* Types inside the two differ in their names, such as those of arrays' elements. */
+static bool has_same_members(struct type a, struct type b)
+{
+	a = type_strip(a);
+	b = type_strip(b);
+	if (type_kind(b) != TYPE_STRUCT || type_size(a) != type_size(b) ||
+	    btf_vlen(raw_type(a)) != btf_vlen(raw_type(b)))
+		return false;
+	for (uint32_t i = 0; i < btf_vlen(raw_type(a)); i++) {
+		struct member x = raw_member(a, i), y = raw_member(b, i);
+
+		if (strcmp(x.name, y.name) != 0 || x.bit_offset != y.bit_offset ||
+		    type_size(x.type) != type_size(y.type))
+			return false;
+	}
+	return true;
+}
+
+static bool take_if_twin(struct type type, void *context)
+{
+	struct twin *twin = context;
+
+	if (has_same_members(twin->btf, type))
+		twin->dwarf = type;
+	return twin->dwarf.id;
+}
+
+static void seek_twin(struct tapline_target *target, struct object *object, struct twin *twin)
+{
+	struct debug_info *info = object ? object_debug_info(target, object) : NULL;
+	struct type named = type_name(twin->btf)[0] ? type_strip(twin->btf) : twin->btf;
+
+	for (int depth = 0; depth < TYPE_DEPTH_MAX && btf_is_mod(raw_type(named)); depth++)
+		named = raw_referent(named);
+	if (info && !twin->dwarf.id && raw_name(named)[0])
+		debug_info_visit(info, raw_name(named), KIND_BIT(btf_kind(raw_type(named))),
+				 take_if_twin, twin);
+}
+
+struct type target_dwarf_twin(struct tapline_target *target, const char *scope, struct type type)
+{
+	struct object *definer = btf_definer(target, type_strip(type));
+	struct twin twin = { .btf = type }, *slot;
+
+	if (!definer)
+		return twin.dwarf;
+	for (size_t i = 0; i < target->twin_count; i++)
+		if (target->twins[i].btf.btf == type.btf && target->twins[i].btf.id == type.id)
+			return target->twins[i].dwarf;
+	/* A module's DWARF has the kernel's types that it uses, too. */
+	seek_twin(target, definer, &twin);
+	seek_twin(target, scope_object(target, scope), &twin);
+	slot = APPEND(target->twins, target->twin_count);
+	if (slot)
+		*slot = twin;
+	return twin.dwarf;
+}
+
 static void visit_enums(struct tapline_target *target, struct object *object,
 			const char *enumerator, type_fn visit, void *context)
 {
 	const struct catalog *catalog = object_catalog(target, object);
 
-	if (!catalog->btf && object_debug_info(target, object))
+	if (!catalog->btf && object_debug_types(target, object))
 		debug_info_visit_enums(object->debug_info, enumerator, visit, context);
 	for (uint32_t id = catalog->first_id; id < catalog->end_id; id++) {
 		struct type type = { catalog->btf, id };

@@ -11,7 +11,8 @@ struct symbol {
 	uint64_t address; /* in a file: its section's number << 32, plus its offset */
 	const char *name;
 	uint32_t size; /* 0 if unknown */
-	uint32_t elf_index : 30; /* in a file */
+	uint32_t elf_index : 29; /* in a file */
+	uint32_t is_global : 1; /* in a loaded module, only if it is exported */
 	uint32_t is_code : 1;
 	uint32_t is_init : 1; /* freed once its module, or the kernel, has started */
 };

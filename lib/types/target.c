@@ -41,6 +41,8 @@ static int parse_vmlinux(struct tapline_target *target, const char *path,
 			error, -EINVAL,
 			"the BTF in %s is damaged, or is a module's: give those with --module",
 			path);
+	target->vmlinux = arena_copy(&target->arena, path);
+	target->kernel.build_id = elf_file_build_id(&elf);
 	return 0;
 }
 
@@ -145,6 +147,7 @@ void tapline_target_destroy(struct tapline_target *target)
 	symbols_destroy(target->symbols);
 	installed_destroy(target->installed);
 	traceable_destroy(target->traceable);
+	free(target->twins);
 	arena_release(&target->arena);
 	free(target);
 }

@@ -95,21 +95,33 @@ int target_check_traceable(struct tapline_target *target, const char *module, co
  * module is searched first, then the kernel, then the other modules.
  */
 
+struct object;
+
 struct variable {
 	struct place place; /* of a per-CPU variable: what TAPLINE_OP_THIS_CPU takes */
 	struct type type; /* void if unknown, as it is for most */
+	struct object *object;
 };
 
 /* For @SYM: any symbol, data or code. */
 int target_find_variable(struct tapline_target *target, const struct lookup *lookup,
 			 const char *scope, struct variable *variable,
 			 struct tapline_error **error);
+/* Its type, from DWARF or else BTF; void if neither has, or if several share its name. */
+struct type target_variable_type(struct tapline_target *target, const struct variable *variable);
 /* For casts: "task_struct", "struct task_struct", "union x", or a typedef of one. */
 int target_find_struct(struct tapline_target *target, const char *scope, const char *name,
 		       struct type *type, struct tapline_error **error);
 /* The definition of a TYPE_FORWARD, if there is just one. Otherwise @type itself. */
 struct type target_complete_type(struct tapline_target *target, const char *scope,
 				 struct type type);
+/*
+ * BTF makes int grid[3][4] one array of 12. The first gives the struct @type as DWARF has it, with
+ * the dimensions; void if there is no DWARF, or @type came from it. The second says whether an
+ * array is from BTF, and has a length that several dimensions could make.
+ */
+struct type target_dwarf_twin(struct tapline_target *target, const char *scope, struct type type);
+bool target_type_may_be_flat(struct tapline_target *target, struct type type);
 /* Whether @type is defined by a module; if so, @place is that build of it, with no symbol. */
 bool target_type_module(struct tapline_target *target, struct type type, struct place *place);
 /*

@@ -44,6 +44,14 @@ static bool prefer(struct search *search, const struct object *object)
 	return kept;
 }
 
+static bool has_variables(struct tapline_target *target)
+{
+	const struct symbol_table *table;
+
+	return !target->is_live || (!object_symbols(target, &target->kernel, &table, NULL) &&
+				    symbol_find(table, "init_task", 0));
+}
+
 static int fail_no_variable(struct search *search, struct tapline_error **error)
 {
 	struct suggestion near;
@@ -59,10 +67,12 @@ static int fail_no_variable(struct search *search, struct tapline_error **error)
 	}
 	error_usage(error, -ENOENT, "there is no symbol \"%s\"%s%s", search->name,
 		    search_scope_phrase(search), suggest_phrase(&near));
-	if (!suggest_best(&near))
+	if (!suggest_best(&near) && !has_variables(search->target))
+		error_add_line(error, "Variables have symbols only with CONFIG_KALLSYMS_ALL.");
+	else if (!suggest_best(&near))
 		error_add_line(
 			error,
-			"Variables have symbols only with CONFIG_KALLSYMS_ALL, and the compiler may do away with a static one.");
+			"It may be a macro, or a static variable that the compiler did away with.");
 	return -ENOENT;
 }
 
@@ -85,6 +95,14 @@ static int find_candidates(struct search *search, const char *scope, struct tapl
 	return result;
 }
 
+/* gcc calls a function's static variable NAME.NUMBER. */
+static bool may_name_member(const char *name)
+{
+	const char *dot = strchr(name, '.');
+
+	return dot && (dot[1] < '0' || dot[1] > '9');
+}
+
 static int find_variable(struct search *search, const char *scope, struct variable *variable,
 			 struct tapline_error **error)
 {
@@ -101,7 +119,8 @@ static int find_variable(struct search *search, const char *scope, struct variab
 		return result;
 	/* BTF leaves out most variables, so against a file any name may be the kernel's. */
 	if (!search->count && !target->is_live && search->objects.count &&
-	    object_is_kernel(search->objects.items[0])) {
+	    object_is_kernel(search->objects.items[0]) && !may_name_member(search->name)) {
+		variable->object = &target->kernel;
 		variable->place = object_place(target, &target->kernel, search->name);
 		return 0;
 	}
@@ -113,6 +132,7 @@ static int find_variable(struct search *search, const char *scope, struct variab
 	if (result)
 		return result;
 	only = &search->candidates[0];
+	variable->object = only->object;
 	if (!only->symbol->is_code && !symbol_find(only->table, only->symbol->name, 1))
 		variable->type = object_find(target, only->object, only->symbol->name,
 					     KIND_BIT(BTF_KIND_VAR));
@@ -129,4 +149,21 @@ int target_find_variable(struct tapline_target *target, const struct lookup *loo
 	if (!result)
 		result = find_variable(&search, scope, variable, error);
 	return !result && target->arena.is_exhausted ? error_no_memory(error) : result;
+}
+
+static bool take_first(struct type type, void *found)
+{
+	*(struct type *)found = type;
+	return true;
+}
+
+struct type target_variable_type(struct tapline_target *target, const struct variable *variable)
+{
+	struct debug_info *info = object_debug_info(target, variable->object);
+	const char *name = variable->place.symbol;
+	struct type type = {};
+
+	if (info && debug_info_has_symbol(info, name, 0) && !debug_info_has_symbol(info, name, 1))
+		debug_info_visit(info, name, KIND_BIT(BTF_KIND_VAR), take_first, &type);
+	return type.id ? type : variable->type;
 }

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Arguments and return values are the true ones, however the compiler passes them."""
-from demo import FIRE_ALL, ProbeTest
-from harness import smoke, tapline, trace
+from demo import FIRE_ALL, ProbeTest, addresses_of
+from harness import not_on, smoke, tapline, trace
 
 NARROW = (-2, 200, -300, 60000, -70000, 4000000000, 0)
 TWELVE = "a b c d e f g h i j k l:string"
@@ -125,3 +125,32 @@ class CompilerCopies(ProbeTest):
     def test_a_partial_copy_warns_of_missed_calls(self):
         self.assertRegex(tapline("check", "f demo_partial").stderr,
                          r"(?s)\.part.*miss|miss.*\.part")
+
+
+@not_on("6.12-arm64")
+class Clang(ProbeTest):
+    modules = ("demo_clang",)
+
+    def test_what_clang_changed_is_read_right_and_still_works(self):
+        # The write fails if demo_promoted got a wrong argument.
+        result = trace("f demo_promoted%return e $retval", "f demo_dropped b c",
+                       "f demo_kept%return b f +0(last):s64", command="echo call >/proc/demo_clang")
+        self.assertEqual([list(fields.values()) for fields in result.fields()],
+                         [[11, 21], [2, 6, 2], [5, 708]])
+
+
+class Spellings(ProbeTest):
+    modules = ("demo_values",)
+
+    def test_a_return_probe_as_perf_writes_it(self):
+        offset = addresses_of("do_mkdirat")[0] - addresses_of("_text")[0]
+        result = trace(f"r:probe/x _text+{offset} $retval if IS_ERR($retval)",
+                       command="mkdir /tmp", status=1)
+        self.assertEqual(result.values("$retval"), [-17])
+        self.assert_refused(f"r _text+{offset + 16}", "start of a function")
+
+    def test_text_names_a_modules_function_and_says_why_one_may_have_no_hit(self):
+        done = tapline("trace", "f demo_values:demo_fai*", "f do_mknodat", "--", "sh", "-c",
+                       FIRE_ALL)
+        self.assertIn(" demo_values:demo_fail__entry:", done.stdout)
+        self.assertRegex(done.stderr, "do_mknodat had no hit.*inlined")

@@ -2,6 +2,7 @@
 """tapline check against a real kernel's BTF. With --btf, it never opens the device."""
 import json
 import os
+import resource
 import subprocess
 import unittest
 
@@ -88,3 +89,56 @@ class Check(unittest.TestCase):
         probes = self.probes("t * $arg*")
         self.assertGreater(len(probes), 500)
         self.assertEqual([probe["warnings"] for probe in probes if probe["warnings"]], [])
+
+    def test_every_system_call_has_regs_and_a_signed_result(self):
+        probes = self.probes("f __x64_sys_* regs->di $retval")
+        self.assertGreater(len(probes), 400)
+        self.assertEqual({(probe["fields"][1]["type"], *probe["warnings"]) for probe in probes},
+                         {("long",)})
+
+    def test_a_glob_warns_once_of_each_kind_unless_asked(self):
+        line = "f *filp_open%return if $retval < 0"
+        brief, = check(line).stderr.splitlines()
+        self.assertRegex(brief, r"always false in \w*filp_open, since .* is a pointer; "
+                                r"IS_ERR\(\$retval\).*1 more like it, which --all-warnings")
+        full = check("--all-warnings", line).stderr
+        self.assertIn("always false in filp_open,", full)
+        self.assertIn("always false in do_filp_open,", full)
+
+    def test_each_reason_to_leave_a_match_out_is_given(self):
+        line = "f kmem_cache_*%return $retval $arg2"
+        brief = check(line).stderr.splitlines()
+        self.assertEqual(sorted(text.split()[-1] for text in brief), ["argument", "nothing"], brief)
+        self.assertEqual(check("--all-warnings", line).stderr.count(" is left out, "),
+                         sum(int(text.split()[2]) for text in brief))
+
+    def test_a_member_of_current_costs_little_more_than_a_plain_field(self):
+        def seconds(field):
+            before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+            self.assertEqual(check("f v* " + " ".join([field] * 19)).returncode, 0)
+            return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
+
+        self.assertLess(seconds("$current->pid"), 3 * seconds("$pid"))
+
+    def test_a_name_that_is_not_there_gets_no_misleading_suggestion(self):
+        for line, said, unsaid in (
+                ("f vfs_read $uid", "use $current->cred->uid", "$pid"),
+                ("f vfs_read if uid == 0", "use $current->cred->uid", "did you mean"),
+                ("f vfs_read $sid", "$pid is the process's id", "KALLSYMS"),
+                ("f do_sys_open if flags & O_CREAT", "If it is a macro", "OP_CREATE"),
+                ("f file_ppos", "file_path, which is another function", "did you mean"),
+                ("f vfs_read @init_task.comm", "init_task is there", "KALLSYMS"),
+                ("f sys_openat", "write 'f __x64_sys_openat'", "inlined"),
+                ("f __arm64_sys_openat", "syscalls:sys_enter_openat", "inlined"),
+                ("kprobe:vfs_read", "write 'f vfs_read'", "system"),
+                ("kprobe:vfs_read+4", "write 'p vfs_read+4'", "system"),
+                ("kretprobe:vfs_read", "write 'f vfs_read%return'", "system"),
+                ("tracepoint:sched:sched_switch", "write 'sched:sched_switch'", "cannot hold"),
+                ("t:sched:sched_switch", "write 'sched:sched_switch'", "missing"),
+                ("t sched:sched_switch", "write 't sched_switch'", "did you mean"),
+                ("f:mine", "is missing", "another tracer")):
+            with self.subTest(line):
+                done = check(line)
+                self.assertEqual(done.returncode, 2)
+                self.assertIn(said, done.stderr)
+                self.assertNotIn(unsaid, done.stderr)

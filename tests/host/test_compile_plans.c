@@ -136,6 +136,27 @@ static void test_a_comparison_that_cannot_vary_brings_a_warning(void **state)
 	assert_int_equal(compile_one(state, "f vfs_read if count > 0")->warning_count, 0);
 }
 
+static void test_text_that_cannot_fit_brings_a_warning(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "f kfree if comm == 'averyveryverylongname'", "write \"averyveryverylo\"" },
+		{ "f kfree if 'sixteen_letters_' != $comm", "at most 15 characters" },
+		{ "f kfree n=$comm if n ~ '*sixteen_letter[s]?'", "at most 15 characters" },
+		{ "f find_item if item->name == 'nine_long'", "at most 8 characters" },
+		{ "f kfree if comm == 'fifteen_letters'", NULL },
+		{ "f kfree if comm ~ '!*fifteen_lette[qrs]s*'", NULL },
+		{ "f find_item if item->name == 'eight_is'", NULL },
+		{ "f find_item if item->label == 'a pointer has no such bound'", NULL },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const char *warning = tapline_probe_warning(compile_one(state, cases[i][0]), 0);
+
+		if (cases[i][1] ? !warning || !strstr(warning, cases[i][1]) : warning != NULL)
+			fail_msg("%s: %s", cases[i][0], warning ?: "no warning");
+	}
+}
+
 static void test_options_add_fields_before_the_stack(void **state)
 {
 	static const char *const options[] = { "pid, comm", "n,f->f_mode:x8", NULL };
@@ -178,6 +199,7 @@ int main(void)
 		cmocka_unit_test(test_only_a_whole_signed_or_pointer_result_is_an_errno),
 		cmocka_unit_test(test_a_glob_says_what_it_leaves_out),
 		cmocka_unit_test(test_a_comparison_that_cannot_vary_brings_a_warning),
+		cmocka_unit_test(test_text_that_cannot_fit_brings_a_warning),
 		cmocka_unit_test(test_options_add_fields_before_the_stack),
 	};
 

@@ -170,6 +170,27 @@ static void test_without_types_arguments_are_words(void **state)
 	assert_int_equal(compile(state, &site, NULL, "f x $retval"), DIAG_UNREADABLE);
 }
 
+static void test_text_shows_a_modules_function_by_its_own_name(void **state)
+{
+	struct site site = { "ext4_sync",
+			     "ext4_sync.isra.0",
+			     { .module = "ext4", .symbol = "" },
+			     .no_prototype = "why" };
+
+	assert_int_equal(compile(state, &site, NULL, "f ext4:*%return"), DIAG_NONE);
+	assert_string_equal(probe->name, "fprobes/ext4_ext4_sync__exit");
+	assert_string_equal(probe_title(probe), "ext4_sync__exit");
+	/* A recording keeps only the line. */
+	free(TAKE(probe->title));
+	assert_int_equal(probe_make_title(probe, NULL), 0);
+	assert_string_equal(probe->title, "fprobes/ext4_sync__exit");
+	assert_int_equal(compile(state, &site, NULL, "f:mine ext4:ext4_sync"), DIAG_NONE);
+	assert_string_equal(probe_title(probe), "mine");
+	site.name = site.symbol = "mb_find";
+	assert_int_equal(compile(state, &site, NULL, "p ext4:*"), DIAG_NONE);
+	assert_string_equal(probe_title(probe), "p_ext4:mb_find_0");
+}
+
 static void test_a_copys_arguments_are_true_or_refused(void **state)
 {
 	struct argument arguments[] = {
@@ -202,6 +223,7 @@ int main(void)
 		cmocka_unit_test(test_an_event_has_no_call_to_read),
 		cmocka_unit_test(test_an_event_pins_its_module_and_cannot_wait),
 		cmocka_unit_test(test_without_types_arguments_are_words),
+		cmocka_unit_test(test_text_shows_a_modules_function_by_its_own_name),
 		cmocka_unit_test(test_a_copys_arguments_are_true_or_refused),
 	};
 

@@ -179,6 +179,50 @@ static void test_filters_on_named_constants(void **state)
 	assert_filter(state, &(struct scene){ .args[0] = 9 }, "f vfs_sync if cpu == SIGKILL", true);
 }
 
+static void test_is_err_is_one_test_for_integers_and_pointers(void **state)
+{
+	static const struct {
+		const char *line;
+		int64_t result;
+		bool has_failed;
+	} cases[] = {
+		{ "r vfs_read if IS_ERR($retval)", -EAGAIN, true },
+		{ "r vfs_read if IS_ERR( $retval )", -4095, true },
+		{ "r vfs_read if IS_ERR($retval)", -4096, false },
+		{ "r vfs_read if !IS_ERR($retval)", 0, true },
+		{ "r vfs_read if IS_ERR($retval:u64)", -1, true },
+		{ "r vfs_open if IS_ERR($retval)", (uint32_t)-ENOENT, true },
+		{ "r vfs_open if IS_ERR($retval:u32)", (uint32_t)-ENOENT, true },
+		{ "r vfs_open if IS_ERR($retval:s8)", 0x80, true },
+		{ "f find_item if IS_ERR($retval)", -ENOENT, true },
+		{ "f find_item if IS_ERR($retval)", 0, false },
+		{ "f find_item if IS_ERR($retval)", (int64_t)0xffff888000000000, false },
+		{ "f find_item if IS_ERR($retval)", (uint32_t)-ENOENT, false },
+		{ "r vfs_open if IS_ERR(%ax)", (uint32_t)-ENOENT, true },
+		{ "r vfs_open if IS_ERR(%ax)", -ENOENT, true },
+		{ "r vfs_open if !IS_ERR(%ax)", -ENOENT, false },
+		{ "r vfs_open if !IS_ERR(%ax)", 3, true },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct scene scene = { .results = { cases[i].result } };
+
+		scene.registers[abi_find_register(ARCH_X86_64, "ax")] = cases[i].result;
+		assert_filter(state, &scene, cases[i].line, cases[i].has_failed);
+	}
+}
+
+static void test_constants_in_network_byte_order(void **state)
+{
+	const struct scene scene = { .args = { [3] = 0x901f, [5] = 0x070200c0, [7] = 1ULL << 56 } };
+
+	assert_filter(
+		state, &scene,
+		"f integers if d == htons(8080) && htonl(0xc0000207) == f && h & cpu_to_be64(1)",
+		true);
+	assert_filter(state, &scene, "f integers if d == htons(0x901f)", false);
+}
+
 static void test_filters_on_cpus(void **state)
 {
 	assert_filter(state, &find_item, "f find_item if cpu & CPUS{0,2-3,9}", true);
@@ -229,6 +273,8 @@ int main(void)
 		cmocka_unit_test(test_a_struct_by_value_moves_what_follows_and_is_recorded_whole),
 		cmocka_unit_test(test_filters_on_text),
 		cmocka_unit_test(test_filters_on_named_constants),
+		cmocka_unit_test(test_is_err_is_one_test_for_integers_and_pointers),
+		cmocka_unit_test(test_constants_in_network_byte_order),
 		cmocka_unit_test(test_filters_on_cpus),
 		cmocka_unit_test(test_a_filter_sees_a_field_with_its_type),
 		cmocka_unit_test(test_a_test_on_what_cannot_be_read_is_false_either_way),
