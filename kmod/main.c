@@ -3,8 +3,8 @@
 
 #include "sink/callback/client.h"
 #include "control/control.h"
+#include "control/cpus.h"
 #include "device/device.h"
-#include "run/hit.h"
 #include "source/source.h"
 #include "sink/registry/tracefs/tracefs.h"
 
@@ -14,7 +14,7 @@ static const struct {
 	void (*stop)(void);
 } parts[] = {
 	/* What the others stand on. */
-	{ hit_init, hit_exit },
+	{ cpus_init, cpus_exit },
 	{ tracepoint_source_init, NULL },
 	{ event_source_init, event_source_exit },
 	{ entry_source_init, NULL },

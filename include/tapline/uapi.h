@@ -389,7 +389,7 @@ struct tapline_info {
 	__u32 abi;
 	__u32 flags;
 	__u32 cpu_count; /* one past the highest possible CPU */
-	__u32 reserved;
+	__u32 present_cpus; /* how many are plugged in, online or not */
 };
 
 #define TAPLINE_SETUP_FOLLOW 0x1 /* with @pid: its future descendants too */

@@ -61,6 +61,7 @@ int session_info(struct session *session, void *argument)
 	info->abi = TAPLINE_ABI;
 	info->flags = clock_is_counter ? TAPLINE_INFO_COUNTER_CLOCK : 0;
 	info->cpu_count = nr_cpu_ids;
+	info->present_cpus = num_present_cpus();
 	return 0;
 }
 

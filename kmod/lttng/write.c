@@ -3,6 +3,7 @@
  * Hands a hit to LTTng. It leaves all that decides whether a session or a trigger wants one to the
  * probe, so that is here too. Context: see bridge.h.
  */
+#include <linux/cpu.h>
 #include <linux/cred.h>
 #include <linux/tracepoint.h>
 #include <lttng/events.h>
@@ -190,27 +191,41 @@ enum registry_outcome descriptor_write(const struct descriptor *descriptor, stru
 	return outcome;
 }
 
+static int hotplug_state;
+
+static int create_scratch(unsigned int cpu)
+{
+	struct scratch_stack *stack = per_cpu_ptr(&scratch_stack, cpu);
+
+	if (!stack->levels)
+		stack->levels = kvzalloc_node(TAPLINE_LEVELS * sizeof(*stack->levels), GFP_KERNEL,
+					      cpu_to_node(cpu));
+	return stack->levels ? 0 : -ENOMEM;
+}
+
+/* For the CPUs that are present, and for any other just before it comes online. */
 int scratch_init(void)
 {
-	int cpu;
+	int cpu, error = 0;
 
-	for_each_possible_cpu(cpu) {
-		struct scratch *levels = kvzalloc_node(TAPLINE_LEVELS * sizeof(*levels), GFP_KERNEL,
-						       cpu_to_node(cpu));
-
-		if (!levels) {
-			scratch_exit();
-			return -ENOMEM;
-		}
-		per_cpu(scratch_stack, cpu).levels = levels;
-	}
-	return 0;
+	hotplug_state = cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "tapline/lttng:prepare",
+						  create_scratch, NULL);
+	if (hotplug_state < 0)
+		return hotplug_state;
+	cpus_read_lock();
+	for_each_present_cpu(cpu)
+		error = error ?: create_scratch(cpu);
+	cpus_read_unlock();
+	if (error)
+		scratch_exit();
+	return error;
 }
 
 void scratch_exit(void)
 {
 	int cpu;
 
+	cpuhp_remove_state_nocalls(hotplug_state);
 	for_each_possible_cpu(cpu)
 		kvfree(per_cpu(scratch_stack, cpu).levels);
 }

@@ -4,21 +4,17 @@
 DEFINE_PER_CPU(struct hit_state, hit_state);
 
 /* Not vmalloc: checking a user copy into that takes a lock on some kernels. */
-int hit_init(void)
+int hit_prepare_cpu(unsigned int cpu)
 {
-	int cpu;
+	struct workspace *workspace;
 
-	for_each_possible_cpu(cpu) {
-		struct workspace *workspace = kzalloc_node(sizeof(*workspace), GFP_KERNEL,
-							   cpu_to_node(cpu));
-
-		if (!workspace) {
-			hit_exit();
-			return -ENOMEM;
-		}
-		workspace->per_cpu_offset = per_cpu_offset(cpu);
-		per_cpu(hit_state, cpu).workspace = workspace;
-	}
+	if (per_cpu(hit_state, cpu).workspace)
+		return 0;
+	workspace = kzalloc_node(sizeof(*workspace), GFP_KERNEL, cpu_to_node(cpu));
+	if (!workspace)
+		return -ENOMEM;
+	workspace->per_cpu_offset = per_cpu_offset(cpu);
+	per_cpu(hit_state, cpu).workspace = workspace;
 	return 0;
 }
 

@@ -116,7 +116,8 @@ static __always_inline void *hit_scratch(const struct hit *hit)
 	return raw_cpu_read(hit_state.workspace)->scratch[hit->level];
 }
 
-int hit_init(void);
+/* Before the CPU can have a hit. */
+int hit_prepare_cpu(unsigned int cpu);
 void hit_exit(void);
 
 #endif

@@ -48,7 +48,7 @@ struct tapline_session {
 
 static inline unsigned int session_traced_cpus(const struct tapline_session *session)
 {
-	return cpus_count(&session->cpus) ?: session->info.cpu_count;
+	return cpus_count(&session->cpus) ?: session->info.present_cpus ?: session->info.cpu_count;
 }
 
 /* The module itself, with a session as the context. */

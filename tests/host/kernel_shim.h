@@ -77,7 +77,12 @@ typedef __s64 s64;
 #define raw_cpu_read(variable) (variable)
 #define raw_cpu_write(variable, value) ((variable) = (value))
 #define this_cpu_inc(variable) ((variable)++)
+#define hit_init() hit_prepare_cpu(0)
 #define for_each_possible_cpu(cpu) for ((cpu) = 0; (cpu) < 1; (cpu)++)
+
+struct hlist_node {
+	struct hlist_node *next, **pprev;
+};
 
 struct list_head {
 	struct list_head *next, *prev;
@@ -127,6 +132,7 @@ struct shim {
 	unsigned int irq_count;
 	bool irqs_disabled;
 	u64 now;
+	u64 unfinished; /* how long the instructions that are under way have yet to take */
 	unsigned int stack_depth;
 	/* Optional. Called before each local atomic operation, and each eBPF instruction. */
 	void (*interrupt)(void);
@@ -180,7 +186,7 @@ void __bpf_call_base(void);
 #define copy_from_user_nofault shim_read
 #endif
 
-#define arch_counter_ordered arch_counter
+#define arch_counter_ordered() (arch_counter() + shim.unfinished)
 #define copy_from_kernel_nofault copy_from_user_nofault
 #define __get_kernel_nofault(to, from, type, label)                 \
 	do {                                                        \

@@ -365,6 +365,24 @@ static void spans_pair_by_their_match_across_cpus(void **state __attribute__((un
 	machine_destroy(machine);
 }
 
+static void a_span_ends_when_its_last_load_has_finished(void **state __attribute__((unused)))
+{
+	struct machine *machine = machine_create(
+		PROBE,
+		OPTIONS(.until = "f vfs_write", .match = LIST("$arg1"), .sum = LIST("duration")),
+		true);
+	struct tapline_result *result;
+
+	fire_side(machine, SIDE_START, 1, 100);
+	shim.unfinished = 120;
+	fire_side(machine, SIDE_END, 1, 120);
+	shim.unfinished = 0;
+	result = machine_read(machine);
+	assert_true(result->rows[0]->cells[0].measure.sum == 140);
+	tapline_result_destroy(result);
+	machine_destroy(machine);
+}
+
 static void starts_that_never_end_make_way(void **state __attribute__((unused)))
 {
 	struct machine *machine = machine_create(
@@ -485,6 +503,7 @@ int main(void)
 		cmocka_unit_test(a_table_holds_as_many_keys_as_asked_at_any_stride),
 		cmocka_unit_test(the_quick_path_agrees_with_the_general_runner),
 		cmocka_unit_test(spans_pair_by_their_match_across_cpus),
+		cmocka_unit_test(a_span_ends_when_its_last_load_has_finished),
 		cmocka_unit_test(starts_that_never_end_make_way),
 		cmocka_unit_test(no_span_starts_until_its_end_is_armed),
 		cmocka_unit_test(the_module_refuses_a_config_that_does_not_fit),

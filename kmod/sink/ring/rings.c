@@ -21,10 +21,8 @@ static int create_cpu_rings(struct rings *rings, int cpu, size_t ring_size)
 		return -ENOMEM;
 	rings->memory[cpu] = states;
 	for (unsigned int level = 0; level < TAPLINE_LEVELS; level++) {
-		struct lane *lane = &per_cpu_ptr(rings->lanes, cpu)->level[level];
-		struct ring *ring = &lane->ring;
+		struct ring *ring = &per_cpu_ptr(rings->lanes, cpu)->level[level].ring;
 
-		lane->rings = rings;
 		ring_init(ring, &states[level], (char *)states + DATA_OFFSET + level * ring_size,
 			  ring_size, cpu, level);
 		if (rings->overwrites)
@@ -35,7 +33,7 @@ static int create_cpu_rings(struct rings *rings, int cpu, size_t ring_size)
 
 struct rings *rings_create(const struct scope *scope, struct tapline_rings *request)
 {
-	const struct cpumask *cpus = scope->cpus ?: cpu_possible_mask;
+	const struct cpumask *cpus = scope->cpus ?: cpu_present_mask;
 	struct rings *rings;
 	int cpu;
 
@@ -56,6 +54,10 @@ struct rings *rings_create(const struct scope *scope, struct tapline_rings *requ
 	rings->lanes = alloc_percpu(struct lanes);
 	if (!rings->lanes)
 		goto destroy;
+	/* A trigger works on a CPU that has no rings, too. */
+	for_each_possible_cpu(cpu)
+		for (unsigned int level = 0; level < TAPLINE_LEVELS; level++)
+			per_cpu_ptr(rings->lanes, cpu)->level[level].rings = rings;
 	for_each_cpu(cpu, cpus)
 		if (create_cpu_rings(rings, cpu, request->ring_size))
 			goto destroy;

@@ -29,7 +29,7 @@ struct rings {
 	size_t map_size;
 	bool overwrites;
 	unsigned long hold; /* the reasons not to overwrite now */
-	void *memory[]; /* for each CPU; NULL outside the scope */
+	void *memory[]; /* for each CPU; NULL outside the scope, and for one that was added later */
 };
 
 /* Fills in the request's outputs. */

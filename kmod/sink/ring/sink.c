@@ -66,6 +66,11 @@ static noinline void append(const struct program *program, unsigned int level,
 	bool new_task;
 	u64 now;
 
+	/* The CPU was added after the rings were made. Such a lane never has room, so it gets here. */
+	if (unlikely(!lane->ring.state)) {
+		program_count(program, lost[TAPLINE_LOSS_MISSED]);
+		return;
+	}
 	ring_mark_busy(&lane->ring);
 	now = clock_now();
 	new_task = lane->task != current || !is_unchanged(lane, current);

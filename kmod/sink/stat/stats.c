@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes the tables, and reads them without a word to the CPUs that fill them. */
+#include <linux/cpu.h>
 #include <linux/delay.h>
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
@@ -15,27 +16,46 @@ static struct table *table_create(const struct stats *stats, int cpu)
 	return table;
 }
 
-static int allocate(struct stats *stats, const struct cpumask *cpus)
+static int create_cpu_tables(struct cpu_client *client, unsigned int cpu)
+{
+	const struct stats *stats = container_of(client, struct stats, cpu_client);
+	struct cpu_tables *tables = per_cpu_ptr(stats->tables, cpu);
+	struct table *active, *resting;
+
+	if (tables->active || !cpumask_test_cpu(cpu, &stats->cpus))
+		return 0;
+	active = table_create(stats, cpu);
+	resting = active && stats->spec.flags & TAPLINE_STAT_INTERVALS ? table_create(stats, cpu) :
+									 active;
+	if (!resting) {
+		vfree(active);
+		return -ENOMEM;
+	}
+	tables->active = active;
+	/* Orders the table's setting up before the pointer. Pairs with resting_table(). */
+	smp_store_release(&tables->resting, resting);
+	return 0;
+}
+
+static int allocate(struct stats *stats)
 {
 	bool has_intervals = stats->spec.flags & TAPLINE_STAT_INTERVALS;
 	const struct tapline_stat_layout *layout = &stats->layout;
-	u64 size = layout->table_size * (1 + has_intervals) * cpumask_weight(cpus);
-	int cpu;
+	u64 size = 0;
+	int cpu, error;
 
+	for_each_cpu_and(cpu, &stats->cpus, cpu_present_mask)
+		size += layout->table_size * (1 + has_intervals);
 	if (layout->table_size > TAPLINE_STAT_MAX_TABLE ||
 	    (size + layout->spans_size) >> PAGE_SHIFT > si_mem_available() / 2)
 		return -E2BIG;
 	stats->tables = alloc_percpu(struct cpu_tables);
 	if (!stats->tables)
 		return -ENOMEM;
-	for_each_cpu(cpu, cpus) {
-		struct cpu_tables *tables = per_cpu_ptr(stats->tables, cpu);
-
-		tables->active = table_create(stats, cpu);
-		tables->resting = has_intervals ? table_create(stats, cpu) : tables->active;
-		if (!tables->active || !tables->resting)
-			return -ENOMEM;
-	}
+	stats->cpu_client.prepare = create_cpu_tables;
+	error = cpu_client_add(&stats->cpu_client);
+	if (error)
+		return error;
 	if (!stats->spec.spans)
 		return 0;
 	spans_init(&stats->spans, vzalloc(layout->spans_size), layout);
@@ -57,7 +77,8 @@ struct stats *stats_create(const struct scope *scope, const struct tapline_stat_
 	stats->interval_start = ktime_get_ns();
 	tapline_stat_lay_out(spec, &stats->layout);
 	key_shape_init(&stats->key, spec, &stats->layout);
-	error = allocate(stats, scope->cpus ?: cpu_possible_mask);
+	cpumask_copy(&stats->cpus, scope->cpus ?: cpu_possible_mask);
+	error = allocate(stats);
 	if (!error)
 		return stats;
 	stats_destroy(stats);
@@ -68,6 +89,7 @@ void stats_destroy(struct stats *stats)
 {
 	int cpu;
 
+	cpu_client_remove(&stats->cpu_client);
 	for_each_possible_cpu(cpu) {
 		const struct cpu_tables *tables;
 
@@ -97,7 +119,9 @@ void stats_end(struct stats *stats)
 
 static struct table *resting_table(const struct stats *stats, unsigned int cpu)
 {
-	return cpu_possible(cpu) ? per_cpu_ptr(stats->tables, cpu)->resting : NULL;
+	/* Pairs with the release in create_cpu_tables(). */
+	return cpu_possible(cpu) ? smp_load_acquire(&per_cpu_ptr(stats->tables, cpu)->resting) :
+				   NULL;
 }
 
 static void swap_tables(struct stats *stats)
@@ -140,7 +164,9 @@ int stats_turn(struct stats *stats, struct tapline_stat_turn *turn)
 {
 	if (stats->unread_cpu < nr_cpu_ids || is_in_use(stats))
 		return -EBUSY;
+	cpus_read_lock();
 	swap_tables(stats);
+	cpus_read_unlock();
 	turn->from = stats->interval_start;
 	turn->to = ktime_get_ns();
 	stats->interval_start = turn->to;

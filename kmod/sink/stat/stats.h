@@ -3,6 +3,7 @@
 #ifndef TAPLINE_SINK_STAT_STATS_H
 #define TAPLINE_SINK_STAT_STATS_H
 
+#include "control/cpus.h"
 #include "run/clock.h"
 #include "run/value.h"
 #include "sink/sink.h"
@@ -27,6 +28,9 @@ struct stats {
 	u64 interval_start;
 	unsigned int unread_cpu; /* nr_cpu_ids once the resting tables are empty */
 	u32 unread_row;
+
+	struct cpumask cpus; /* that get tables, now or when they are added */
+	struct cpu_client cpu_client;
 };
 
 /* The config of stat_sink. */

@@ -9,6 +9,7 @@
  *   claim        puts a direct call on demo_claimed(), as eBPF would
  *   patch        takes demo_patched(), as a live patch would
  *   release      undoes both
+ *   present 0|1  makes CPU 1, which must be offline, seem unplugged or plugged in
  *   rivals       calls those two, and demo_unclaimed()
  */
 #include <linux/kthread.h>
@@ -139,12 +140,26 @@ static int run_stop(const struct demo_argument *argument)
 	return 0;
 }
 
+static int run_present(const struct demo_argument *argument)
+{
+	if (!cpu_possible(1) || cpu_online(1))
+		return -EINVAL;
+	set_cpu_present(1, argument->number);
+	return 0;
+}
+
 static const struct demo_command commands[] = {
-	{ "check", run_check },	       { "jump", run_jump },
-	{ "dive", run_dive },	       { "start", run_start },
-	{ "stop", run_stop },	       { "claim", demo_run_claim },
-	{ "patch", demo_run_patch },   { "release", demo_run_release },
-	{ "rivals", demo_run_rivals }, {},
+	{ "check", run_check },
+	{ "jump", run_jump },
+	{ "dive", run_dive },
+	{ "start", run_start },
+	{ "stop", run_stop },
+	{ "claim", demo_run_claim },
+	{ "patch", demo_run_patch },
+	{ "release", demo_run_release },
+	{ "rivals", demo_run_rivals },
+	{ "present", run_present },
+	{},
 };
 
 static int __init demo_exits_init(void)
