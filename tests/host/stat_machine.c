@@ -140,6 +140,7 @@ void machine_fire(struct machine *machine, struct machine_hit hit)
 	machine->this_cpu.active = machine->tables[hit.cpu];
 	shim.cpu = hit.cpu;
 	shim.now = hit.time;
+	shim.unfinished = hit.unfinished;
 	shim.task.tgid = (int)(100 + hit.task);
 	shim.task.pid = (int)(101 + 2 * hit.task);
 	strncpy(shim.task.comm, hit.comm ?: "test", sizeof(shim.task.comm) - 1);

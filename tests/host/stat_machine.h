@@ -19,6 +19,7 @@ struct machine_hit {
 	uint64_t time;
 	const char *comm; /* NULL for "test" */
 	unsigned int task; /* added to the pid, 100, and twice to the tid, 101 */
+	uint64_t unfinished; /* how long after @time the instructions before it end */
 };
 
 /* With $TAPLINE_TEST_BTF. Returns NULL and the error's message, which the caller frees. */

@@ -374,9 +374,8 @@ static void a_span_ends_when_its_last_load_has_finished(void **state __attribute
 	struct tapline_result *result;
 
 	fire_side(machine, SIDE_START, 1, 100);
-	shim.unfinished = 120;
-	fire_side(machine, SIDE_END, 1, 120);
-	shim.unfinished = 0;
+	machine_fire(machine,
+		     (struct machine_hit){ { 1 }, SIDE_END, .time = 120, .unfinished = 120 });
 	result = machine_read(machine);
 	assert_true(result->rows[0]->cells[0].measure.sum == 140);
 	tapline_result_destroy(result);
