@@ -24,6 +24,15 @@ static bool is_label_taken(const struct compiler *c, const char *label)
 	return false;
 }
 
+/* In perf's own group, "perf probe" names a variable once for each inlined scope that has it. */
+static bool is_name_refused(const struct compiler *c, const char *name)
+{
+	const struct syntax *syntax = &c->line->syntax;
+
+	return c->source == c->line && is_label_taken(c, name) &&
+	       !(syntax->kind == PROBE_KPROBE && span_is(syntax->text, syntax->group, "probe"));
+}
+
 /* The kernel numbers fields that have no name, so it takes the same expression twice. */
 static char *make_label(const struct compiler *c, const char *wanted)
 {
@@ -114,7 +123,7 @@ static int add_field(struct compiler *c, const struct request *request, struct v
 	struct field *field;
 	int err;
 
-	if (request->is_name && c->source == c->line && is_label_taken(c, request->label))
+	if (request->is_name && is_name_refused(c, request->label))
 		return FAIL(c, DUPLICATE_FIELD, request->span, request->label);
 	err = value_finish(c, request->type, request->span, value);
 	if (err)
@@ -253,7 +262,7 @@ static int add_fetch(struct compiler *c, const struct fetch *fetch)
 		return compiler_no_memory(c);
 	if (fetch->expr->kind == EXPR_ALL_ARGUMENTS)
 		return add_all_arguments(c, fetch->span);
-	if (fetch->name.length && c->source == c->line && is_label_taken(c, label))
+	if (fetch->name.length && is_name_refused(c, label))
 		return FAIL(c, DUPLICATE_FIELD, fetch->name, label);
 	return value_begin(c, fetch, &value, &request.type) ?: add_value(c, &request, &value);
 }

@@ -142,3 +142,8 @@ class Check(unittest.TestCase):
                 self.assertEqual(done.returncode, 2)
                 self.assertIn(said, done.stderr)
                 self.assertNotIn(unsaid, done.stderr)
+
+    def test_perf_may_name_a_variable_twice(self):
+        fields = "vfs_read+42 flags=%dx:s32 how=+0(%sp):x64 flags=%cx:s32"
+        self.assertEqual(list(self.locations("p:probe/x " + fields)), ["flags", "how", "flags#2"])
+        self.assertIn("already a field", check("p:mine/x " + fields).stderr)
