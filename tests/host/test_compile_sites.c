@@ -53,9 +53,14 @@ static const struct event_field fields[] = {
 	FIELD(cpus, "__data_loc cpumask_t", DATA_LOC, 8, .is_signed = false),
 	FIELD(item, "void *", SCALAR, 8, .is_pointer = true),
 };
-static const struct event event = { "sched", "done",
-				    77,	     { .module = "", .symbol = "done" },
-				    fields,  ARRAY_SIZE(fields) };
+static const struct event event = {
+	.system = "sched",
+	.name = "done",
+	.id = 77,
+	.place = { .module = "", .symbol = "done" },
+	.fields = fields,
+	.field_count = ARRAY_SIZE(fields),
+};
 static const struct scene scene = { .args = { 1, 2, 3 }, .results = { 4 }, .event = &record };
 
 static struct tapline_probe_options options;
