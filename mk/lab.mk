@@ -12,7 +12,7 @@ GUEST_OPTIONS = $(call option,--kernel,KERNEL) $(call option,--append,APPEND) \
 	$(call option,--root,GUEST_ROOT) $(call option,--out,OUT) $(if $(LTTNG),--lttng)
 
 .PHONY: deps modules run shell demo demo-lttng test test-all test-host test-guest test-release \
-	bench bench-native
+	bench bench-host bench-native
 deps: ## Install the Debian packages that the build, the lab and the linters need
 	@lab/deps build lab cross browser clang lint package fuzz kernel
 
@@ -62,6 +62,13 @@ bench: deps-lab ## Count the instructions of tapline and other tracers in a gues
 	@$(LAB) bench $(GUEST_OPTIONS) -- $(BENCH_OPTIONS)
 
 bench-native: $(BUILD)/bench/programs/everyday
+# As in the kernel, loops stay loops, of plain words.
+bench-host: ## Time the hit path in ns, as an ordinary program
+	$(Q)$(MAKE) BUILD=$(BUILD)/host-bench CPPFLAGS=-DSHIM_AT_FULL_SPEED \
+		CFLAGS='-O2 -g -fno-tree-vectorize -fno-tree-loop-distribute-patterns' \
+		$(BUILD)/host-bench/bench-host
+	$(Q)$(BUILD)/host-bench/bench-host
+
 bench-native: all $(call built,bench/yardstick) ## The same in ns, in this machine's own kernel
 	$(if $(filter 0,$(shell id -u)),,sudo) \
 		env PATH="$(abspath $(BUILD)):$(abspath $(BUILD))/bench/programs:$$PATH:/usr/sbin" \

@@ -25,7 +25,7 @@ lint-format:
 
 lint-tidy: $(TIDIED)
 
-$(BUILD)/tidy/tests/%.ok: OBJECT_FLAGS := -Ikmod -Itests/host
+$(BUILD)/tidy/tests/%.ok $(BUILD)/tidy/bench/host/%.ok: OBJECT_FLAGS := -Ikmod -Itests/host
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(call files_under,include lib cli tests/host,*.h)
 	$(call say,TIDY,$<)
 	$(Q)clang-tidy --quiet $< -- $(ALL_CPPFLAGS) $(OBJECT_FLAGS) -std=gnu11 \

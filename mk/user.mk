@@ -27,9 +27,10 @@ HIT_PATH_SOURCES := $(filter-out %/clock.c %/native.c %/rings.c %/stats.c, \
 	$(wildcard kmod/run/*.c kmod/sink/ring/*.c kmod/sink/stat/*.c))
 HOST_SUPPORT_SOURCES := $(filter-out $(HOST_TEST_SOURCES),$(wildcard tests/host/*.c))
 PROGRAM_SOURCES := $(wildcard tests/guest/programs/*.c bench/programs/*.c examples/programs/*.c)
+HOST_BENCH_SOURCES := $(wildcard bench/host/*.c)
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 USER_SOURCES := $(LIB_SOURCES) $(CLI_SOURCES) $(HOST_TEST_SOURCES) $(HOST_SUPPORT_SOURCES) \
-	$(HOST_PROGRAM_SOURCES) $(PROGRAM_SOURCES) $(FUZZ_SOURCES)
+	$(HOST_PROGRAM_SOURCES) $(PROGRAM_SOURCES) $(FUZZ_SOURCES) $(HOST_BENCH_SOURCES)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 HOST_TESTS := $(patsubst %.c,$(BUILD)/%,$(HOST_TEST_SOURCES) $(HOST_PROGRAM_SOURCES))
@@ -52,7 +53,8 @@ $(BUILD)/obj/lib/%.o: OBJECT_FLAGS := -fPIC -fvisibility=hidden
 # The module's sources are written to the kernel's warnings, and to its rules for aliasing.
 HIT_PATH_FLAGS := -Ikmod -Itests/host -Wno-unused-parameter -Wno-missing-field-initializers \
 	-fno-strict-aliasing
-$(BUILD)/obj/tests/%.o $(BUILD)/obj/kmod/%.o: OBJECT_FLAGS := $(HIT_PATH_FLAGS)
+$(BUILD)/obj/tests/%.o $(BUILD)/obj/kmod/%.o $(BUILD)/obj/bench/host/%.o: \
+	OBJECT_FLAGS := $(HIT_PATH_FLAGS)
 $(BUILD)/obj/cli/compat/fuse.o $(BUILD)/tidy/cli/compat/fuse.ok: OBJECT_FLAGS = $(FUSE_CFLAGS)
 $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	$(call say,CC,$<)
@@ -90,6 +92,10 @@ $(HOST_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/support.a $(BUILD)/libt
 # Only the programs that include the library's header wait for it and link with it.
 $(PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o \
 		$$(shell grep -qs tapline/tapline.h $$*.c && echo $(BUILD)/libtapline.a)
+	$(call say,LD,$@)
+	$(link)
+
+$(BUILD)/bench-host: $(call objects,$(HOST_BENCH_SOURCES) $(HIT_PATH_SOURCES) tests/host/kernel_shim.c)
 	$(call say,LD,$@)
 	$(link)
 
