@@ -58,6 +58,8 @@ struct frame_ops {
 					    unsigned long address, unsigned long spare[2]);
 	/* Optional. The flags of a struct trace_entry, as they were when the hit happened. */
 	u8 (*trace_flags)(const struct hit *hit);
+	/* For an entry. Its caller or, where that cannot be told, another tracer's stand-in. */
+	unsigned long (*best_caller)(const struct hit *hit);
 	/* For an exit. The data of its struct call_entry. */
 	void *(*call_data)(const struct hit *hit);
 	/* Whether its sites can call a tap's fire_registers(). */

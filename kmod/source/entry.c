@@ -142,6 +142,15 @@ static bool entry_caller(const struct hit *hit, u64 *caller)
 	return caller_is_true(*caller);
 }
 
+static unsigned long entry_best_caller(const struct hit *hit)
+{
+	u64 caller = hit->caller;
+
+	if (unlikely(compat_returns_are_diverted()) || is_trampoline_return(caller))
+		entry_caller(hit, &caller);
+	return caller;
+}
+
 static bool entry_fetch(const struct hit *hit, const struct tapline_op *op, u64 *value)
 {
 	if (op->code == TAPLINE_OP_CALLER)
@@ -337,6 +346,7 @@ const struct source entry_source = {
 	.frame_ops = {
 		.lower = entry_lower,
 		.fetch = entry_fetch,
+		.best_caller = entry_best_caller,
 		.unwind = entry_unwind,
 		.locate = entry_locate_hit,
 		.sample_registers = entry_sample_registers,

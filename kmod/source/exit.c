@@ -142,20 +142,18 @@ static bool exit_fetch(const struct hit *hit, const struct tapline_op *op, u64 *
 	struct pt_regs *regs = (struct pt_regs *)hit->frame[FRAME_REGS];
 	const u64 *stack_args = frame_stack_args(hit->frame);
 
-	switch (op->code) {
-	case TAPLINE_OP_CALLER:
+	if (op->code == TAPLINE_OP_CALLER)
 		return fetch_caller(hit, regs, value);
-	case TAPLINE_OP_ARG:
-		/* The site has this plan's count of words, and could read them all on entry. */
+	/* The site has this plan's count of argument words, and could read them all on entry. */
+	if (op->code == TAPLINE_OP_ARG)
 		*value = stack_args[op->index - ARG_REGISTERS];
-		return true;
-	case TAPLINE_OP_STACK:
+	else if (op->code == TAPLINE_OP_STACK)
 		*value = regs ? regs->sp : (unsigned long)stack_args;
-		return true;
-	default:
+	else if (op->code == TAPLINE_OP_REGISTER)
 		*value = ((const u64 *)regs)[op->index];
-		return true;
-	}
+	else
+		return false;
+	return true;
 }
 
 static int exit_unwind(const struct hit *hit, unsigned long *entries, unsigned int most, bool *cut)

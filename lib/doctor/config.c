@@ -27,6 +27,7 @@ static const struct need needs[] = {
 	{ "KALLSYMS_ALL", NULL, TAPLINE_SEVERITY_WARNING, "variables have no symbols" },
 	{ "DYNAMIC_FTRACE_WITH_DIRECT_CALLS", NULL, TAPLINE_SEVERITY_NOTE,
 	  "every exit takes a kretprobe, which is slower" },
+	{ "BPF_JIT", NULL, TAPLINE_SEVERITY_NOTE, "probes are interpreted, which is slower" },
 	{ "DEBUG_INFO_BTF_MODULES", NULL, TAPLINE_SEVERITY_NOTE,
 	  "a module's argument names must come from its DWARF" },
 	{ "FUSE_FS", NULL, TAPLINE_SEVERITY_NOTE, "only 'tapline compat' needs it" },

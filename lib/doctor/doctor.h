@@ -12,6 +12,7 @@
 	X(OPTIONS, options)     \
 	X(CFI, cfi)             \
 	X(FTRACE, ftrace)       \
+	X(JIT, jit)             \
 	X(BTF, btf)             \
 	X(SYMBOLS, symbols)     \
 	X(TRACEFS, tracefs)     \

@@ -16,6 +16,15 @@ void examine_ftrace(struct exam *exam)
 	exam_pass(exam, "ftrace is not switched off");
 }
 
+void examine_jit(struct exam *exam)
+{
+	if (first_line("/proc/sys/net/core/bpf_jit_enable").text[0] == '0')
+		exam_note(
+			exam, "Switch it on with 'sysctl net.core.bpf_jit_enable=1'.",
+			"the eBPF JIT is switched off, so probes are interpreted, which is slower");
+	exam_pass(exam, "the eBPF JIT, which compiles probes, is not switched off");
+}
+
 void examine_btf(struct exam *exam)
 {
 	if (access("/sys/kernel/btf/vmlinux", F_OK))

@@ -23,8 +23,9 @@ enum tapline_slot_type {
 	TAPLINE_SLOT_CHAR,
 	TAPLINE_SLOT_SYMBOL, /* an address, to be shown by name */
 	TAPLINE_SLOT_STRING,
-	TAPLINE_SLOT_TYPE_COUNT
 };
+
+#define TAPLINE_SLOT_TYPE_COUNT (TAPLINE_SLOT_STRING + 1)
 
 #define TAPLINE_SLOT_DYNAMIC 0xffff /* as a count: each record says how many integers it has */
 

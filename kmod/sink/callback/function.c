@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A client's callbacks on a function. The plan's fields are the argument words, then exit_words. */
 #include "sink/callback/client.h"
-#include "compat/direct.h"
 #include "run/hit.h"
-#include "source/exit/trampoline.h"
 
 enum {
 	WORD_RETVAL,
@@ -41,21 +39,13 @@ static void call_client(const struct hit *hit, struct tapline_record *record)
 	const struct function_hook *self = hit->program->sink_data;
 	const struct frame_ops *frame_ops = hit->program->frame_ops;
 	const u64 *at_exit = record->field + self->ops.arg_words;
-	struct tapline_call call = { .args = record->field,
-				     .caller = hit->caller,
-				     .ops = &self->ops };
+	struct tapline_call call = { .args = record->field, .ops = &self->ops };
 
 	if (!may_call(hit->program, !record->header.flags))
 		return;
 	program_count(hit->program, recorded);
 	if (!self->ops.exit) {
-		u64 caller;
-
-		/* Another tracer's stand-in is passed on as it is. */
-		if (unlikely(compat_returns_are_diverted()) || is_trampoline_return(call.caller)) {
-			frame_ops->fetch(hit, &exit_words[WORD_CALLER], &caller);
-			call.caller = caller;
-		}
+		call.caller = frame_ops->best_caller(hit);
 		self->ops.entry(self->hook.data, &call);
 		callback_leave();
 		return;

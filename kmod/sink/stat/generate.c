@@ -365,9 +365,9 @@ static void complete_key(struct generator *g, const struct staging *staging)
 }
 
 /* As hash_words() and table_claim() would, for a key with no marks that is in its first slot. */
-static void peek_row(struct generator *g, const struct tapline_stat_layout *layout,
-		     unsigned int elsewhere)
+static void peek_row(struct generator *g, const struct staging *staging, unsigned int elsewhere)
 {
+	const struct tapline_stat_layout *layout = staging->layout;
 	struct assembler *as = &g->as;
 
 	if (layout->key_words == 1) {
@@ -393,6 +393,10 @@ static void peek_row(struct generator *g, const struct tapline_stat_layout *layo
 	asm_op(as, BPF_ADD, R0, R2);
 	for (unsigned int word = 0; word < layout->key_words; word++) {
 		asm_load(as, sizeof(u64), R1, R0, (TAPLINE_ROW_KEY + word) * sizeof(u64));
+		if (!word && !staging->carried_marks[TAPLINE_COLUMN_KEY]) {
+			asm_jump_if_constant(as, BPF_JNE, R1, 0, elsewhere);
+			continue;
+		}
 		asm_load(as, sizeof(u64), R3, WORKSPACE, WORD_AT(KEY_AT + word));
 		asm_jump_if(as, BPF_JNE, R1, R3, elsewhere);
 	}
@@ -541,7 +545,7 @@ static void generate_row(struct generator *g, const struct staging *staging)
 		update_row(g, staging);
 		return;
 	}
-	peek_row(g, staging->layout, elsewhere);
+	peek_row(g, staging, elsewhere);
 	asm_bind(&g->as, found);
 	update_row(g, staging);
 	asm_return(&g->as);

@@ -32,7 +32,7 @@ static const char *column_format(const struct column *column)
 {
 	bool is_long = column->slot.size == sizeof(u64);
 
-	switch (column->slot.type) {
+	switch ((enum tapline_slot_type)column->slot.type) {
 	case TAPLINE_SLOT_UNSIGNED:
 		return is_long ? "%Lu" : "%u";
 	case TAPLINE_SLOT_SIGNED:
@@ -43,9 +43,10 @@ static const char *column_format(const struct column *column)
 		return "'%c'";
 	case TAPLINE_SLOT_SYMBOL:
 		return "%pS";
-	default:
+	case TAPLINE_SLOT_STRING:
 		return "\\\"%s\\\"";
 	}
+	return "";
 }
 
 static unsigned int column_size(const struct column *column)

@@ -66,7 +66,7 @@ static void print_element(const struct line *line, const struct tapline_slot *sl
 {
 	u64 word = load(at, slot->size ?: sizeof(u32));
 
-	switch (slot->type) {
+	switch ((enum tapline_slot_type)slot->type) {
 	case TAPLINE_SLOT_UNSIGNED:
 		trace_seq_printf(line->seq, "%llu", word);
 		break;
@@ -82,7 +82,7 @@ static void print_element(const struct line *line, const struct tapline_slot *sl
 	case TAPLINE_SLOT_SYMBOL:
 		print_symbol(line, word, true);
 		break;
-	default:
+	case TAPLINE_SLOT_STRING:
 		if (word >> 16)
 			trace_seq_printf(line->seq, "\"%s\"", line->entry + (u16)word);
 		else

@@ -110,8 +110,8 @@ static void put_target(struct strings *strings, const struct program *program)
 }
 
 /* Returns where they end. */
-static size_t put_strings(char *entry, const struct layout *layout, const struct hit *hit,
-			  const struct tapline_record *record)
+static noinline size_t put_strings(char *entry, const struct layout *layout, const struct hit *hit,
+				   const struct tapline_record *record)
 {
 	struct strings strings = { entry, layout->fixed_size };
 
@@ -123,15 +123,24 @@ static size_t put_strings(char *entry, const struct layout *layout, const struct
 	return strings.end;
 }
 
-static size_t entry_size(const struct layout *layout, const struct hit *hit,
-			 const struct tapline_record *record)
+static __always_inline size_t put_any_strings(char *entry, const struct layout *layout,
+					      const struct hit *hit,
+					      const struct tapline_record *record)
 {
-	return stamp_offset(put_strings(NULL, layout, hit, record), registry_faults(record)) +
+	if (layout->has_strings || layout->source == TAPLINE_SOURCE_EVENT)
+		return put_strings(entry, layout, hit, record);
+	return layout->fixed_size;
+}
+
+static __always_inline size_t entry_size(const struct layout *layout, const struct hit *hit,
+					 const struct tapline_record *record)
+{
+	return stamp_offset(put_any_strings(NULL, layout, hit, record), registry_faults(record)) +
 	       sizeof(u32);
 }
 
-static void put_array(char *at, const struct tapline_slot *slot,
-		      const struct tapline_record *record, const struct tapline_ref *ref)
+static noinline void put_array(char *at, const struct tapline_slot *slot,
+			       const struct tapline_record *record, const struct tapline_ref *ref)
 {
 	if (ref->flags & TAPLINE_REF_FAULT)
 		memset(at, 0, slot->count * slot->size);
@@ -139,23 +148,21 @@ static void put_array(char *at, const struct tapline_slot *slot,
 		memcpy(at, registry_data(record, ref), slot->count * slot->size);
 }
 
-static void put_entry(char *entry, const struct layout *layout, const struct hit *hit,
-		      const struct tapline_record *record)
+static __always_inline void put_entry(char *entry, const struct layout *layout,
+				      const struct hit *hit, const struct tapline_record *record)
 {
 	if (frame_ops_of(hit)->locate)
 		frame_ops_of(hit)->locate(hit, location_words(entry));
 	for (unsigned int i = 0; i < layout->count; i++) {
 		const struct column *column = &layout->columns[i];
 
-		if (column_is_dynamic(column))
-			continue;
-		if (column->slot.count)
+		if (likely(column->slot.size && !column->slot.count))
+			put_integer(entry + column->offset, column->slot.size, record->field[i]);
+		else if (!column_is_dynamic(column))
 			put_array(entry + column->offset, &column->slot, record,
 				  registry_ref(record, i));
-		else
-			put_integer(entry + column->offset, column->slot.size, record->field[i]);
 	}
-	put_tail(entry, put_strings(entry, layout, hit, record), registry_faults(record));
+	put_tail(entry, put_any_strings(entry, layout, hit, record), registry_faults(record));
 }
 
 /* The buffer refuses an entry when it is full or switched off, or the instance wants other tasks. */
