@@ -67,6 +67,16 @@ static __always_inline u64 arch_counter(void)
 	return rdtsc();
 }
 
+/* The counter comes in two halves, and storing each is quicker than joining them. */
+static __always_inline void arch_store_counter(u64 *to)
+{
+	u32 low, high;
+
+	asm volatile("rdtsc" : "=a"(low), "=d"(high));
+	WRITE_ONCE(((u32 *)to)[0], low);
+	WRITE_ONCE(((u32 *)to)[1], high);
+}
+
 /* For short intervals: it waits for the instructions before it. */
 static __always_inline u64 arch_counter_ordered(void)
 {
@@ -154,6 +164,11 @@ static __always_inline bool arch_is_plain_kernel_address(u64 address)
 static __always_inline u64 arch_counter(void)
 {
 	return arch_timer_read_counter();
+}
+
+static __always_inline void arch_store_counter(u64 *to)
+{
+	*to = arch_counter();
 }
 
 static __always_inline u64 arch_counter_ordered(void)

@@ -96,7 +96,7 @@ static void test_text(struct generator *g, const struct tapline_test *test, stru
 
 		generate_data(g, &test->left, SCRATCH_AT, TAPLINE_MAX_STRING);
 		asm_set(&g->as, R2, test->low);
-		generate_call(g, quick_glob);
+		generate_call(g, strpbrk(pattern, "?[\\") ? quick_glob : quick_glob_of_stars);
 		asm_jump_if_constant(&g->as, jump, R0, 0, branch.if_true);
 		go_to(g, branch.if_false, branch);
 		return;

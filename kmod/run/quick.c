@@ -216,9 +216,40 @@ long quick_read_stack(u64 *to, const struct workspace *workspace, unsigned int m
 	return pad(to, ref.size) + (ref.flags ? QUICK_STACK_CUT : 0);
 }
 
-u64 quick_glob(const struct workspace *workspace, u32 pattern)
+u64 quick_glob(const struct workspace *workspace, u32 offset)
 {
 	hit_allow_calls();
-	return glob_match(program_string(workspace->hit.program, pattern),
+	return glob_match(program_string(workspace->hit.program, offset),
 			  (const char *)workspace->scratch[0]);
+}
+
+/* Only the latest star need ever be tried again, with one more character. */
+u64 quick_glob_of_stars(const struct workspace *workspace, u32 offset)
+{
+	const char *pattern = program_string(workspace->hit.program, offset);
+	const char *text = (const char *)workspace->scratch[0];
+	const char *after_star = NULL, *tried = NULL;
+
+	for (;;) {
+		while (*pattern == *text && *text && *pattern != '*') {
+			pattern++;
+			text++;
+		}
+		if (*pattern == '*') {
+			while (*pattern == '*')
+				pattern++;
+			if (!*pattern)
+				return true;
+			after_star = pattern;
+		} else if (!*text || !after_star) {
+			return *pattern == *text;
+		} else {
+			pattern = after_star;
+			text = tried + 1;
+		}
+		while (*text != *pattern)
+			if (!*text++)
+				return false;
+		tried = text;
+	}
 }

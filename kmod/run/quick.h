@@ -54,7 +54,9 @@ long quick_read_stack(u64 *to, const struct workspace *workspace, unsigned int m
 
 #define QUICK_STACK_CUT ((long)TAPLINE_REF_CUT << 16)
 
-/* Whether the text at the start of the scratch memory matches the plan's string at @pattern. */
-u64 quick_glob(const struct workspace *workspace, u32 pattern);
+/* Whether the text at the start of the scratch memory matches the plan's string at @offset. */
+u64 quick_glob(const struct workspace *workspace, u32 offset);
+/* The same, in a fraction of the time, for a pattern whose only wildcards are stars. */
+u64 quick_glob_of_stars(const struct workspace *workspace, u32 offset);
 
 #endif

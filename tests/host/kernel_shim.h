@@ -187,6 +187,7 @@ void __bpf_call_base(void);
 #endif
 
 #define arch_counter_ordered() (arch_counter() + shim.unfinished)
+#define arch_store_counter(to) (*(to) = arch_counter())
 #define copy_from_kernel_nofault copy_from_user_nofault
 #define __get_kernel_nofault(to, from, type, label)                 \
 	do {                                                        \

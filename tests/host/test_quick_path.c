@@ -6,6 +6,7 @@
 #include "made_up_memory.h"
 #include "plan/builder.h"
 #include "records.h"
+#include "run/quick.h"
 #include "run/value.h"
 #include "twins.h"
 
@@ -195,8 +196,9 @@ static u16 draw_jump(unsigned int from, unsigned int count, u16 end)
 
 static void draw_test(unsigned int index, unsigned int count)
 {
-	static const char *const globs[] = { "tap*",	"*",	     "*s", "t?p*",
-					     "[ft]*e*", "taplines*", "tap" };
+	static const char *const globs[] = { "tap*",	 "*et*e*s",   "**t**", "t*e", "*a*a*",
+					     "*letters", "*of*than*", "*",     "*s",  "t?p*",
+					     "[ft]*e*",	 "taplines*", "tap" };
 	struct tapline_test test = {
 		.kind = draw(8) < appetite && draw(2) ? TAPLINE_TEST_TEXT + draw(2) :
 			draw(2)			      ? TAPLINE_TEST_RANGE :
@@ -276,6 +278,26 @@ static void the_runners_agree_record_for_record_and_row_for_row(void **state)
 	assert_true(tally->spans > PLANS);
 }
 
+static void stars_match_as_in_fnmatch(void **state)
+{
+	static struct workspace workspace;
+	char pattern[8], *text = (char *)workspace.scratch[0];
+	unsigned int matches = 0;
+
+	workspace.hit.program = &(struct program){ .data = pattern };
+	seed = 1;
+	for (int round = 0; round < 100000; round++) {
+		for (size_t i = 0; i < sizeof(pattern); i++) {
+			pattern[i] = "aab**"[draw(5)];
+			text[i] = "aabb*"[draw(5)];
+		}
+		pattern[draw(sizeof(pattern))] = text[draw(sizeof(pattern))] = '\0';
+		matches += quick_glob_of_stars(&workspace, 0);
+		assert_int_equal(quick_glob_of_stars(&workspace, 0), !fnmatch(pattern, text, 0));
+	}
+	assert_true(matches > 10000);
+}
+
 /* Both runners get these from one function, so they could agree on a mistake. */
 static void steps_with_two_operands_give_what_c_does(void **state)
 {
@@ -316,6 +338,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_runners_agree_record_for_record_and_row_for_row),
+		cmocka_unit_test(stars_match_as_in_fnmatch),
 		cmocka_unit_test(steps_with_two_operands_give_what_c_does),
 	};
 

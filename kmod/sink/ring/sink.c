@@ -103,7 +103,7 @@ static __always_inline void publish(const struct program *program, struct lane *
 	u64 *head = &lane->ring.state->head;
 	u64 end = ring_begin_in_place(&lane->ring, head, cursor, (unsigned long)record + size);
 
-	record->time = arch_counter();
+	arch_store_counter(&record->time);
 	ring_store_head(head, end);
 	program_count_outermost(program, recorded);
 }
