@@ -72,6 +72,8 @@ class Isolation(ProbeTest):
             count = self.count_interrupts(reads, 1)
             if count:
                 self.note_retry(f"CPU 1 got {count} interrupts")
+                # They come in bursts, as when the kernel patches its text for a hook that has gone.
+                time.sleep(SECONDS)
                 self.assertEqual(self.count_interrupts(reads, SECOND_MEASURE), 0,
                                  "interrupts on CPU 1")
         finally:
