@@ -15,8 +15,6 @@ static const struct {
 	const char *advice;
 } advice[] = {
 	{ "nesting", "hits came inside too many others; probe fewer low-level functions at once" },
-	{ "missed", "the kernel's hook skipped them, or calls nested too deep; at an exit, try "
-		    "--kretprobe and a high MAXACTIVE, as in 'f4096 NAME%return'" },
 	{ "table_full", "there were too many keys; raise --keys" },
 	{ "spans_full", "too many spans were open at once; raise --spans" },
 	{ "sink", "the other tracer would not take them; enlarge its buffer" },
@@ -114,6 +112,35 @@ static void print_advice(const char *cause, uint64_t count, uint64_t ring_size, 
 	putc('\n', stream);
 }
 
+/* The missed hits of the probes from @first on whose reason is @reason; 0 if an earlier one has it. */
+static uint64_t missed_for(const struct tapline_tally *tally, size_t first, unsigned int cause,
+			   const char *reason)
+{
+	uint64_t missed = 0;
+
+	for (size_t i = 0; i < tapline_tally_count(tally); i++) {
+		if (!strcmp(reason, tapline_tally_text(tally, i, TAPLINE_TALLY_MISSED_REASON)))
+			missed += tapline_tally_lost(tally, i, cause);
+		if (missed && i < first)
+			return 0;
+	}
+	return missed;
+}
+
+/* Each route misses hits in its own way, so each has a line. */
+static void print_missed_advice(const struct tapline_tally *tally, unsigned int cause, FILE *stream)
+{
+	for (size_t i = 0; i < tapline_tally_count(tally); i++) {
+		const char *reason = tapline_tally_text(tally, i, TAPLINE_TALLY_MISSED_REASON);
+		uint64_t missed = tapline_tally_lost(tally, i, cause) ?
+					  missed_for(tally, i, cause, reason) :
+					  0;
+
+		if (missed)
+			fprintf(stream, "  %" PRIu64 " lost (missed): %s\n", missed, reason);
+	}
+}
+
 void summary_print_text(const struct tapline_tally *tally, uint64_t ring_size, FILE *stream)
 {
 	size_t count = tapline_tally_count(tally);
@@ -126,7 +153,9 @@ void summary_print_text(const struct tapline_tally *tally, uint64_t ring_size, F
 		    tapline_tally_number(tally, i, TAPLINE_TALLY_LOST))
 			print_probe(tally, i, stream);
 	for (unsigned int i = 0; (cause = tapline_loss_name(i)); i++)
-		if (tapline_tally_lost(tally, TAPLINE_TALLY_ALL, i))
+		if (!strcmp(cause, "missed"))
+			print_missed_advice(tally, i, stream);
+		else if (tapline_tally_lost(tally, TAPLINE_TALLY_ALL, i))
 			print_advice(cause, tapline_tally_lost(tally, TAPLINE_TALLY_ALL, i),
 				     ring_size, stream);
 }

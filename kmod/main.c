@@ -16,6 +16,7 @@ static const struct {
 	/* What the others stand on. */
 	{ cpus_init, cpus_exit },
 	{ tracepoint_source_init, NULL },
+	{ tracepoint_modules_init, tracepoint_modules_exit },
 	{ event_source_init, event_source_exit },
 	{ entry_source_init, NULL },
 	{ exit_source_init, exit_source_exit },

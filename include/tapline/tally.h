@@ -29,6 +29,7 @@ enum tapline_tally_text {
 	TAPLINE_TALLY_OWNER_KIND, /* process, registry or module */
 	TAPLINE_TALLY_OWNER,
 	TAPLINE_TALLY_ROUTE_REASON, /* why an exit is on a kretprobe, or NULL */
+	TAPLINE_TALLY_MISSED_REASON, /* how its route misses hits, and what helps */
 };
 
 /* As an index: the sum over all probes. */

@@ -212,7 +212,8 @@ struct tapline_test {
 #define TAPLINE_PLAN_ONE_LOAD 0x80 /* once GONE, it stays so until its owner arms it anew */
 #define TAPLINE_PLAN_SYSTEM_CALL 0x100 /* event: place 0 names an event of a system call */
 #define TAPLINE_PLAN_WHOLE_RECORD 0x200 /* such an event: it reads a common or a dynamic field */
-#define TAPLINE_PLAN_FLAGS 0x3ff
+#define TAPLINE_PLAN_SYNTHETIC 0x400 /* event: place 0 names a synthetic event */
+#define TAPLINE_PLAN_FLAGS 0x7ff
 
 /* Followed by the places, ops, tests, fields (struct tapline_value) and data, in that order. */
 struct tapline_plan {
@@ -378,6 +379,9 @@ enum tapline_owner_kind {
  *   EILSEQ      it is not the start of an instruction
  *   EOPNOTSUPP  the kernel lacks that hook, or checks callback types (kCFI)
  *   ESHUTDOWN   the ftrace_enabled sysctl is off
+ *   ENETDOWN    kprobes/enabled in debugfs is off
+ *   ENOMSG      perf may not sample the event ETXTBSY  ftrace has the uprobe event
+ *   ENOSTR      it is an event probe's event  ENOSR    perf gets no synthetic events
  *   EPERM       no CAP_SYS_ADMIN              EACCES   the kernel is locked down
  *   EINTR       a signal came; nothing is armed
  */
@@ -477,7 +481,7 @@ struct tapline_plan_status {
 	__u32 source;
 	__u32 state;
 	__s32 error;
-	__u16 route;
+	__u16 route; /* if it is not armed, the last that it had */
 	__u16 detour; /* why an exit is on a kretprobe; see uapi/exit.h */
 	__u32 owner_kind;
 	__u32 owner_pid; /* in the caller's namespace */

@@ -45,6 +45,13 @@
 #define FORMAT_FILES_OUTLIVE_EVENTS true
 #endif
 
+/* The flag of the kernel's own `f` and `t` events. */
+#ifdef HAVE_FPROBE_EVENTS
+#define EVENT_FLAG_FPROBE TRACE_EVENT_FL_FPROBE
+#else
+#define EVENT_FLAG_FPROBE 0
+#endif
+
 /* A function that is named after the tracepoint. */
 static __always_inline unsigned long compat_tracepoint_stub(const struct tracepoint *tracepoint)
 {

@@ -29,6 +29,7 @@ struct plan {
 	char chosen_module[64];
 	bool in_batch; /* among those whose state a module is changing */
 	bool is_arming; /* by a request that may yet fail */
+	unsigned int last_route; /* of the last site that it left */
 	u64 missed; /* by sites that it has left */
 	u64 missed_before; /* by its site, before it came */
 };

@@ -98,6 +98,9 @@ static long device_ioctl(struct file *file, unsigned int number, unsigned long a
 	if (_IOC_DIR(number) & _IOC_WRITE && copy_from_user(argument, user, size))
 		return -EFAULT;
 	error = run_ioctl(&ioctls[_IOC_NR(number)], file->private_data, argument);
+	/* The library tries again after a signal, so an EINTR without one would never end. */
+	if (error == -EINTR && !signal_pending(current))
+		error = -EIO;
 	/* Also after a failure, which some outputs explain. */
 	if (_IOC_DIR(number) & _IOC_READ && copy_to_user(user, argument, size))
 		return -EFAULT;

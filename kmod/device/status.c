@@ -13,6 +13,7 @@ static void describe(const struct plan *plan, struct tapline_plan_status *status
 	status->error = plan->error;
 	status->owner_kind = plan->owner->kind;
 	status->owner_pid = pid_vnr(plan->owner->pid);
+	status->route = plan->last_route;
 	if (plan->state == TAPLINE_STATE_ARMED) {
 		status->route = plan->program.site->route;
 		status->detour = exit_detour(plan);

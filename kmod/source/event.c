@@ -33,6 +33,7 @@ struct feed {
 	unsigned int users;
 	unsigned int running_users;
 	struct list_head node;
+	struct rcu_head rcu;
 };
 
 struct event_site {
@@ -41,6 +42,7 @@ struct event_site {
 	struct iterator iterator;
 	u64 missed;
 	bool has_met_ebpf;
+	bool needs_ftrace_on;
 };
 
 static DEFINE_MUTEX(feeds_lock);
@@ -79,16 +81,18 @@ static void event_sampled(struct perf_event *counter, struct perf_sample_data *s
 /* Context: any. Runs after perf's probe, so a hit that is under way never looks missed. */
 static void event_fired(void *data)
 {
-	struct feed *feed = data;
+	struct feed_cpu __percpu *cpus = ((const struct feed *)data)->cpus;
 
-	preempt_disable_notrace();
+	if (PROBES_ARE_PREEMPTIBLE)
+		preempt_disable_notrace();
 	/* Samples that came before this probe was there would hide as many misses. */
-	if (unlikely(!this_cpu_read(feed->cpus->fired)) && this_cpu_read(feed->cpus->delivered))
-		this_cpu_write(feed->cpus->delivered, 1);
+	if (unlikely(!raw_cpu_read(cpus->fired)) && raw_cpu_read(cpus->delivered))
+		raw_cpu_write(cpus->delivered, 1);
 	/* Pairs with the smp_rmb() in event_missed(). */
 	smp_wmb();
-	this_cpu_inc(feed->cpus->fired);
-	preempt_enable_notrace();
+	this_cpu_inc(cpus->fired);
+	if (PROBES_ARE_PREEMPTIBLE)
+		preempt_enable_notrace();
 }
 
 /* A counter holds it at this time, which stands in for the kernel's unexported checks. */
@@ -152,6 +156,27 @@ static void close_counters(struct feed *feed)
 	}
 }
 
+/* From perf's errors to those of uapi.h. */
+static int counter_error(int error)
+{
+	switch (error) {
+	case -EPERM: /* such as irq_work_exit, which each sample would cause anew */
+		return -ENOMSG;
+	case -EINTR: /* no signal: a uprobe event serves either ftrace or perf */
+		return -ETXTBSY;
+	case -EINVAL:
+		return -ENOENT;
+	default:
+		return error;
+	}
+}
+
+/* perf can open a counter on one of the kernel's event probes, but is never given a sample. */
+static bool is_event_probe(const struct feed *feed)
+{
+	return feed->call->flags & TRACE_EVENT_FL_EPROBE && !feed->is_ours;
+}
+
 static int open_counters(struct feed *feed)
 {
 	int cpu;
@@ -159,11 +184,10 @@ static int open_counters(struct feed *feed)
 	for_each_online_cpu(cpu) {
 		int error = open_counter(feed, cpu);
 
-		if (!error)
+		if (!error && !(feed->call && is_event_probe(feed)))
 			continue;
 		close_counters(feed);
-		/* The kernel refuses to sample a few events, such as irq_work_exit. */
-		return error == -EPERM ? -EOPNOTSUPP : error == -EINVAL ? -ENOENT : error;
+		return error ? counter_error(error) : -ENOSTR;
 	}
 	return feed->call ? 0 : -ENOENT;
 }
@@ -182,17 +206,23 @@ static void stop_feed(struct feed *feed)
 		close_counters(feed);
 }
 
+static void free_feed(struct rcu_head *rcu)
+{
+	struct feed *feed = container_of(rcu, struct feed, rcu);
+
+	free_percpu(feed->cpus);
+	kfree(feed);
+}
+
 static void put_feed(struct feed *feed)
 {
 	if (--feed->users)
 		return;
 	list_del(&feed->node);
-	/* A sample may still be running on some kernels, if others use the event too. */
-	synchronize_rcu();
 	if (feed->call)
 		release_event(feed->call);
-	free_percpu(feed->cpus);
-	kfree(feed);
+	/* A sample may still be running on some kernels, if others use the event too. */
+	call_rcu(&feed->rcu, free_feed);
 }
 
 static struct feed *create_feed(u32 event_id)
@@ -220,11 +250,29 @@ static struct feed *find_feed(u32 event_id)
 	return NULL;
 }
 
+/* Older kernels have no probe of perf's for a synthetic event, and some warn if perf tries. */
+static int check_synthetic(const struct plan *plan)
+{
+	const char *name = plan_string(plan, tapline_plan_places(plan->spec)->symbol);
+	struct trace_event_file *file = trace_get_event_file(NULL, "synthetic", name);
+	bool has_probe;
+
+	if (IS_ERR(file))
+		return -ENOENT;
+	has_probe = !(file->event_call->flags & TRACE_EVENT_FL_TRACEPOINT) ||
+		    file->event_call->class->perf_probe;
+	trace_put_event_file(file);
+	return has_probe ? 0 : -ENOSR;
+}
+
 static int event_prepare(struct plan *plan)
 {
+	int error = plan->spec->flags & TAPLINE_PLAN_SYNTHETIC ? check_synthetic(plan) : 0;
 	struct feed *feed;
-	int error = -ENOMEM;
 
+	if (error)
+		return error;
+	error = -ENOMEM;
 	mutex_lock(&feeds_lock);
 	feed = find_feed(plan->spec->event_id) ?: create_feed(plan->spec->event_id);
 	if (feed) {
@@ -307,6 +355,7 @@ void event_source_exit(void)
 {
 	cpuhp_remove_state_nocalls(hotplug_state);
 	cancel_work_sync(&reopen_work);
+	rcu_barrier();
 }
 
 static struct event_site *event_site_of(struct site *site)
@@ -367,6 +416,17 @@ static int event_locate(const struct plan *plan, struct module *module, struct s
 	return error == -ENOENT ? 0 : error;
 }
 
+/* The kernel's own probes go as silent as ours when kprobes or ftrace are switched off. */
+static int hold_switches(struct event_site *self, const struct feed *feed)
+{
+	int flags = feed->is_ours ? 0 : feed->call->flags;
+	int error = flags & TRACE_EVENT_FL_KPROBE ? kprobe_switch_hold(&self->site) : 0;
+
+	self->needs_ftrace_on = flags & EVENT_FLAG_FPROBE || (flags & TRACE_EVENT_FL_KPROBE &&
+							      IS_ENABLED(CONFIG_KPROBES_ON_FTRACE));
+	return error ?: self->needs_ftrace_on ? ftrace_switch_hold() : 0;
+}
+
 static int event_hook(struct site *site, const struct plan *first)
 {
 	struct tracepoint *tracepoint = (struct tracepoint *)site->key.variant;
@@ -383,7 +443,8 @@ static int event_hook(struct site *site, const struct plan *first)
 		per_cpu_ptr(feed->cpus, cpu)->fired = 0;
 		per_cpu_ptr(feed->cpus, cpu)->delivered = 0;
 	}
-	error = tracepoint ? iterator_measure(tracepoint, &self->iterator) : 0;
+	error = tracepoint ? iterator_measure(tracepoint, &self->iterator) :
+			     hold_switches(self, feed);
 	if (error)
 		return error;
 	rcu_assign_pointer(feed->site, site);
@@ -403,6 +464,8 @@ static void event_unhook(struct site *site)
 	if (site->key.variant)
 		tracepoint_probe_unregister((struct tracepoint *)site->key.variant, event_fired,
 					    feed);
+	if (event_site_of(site)->needs_ftrace_on)
+		ftrace_switch_release();
 	RCU_INIT_POINTER(feed->site, NULL);
 }
 

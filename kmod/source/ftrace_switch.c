@@ -45,7 +45,8 @@ notrace int ftrace_switch_hold(void)
 		function_clear_ops(&holder);
 	else
 		users++;
-	return error;
+	/* ftrace has shut itself down. To our callers, ENODEV is a module that may yet come. */
+	return error == -ENODEV ? -EOPNOTSUPP : error;
 }
 
 notrace void ftrace_switch_release(void)

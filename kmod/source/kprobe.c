@@ -133,9 +133,10 @@ static int kprobe_hook(struct site *site, const struct plan *first)
 {
 	struct kprobe_site *self = kprobe_site_of(site);
 	int at_entry = is_function_start(site->key.address);
+	int error = at_entry < 0 ? at_entry : kprobe_switch_hold(site);
 
-	if (at_entry < 0)
-		return at_entry;
+	if (error)
+		return error;
 	site->route = TAPLINE_ROUTE_KPROBE;
 	self->at_entry = at_entry;
 	self->kprobe.addr = (kprobe_opcode_t *)site->key.address;

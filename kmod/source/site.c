@@ -120,6 +120,7 @@ static struct site *create_site(const struct site_key *key, const struct plan *f
 	choose_tap(site);
 	error = hook_site(site, first);
 	if (error) {
+		kprobe_switch_release(site);
 		kfree(site);
 		return ERR_PTR(error);
 	}
@@ -130,7 +131,9 @@ static struct site *create_site(const struct site_key *key, const struct plan *f
 
 static u64 missed_by(struct site *site)
 {
-	return site->key.source->missed ? site->key.source->missed(site) : 0;
+	/* Nothing counts the hits while kprobes are off, so each such time counts as one. */
+	return kprobe_switch_outages(site) +
+	       (site->key.source->missed ? site->key.source->missed(site) : 0);
 }
 
 int site_attach(struct plan *plan, const struct site_key *key)
@@ -138,7 +141,10 @@ int site_attach(struct plan *plan, const struct site_key *key)
 	struct site *site;
 
 	lockdep_assert_held(&control_lock);
-	site = find_site(key) ?: create_site(key, plan);
+	site = find_site(key);
+	if (site && site->needs_kprobes && kprobe_switch_test())
+		return -ENETDOWN;
+	site = site ?: create_site(key, plan);
 	if (IS_ERR(site))
 		return PTR_ERR(site);
 	plan->program.site = site;
@@ -156,6 +162,7 @@ void site_detach(struct plan *plan)
 
 	lockdep_assert_held(&control_lock);
 	plan->missed = site_missed(plan);
+	plan->last_route = site->route;
 	list_del_rcu(&plan->program.site_node);
 	site->plan_count--;
 	choose_tap(site);
@@ -165,6 +172,7 @@ void site_detach(struct plan *plan)
 	site->key.source->unhook(site);
 	if (site->key.source->needs_ftrace_on)
 		ftrace_switch_release();
+	kprobe_switch_release(site);
 	hash_del(&site->node);
 	list_add(&site->retired_node, &retired_sites);
 	changed_sources[plan->spec->source] = site->key.source;
@@ -184,6 +192,7 @@ int sites_commit(void)
 			error = source->commit() ?: error;
 		changed_sources[i] = NULL;
 	}
+	kprobe_switch_commit();
 	ftrace_switch_commit();
 	/* Newer kernels enter a probe preemptibly, and so outside what synchronize_rcu() awaits. */
 	if (must_wait_for_tracepoints)

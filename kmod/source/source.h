@@ -32,6 +32,8 @@ struct site {
 	struct list_head plans;
 	unsigned int plan_count;
 	enum tapline_route route;
+	bool needs_kprobes; /* see kprobe_switch_hold() */
+	u64 outages_before;
 	struct hlist_node node;
 	struct list_head retired_node;
 };
@@ -132,6 +134,11 @@ int tracepoint_source_init(void);
 struct tracepoint *tracepoint_find(const struct module *module, const char *name);
 int tracepoint_locate(const struct plan *plan, struct module *module, struct site_key *key);
 
+/* source/tracepoint_modules.c */
+int tracepoint_modules_init(void);
+void tracepoint_modules_exit(void);
+bool tracepoint_module_is_accepted(const struct module *module);
+
 /* The code that calls a tracepoint's probes when there are several. */
 struct iterator {
 	unsigned long start;
@@ -182,6 +189,18 @@ bool caller_is_true(unsigned long caller);
 
 /* source/kprobe.c. Turns an error of register_kprobe() into one of uapi.h. */
 int kprobe_error(int error);
+
+/*
+ * source/kprobe_switch.c. A hook() that relies on a kprobe calls this first, and site.c does the
+ * rest. It gives -ENETDOWN while kprobes are switched off, as does the test.
+ */
+int kprobe_switch_hold(struct site *site);
+int kprobe_switch_test(void);
+/* How often they were found switched off since then. */
+u64 kprobe_switch_outages(const struct site *site);
+/* Takes effect at the next commit. */
+void kprobe_switch_release(const struct site *site);
+void kprobe_switch_commit(void);
 
 /* source/kprobe_removal.c. They are gone after the commit, which never fails. */
 void kprobe_remove(struct kprobe *kprobe);

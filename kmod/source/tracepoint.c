@@ -12,11 +12,6 @@
 /* More than there are frames between a tracepoint and stack_save(). */
 #define CALLER_SEARCH_DEPTH 16
 
-/* The kernel gives a module with any other taint no tracepoints. */
-#define HARMLESS_TAINTS                                                                           \
-	(BIT(TAINT_OOT_MODULE) | BIT(TAINT_CRAP) | BIT(TAINT_UNSIGNED_MODULE) | BIT(TAINT_TEST) | \
-	 BIT(TAINT_LIVEPATCH))
-
 struct tracepoint_site {
 	struct site site;
 	struct iterator iterator;
@@ -215,10 +210,10 @@ int tracepoint_locate(const struct plan *plan, struct module *module, struct sit
 {
 	const char *name = plan_string(plan, tapline_plan_places(plan->spec)->symbol);
 
-	if (module && module->taints & ~HARMLESS_TAINTS)
-		return -ENOTRECOVERABLE;
 	key->address = (unsigned long)tracepoint_find(module, name);
-	return key->address ? 0 : -ENOENT;
+	if (!key->address)
+		return -ENOENT;
+	return !module || tracepoint_module_is_accepted(module) ? 0 : -ENOTRECOVERABLE;
 }
 
 /* The variant is the callback. */

@@ -13,6 +13,7 @@
 	X(CFI, cfi)             \
 	X(FTRACE, ftrace)       \
 	X(JIT, jit)             \
+	X(KPROBES, kprobes)     \
 	X(BTF, btf)             \
 	X(SYMBOLS, symbols)     \
 	X(TRACEFS, tracefs)     \

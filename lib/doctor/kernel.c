@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* What the running kernel offers: hooks, types, addresses, events and modules' tracepoints. */
+#include <fcntl.h>
 #include <limits.h>
 #include <mntent.h>
 
@@ -8,9 +9,21 @@
 #include "util/cleanup.h"
 #include "util/file.h"
 
+static bool ftrace_has_shut_down(void)
+{
+	AUTO_CLOSE int fd = open("/sys/kernel/tracing/available_filter_functions",
+				 O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 && errno == ENODEV;
+}
+
 void examine_ftrace(struct exam *exam)
 {
-	if (first_line("/proc/sys/kernel/ftrace_enabled").text[0] == '0')
+	if (ftrace_has_shut_down())
+		exam_warn(
+			exam, "dmesg says why. Only a reboot brings it back.",
+			"ftrace has shut itself down after a fault, so functions cannot be hooked");
+	else if (first_line("/proc/sys/kernel/ftrace_enabled").text[0] == '0')
 		exam_warn(exam, "Switch it on with 'sysctl kernel.ftrace_enabled=1'.",
 			  "ftrace is switched off, so functions cannot be hooked");
 	exam_pass(exam, "ftrace is not switched off");
@@ -23,6 +36,17 @@ void examine_jit(struct exam *exam)
 			exam, "Switch it on with 'sysctl net.core.bpf_jit_enable=1'.",
 			"the eBPF JIT is switched off, so probes are interpreted, which is slower");
 	exam_pass(exam, "the eBPF JIT, which compiles probes, is not switched off");
+}
+
+void examine_kprobes(struct exam *exam)
+{
+	char state = first_line("/sys/kernel/debug/kprobes/enabled").text[0];
+
+	if (state == '0')
+		exam_warn(exam, "Switch them on with 'echo 1 >/sys/kernel/debug/kprobes/enabled'.",
+			  "kprobes are switched off, so p probes and kretprobes cannot be hooked");
+	exam_pass(exam, state ? "kprobes are not switched off" :
+				"debugfs does not say that kprobes are switched off");
 }
 
 void examine_btf(struct exam *exam)

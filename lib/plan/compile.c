@@ -187,6 +187,8 @@ static int describe_hook(struct compiler *c)
 		header->event_id = c->event->id;
 	if (!c->site && c->event->is_system_call)
 		header->flags |= TAPLINE_PLAN_SYSTEM_CALL;
+	if (!c->site && c->event->is_synthetic)
+		header->flags |= TAPLINE_PLAN_SYNTHETIC;
 	return pass_on_warnings(c);
 }
 

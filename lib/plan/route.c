@@ -28,6 +28,26 @@ const char *route_name(unsigned int route)
 	return route < ARRAY_SIZE(names) ? names[route] : "unknown";
 }
 
+const char *route_missed_reason(unsigned int route)
+{
+	static const char *const reasons[] = {
+		[TAPLINE_ROUTE_TRACEPOINT] =
+			"32-bit programs made that call with other arguments; raw_syscalls:sys_enter shows them",
+		[TAPLINE_ROUTE_KPROBE] =
+			"they came inside another kprobe, or kprobes were switched off for a while; try an f or t probe",
+		[TAPLINE_ROUTE_KRETPROBE] =
+			"too many calls were in flight, or kprobes were switched off for a while; try a high MAXACTIVE, as in 'f4096 NAME%return'",
+		[TAPLINE_ROUTE_PERF] =
+			"perf did not pass them on: a CPU went offline or came online, an eBPF program swallowed them, or kprobes were switched off; a tracepoint's own probe, 't NAME', misses none",
+		[TAPLINE_ROUTE_TRAMPOLINE] =
+			"calls nested too deep; try --kretprobe and a high MAXACTIVE, as in 'f4096 NAME%return'",
+	};
+
+	if (route < ARRAY_SIZE(reasons) && reasons[route])
+		return reasons[route];
+	return "the kernel's hook did not call tapline, or had no room for a call in flight";
+}
+
 const char *detour_reason(unsigned int detour)
 {
 	static const char *const reasons[] = {

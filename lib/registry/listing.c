@@ -111,6 +111,8 @@ static size_t choose(struct listing *listing, const char *const *patterns)
 	return count;
 }
 
+#define DELETE_TRIES 100
+
 /* -EAGAIN, with no error, if someone else deleted one of them first. */
 static int delete_first(const struct listing *listing, size_t count, struct tapline_error **error)
 {
@@ -146,12 +148,14 @@ static int try_deleting(const char *const *patterns, struct tapline_error **erro
 
 static int delete_matching(const char *const *patterns, struct tapline_error **error)
 {
-	int err;
+	for (int tries = 0; tries < DELETE_TRIES; tries++) {
+		int err = try_deleting(patterns, error);
 
-	do
-		err = try_deleting(patterns, error);
-	while (err == -EAGAIN);
-	return err;
+		if (err != -EAGAIN)
+			return err;
+	}
+	return error_system(error, -EAGAIN,
+			    "cannot delete events: someone else keeps adding and deleting them");
 }
 
 int tapline_registry_delete(const char *const *patterns, struct tapline_error **error)

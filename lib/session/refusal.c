@@ -20,7 +20,7 @@ static const struct refusal refusals[] = {
 	{ -ENOENT, true, true, "the running kernel has no such symbol, tracepoint or event",
 	  "'tapline list' shows what can be probed." },
 	{ -ENOTRECOVERABLE, true, true,
-	  "the kernel hides the tracepoints of a module that is proprietary or was forced in",
+	  "the kernel hides the tracepoints of that module, because of a taint that it has",
 	  "Probe the module's functions with f instead." },
 	{ -ENXIO, true, true, "the kernel does not let that code be hooked",
 	  "It is marked notrace or nokprobe, or is tapline's own. Probe a caller instead." },
@@ -30,6 +30,16 @@ static const struct refusal refusals[] = {
 	  "this kernel lacks that kind of hook, or checks the types of callbacks (kCFI, FineIBT)",
 	  "Try another kind of probe, or a kernel with ftrace and kprobes and without kCFI." },
 	{ -ESHUTDOWN, false, false, "ftrace is switched off", NULL },
+	{ -ENETDOWN, false, false, "kprobes are switched off",
+	  "Switch them on with 'echo 1 >/sys/kernel/debug/kprobes/enabled', or probe with f or t." },
+	{ -ENOMSG, true, true, "the kernel does not let perf sample that event",
+	  "Probe its tracepoint instead, with 't NAME'." },
+	{ -ETXTBSY, true, true, "that uprobe event is in use by ftrace, and cannot serve both",
+	  "Disable it in tracefs, or define a second event at the same place." },
+	{ -ENOSTR, true, true, "the kernel gives the hits of its own event probes only to ftrace",
+	  "Give tapline the probe's line from dynamic_events instead." },
+	{ -ENOSR, true, true, "this kernel gives the hits of synthetic events only to ftrace",
+	  "Probe the events that it is made from; 'tapline stat --until' pairs them." },
 	{ -EINVAL, false, false, "the module rejected its plan",
 	  "This is a fault in tapline: please report it, with the probe." },
 };
@@ -68,7 +78,8 @@ int refusal_explain(struct tapline_error **error, int code, const struct tapline
 			       probe->module ? probe->module : "", probe->module ? ":" : "",
 			       probe->symbol ? probe->symbol : probe->name, refusal_reason(code));
 	error_point(error, &probe->origin, probe->target_span);
-	if (code == -EOPNOTSUPP && doctor_add_lines(error, CHECK(OPTIONS) | CHECK(CFI)))
+	if (code == -EOPNOTSUPP &&
+	    doctor_add_lines(error, CHECK(OPTIONS) | CHECK(CFI) | CHECK(FTRACE)))
 		return code;
 	if (refusal)
 		error_add_line(error, "%s", refusal->fix);

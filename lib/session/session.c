@@ -221,6 +221,7 @@ int tapline_session_add(struct tapline_session *session, const struct tapline_pr
 static int describe_skipped(struct tapline_session *session, struct tapline_error **error)
 {
 	size_t named = 0;
+	int explained = 0;
 	struct text text;
 
 	free(TAKE(session->warning));
@@ -231,10 +232,16 @@ static int describe_skipped(struct tapline_session *session, struct tapline_erro
 	fprintf(text.stream,
 		"skipped %zu of %zu probes, which cannot be hooked:", session->skipped_count,
 		session->entry_count);
-	for (size_t id = 0; id < session->entry_count && named < SKIPPED_NAMES_MAX; id++)
-		if (session->entries[id].refusal)
-			fprintf(text.stream, "%s %s", named++ ? "," : "",
-				session->entries[id].probe->name);
+	for (size_t id = 0; id < session->entry_count && named < SKIPPED_NAMES_MAX; id++) {
+		const struct session_entry *entry = &session->entries[id];
+
+		if (!entry->refusal)
+			continue;
+		fprintf(text.stream, "%s %s", named++ ? "," : "", entry->probe->name);
+		if (entry->refusal != explained)
+			fprintf(text.stream, " (%s)", refusal_reason(entry->refusal));
+		explained = entry->refusal;
+	}
 	if (named < session->skipped_count)
 		fprintf(text.stream, " and %zu more", session->skipped_count - named);
 	session->warning = text_close(&text);

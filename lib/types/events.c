@@ -10,6 +10,9 @@
 #include "util/cleanup.h"
 #include "util/suggest.h"
 
+/* A directory among the systems, with a format for each kind of entry but no events. */
+#define FTRACE_ENTRIES "ftrace"
+
 static void free_names(char ***names)
 {
 	tracefs_list_free(*names);
@@ -61,7 +64,7 @@ static int add_from_system(struct tapline_target *target, const char *system, co
 	AUTO(free_names) char **names = NULL;
 	int result = 0;
 
-	if (!is_file_name(system))
+	if (!is_file_name(system) || !strcmp(system, FTRACE_ENTRIES))
 		return 0;
 	if (!lookup_is_glob(name))
 		return is_file_name(name) &&
@@ -70,7 +73,7 @@ static int add_from_system(struct tapline_target *target, const char *system, co
 			       0;
 	names = tracefs_system_events(NULL, system);
 	for (size_t i = 0; !result && names && names[i]; i++)
-		if (!fnmatch(name, names[i], 0) && strcmp(system, "ftrace") != 0)
+		if (!fnmatch(name, names[i], 0))
 			result = add_event(target, system, names[i], events);
 	return result;
 }
@@ -132,7 +135,7 @@ static int gather_exactly(struct search *search, struct candidate from)
 static bool is_dynamic(const struct event *event, const char *format)
 {
 	return strstr(format, " __probe_ip;") || strstr(format, " __probe_func;") ||
-	       !strcmp(event->system, "synthetic") || !strcmp(event->system, "user_events") ||
+	       event->is_synthetic || !strcmp(event->system, "user_events") ||
 	       !strcmp(event->system, "eprobes");
 }
 
@@ -143,7 +146,9 @@ static int find_owner(struct tapline_target *target, struct event *event, const 
 	AUTO(search_release) struct search search = {};
 	struct object *owner = &target->kernel;
 
-	event->place = (struct place){ .module = "", .symbol = "" };
+	event->is_synthetic = !strcmp(event->system, "synthetic");
+	event->place = (struct place){ .module = "",
+				       .symbol = event->is_synthetic ? event->name : "" };
 	if (!strcmp(event->system, SYSTEM_CALL_EVENTS) || is_dynamic(event, format))
 		return 0;
 	if (!kernel_has_tracepoint(target, event->name)) {
@@ -235,11 +240,23 @@ static int fail_no_event(struct tapline_target *target, const char *system, cons
 	return -ENOENT;
 }
 
+static int fail_ftrace_entry(const char *name, struct tapline_error **error)
+{
+	error_usage(
+		error, -ENOENT,
+		"ftrace:%s cannot be probed: that system only describes the entries that ftrace writes to its own buffer",
+		name);
+	error_add_line(error, "Probe the function that writes them, as in 'f tracing_mark_write'.");
+	return -ENOENT;
+}
+
 int target_find_events(struct tapline_target *target, const char *system, const char *name,
 		       struct events *events, struct tapline_error **error)
 {
 	int result = find_event_names(target, system, name, events, error);
 
+	if (!result && system && !strcmp(system, FTRACE_ENTRIES))
+		result = fail_ftrace_entry(name, error);
 	if (!result && !events->count)
 		result = fail_no_event(target, system, name, error);
 	for (size_t i = 0; !result && i < events->count; i++)

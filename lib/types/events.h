@@ -31,8 +31,9 @@ struct event {
 	const char *system;
 	const char *name;
 	uint32_t id;
+	bool is_synthetic;
 	bool is_system_call; /* and has only fields that the module can fill in without perf */
-	struct place place; /* its module, and its tracepoint or system call's event, or "" */
+	struct place place; /* its module and tracepoint; "", or its name for the two kinds above */
 	const struct event_field *fields;
 	size_t field_count;
 };

@@ -12,8 +12,11 @@
 /* Since Linux 6.16, this is added to the name of a tracepoint that has no TRACE_EVENT. */
 #define BARE_SUFFIX "_tp"
 
-/* Out of tree, staging, unsigned, test and live patch. Any other taint hides tracepoints. */
-#define HARMLESS_TAINTS "OCENK"
+/*
+ * Proprietary and forced: every kernel hides the tracepoints of such a module. Distributions differ
+ * about other taints, so tapline.ko asks the kernel.
+ */
+#define HARMFUL_TAINTS "PF"
 
 static const char *prefixed(char buffer[SYMBOL_NAME_MAX], const char *prefix, const char *name)
 {
@@ -108,7 +111,7 @@ char loaded_module_harmful_taint(const char *module)
 
 	snprintf(path, sizeof(path), "/sys/module/%s/taint", module);
 	taints = first_line(path);
-	return taints.text[strspn(taints.text, HARMLESS_TAINTS)];
+	return taints.text[strcspn(taints.text, HARMFUL_TAINTS)];
 }
 
 int check_taint(struct tapline_target *target, struct object *object, struct tapline_error **error)

@@ -58,8 +58,9 @@ def kernel_hooks():
     kprobes = read("/sys/kernel/debug/kprobes/list").splitlines()
     hooks = ([line.split()[0] for line in functions if line[:1].strip()] +
              [line.split()[2] for line in kprobes])
-    # That one comes with the others, and counts only if it stays behind.
-    return sorted(name for name in hooks if name != "tapline_never_called") or hooks
+    # These come with the others, and count only if they stay behind.
+    companions = ("tapline_never_called", "tapline_kprobe_canary")
+    return sorted(name for name in hooks if not name.startswith(companions)) or hooks
 
 
 @functools.cache

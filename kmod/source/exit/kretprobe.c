@@ -81,7 +81,7 @@ int kretprobe_hook(struct exit_site *self)
 	kretprobe->data_size = (FRAME_WORDS + self->stack_words) * sizeof(u64) +
 			       sizeof(struct frame_record);
 	kretprobe->maxactive = self->slots;
-	error = register_kretprobe(kretprobe);
+	error = kprobe_switch_hold(&self->site) ?: register_kretprobe(kretprobe);
 	if (error)
 		return kprobe_error(error);
 	self->take_slot = kretprobe->kp.pre_handler;
