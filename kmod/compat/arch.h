@@ -115,6 +115,24 @@ static inline bool arch_counter_is_invariant(void)
 #define STACK_ARGS_OFFSET 0
 #define STACK_ALIGNMENT_WORDS 2
 
+/*
+ * Where the stack arguments start, in a variadic function whose eighth parameter is @last. For the
+ * canonical frame address, clang gives that of the frame record, which is at least 16 bytes lower.
+ */
+#ifdef __clang__
+#define arch_stack_args(last)             \
+	({                                \
+		va_list __rest;           \
+		void *__first;            \
+		va_start(__rest, last);   \
+		__first = __rest.__stack; \
+		va_end(__rest);           \
+		__first;                  \
+	})
+#else
+#define arch_stack_args(last) __builtin_dwarf_cfa()
+#endif
+
 static __always_inline unsigned int arch_arg_word(unsigned int index)
 {
 	return index;

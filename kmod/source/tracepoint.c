@@ -67,10 +67,10 @@ static void hit_with_record(void *site, u64 word1, u64 word2, u64 word3, u64 wor
 #define hit_with_record hit_with_all_words
 
 static void hit_with_all_words(void *site, u64 word1, u64 word2, u64 word3, u64 word4, u64 word5,
-			       u64 word6, u64 word7)
+			       u64 word6, u64 word7, ...)
 {
 	const u64 frame[] = {
-		(u64)__builtin_dwarf_cfa(), word1, word2, word3, word4, word5, word6, word7,
+		(u64)arch_stack_args(word7), word1, word2, word3, word4, word5, word6, word7,
 	};
 
 	fire(site, frame, _RET_IP_);
