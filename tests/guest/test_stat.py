@@ -258,6 +258,13 @@ class Durations(StatTest):
         self.assertGreater(len(result.rows), 0)
         self.assertEqual(sum(totals(result.rows).values()), spans_of(result)["paired"])
 
+    def test_a_span_outlasts_the_execve_of_a_second_thread(self):
+        script = ("import os, threading\n"
+                  "threading.Thread(target=os.execv, args=('/bin/true', ['true'])).start()")
+        spans = spans_of(self.stat("-F", "syscalls:sys_enter_execve if pid != tid", "--until",
+                                   "syscalls:sys_exit_execve", command=["python3", "-c", script]))
+        self.assertEqual((spans["started"], spans["paired"], spans["open"]), (1, 1, 0))
+
     def test_spans_nest_in_every_context(self):
         tracer = self.start_stat("f demo_hit", "--until", "t demo_tick", "--match", "check", "--by",
                                  "context,context@end", "--sum", "sequence")

@@ -286,7 +286,7 @@ static void read_match(struct generator *g, const struct staging *staging)
 	} else if (staging->spec->spans) {
 		asm_load_member(as, R0, WORKSPACE, struct workspace, task);
 		asm_store(as, sizeof(u64), WORKSPACE, WORD_AT(staging->match_at), R0);
-		asm_load_member(as, R0, R0, struct task_struct, start_time);
+		asm_load_member(as, R0, R0, struct task_struct, TASK_BIRTHMARK);
 		asm_store(as, sizeof(u64), WORKSPACE, WORD_AT(staging->match_at + 1), R0);
 	}
 }

@@ -152,7 +152,7 @@ static bool put_match(const struct sample *sample)
 	if (!sample->feed->has_match) {
 		/* Each CPU has an idle task of its own. An address may be that of an earlier task. */
 		sample->match[0] = (unsigned long)current;
-		sample->match[1] = current->start_time;
+		sample->match[1] = current->TASK_BIRTHMARK;
 		return true;
 	}
 	if (!put_columns(sample, TAPLINE_COLUMN_MATCH, sample->match))

@@ -11,6 +11,16 @@
 #define CARRIED_STAMP 0
 #define CARRIED_MARKS 1
 
+/*
+ * A member that tells a task from an earlier one at the same address. The canary is drawn at random
+ * when a task is made, and stays. A thread that calls execve() takes its leader's id and start time.
+ */
+#ifdef CONFIG_STACKPROTECTOR
+#define TASK_BIRTHMARK stack_canary
+#else
+#define TASK_BIRTHMARK start_time
+#endif
+
 struct spans {
 	u64 *tags; /* one for each slot; then each slot's match and what it carries */
 	u32 slot_count;
