@@ -28,24 +28,31 @@ const char *route_name(unsigned int route)
 	return route < ARRAY_SIZE(names) ? names[route] : "unknown";
 }
 
-const char *route_missed_reason(unsigned int route)
+/* Any route's hits on such a CPU have no ring. */
+#define LATE_CPU "a CPU was plugged in after the start"
+
+const char *route_missed_reason(unsigned int route, unsigned int source)
 {
 	static const char *const reasons[] = {
-		[TAPLINE_ROUTE_TRACEPOINT] =
-			"32-bit programs made that call with other arguments; raw_syscalls:sys_enter shows them",
+		[TAPLINE_ROUTE_TRACEPOINT] = LATE_CPU "; start again, or name it with -C",
 		[TAPLINE_ROUTE_KPROBE] =
-			"they came inside another kprobe, or kprobes were switched off for a while; try an f or t probe",
+			"they came inside another kprobe, kprobes were switched off for a while, or " LATE_CPU
+			"; try an f or t probe",
 		[TAPLINE_ROUTE_KRETPROBE] =
-			"too many calls were in flight, or kprobes were switched off for a while; try a high MAXACTIVE, as in 'f4096 NAME%return'",
+			"too many calls were in flight, kprobes were switched off for a while, or " LATE_CPU
+			"; try a high MAXACTIVE, as in 'f4096 NAME%return'",
 		[TAPLINE_ROUTE_PERF] =
 			"perf did not pass them on: a CPU went offline or came online, an eBPF program swallowed them, or kprobes were switched off; a tracepoint's own probe, 't NAME', misses none",
 		[TAPLINE_ROUTE_TRAMPOLINE] =
-			"calls nested too deep; try --kretprobe and a high MAXACTIVE, as in 'f4096 NAME%return'",
+			"calls nested too deep, or " LATE_CPU
+			"; try --kretprobe and a high MAXACTIVE, as in 'f4096 NAME%return'",
 	};
 
+	if (route == TAPLINE_ROUTE_TRACEPOINT && source == TAPLINE_SOURCE_EVENT)
+		return "32-bit programs made that call with other arguments, as raw_syscalls:sys_enter shows, or " LATE_CPU;
 	if (route < ARRAY_SIZE(reasons) && reasons[route])
 		return reasons[route];
-	return "the kernel's hook did not call tapline, or had no room for a call in flight";
+	return "the kernel's hook did not call tapline or had no room for a call in flight, or " LATE_CPU;
 }
 
 const char *detour_reason(unsigned int detour)

@@ -7,7 +7,7 @@
 const char *route_name(unsigned int route);
 /* Of an enum tapline_detour: a clause that can follow "because", or NULL for none. */
 /* How it misses hits, and what helps. Never NULL. */
-const char *route_missed_reason(unsigned int route);
+const char *route_missed_reason(unsigned int route, unsigned int source);
 const char *detour_reason(unsigned int detour);
 
 #endif

@@ -229,7 +229,7 @@ const char *tapline_tally_text(const struct tapline_tally *tally, size_t index,
 	case TAPLINE_TALLY_ROUTE:
 		return status->state == TAPLINE_STATE_ARMED ? route_name(status->route) : NULL;
 	case TAPLINE_TALLY_MISSED_REASON:
-		return route_missed_reason(status->route);
+		return route_missed_reason(status->route, status->source);
 	case TAPLINE_TALLY_ROUTE_REASON:
 		return detour_reason(status->detour);
 	case TAPLINE_TALLY_SINK:
