@@ -7,8 +7,8 @@ SWITCH = "/sys/module/tapline/parameters/jit"
 SYSCTLS = "/proc/sys/net/core"
 PROBES = (
     "f demo_seven $arg* if a == 1 && (b == 9 || c == 3)",
-    "t demo_narrow_tp a:u8 b:s16 if a == -2",
-    "t demo_twelve_tp a k $comm:string $cpu:u8 if $comm ~ \"ba*\"",
+    "t demo_narrow_tp low=a:u8 b:s16 if a == -2",
+    "t demo_twelve_tp a k $comm $cpu:u8 if $comm ~ \"*as*\"",
     "f demo_number%return n parity:string $retval if parity == \"odd\" || n < square",
     "f demo_number n lost=+0(n):u32 parent=$current->real_parent->flags:b1@21/32",
 )
