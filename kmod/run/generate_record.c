@@ -41,6 +41,9 @@ static void copy_whole(struct generator *g, const struct tapline_value *field, s
 
 	for (int at = 0; at < field->length; at += sizeof(u64)) {
 		asm_load(&g->as, sizeof(u64), R0, from.base, from.offset + at);
+		/* Statistics compare whole words. */
+		if (!is_text && field->length - at < (int)sizeof(u64))
+			asm_bits(&g->as, R0, 0, 8 * (field->length - at), false);
 		asm_store(&g->as, sizeof(u64), WORKSPACE, SCRATCH_AT + data_at + at, R0);
 	}
 	if (is_text)

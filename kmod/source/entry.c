@@ -27,6 +27,8 @@
 struct entry_site {
 	struct site site;
 	struct address_node hook;
+	const struct tap __rcu *tap; /* for the hook: the site's own, or else the relay */
+	struct tap relay; /* set if it hides an older site of its address in the table */
 	struct list_head node; /* among the hooked sites or the riders */
 	bool is_rider; /* changes only while it has no hits */
 	u64 gaps;
@@ -49,9 +51,24 @@ static __always_inline void fire_site_at(unsigned long address, unsigned long ca
 {
 	struct address_node *node;
 
-	if (likely(address_table_find(&sites_by_hook, address, &node)))
-		site_fire(&container_of(node, struct entry_site, hook)->site, (const u64 *)regs,
-			  caller);
+	if (likely(address_table_find(&sites_by_hook, address, &node))) {
+		const struct tap *tap =
+			rcu_dereference_raw(container_of(node, struct entry_site, hook)->tap);
+
+		tap->fire(tap, (const u64 *)regs, caller);
+	}
+}
+
+/* A rider that has lost its trampoline can meet another site on the function's one hook. */
+static void fire_each_site(const struct tap *tap, const u64 *frame, unsigned long caller)
+{
+	const struct entry_site *self = container_of(tap, struct entry_site, relay);
+
+	for (const struct address_node *node = &self->hook; node;
+	     node = rcu_dereference_raw(node->next))
+		if (node->address == self->hook.address)
+			site_fire(&container_of(node, struct entry_site, hook)->site, frame,
+				  caller);
 }
 
 static noinline void fire_in_idle_task(unsigned long address, unsigned long caller,
@@ -227,9 +244,23 @@ static int entry_locate(const struct plan *plan, struct module *module, struct s
 	return error;
 }
 
+static void entry_plans_changed(struct site *site, const struct plan *only)
+{
+	struct entry_site *self = entry_site_of(site);
+
+	if (!self->relay.fire)
+		rcu_assign_pointer(self->tap, only ? &only->program.tap : &site->fan_out);
+}
+
 static void add_hooked_site(struct entry_site *self)
 {
+	struct address_node *older;
+
 	self->hook.address = self->site.key.address;
+	if (address_table_find(&sites_by_hook, self->hook.address, &older)) {
+		self->relay.fire = fire_each_site;
+		rcu_assign_pointer(self->tap, &self->relay);
+	}
 	address_table_add(&sites_by_hook, &self->hook);
 	list_add(&self->node, &hooked_sites);
 	site_count++;
@@ -280,6 +311,7 @@ static int set_filter(void)
 	unsigned long *addresses = kvmalloc_array(site_count, sizeof(*addresses),
 						  GFP_KERNEL | __GFP_NOFAIL);
 	const struct entry_site *entry;
+	struct address_node *newest;
 	unsigned int count = 0;
 	int error;
 
@@ -287,7 +319,9 @@ static int set_filter(void)
 	if (!addresses)
 		return -ENOMEM;
 	list_for_each_entry(entry, &hooked_sites, node)
-		addresses[count++] = entry->site.key.address;
+		if (address_table_find(&sites_by_hook, entry->hook.address, &newest) &&
+		    newest == &entry->hook)
+			addresses[count++] = entry->hook.address;
 	error = insist(ftrace_set_filter_ips(&entry_ops, addresses, count, 0, 1));
 	kvfree(addresses);
 	return error;
@@ -355,6 +389,7 @@ const struct source entry_source = {
 	.locate = entry_locate,
 	.hook = entry_hook,
 	.unhook = entry_unhook,
+	.plans_changed = entry_plans_changed,
 	.commit = functions_commit,
 	.missed = entry_missed,
 };

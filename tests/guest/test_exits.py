@@ -305,6 +305,14 @@ class Routes(ExitsTest):
                          ["in", "claimed", "also", "unclaimed"])
         self.assertEqual(result.summary["lost"], 0)
 
+    def test_an_entry_whose_exit_fell_back_hides_no_other_runs_entry(self):
+        fire("demo_exits", "claim")
+        tracers = [self.start("f:in demo_claimed", *exits) for exits in ([], self.RIVALS[:1])]
+        fire("demo_exits", "rivals")
+        self.assertEqual(len(tracers[0].stop().named("in")), 1)
+        fire("demo_exits", "rivals")
+        self.assertEqual(len(tracers[1].stop().named("in")), 2)
+
     def test_others_are_refused_unless_the_slot_is_left_free(self):
         tracer = self.start(*self.RIVALS)
         for command in "claim", "patch":

@@ -113,7 +113,7 @@ static void each_kind_of_damage_is_refused(void **state)
 		{ FIELDS + 8, 57 },
 		{ FIELDS + 8, 0xfff8 },
 		{ FIELDS + 8 + 2, 0xffff },
-		{ FIELDS + 8 + 4, 4 },
+		{ FIELDS + 8 + 4, 8 }, /* an unknown flag of a ref */
 		{ FIELDS + 16 + 2, 12 }, /* one and a half refs */
 		{ DATA + 24 + 2, 4000 }, /* a long string within the array */
 	};

@@ -199,7 +199,9 @@ static void transcribe_data(FILE *stream, const struct tapline_record *record,
 	assert(ref->offset % sizeof(u64) == 0 &&
 	       ref->offset + size + is_text <= record->header.size);
 	assert(!is_text || strlen(data) == size);
-	fwrite(data, 1, size, stream);
+	fwrite(data, 1,
+	       ref->flags & TAPLINE_REF_PADDED || is_text ? size : round_up(size, sizeof(u64)),
+	       stream);
 }
 
 static void transcribe(unsigned int level, const struct tapline_record *record, bool is_whole)
