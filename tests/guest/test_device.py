@@ -117,7 +117,7 @@ class Session:
         """Filtered and recorded, for its first plan."""
         entry = ctypes.create_string_buffer(512)
         self.call(STATUS, "QQII", 0, ctypes.addressof(entry), 1, 1)
-        return struct.unpack_from("QQ", entry, 40)
+        return struct.unpack_from("QQ", entry, 48)
 
 
 class Device(ProbeTest):
