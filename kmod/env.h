@@ -30,6 +30,4 @@
 #include "kernel_shim.h"
 #endif
 
-#include <tapline/uapi.h>
-
 #endif

@@ -7,8 +7,8 @@ INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
 MODULEDIR ?= /lib/modules/$(KERNEL_RELEASE)/extra
 
-# uapi.h is private to one version of the library and the module.
-PUBLIC_HEADERS := $(filter-out %/uapi.h %/kernel.h %/lttng.h,$(wildcard include/tapline/*.h))
+# The others are for modules, and are installed with what they need.
+PUBLIC_HEADERS := $(filter-out %/kernel.h %/lttng.h,$(wildcard include/tapline/*.h))
 VERSION = $(or $(shell sed -n 's/^\#define TAPLINE_VERSION[ \t]*"\(.*\)"/\1/p' \
 	include/tapline/*.h),0)
 

@@ -26,7 +26,7 @@ lint-format:
 lint-tidy: $(TIDIED)
 
 $(BUILD)/tidy/tests/%.ok $(BUILD)/tidy/bench/host/%.ok: OBJECT_FLAGS := -Ikmod -Itests/host
-$(BUILD)/tidy/%.ok: %.c .clang-tidy $(call files_under,include lib cli tests/host,*.h)
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(call files_under,abi include lib cli tests/host,*.h)
 	$(call say,TIDY,$<)
 	$(Q)clang-tidy --quiet $< -- $(ALL_CPPFLAGS) $(OBJECT_FLAGS) -std=gnu11 \
 		-fno-caret-diagnostics
@@ -42,8 +42,8 @@ lint-python:
 
 # Debian keeps eslint's own modules where only Debian's Node.js looks.
 lint-page:
-	$(Q)NODE_PATH=/usr/share/nodejs eslint --format unix lib/page
-	$(Q)tsc --project lib/page
+	$(Q)NODE_PATH=/usr/share/nodejs eslint --format unix lib/format/html
+	$(Q)tsc --project lib/format/html
 
 lint-kmod:
 	@$(LAB) lint-kmod $(call option,--kernel,KERNEL)

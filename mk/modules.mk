@@ -22,7 +22,7 @@ kmod: $(call built,kmod) ## Only tapline.ko (KDIR=)
 $(MODULE_BUILD)/flags: FORCE
 	$(call remember,$(KDIR) $(KBUILD_FLAGS) $(WERROR))
 
-$(call built,kmod): $(call files_under,kmod include,*) $(MODULE_BUILD)/flags
+$(call built,kmod): $(call files_under,abi kmod include,*) $(MODULE_BUILD)/flags
 	$(call say,KBUILD,kmod)
 	$(call kbuild,kmod)
 	@touch $@

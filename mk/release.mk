@@ -24,7 +24,7 @@ dkms_source = $(DESTDIR)$(DKMSDIR)/$(1)-$(VERSION)
 
 define install_dkms_source
 $(Q)install -D -t '$(dkms_source)' packaging/dkms/keep-symbols $(2)
-$(Q)umask 022 && cp -R --no-preserve=mode kmod include '$(dkms_source)'
+$(Q)umask 022 && cp -R --no-preserve=mode abi kmod include '$(dkms_source)'
 $(Q)sed -e 's|@VERSION@|$(VERSION)|' -e 's|@SHAREDIR@|$(SHAREDIR)|' packaging/dkms/$(1).conf | \
 	install -m 644 /dev/stdin '$(dkms_source)/dkms.conf'
 endef

@@ -13,7 +13,7 @@ LIBRARY_LIBS = $(or $(shell $(PKG_CONFIG) --libs $(LIBRARIES)), \
 # Only "tapline compat" needs libfuse3. FUSE_LIBS= builds without it.
 FUSE_LIBS := $(shell $(PKG_CONFIG) --libs fuse3 2>/dev/null)
 FUSE_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags fuse3))
-ALL_CPPFLAGS := -D_GNU_SOURCE -Iinclude -Ilib $(LIBRARY_CFLAGS) $(CPPFLAGS)
+ALL_CPPFLAGS := -D_GNU_SOURCE -Iinclude -Ilib -iquote . $(LIBRARY_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -Wall -Wextra $(if $(WERROR),-Werror) -pthread \
 	$(if $(SANITIZE),$(SANITIZERS)) $(CFLAGS)
 
@@ -55,14 +55,16 @@ HIT_PATH_FLAGS := -Ikmod -Itests/host -Wno-unused-parameter -Wno-missing-field-i
 	-fno-strict-aliasing
 $(BUILD)/obj/tests/%.o $(BUILD)/obj/kmod/%.o $(BUILD)/obj/bench/host/%.o: \
 	OBJECT_FLAGS := $(HIT_PATH_FLAGS)
-$(BUILD)/obj/cli/compat/fuse.o $(BUILD)/tidy/cli/compat/fuse.ok: OBJECT_FLAGS = $(FUSE_CFLAGS)
+$(BUILD)/obj/cli/%.o $(BUILD)/tidy/cli/%.ok: OBJECT_FLAGS := -iquote cli
+$(BUILD)/obj/cli/compat/fuse.o $(BUILD)/tidy/cli/compat/fuse.ok: \
+	OBJECT_FLAGS = -iquote cli $(FUSE_CFLAGS)
 $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(OBJECT_FLAGS) -MMD -MP -c -o $@ $<
 
 # The assembler includes them, so the compiler's list of dependencies has none of them.
-$(BUILD)/obj/lib/page/page.o: $(wildcard lib/page/*.js lib/page/*.css)
+$(BUILD)/obj/lib/format/html/page.o: $(wildcard lib/format/html/*.js lib/format/html/*.css)
 
 $(BUILD)/libtapline.a: $(call objects,$(LIB_SOURCES))
 $(BUILD)/obj/support.a: $(call objects,$(HOST_SUPPORT_SOURCES) $(HIT_PATH_SOURCES))

@@ -11,11 +11,11 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "../cli.h"
-#include "../program.h"
-#include "../stop.h"
-#include "mounts.h"
-#include "serve.h"
+#include "cli.h"
+#include "compat/mounts.h"
+#include "compat/serve.h"
+#include "program.h"
+#include "stop.h"
 
 #define FILE_COUNT (TAPLINE_COMPAT_README + 1)
 /* FUSE may have cut a write of this size out of a longer one, in the middle of a line. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "mounts.h"
+#include "compat/mounts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +11,7 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
-#include "../cli.h"
+#include "cli.h"
 
 #define TRACEFS "/sys/kernel/tracing"
 #define OUR_TYPE "fuse.tapline"

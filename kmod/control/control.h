@@ -6,6 +6,7 @@
 #include <linux/module.h>
 #include <linux/mutex.h>
 
+#include "abi/ioctl.h"
 #include "control/plan.h"
 #include "run/scope.h"
 #include "sink/sink.h"
@@ -52,7 +53,7 @@ struct plan_request {
 	const void *config;
 };
 
-/* Checks a plan and that it could be hooked, and leaves it idle. Errors are as in uapi.h. */
+/* Checks a plan and that it could be hooked, and leaves it idle. Errors are as in abi/ioctl.h. */
 struct plan *plan_create(struct owner *owner, const struct plan_request *request);
 /* It must be idle. */
 void plan_destroy(struct plan *plan);

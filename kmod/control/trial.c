@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A dry run: finds the refusals that only arming would bring, and changes no traced code. */
 #include <linux/kprobes.h>
-#include <tapline/uapi/exit.h>
 
+#include "abi/exit.h"
 #include "control/control.h"
 #include "source/source.h"
 

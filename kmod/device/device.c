@@ -4,8 +4,6 @@
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/security.h>
-#include <tapline/uapi/trial.h>
-#include <tapline/uapi/vacancy.h>
 
 #include "device/cost/cost.h"
 #include "device/device.h"

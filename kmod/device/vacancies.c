@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A log of the memory that modules give up, by which user space knows when a name went stale. */
-#include <tapline/uapi/vacancy.h>
 
 #include "compat/module_ranges.h"
 #include "device/device.h"

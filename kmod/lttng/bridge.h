@@ -16,8 +16,7 @@
 #undef pr_fmt
 #define pr_fmt(format) KBUILD_MODNAME ": " format
 
-#include <tapline/uapi/lttng.h>
-
+#include "abi/lttng.h"
 #include "sink/registry/registry.h"
 
 #define POOL_SIZE 1024

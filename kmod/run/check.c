@@ -2,6 +2,8 @@
 /* A plan comes from user space. Nothing else in the module checks it again. */
 #include "run/check.h"
 
+#include "abi/record.h"
+
 #define ALL_SOURCES (BIT(TAPLINE_SOURCE_COUNT) - 1)
 #define CALL_SOURCES (ALL_SOURCES & ~BIT(TAPLINE_SOURCE_EVENT))
 

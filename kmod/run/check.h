@@ -2,6 +2,7 @@
 #ifndef TAPLINE_RUN_CHECK_H
 #define TAPLINE_RUN_CHECK_H
 
+#include "abi/plan.h"
 #include "env.h"
 
 /* Returns 0 if the runner can follow these @size bytes safely, and -EINVAL if not. */

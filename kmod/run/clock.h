@@ -3,6 +3,7 @@
 #ifndef TAPLINE_RUN_CLOCK_H
 #define TAPLINE_RUN_CLOCK_H
 
+#include "abi/ioctl.h"
 #include "env.h"
 
 /* These change only while there is no owner. */

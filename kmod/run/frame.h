@@ -6,6 +6,7 @@
 #ifndef TAPLINE_RUN_FRAME_H
 #define TAPLINE_RUN_FRAME_H
 
+#include "abi/plan.h"
 #include "env.h"
 
 struct hit;

@@ -3,6 +3,7 @@
 #ifndef TAPLINE_RUN_HIT_H
 #define TAPLINE_RUN_HIT_H
 
+#include "abi/ring.h"
 #include "run/scope.h"
 
 /* A record, and room past it for text or a stack trace that turns out not to fit. */

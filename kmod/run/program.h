@@ -3,6 +3,8 @@
 #ifndef TAPLINE_RUN_PROGRAM_H
 #define TAPLINE_RUN_PROGRAM_H
 
+#include "abi/record.h"
+#include "abi/status.h"
 #include "run/frame.h"
 
 struct native_code;

@@ -8,7 +8,7 @@
  */
 #include "compat/compat.h"
 #include "compat/perf_regs.h"
-#include "insist.h"
+#include "retry.h"
 #include "run/value.h"
 #include "source/address_table.h"
 #include "source/exit/trampoline.h"

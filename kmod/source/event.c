@@ -156,7 +156,7 @@ static void close_counters(struct feed *feed)
 	}
 }
 
-/* From perf's errors to those of uapi.h. */
+/* From perf's errors to those of abi/ioctl.h. */
 static int counter_error(int error)
 {
 	switch (error) {

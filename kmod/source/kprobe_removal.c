@@ -7,7 +7,7 @@
 #include <linux/kprobes.h>
 #include <linux/workqueue.h>
 
-#include "insist.h"
+#include "retry.h"
 #include "source/source.h"
 
 #define BATCH 128

@@ -187,7 +187,7 @@ int stack_insert_caller(unsigned long *entries, int start, struct pt_regs *regs)
 /* Whether it is not another tracer's stand-in. Context: inside hit_enter(). */
 bool caller_is_true(unsigned long caller);
 
-/* source/kprobe.c. Turns an error of register_kprobe() into one of uapi.h. */
+/* source/kprobe.c. Turns an error of register_kprobe() into one of abi/ioctl.h. */
 int kprobe_error(int error);
 
 /*

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Filters. A run of && or || is one node, so only parentheses make the tree deep. */
-#include <tapline/uapi.h>
 
+#include "abi/plan.h"
 #include "lang/parser.h"
 #include "util/cleanup.h"
 

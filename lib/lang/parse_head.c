@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* The first two words of a probe, and the event name that follows from them. */
 #include <inttypes.h>
-#include <tapline/uapi.h>
 
+#include "abi/plan.h"
 #include "lang/parser.h"
 #include "util/cleanup.h"
 #include "util/text.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* A whole line: its head, its fetches and its filter. */
-#include <tapline/uapi.h>
 
+#include "abi/plan.h"
 #include "lang/parser.h"
 #include "util/cleanup.h"
 

@@ -2,9 +2,9 @@
 /* Adding probes to the registry, and saying why it would not take one. */
 #include <tapline/registry.h>
 
+#include "engine/module/device.h"
 #include "registry/definition.h"
 #include "registry/lttng.h"
-#include "session/device.h"
 #include "util/cleanup.h"
 
 struct batch {

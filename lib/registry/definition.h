@@ -3,9 +3,8 @@
 #ifndef TAPLINE_REGISTRY_DEFINITION_H
 #define TAPLINE_REGISTRY_DEFINITION_H
 
-#include <tapline/uapi/registry.h>
-
-#include "plan/probe.h"
+#include "abi/registry.h"
+#include "compile/probe.h"
 
 struct definition {
 	const struct tapline_probe *probe;

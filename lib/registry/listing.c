@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Reading the registry, and deleting from it. */
 #include <tapline/registry.h>
-#include <tapline/uapi/registry.h>
 
+#include "engine/module/device.h"
 #include "registry/pattern.h"
-#include "session/device.h"
 #include "util/cleanup.h"
 
 struct entry {

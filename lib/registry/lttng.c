@@ -4,11 +4,10 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <tapline/registry.h>
-#include <tapline/uapi/lttng.h>
-#include <tapline/uapi/registry.h>
 
-#include "doctor/doctor.h"
-#include "session/device.h"
+#include "abi/lttng.h"
+#include "engine/module/device.h"
+#include "tools/doctor/doctor.h"
 #include "util/cleanup.h"
 #include "util/file.h"
 #include "util/modprobe.h"

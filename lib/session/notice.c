@@ -2,7 +2,7 @@
 /* Puts a module's coming or going, or a suspend, into words. */
 #include "session/notice.h"
 
-#include "session/device.h"
+#include "engine/module/device.h"
 #include "util/cleanup.h"
 #include "util/units.h"
 

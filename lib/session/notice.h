@@ -2,8 +2,8 @@
 #ifndef TAPLINE_SESSION_NOTICE_H
 #define TAPLINE_SESSION_NOTICE_H
 
-#include "output/event.h"
 #include "session/clock.h"
+#include "session/event.h"
 
 #define NOTICE_TEXT_MAX 384
 

@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#include "abi/ring.h"
+
 #define WORD_SIZE 8
 #define FAULTS_SIZE (TAPLINE_FAULT_WORDS * WORD_SIZE)
 

@@ -3,7 +3,7 @@
 #ifndef TAPLINE_SESSION_PACKET_H
 #define TAPLINE_SESSION_PACKET_H
 
-#include "output/event.h"
+#include "session/event.h"
 
 /* What records with one id look like. */
 struct shape {

@@ -2,7 +2,7 @@
 /* Reading a session: joins its reader to the module, and checks the books at the end. */
 #include <inttypes.h>
 
-#include "session/device.h"
+#include "engine/module/device.h"
 #include "session/session.h"
 #include "session/tally.h"
 #include "util/cleanup.h"

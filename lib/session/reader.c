@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "session/device.h"
+#include "engine/module/device.h"
 #include "session/notice.h"
 #include "util/cleanup.h"
 

@@ -6,8 +6,7 @@
 #ifndef TAPLINE_SESSION_READER_H
 #define TAPLINE_SESSION_READER_H
 
-#include <tapline/uapi/hold.h>
-
+#include "abi/ioctl.h"
 #include "session/clock.h"
 #include "session/merge.h"
 

@@ -3,6 +3,7 @@
 #ifndef TAPLINE_SESSION_RING_H
 #define TAPLINE_SESSION_RING_H
 
+#include "abi/ring.h"
 #include "session/packet.h"
 
 /* A record, or if that is NULL, a run of losses. The time is in the session's clock. */

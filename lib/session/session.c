@@ -3,9 +3,8 @@
 #include "session/session.h"
 
 #include <sys/ioctl.h>
-#include <tapline/uapi/trial.h>
 
-#include "session/device.h"
+#include "engine/module/device.h"
 #include "session/tally.h"
 #include "util/cleanup.h"
 #include "util/text.h"

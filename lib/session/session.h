@@ -5,11 +5,10 @@
 
 #include <signal.h>
 #include <tapline/session.h>
-#include <tapline/uapi/cost.h>
 
-#include "session/cpus.h"
-#include "session/mapping.h"
+#include "engine/module/mapping.h"
 #include "session/reader.h"
+#include "util/cpus.h"
 
 struct sink_choice {
 	enum tapline_sink sink;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "session/tally.h"
 
-#include "plan/route.h"
-#include "session/device.h"
+#include "engine/module/device.h"
+#include "engine/module/route.h"
 #include "session/notice.h"
 #include "util/cleanup.h"
 

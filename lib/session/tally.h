@@ -4,7 +4,8 @@
 
 #include <tapline/tally.h>
 
-#include "plan/probe.h"
+#include "abi/status.h"
+#include "compile/probe.h"
 
 /* Calls @visit for each plan that TAPLINE_IOC_STATUS lists with @flags, until one fails. */
 int statuses_visit(int fd, uint32_t flags,

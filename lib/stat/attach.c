@@ -2,7 +2,7 @@
 /* A stat in a session: sizes its tables, adds its plans, reads its rows and checks the books. */
 #include <inttypes.h>
 
-#include "session/device.h"
+#include "engine/module/device.h"
 #include "session/session.h"
 #include "session/tally.h"
 #include "stat/result.h"

@@ -6,7 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <tapline/uapi/stat.h>
+
+#include "abi/rows.h"
 
 /* Holds any value, signed or not, and the sum of 2^63 of them. */
 typedef __int128 number;

@@ -3,7 +3,7 @@
 
 #include <search.h>
 
-#include "output/event.h"
+#include "session/event.h"
 #include "util/cleanup.h"
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))

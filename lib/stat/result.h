@@ -5,6 +5,7 @@
 
 #include <tapline/stat.h>
 
+#include "abi/status.h"
 #include "stat/measure.h"
 #include "stat/schema.h"
 

@@ -3,9 +3,8 @@
 #ifndef TAPLINE_STAT_SCHEMA_H
 #define TAPLINE_STAT_SCHEMA_H
 
-#include <tapline/uapi/stat.h>
-
-#include "plan/probe.h"
+#include "abi/rows.h"
+#include "compile/probe.h"
 
 /* Columns come in this order. */
 enum role {

@@ -2,7 +2,7 @@
 /* Compiles a stat's probes, with a field for each of its terms. */
 #include "stat/stat.h"
 
-#include "stat/spell.h"
+#include "format/cells.h"
 #include "util/cleanup.h"
 
 #define DEFAULT_SPANS 8192

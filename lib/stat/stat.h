@@ -3,7 +3,8 @@
 #ifndef TAPLINE_STAT_STAT_H
 #define TAPLINE_STAT_STAT_H
 
-#include "plan/probes.h"
+#include "abi/status.h"
+#include "compile/probes.h"
 #include "stat/terms.h"
 
 /* Where a column's field is, in any probe of a side: the @part'th of an option's, or the stack. */

@@ -3,8 +3,8 @@
 
 #include <stdarg.h>
 
-#include "output/escape.h"
 #include "util/cleanup.h"
+#include "util/escape.h"
 #include "util/text.h"
 
 /* How many bytes of a long probe are shown on each side of the caret, and above it. */

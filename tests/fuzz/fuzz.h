@@ -5,7 +5,8 @@
 
 #include <assert.h>
 
-#include "output/event.h"
+#include "abi/ring.h"
+#include "session/event.h"
 
 typedef void input_fn(const void *bytes, size_t size, void *context);
 
@@ -13,7 +14,7 @@ struct fuzz_target {
 	const char *name;
 	/* Returns whether the input was well formed. */
 	bool (*run)(const void *bytes, size_t size);
-	/* Makes well-formed inputs. They are not files, which would go stale as uapi.h changes. */
+	/* Makes well-formed inputs. They are not files, which would go stale as abi/ changes. */
 	void (*seed)(input_fn *take, void *context);
 };
 

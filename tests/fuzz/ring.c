@@ -4,7 +4,7 @@
 #include <tapline/printer.h>
 
 #include "fuzz.h"
-#include "plan/probes.h"
+#include "compile/probes.h"
 #include "session/ring.h"
 #include "util/cleanup.h"
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""/dev/tapline checks who calls it and what they hand it. The layouts are those of uapi.h."""
+"""/dev/tapline checks who calls it and what they hand it. The layouts are those of abi/ioctl.h."""
 import contextlib
 import ctypes
 import errno

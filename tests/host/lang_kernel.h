@@ -13,7 +13,7 @@
 
 #include <cmocka.h>
 
-#include "plan/probes.h"
+#include "compile/probes.h"
 
 enum colour {
 	RED,

@@ -3,7 +3,7 @@
 #ifndef TAPLINE_TESTS_LANG_RUNNER_H
 #define TAPLINE_TESTS_LANG_RUNNER_H
 
-#include "plan/probe.h"
+#include "compile/probe.h"
 
 /* What the traced code has at hand. The task is process 100, thread 101, "shim". */
 struct scene {

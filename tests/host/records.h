@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Builds records by hand, as uapi.h describes them. */
+/* Builds records by hand, as abi/record.h describes them. */
 #ifndef TAPLINE_TESTS_RECORDS_H
 #define TAPLINE_TESTS_RECORDS_H
 
-#include "output/event.h"
+#include "session/event.h"
 
 struct draft_record {
 	union {

@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <tapline/compat.h>
 
-#include "compat/error_log.h"
-#include "compat/judge.h"
+#include "tools/dynevents/error_log.h"
+#include "tools/dynevents/validate.h"
 #include "lang_kernel.h"
 #include "util/cleanup.h"
 

@@ -2,7 +2,7 @@
 /* Events, and sites of the kinds that no BTF file gives: untyped, irregular and in modules. */
 #include "lang_kernel.h"
 #include "lang_runner.h"
-#include "plan/compiler.h"
+#include "compile/compiler.h"
 #include "util/cleanup.h"
 
 struct record {

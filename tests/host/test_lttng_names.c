@@ -5,7 +5,8 @@
 #include <stdint.h>
 
 #include <cmocka.h>
-#include <tapline/uapi/lttng.h>
+
+#include "abi/lttng.h"
 
 static void a_prefix_is_added_but_never_doubled(void **state __attribute__((unused)))
 {

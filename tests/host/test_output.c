@@ -12,8 +12,8 @@
 
 #include <cmocka.h>
 
-#include "output/digits.h"
-#include "output/printer.h"
+#include "util/digits.h"
+#include "format/printer.h"
 #include "records.h"
 #include "util/cleanup.h"
 

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 
 #include "made_up_memory.h"
-#include "plan/builder.h"
+#include "compile/builder.h"
 #include "records.h"
 #include "run/quick.h"
 #include "run/value.h"

@@ -12,6 +12,7 @@
 #include <cmocka.h>
 #include <tapline/printer.h>
 
+#include "abi/ring.h"
 #include "records.h"
 #include "session/packet.h"
 

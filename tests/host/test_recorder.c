@@ -10,8 +10,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "record/recorder.h"
-#include "record/recording.h"
+#include "recording/recorder.h"
+#include "recording/recording.h"
 #include "records.h"
 #include "sink/ring/ring.h"
 #include "session/tally.h"

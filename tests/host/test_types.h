@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the tests of lib/types share: a scratch directory, and modules compiled into it. */
+/* What the tests of lib/kernel share: a scratch directory, and modules compiled into it. */
 #ifndef TEST_TYPES_H
 #define TEST_TYPES_H
 
@@ -11,7 +11,7 @@
 #include <cmocka.h>
 #include <limits.h>
 
-#include "types/target.h"
+#include "kernel/find/target.h"
 #include "util/cleanup.h"
 
 static char scratch[] = "/tmp/tapline-types.XXXXXX";

@@ -4,7 +4,7 @@
 
 #include <bpf/btf.h>
 
-#include "types/object.h"
+#include "kernel/find/object.h"
 #include "util/suggest.h"
 
 static const char *const builds[] = { "dwarf4.ko", "dwarf5.ko", "split.ko", "alone.ko" };

@@ -4,8 +4,8 @@
 
 #include "test_types.h"
 
-#include "types/symbols.h"
-#include "types/tracefs.h"
+#include "kernel/symbols/symbols.h"
+#include "kernel/find/tracefs.h"
 #include "util/suggest.h"
 
 #define KERNEL_SYMBOLS                         \

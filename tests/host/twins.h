@@ -9,7 +9,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <tapline/uapi.h>
+
+#include "abi/plan.h"
 
 /* The bytes of an event's record. */
 #define TWINS_EVENT_SIZE 96

@@ -3,8 +3,7 @@
 #ifndef TAPLINE_DEVICE_COST_COST_H
 #define TAPLINE_DEVICE_COST_COST_H
 
-#include <tapline/uapi/cost.h>
-
+#include "abi/cost.h"
 #include "run/program.h"
 
 /* Each power of two has 16 buckets, up to 32 bits of ticks. */

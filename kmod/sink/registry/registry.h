@@ -16,8 +16,6 @@
 #ifndef TAPLINE_SINK_REGISTRY_REGISTRY_H
 #define TAPLINE_SINK_REGISTRY_REGISTRY_H
 
-#include <tapline/uapi/registry.h>
-
 #include "control/control.h"
 #include "run/hit.h"
 

@@ -7,6 +7,8 @@
 #ifndef TAPLINE_SINK_RING_RING_H
 #define TAPLINE_SINK_RING_RING_H
 
+#include "abi/record.h"
+#include "abi/ring.h"
 #include "env.h"
 
 /* Records stop short of a packet's end, so a head that is there means that it is closed. */

@@ -3,8 +3,7 @@
 #ifndef TAPLINE_SINK_RING_RINGS_H
 #define TAPLINE_SINK_RING_RINGS_H
 
-#include <tapline/uapi/hold.h>
-
+#include "abi/ioctl.h"
 #include "run/scope.h"
 #include "sink/ring/ring.h"
 

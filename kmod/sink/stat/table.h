@@ -7,8 +7,7 @@
 #ifndef TAPLINE_SINK_STAT_TABLE_H
 #define TAPLINE_SINK_STAT_TABLE_H
 
-#include <tapline/uapi/stat.h>
-
+#include "abi/rows.h"
 #include "env.h"
 
 /* With a quarter of the slots in use, no honest run comes near this. */

@@ -5,7 +5,7 @@
  * group that loses some is replaced by a new one, and a plain ops bridges the gap between the two.
  */
 #include "control/control.h"
-#include "insist.h"
+#include "retry.h"
 #include "source/exit/exit.h"
 
 struct direct_group {

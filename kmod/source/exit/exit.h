@@ -4,8 +4,8 @@
 #define TAPLINE_SOURCE_EXIT_EXIT_H
 
 #include <linux/kprobes.h>
-#include <tapline/uapi/exit.h>
 
+#include "abi/exit.h"
 #include "source/address_table.h"
 #include "source/exit/trampoline.h"
 #include "source/source.h"

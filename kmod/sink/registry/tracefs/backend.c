@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Puts registry events in tracefs, and makes a consumer of whoever enables one there. */
 #include "compat/open_files.h"
-#include "insist.h"
+#include "retry.h"
 #include "sink/registry/tracefs/tracefs.h"
 
 static struct descriptor *descriptor_of(struct trace_event_call *call)

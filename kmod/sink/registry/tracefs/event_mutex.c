@@ -9,7 +9,7 @@
 #include <linux/perf_event.h>
 
 #include "compat/compat.h"
-#include "insist.h"
+#include "retry.h"
 #include "sink/registry/tracefs/tracefs.h"
 
 struct anchor {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where an event's fields lie in its entries, and its format file, as the kernel would have them. */
-#include "insist.h"
+#include "retry.h"
 #include "sink/registry/tracefs/tracefs.h"
 
 /* Leaves room for strings in the smallest page of a buffer. */

@@ -1,0 +1,408 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Works out what the two sides of a comparison are, and compares text and symbols. */
+#include "compile/lowering.h"
+#include "kernel/symbols/symbols.h"
+#include "util/cleanup.h"
+#include "util/text.h"
+
+#define TASK_NAME_MAX 15
+
+static const struct fetch_type string_type = { .kind = FETCH_STRING };
+static const struct fetch_type ustring_type = { .kind = FETCH_USTRING };
+
+static bool is_constant(const struct compiler *c, const struct fetch *operand)
+{
+	switch (operand->expr->kind) {
+	case EXPR_NUMBER:
+	case EXPR_STRING:
+	case EXPR_NEGATED_NAME:
+	case EXPR_CPUS:
+		return operand->type.kind == FETCH_NATURAL;
+	case EXPR_NAME:
+		return operand->type.kind == FETCH_NATURAL && !name_is_value(c, operand->expr);
+	default:
+		return false;
+	}
+}
+
+static bool is_equality(enum comparison comparison)
+{
+	return comparison == COMPARE_EQUAL || comparison == COMPARE_UNEQUAL;
+}
+
+int refuse_operator(struct compiler *c, const struct comparand *left, const char *what,
+		    const char *operators)
+{
+	return FAIL(c, BAD_OPERATOR, left->filter->comparison_span, what, operators);
+}
+
+/* .ustring and .function are the kernel's suffixes, unless they can be a struct's members. */
+static int begin_side(struct compiler *c, const struct fetch *operand, struct comparand *side)
+{
+	const struct expr *expr = operand->expr;
+	bool is_function = expr->kind == EXPR_DOT && compiler_text_is(c, expr->name, "function");
+	bool is_ustring = expr->kind == EXPR_DOT && compiler_text_is(c, expr->name, "ustring");
+
+	side->span = expr->span;
+	side->is_function = false;
+	if (is_function || is_ustring) {
+		struct fetch base = { .expr = expr->inner };
+		int err = value_begin(c, &base, &side->value, &side->type);
+
+		if (err)
+			return err;
+		if (type_kind(side->value.datum.shape.type) != TYPE_STRUCT) {
+			side->span = expr->inner->span;
+			side->is_function = is_function;
+			if (is_ustring)
+				side->type = &ustring_type;
+			else if (side->type == &base.type)
+				side->type = &operand->type;
+			return 0;
+		}
+	}
+	return value_begin(c, operand, &side->value, &side->type);
+}
+
+int comparand_finish_word(struct compiler *c, struct comparand *left)
+{
+	struct value *value = &left->value;
+	struct shape declared = value->datum.shape;
+	int err = value_finish(c, left->type, left->span, value);
+
+	if (err)
+		return err;
+	if (value->is_array)
+		return FAIL_SHAPE(c, NOT_ONE_VALUE, left->span, &declared);
+	if (value->form.kind != TAPLINE_VALUE_WORD)
+		return FAIL(c, TEXT_AGAINST_NUMBER, left->span, TEXT(c, left->span));
+	if (left->comparison == COMPARE_GLOB)
+		return refuse_operator(c, left, "a number", "== != < <= > >= and &");
+	return 0;
+}
+
+static void emit_pattern(struct lowering *lowering, const struct value *value, bool is_glob,
+			 const char *pattern, size_t length, struct branch branch)
+{
+	struct tapline_test test = { .kind = is_glob ? TAPLINE_TEST_GLOB : TAPLINE_TEST_TEXT };
+
+	test.low = builder_add_string(&lowering->c->builder, pattern, length);
+	emit_test(lowering, test, value, NULL, branch);
+}
+
+static void make_symbol_text(struct value *value)
+{
+	value->form = (struct tapline_value){ .kind = TAPLINE_VALUE_SYMBOL };
+}
+
+static bool is_one_character(const struct comparand *left)
+{
+	const struct shape *shape = &left->value.datum.shape;
+
+	if (left->type->kind == FETCH_NATURAL)
+		return shape->kind == SHAPE_INTEGER && shape->unit == 1;
+	return left->type->kind == FETCH_CHAR;
+}
+
+/* The length of the shortest text that a glob matches. */
+static size_t shortest_match(const char *glob, size_t length)
+{
+	size_t shortest = 0;
+
+	for (size_t at = length && *glob == '!'; at < length; at++) {
+		size_t first = at + 1 + (at + 1 < length && glob[at + 1] == '!');
+		const char *close = glob[at] == '[' && first + 1 < length ?
+					    memchr(glob + first + 1, ']', length - first - 1) :
+					    NULL;
+
+		shortest += glob[at] != '*';
+		if (close)
+			at = close - glob;
+		else if (glob[at] == '\\')
+			at++;
+	}
+	return shortest;
+}
+
+/* The kernel calls it comm wherever it keeps one, and newer events keep it in a dynamic array. */
+static bool is_task_name(const struct compiler *c, const struct comparand *left)
+{
+	const struct expr *expr = left->right == &left->filter->left ? left->filter->right.expr :
+								       left->filter->left.expr;
+	const struct datum *datum = &left->value.datum;
+	size_t length = strlen("comm");
+
+	if (datum->op_count == 1 && datum->ops[0].code == TAPLINE_OP_COMM)
+		return true;
+	return (datum->is_dynamic || datum->shape.size == TASK_NAME_MAX + 1) &&
+	       expr->name.length >= length &&
+	       compiler_text_is(c, (struct span){ span_end(expr->name) - length, length }, "comm");
+}
+
+/* Warns of text that the array on the left, which is not yet finished, is too short to hold. */
+static int check_text_fits(struct compiler *c, const struct comparand *left, struct span text)
+{
+	const struct datum *datum = &left->value.datum;
+	const char *pattern = c->source->origin.text + text.start;
+	bool is_glob = left->comparison == COMPARE_GLOB;
+	size_t length = is_glob ? shortest_match(pattern, text.length) : text.length;
+
+	if (datum->shape.kind != SHAPE_TEXT || datum->is_raw)
+		return 0;
+	if (length > TASK_NAME_MAX && is_task_name(c, left) && is_glob)
+		return compiler_warn(
+			c,
+			"\"%.*s\" never matches \"%.*s\": a task's name has at most %d characters",
+			TEXT(c, left->span), TEXT(c, text), TASK_NAME_MAX);
+	if (length > TASK_NAME_MAX && is_task_name(c, left))
+		return compiler_warn(
+			c,
+			"\"%.*s\" is never \"%.*s\": a task's name has at most %d characters, so write \"%.*s\"",
+			TEXT(c, left->span), TEXT(c, text), TASK_NAME_MAX, TASK_NAME_MAX, pattern);
+	if (datum->shape.size && length > datum->shape.size)
+		return compiler_warn(
+			c, "\"%.*s\" never matches \"%.*s\": it holds at most %llu characters",
+			TEXT(c, left->span), TEXT(c, text), (unsigned long long)datum->shape.size);
+	return 0;
+}
+
+static int compare_with_text(struct lowering *lowering, struct comparand *left,
+			     struct branch branch)
+{
+	struct compiler *c = lowering->c;
+	struct value *value = &left->value;
+	struct shape declared = value->datum.shape;
+	struct span text = left->right->expr->name;
+	const char *pattern = c->source->origin.text + text.start;
+	bool is_glob = left->comparison == COMPARE_GLOB;
+	int err;
+
+	/* As in the kernel's filters, a pointer to text needs no :string. */
+	if (left->type->kind == FETCH_NATURAL && declared.kind == SHAPE_POINTER)
+		left->type = &string_type;
+	if (!is_glob && text.length == 1 && is_one_character(left))
+		return compare_with_number(lowering, left, (unsigned char)*pattern, branch);
+	err = check_text_fits(c, left, text) ?: value_finish(c, left->type, left->span, value);
+	if (err)
+		return err;
+	if (value->format == FIELD_SYMBOL && !value->is_array)
+		make_symbol_text(value);
+	else if (value->format != FIELD_STRING || value->is_array)
+		return FAIL_SHAPE(c, NUMBER_AGAINST_TEXT, left->span, &declared);
+	if (!is_glob && !is_equality(left->comparison))
+		return refuse_operator(c, left, "text", "== != and ~");
+	if (text.length > TAPLINE_MAX_PATTERN)
+		return FAIL(c, PATTERN_TOO_LONG, text, TAPLINE_MAX_PATTERN);
+
+	branch = branch_negated(branch, left->comparison == COMPARE_UNEQUAL);
+	if (is_glob && text.length && *pattern == '!')
+		emit_pattern(lowering, value, true, pattern + 1, text.length - 1,
+			     branch_negated(branch, true));
+	else
+		emit_pattern(lowering, value, is_glob, pattern, text.length, branch);
+	return 0;
+}
+
+/* The right side, as [MOD:]NAME. */
+static int find_named_symbol(struct compiler *c, const struct expr *expr, struct variable *variable)
+{
+	uint32_t colon = span_find(c->source->origin.text, expr->name, ":");
+
+	if (colon == span_end(expr->name))
+		return find_symbol(c, (struct span){ 0, 0 }, expr->name, variable);
+	return find_symbol(c, span_between(expr->name.start, colon),
+			   span_between(colon + 1, span_end(expr->name)), variable);
+}
+
+static void emit_equals_place(struct lowering *lowering, const struct value *value,
+			      const struct place *place, struct branch branch)
+{
+	struct tapline_op op = { .code = TAPLINE_OP_PLACE };
+	struct value address = { .form = { .kind = TAPLINE_VALUE_WORD, .length = 8 } };
+
+	op.index = builder_add_place(&lowering->c->builder, place);
+	datum_start(&address.datum, op, shape_word());
+	emit_test(lowering, (struct tapline_test){ .kind = TAPLINE_TEST_EQUAL }, value, &address,
+		  branch);
+}
+
+/* For a function that may move, or whose extent is not known: ask the kernel for the name. */
+static int compare_by_name(struct lowering *lowering, struct value *value,
+			   const struct place *place, struct span name, struct branch branch)
+{
+	struct compiler *c = lowering->c;
+	AUTO_FREE char *pattern = place->module[0] ?
+					  text_format("%s+0x* ?%s?", place->symbol, place->module) :
+					  text_format("%.*s+0x*", TEXT(c, name));
+
+	if (!pattern)
+		return compiler_no_memory(c);
+	if (strlen(pattern) > TAPLINE_MAX_PATTERN)
+		return FAIL(c, PATTERN_TOO_LONG, name, TAPLINE_MAX_PATTERN);
+	make_symbol_text(value);
+	emit_pattern(lowering, value, true, pattern, strlen(pattern), branch);
+	return 0;
+}
+
+static int compare_with_function(struct lowering *lowering, struct comparand *left,
+				 struct branch branch)
+{
+	struct compiler *c = lowering->c;
+	const struct expr *expr = left->right->expr;
+	uint64_t address = (uint64_t)expr->number;
+	struct symbol_match match;
+	struct variable variable;
+	int err = comparand_finish_word(c, left);
+
+	if (err)
+		return err;
+	if (!is_equality(left->comparison))
+		return refuse_operator(c, left, "a function", "== and !=");
+	if (left->value.datum.width != 64)
+		return FAIL_SHAPE(c, NOT_AN_ADDRESS, left->span, &left->value.datum.shape);
+	branch = branch_negated(branch, left->comparison == COMPARE_UNEQUAL);
+	if (expr->kind == EXPR_NAME) {
+		err = find_named_symbol(c, expr, &variable);
+		if (err)
+			return err;
+		if (variable.place.module[0] || !target_is_live(c->target))
+			return compare_by_name(lowering, &left->value, &variable.place, expr->name,
+					       branch);
+		address = variable.place.offset;
+	}
+	if ((expr->kind != EXPR_NAME && expr->kind != EXPR_NUMBER) || !target_is_live(c->target) ||
+	    !symbols_find(target_symbols(c->target), address, &match) || !match.size)
+		return FAIL(c, NOT_A_FUNCTION, expr->span, TEXT(c, expr->span));
+	address -= match.offset;
+	emit_range(lowering, &left->value, address, (wide_int)address + match.size - 1, branch);
+	return 0;
+}
+
+/* A name that is no constant may still be the function that a pointer is compared with. */
+static int compare_with_unknown_name(struct lowering *lowering, struct comparand *left,
+				     struct branch branch)
+{
+	struct compiler *c = lowering->c;
+	const struct shape *shape = &left->value.datum.shape;
+	const struct expr *expr = left->right->expr;
+	struct variable variable;
+	int err;
+
+	if (expr->kind != EXPR_NAME || !is_equality(left->comparison))
+		return refuse_constant(c, left, expr);
+	if (left->type->kind == FETCH_SYMBOL ||
+	    (left->type->kind == FETCH_NATURAL && shape->format == FIELD_SYMBOL))
+		return compare_with_function(lowering, left, branch);
+	if (shape->kind != SHAPE_POINTER || type_kind(shape->inner) != TYPE_FUNCTION)
+		return refuse_constant(c, left, expr);
+	err = comparand_finish_word(c, left) ?: find_named_symbol(c, expr, &variable);
+	if (err)
+		return err;
+	datum_extend(&left->value.datum);
+	emit_equals_place(lowering, &left->value, &variable.place,
+			  branch_negated(branch, left->comparison == COMPARE_UNEQUAL));
+	return 0;
+}
+
+static int compare_with_constant(struct lowering *lowering, struct comparand *left,
+				 struct branch branch)
+{
+	const struct expr *expr = left->right->expr;
+	wide_int number;
+	int err;
+
+	if (expr->kind == EXPR_STRING)
+		return compare_with_text(lowering, left, branch);
+	if (expr->kind == EXPR_CPUS)
+		return compare_with_cpus(lowering, left, branch);
+	err = find_constant(lowering->c, left, expr, &number);
+	if (err == -ESRCH)
+		return compare_with_unknown_name(lowering, left, branch);
+	return err ?: compare_with_number(lowering, left, number, branch);
+}
+
+static int find_mask_constant(struct compiler *c, const struct comparand *left,
+			      const struct fetch *operand, wide_int *number)
+{
+	const struct expr *expr = operand->expr;
+	int err;
+
+	if (!is_constant(c, operand) || expr->kind == EXPR_STRING || expr->kind == EXPR_CPUS)
+		return FAIL(c, MASK_NOT_CONSTANT, operand->span);
+	err = find_constant(c, left, expr, number);
+	return err == -ESRCH ? refuse_constant(c, left, expr) : err;
+}
+
+static int compare_with_mask(struct lowering *lowering, struct comparand *left,
+			     struct branch branch)
+{
+	wide_int mask, bits;
+	int err = find_mask_constant(lowering->c, left, &left->filter->mask, &mask);
+
+	if (!err)
+		err = find_mask_constant(lowering->c, left, left->right, &bits);
+	return err ?: compare_masked(lowering, left, mask, bits, branch);
+}
+
+static enum comparison mirror(enum comparison comparison)
+{
+	switch (comparison) {
+	case COMPARE_LESS:
+		return COMPARE_GREATER;
+	case COMPARE_AT_MOST:
+		return COMPARE_AT_LEAST;
+	case COMPARE_GREATER:
+		return COMPARE_LESS;
+	case COMPARE_AT_LEAST:
+		return COMPARE_AT_MOST;
+	default:
+		return comparison;
+	}
+}
+
+static int compare_with_value(struct lowering *lowering, struct comparand *left,
+			      struct branch branch)
+{
+	struct comparand right = { .filter = left->filter, .comparison = left->comparison };
+
+	return begin_side(lowering->c, left->right, &right) ?:
+		       compare_values(lowering, left, &right, branch);
+}
+
+int lower_comparison(struct lowering *lowering, const struct filter *filter, struct branch branch)
+{
+	struct comparand left = { .filter = filter,
+				  .comparison = filter->comparison,
+				  .right = &filter->right };
+	const struct fetch *operand = &filter->left;
+	struct compiler *c = lowering->c;
+	int err;
+
+	if (is_constant(c, operand) && filter->right.expr && !filter->mask.expr &&
+	    filter->comparison != COMPARE_GLOB && !is_constant(c, &filter->right)) {
+		operand = &filter->right;
+		left.right = &filter->left;
+		left.comparison = mirror(filter->comparison);
+	}
+	/* An unknown name is far more often a misspelt value, and is refused as one below. */
+	if (is_constant(c, operand) && operand->expr->kind != EXPR_NAME)
+		return FAIL(c, TWO_CONSTANTS, filter->span);
+	err = begin_side(c, operand, &left);
+	if (err)
+		return err;
+
+	if (filter->comparison == COMPARE_IS_ERROR)
+		return compare_with_errors(lowering, &left, branch);
+	if (filter->comparison == COMPARE_NONZERO) {
+		left.comparison = COMPARE_UNEQUAL;
+		left.right = operand;
+		return compare_with_number(lowering, &left, 0, branch);
+	}
+	if (filter->mask.expr)
+		return compare_with_mask(lowering, &left, branch);
+	if (left.is_function)
+		return compare_with_function(lowering, &left, branch);
+	if (is_constant(c, left.right))
+		return compare_with_constant(lowering, &left, branch);
+	return compare_with_value(lowering, &left, branch);
+}

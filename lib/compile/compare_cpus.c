@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* CPUS{...} against a CPU's number or a cpumask. */
+#include "compile/lowering.h"
+#include "util/cleanup.h"
+
+struct cpu_set {
+	bool has[LIMIT_CPU + 1];
+	unsigned int end; /* one past the highest */
+	unsigned int count;
+};
+
+static void measure(struct cpu_set *set, unsigned int limit)
+{
+	set->end = set->count = 0;
+	for (unsigned int cpu = 0; cpu < limit; cpu++) {
+		if (set->has[cpu]) {
+			set->end = cpu + 1;
+			set->count++;
+		}
+	}
+}
+
+/* A list that is open at the top, as 2-N is, ends with this machine's last CPU. */
+static unsigned int possible_cpus(void)
+{
+	long count = sysconf(_SC_NPROCESSORS_CONF);
+
+	return count < 1 || count > LIMIT_CPU ? LIMIT_CPU + 1 : count;
+}
+
+static int compare_number(struct lowering *lowering, struct comparand *left, struct cpu_set *set,
+			  struct branch branch)
+{
+	struct compiler *c = lowering->c;
+	const struct datum *datum = &left->value.datum;
+	struct chain chain = chain_start(branch, false);
+	int err;
+
+	/* As in the kernel, one CPU never equals several. */
+	if (left->comparison != COMPARE_OVERLAP && set->count > 1) {
+		err = comparand_finish_word(c, left);
+		if (err)
+			return err;
+		emit_masked(lowering, &left->value, 0, 0,
+			    branch_negated(branch, left->comparison == COMPARE_EQUAL));
+		return compiler_warn(c, "one CPU never equals %.*s; \"&\" asks if it is among them",
+				     TEXT(c, left->right->span));
+	}
+	if (left->comparison != COMPARE_OVERLAP)
+		return compare_with_number(lowering, left, set->end - 1, branch);
+
+	err = comparand_finish_word(c, left);
+	if (err)
+		return err;
+	if (datum->width < 16)
+		measure(set, 1U << (datum->width - datum->shape.is_signed));
+	if (!set->count)
+		emit_masked(lowering, &left->value, 0, 0, branch_negated(branch, true));
+	for (unsigned int first = 0, end; first < set->end; first = end + 1) {
+		while (!set->has[first])
+			first++;
+		for (end = first; end < set->end && set->has[end];)
+			end++;
+		emit_range(lowering, &left->value, first, end - 1,
+			   chain_next(lowering, &chain, end == set->end));
+	}
+	return 0;
+}
+
+static bool is_cpumask(const struct shape *shape)
+{
+	if (shape->kind == SHAPE_POINTER)
+		return !strcmp(type_name(shape->inner), "cpumask");
+	if (shape->kind == SHAPE_STRUCT)
+		return !strcmp(type_name(shape->type), "cpumask");
+	return shape->kind == SHAPE_ARRAY && shape->name && strstr(shape->name, "cpumask");
+}
+
+static uint64_t word_of(const struct cpu_set *set, unsigned int index)
+{
+	uint64_t word = 0;
+
+	for (unsigned int bit = 0; bit < 64; bit++)
+		word |= (uint64_t)set->has[64 * index + bit] << bit;
+	return word;
+}
+
+/* A mask is only as long as the machine needs, and means nothing past its last CPU. */
+static int compare_mask(struct lowering *lowering, struct comparand *left, struct cpu_set *set,
+			struct branch branch)
+{
+	struct compiler *c = lowering->c;
+	bool is_overlap = left->comparison == COMPARE_OVERLAP;
+	unsigned int cpus = possible_cpus();
+	struct datum *datum = &left->value.datum;
+	struct chain chain;
+	int err = 0;
+
+	if (set->end > cpus && set->end <= LIMIT_CPU) {
+		if (target_is_live(c->target))
+			return FAIL(c, NO_SUCH_CPU, left->right->span, cpus - 1);
+		cpus = set->end;
+	}
+	if (datum->shape.kind == SHAPE_POINTER) {
+		err = load_scalar(c, left->span, datum);
+		datum_point(datum, 0, shape_word());
+	}
+	datum->shape = shape_word();
+	chain = chain_start(branch_negated(branch, left->comparison == COMPARE_UNEQUAL),
+			    !is_overlap);
+	for (unsigned int first = 0; !err && first < cpus; first += 64) {
+		uint64_t valid = cpus - first >= 64 ? UINT64_MAX : (1ULL << (cpus - first)) - 1;
+		uint64_t bits = word_of(set, first / 64) & valid;
+		struct branch next = chain_next(lowering, &chain, first + 64 >= cpus);
+		struct value word = { .datum = *datum };
+
+		word.datum.offset += first / 8;
+		err = value_finish(c, NULL, left->span, &word);
+		if (!err)
+			emit_masked(lowering, &word, is_overlap ? bits : valid,
+				    is_overlap ? 0 : bits, branch_negated(next, is_overlap));
+	}
+	return err;
+}
+
+int compare_with_cpus(struct lowering *lowering, struct comparand *left, struct branch branch)
+{
+	struct compiler *c = lowering->c;
+	struct cpu_set set;
+	int err;
+
+	if (left->comparison != COMPARE_EQUAL && left->comparison != COMPARE_UNEQUAL &&
+	    left->comparison != COMPARE_OVERLAP)
+		return refuse_operator(c, left, "a list of CPUs", "== != and &");
+	err = syntax_read_cpus(&c->source->report, left->right->expr, set.has);
+	if (err)
+		return err;
+	measure(&set, LIMIT_CPU + 1);
+	if (left->type->kind == FETCH_NATURAL && is_cpumask(&left->value.datum.shape))
+		return compare_mask(lowering, left, &set, branch);
+	return compare_number(lowering, left, &set, branch);
+}

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the passes share while they compile one probe for one site. */
+#ifndef TAPLINE_COMPILE_COMPILER_H
+#define TAPLINE_COMPILE_COMPILER_H
+
+#include "compile/builder.h"
+#include "compile/datum.h"
+#include "lang/span.h"
+#include "util/suggest.h"
+
+/* A parsed text: the probe, or an option. */
+struct source {
+	struct origin origin;
+	struct report report;
+	struct syntax syntax;
+};
+
+/* What a search of every enum gave. It is too slow to repeat for each match of a glob. */
+struct known_enumerator {
+	const char *scope;
+	struct span name;
+	int64_t value;
+	int result;
+};
+
+struct compiler {
+	struct tapline_target *target;
+	const struct tapline_probe_options *options;
+	struct source *line;
+	struct source *extras; /* options that add fields */
+	size_t extra_count;
+	const struct site *site; /* one of these two is NULL */
+	const struct event *event;
+
+	struct known_enumerator *enumerators;
+	size_t enumerator_count;
+
+	struct source *source; /* what the spans at hand are of */
+	/* In filters and options, a name may be that of a field, or a variable without its $. */
+	bool names_are_loose;
+	unsigned int index_depth; /* how many indexes will be applied to what is being evaluated */
+	struct builder builder;
+	struct tapline_probe *probe;
+};
+
+/* A datum that is ready to be recorded or tested. */
+struct value {
+	struct datum datum;
+	struct tapline_value form; /* without its ops */
+	enum field_format format;
+	bool is_array;
+	const struct fetch_type *type; /* NULL if it is the natural one */
+};
+
+#define FLAT_ARRAYS \
+	"BTF gives an array one dimension, so without DWARF, a[R][C] of an array with N columns is a[R*N+C]"
+
+#define FAIL(c, name, ...) REFUSE(&(c)->source->report, name, __VA_ARGS__)
+#define FAIL_NEAR(c, name, ...) REFUSE_NEAR(&(c)->source->report, name, __VA_ARGS__)
+/* The arguments for "%.*s". */
+#define TEXT(c, span) SPAN_TEXT((c)->source->origin.text, span)
+/* For the refusals that read `"EXPRESSION" is TYPE, ...`. */
+#define FAIL_SHAPE(c, name, span, shape, ...)                                            \
+	({                                                                               \
+		AUTO_FREE char *spelling = shape_spell(shape);                           \
+		spelling ? FAIL(c, name, span, TEXT(c, span), spelling, ##__VA_ARGS__) : \
+			   compiler_no_memory(c);                                        \
+	})
+
+static inline struct tapline_error **compiler_error(const struct compiler *c)
+{
+	return c->source->report.error;
+}
+
+static inline int compiler_no_memory(const struct compiler *c)
+{
+	error_no_memory(compiler_error(c));
+	return -ENOMEM;
+}
+
+static inline bool compiler_text_is(const struct compiler *c, struct span span, const char *word)
+{
+	return span_is(c->source->origin.text, span, word);
+}
+
+/* ---- compile.c ---- */
+
+/* Given all down to the site or the event, makes c->probe, which the caller then owns. */
+int compile_probe(struct compiler *c);
+/* The module of the site, or "". */
+const char *compiler_scope(const struct compiler *c);
+/* What is probed, for messages. */
+const char *compiler_subject(const struct compiler *c);
+PRINTF_LIKE(2) int compiler_warn(struct compiler *c, const char *format, ...);
+/* Refuses @span if it has taken the plan past a limit. */
+int compiler_check_size(struct compiler *c, struct span span);
+
+/* ---- arguments.c ---- */
+
+const struct argument *find_argument(const struct compiler *c, struct span name);
+int evaluate_argument(struct compiler *c, const struct argument *argument, struct span span,
+		      struct datum *datum);
+int evaluate_nth_argument(struct compiler *c, uint64_t number, struct span span,
+			  struct datum *datum);
+int evaluate_result(struct compiler *c, struct span span, struct datum *datum);
+/* Refuses @span unless the site is at the start of a function, or a tracepoint. */
+int require_entry(struct compiler *c, struct span span);
+/* Refuses @span unless the site has arguments with names. */
+int require_prototype(struct compiler *c, struct span span);
+/* Adds the prototype to the error just made, and returns @err. */
+int show_prototype(struct compiler *c, int err);
+
+/* ---- names.c ---- */
+
+/* The probe's fetch with this label, if names are loose; else NULL. */
+const struct fetch *find_recorded(const struct compiler *c, const struct expr *expr);
+/* Whether an EXPR_NAME stands for something that the probe can read. */
+bool name_is_value(const struct compiler *c, const struct expr *expr);
+void suggest_values(const struct compiler *c, struct suggestion *suggestion);
+int evaluate_name(struct compiler *c, const struct expr *expr, struct datum *datum);
+int evaluate_variable(struct compiler *c, const struct expr *expr, struct datum *datum);
+void evaluate_event_field(struct compiler *c, const struct event_field *field, struct datum *datum);
+
+/* ---- evaluate.c ---- */
+
+int evaluate(struct compiler *c, const struct expr *expr, struct datum *datum);
+/* The same for an expression of the probe itself, from wherever it is named. */
+int evaluate_recorded(struct compiler *c, const struct expr *expr, struct datum *datum);
+/* If @datum is an element of an array that BTF may have flattened, adds that to the error. */
+int explain_flat_array(struct compiler *c, const struct datum *datum, int err);
+int load_scalar(struct compiler *c, struct span span, struct datum *datum);
+/* Loads a value that is to be used as an address. */
+int load_address(struct compiler *c, struct span span, struct datum *datum);
+int find_struct(struct compiler *c, const char *name, struct span span, struct type *type);
+int find_symbol(struct compiler *c, struct span module, struct span name,
+		struct variable *variable);
+
+/* ---- fetch_type.c ---- */
+
+/* Gives value->datum its :TYPE, which may be NULL for the natural one. */
+int value_finish(struct compiler *c, const struct fetch_type *type, struct span span,
+		 struct value *value);
+/* Evaluates value->datum, and gives the :TYPE that it is to have, its own or its field's. */
+int value_begin(struct compiler *c, const struct fetch *fetch, struct value *value,
+		const struct fetch_type **type);
+/* Adds its ops to the plan. */
+struct tapline_value value_emit(struct compiler *c, const struct value *value);
+
+/* ---- fields.c and lowering.c ---- */
+
+int compile_fields(struct compiler *c);
+int compile_filter(struct compiler *c);
+
+#endif

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * An expression on its way to becoming ops: what it is, where it lies, and the ops that lead there.
+ * Reading is put off for as long as possible, so that offsets fold into the load that ends them.
+ */
+#ifndef TAPLINE_COMPILE_DATUM_H
+#define TAPLINE_COMPILE_DATUM_H
+
+#include "compile/probe.h"
+#include "kernel/find/events.h"
+#include "lang/syntax.h"
+
+/* A level of an expression takes at most three ops, and a filter can build on a field's. */
+#define DATUM_MAX_OPS (2 * 3 * LIMIT_DEPTH + 16)
+
+enum shape_kind {
+	SHAPE_WORD, /* 64 bits of no known type */
+	SHAPE_INTEGER,
+	SHAPE_POINTER,
+	SHAPE_TEXT, /* an array of char */
+	SHAPE_ARRAY,
+	SHAPE_STRUCT, /* and anything else that is wider than a word */
+};
+
+/* A type, whether it came from BTF, an event's format or the language itself. */
+struct shape {
+	enum shape_kind kind;
+	uint64_t size; /* 0 for an array of unknown length */
+	/* These three are about the value, or about each element of an array. */
+	enum field_format format;
+	uint8_t unit; /* in bytes; 0 for elements that are not integers */
+	bool is_signed;
+	struct type type; /* void unless it is a C type */
+	struct type inner; /* what it points to or is an array of; void if unknown */
+	const char *name; /* if it has no C type */
+};
+
+enum storage {
+	STORAGE_ACCUMULATOR,
+	STORAGE_WORDS, /* @offset bytes past the start of the word that its one op names */
+	STORAGE_MEMORY, /* at the accumulator plus @offset */
+};
+
+struct datum {
+	struct shape shape;
+	enum storage storage;
+	uint64_t offset;
+	/* Of a bitfield that has not been loaded; the offset is below 8. */
+	uint8_t bit_offset;
+	uint8_t bit_count;
+	/* In the accumulator: how many bits are the value's, and what is known of the others. */
+	uint8_t width;
+	bool is_zero_extended;
+	bool is_sign_extended;
+	bool is_user;
+	bool is_raw; /* a :TYPE says what is in this memory, rather than converting the value */
+	bool is_dynamic; /* its last op is TAPLINE_OP_DYNAMIC */
+	bool is_only_text; /* $comm or an immediate string */
+	bool is_by_value; /* all of an argument or a result, even if it is passed in memory */
+	bool may_be_row; /* an element of an array that may have more dimensions in C than in BTF */
+	bool is_result; /* all of $retval */
+	size_t op_count;
+	struct tapline_op ops[DATUM_MAX_OPS];
+};
+
+struct shape shape_word(void);
+struct shape shape_integer(enum field_format format, uint8_t size);
+struct shape shape_pointer(struct type inner);
+/* An array of @size chars that has no C type. */
+struct shape shape_text(uint64_t size, const char *name);
+struct shape shape_of_type(struct type type);
+struct shape shape_of_event_field(const struct event_field *field);
+struct shape shape_of_element(const struct shape *array);
+/* Member @index of a struct or union; false past the last, and for any other shape. */
+bool shape_member(const struct shape *shape, size_t index, struct member *member);
+/* Whether it fits the accumulator. */
+bool shape_is_scalar(const struct shape *shape);
+/* In C, as far as it has a C type. The caller frees it; NULL for lack of memory. */
+char *shape_spell(const struct shape *shape);
+
+/* Starts it afresh, as all 64 bits of the accumulator after this op. */
+void datum_start(struct datum *datum, struct tapline_op op, struct shape shape);
+void datum_step(struct datum *datum, struct tapline_op op);
+/* The accumulator holds an address; from now on, it is the @shape at @offset from there. */
+void datum_point(struct datum *datum, uint64_t offset, struct shape shape);
+/* Narrows a struct that is not in the accumulator to one of its members. */
+void datum_select(struct datum *datum, const struct member *member);
+/* Brings a scalar into the accumulator. False if it straddles two words. */
+bool datum_load(struct datum *datum);
+/* Makes all 64 bits of a loaded value mean what its own bits do. */
+void datum_extend(struct datum *datum);
+/* Makes a loaded value an integer of another shape, as a cast in C does. */
+void datum_convert(struct datum *datum, struct shape shape);
+/* Keeps only these bits of a loaded value. */
+void datum_take_bits(struct datum *datum, unsigned int offset, unsigned int count, bool is_signed);
+/* Leaves the address of what is in memory in the accumulator. */
+void datum_take_address(struct datum *datum);
+
+#endif

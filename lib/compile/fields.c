@@ -1,0 +1,392 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* The fields of a record: what the plan fetches, and how each is to be labelled and printed. */
+#include "compile/compiler.h"
+#include "util/cleanup.h"
+#include "util/text.h"
+
+/* A struct that is passed by value and has more members than this is recorded as its words. */
+#define EXPANDED_MEMBERS_MAX 16
+
+/* What a field was asked for as. */
+struct request {
+	const char *label;
+	bool is_name; /* the kernel too would call it that, so a second one is refused */
+	struct span span; /* of its expression */
+	const struct fetch_type *type;
+	struct span type_span; /* empty unless the :TYPE was typed right here */
+};
+
+static bool is_label_taken(const struct compiler *c, const char *label)
+{
+	for (size_t i = 0; i < c->probe->field_count; i++)
+		if (!strcmp(c->probe->fields[i].label, label))
+			return true;
+	return false;
+}
+
+/* In perf's own group, "perf probe" names a variable once for each inlined scope that has it. */
+static bool is_name_refused(const struct compiler *c, const char *name)
+{
+	const struct syntax *syntax = &c->line->syntax;
+
+	return c->source == c->line && is_label_taken(c, name) &&
+	       !(syntax->kind == PROBE_KPROBE && span_is(syntax->text, syntax->group, "probe"));
+}
+
+/* The kernel numbers fields that have no name, so it takes the same expression twice. */
+static char *make_label(const struct compiler *c, const char *wanted)
+{
+	char *label = strdup(wanted);
+
+	for (unsigned int n = 2; label && c->source == c->line && is_label_taken(c, label); n++) {
+		free(label);
+		label = text_format("%s#%u", wanted, n);
+	}
+	return label;
+}
+
+static int compare_enumerators(const void *left, const void *right)
+{
+	const struct enumerator *a = left, *b = right;
+
+	return (a->value > b->value) - (a->value < b->value);
+}
+
+/* Of names for one value, only the first is kept. */
+static bool copy_enumerators(struct type type, struct field *field)
+{
+	size_t count = type_enumerator_count(type);
+
+	field->enumerators = calloc(count ?: 1, sizeof(*field->enumerators));
+	if (!field->enumerators)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		struct enumerator *copy = &field->enumerators[field->enumerator_count];
+		const char *name = type_enumerator(type, i, &copy->value);
+		const struct enumerator *earlier = field->enumerators;
+
+		while (earlier->value != copy->value)
+			earlier++;
+		if (earlier < copy)
+			continue;
+		copy->name = strdup(name);
+		if (!copy->name)
+			return false;
+		field->enumerator_count++;
+	}
+	qsort(field->enumerators, field->enumerator_count, sizeof(*field->enumerators),
+	      compare_enumerators);
+	return true;
+}
+
+static bool describe_format(const struct value *value, struct field *field)
+{
+	const struct shape *shape = &value->datum.shape;
+
+	field->format = value->format;
+	field->is_array = value->is_array;
+	if (value->format == FIELD_STRING) {
+		field->count = value->is_array ? value->form.length : 0;
+		return true;
+	}
+	field->size = shape->unit;
+	field->is_signed = shape->is_signed;
+	field->is_errno = value->datum.is_result && value->format != FIELD_ENUM &&
+			  (shape->is_signed || shape->kind == SHAPE_POINTER);
+	if (value->is_array) {
+		field->count = value->form.length / shape->unit;
+		field->bit_offset = value->type ? value->type->bit_offset : 0;
+		field->bit_count = value->type ? value->type->bit_count : 0;
+	}
+	return value->format != FIELD_ENUM ||
+	       copy_enumerators(value->is_array ? shape->inner : shape->type, field);
+}
+
+static struct field *new_field(struct compiler *c, const char *label)
+{
+	char *copy = make_label(c, label);
+	struct field *field = copy ? APPEND(c->probe->fields, c->probe->field_count) : NULL;
+
+	if (!field) {
+		free(copy);
+		return NULL;
+	}
+	field->label = copy;
+	field->option = c->source == c->line ? 0 : c->source - c->extras + 1;
+	return field;
+}
+
+static int add_field(struct compiler *c, const struct request *request, struct value *value)
+{
+	struct shape declared = value->datum.shape;
+	struct tapline_value form;
+	struct field *field;
+	int err;
+
+	if (request->is_name && is_name_refused(c, request->label))
+		return FAIL(c, DUPLICATE_FIELD, request->span, request->label);
+	err = value_finish(c, request->type, request->span, value);
+	if (err)
+		return err;
+	field = new_field(c, request->label);
+	if (!field)
+		return compiler_no_memory(c);
+	field->type_name = request->type_span.length ?
+				   span_copy(c->source->origin.text, request->type_span) :
+				   shape_spell(&declared);
+	if (!field->type_name || !describe_format(value, field))
+		return compiler_no_memory(c);
+	form = value_emit(c, value);
+	builder_add_field(&c->builder, &form);
+	return compiler_check_size(c, request->span);
+}
+
+static bool has_plain_members(const struct shape *whole)
+{
+	struct member member;
+	size_t count;
+
+	if (type_is_union(whole->type))
+		return false;
+	for (count = 0; shape_member(whole, count, &member); count++) {
+		struct shape shape = shape_of_type(member.type);
+		uint64_t bits = member.bit_count ?: 8 * shape.size;
+
+		if (!member.name[0] || !bits || shape.kind == SHAPE_ARRAY ||
+		    shape.kind == SHAPE_TEXT || member.bit_offset % 64 + bits > 64 ||
+		    (bits & (bits - 1) && !member.bit_count))
+			return false;
+	}
+	return count && count <= EXPANDED_MEMBERS_MAX;
+}
+
+/* Narrows @datum to its part number @index, a member or a word, and gives that part's label. */
+static bool select_part(struct datum *datum, size_t index, const char *whole, char **label)
+{
+	uint64_t size = datum->shape.size, rest = size - 8 * index;
+	struct member member;
+
+	if (has_plain_members(&datum->shape)) {
+		if (!shape_member(&datum->shape, index, &member))
+			return false;
+		datum_select(datum, &member);
+		*label = text_format("%s.%s", whole, member.name);
+	} else {
+		if (8 * index >= size)
+			return false;
+		datum->shape = shape_word();
+		datum->offset += 8 * index;
+		datum->bit_count = rest < 8 ? 8 * rest : 0;
+		*label = text_format("%s[%zu]", whole, index);
+	}
+	return true;
+}
+
+/* A struct that is passed by value takes a field for each part, wherever it is passed. */
+static int add_parts(struct compiler *c, const struct request *whole, struct value *value)
+{
+	const struct datum original = value->datum;
+
+	for (size_t i = 0;; i++) {
+		struct request part = { .span = whole->span };
+		AUTO_FREE char *label = NULL;
+		int err;
+
+		value->datum = original;
+		if (!select_part(&value->datum, i, whole->label, &label))
+			return 0;
+		part.label = label;
+		err = label ? add_field(c, &part, value) : compiler_no_memory(c);
+		if (err)
+			return err;
+	}
+}
+
+static bool needs_parts(const struct datum *datum)
+{
+	const struct shape *shape = &datum->shape;
+	struct member second;
+
+	if (shape_is_scalar(shape) || !shape->size ||
+	    (datum->storage != STORAGE_WORDS && !datum->is_by_value))
+		return false;
+	return shape->kind != SHAPE_STRUCT || shape->size > 8 || shape->size & (shape->size - 1) ||
+	       (shape_member(shape, 1, &second) && has_plain_members(shape));
+}
+
+static int add_value(struct compiler *c, const struct request *request, struct value *value)
+{
+	bool is_natural = !request->type || request->type->kind == FETCH_NATURAL;
+
+	if (is_natural && needs_parts(&value->datum))
+		return add_parts(c, request, value);
+	return add_field(c, request, value);
+}
+
+static int add_all_arguments(struct compiler *c, struct span span)
+{
+	int err = require_prototype(c, span);
+
+	for (size_t i = 0; !err && i < c->site->prototype->argument_count; i++) {
+		const struct argument *argument = &c->site->prototype->arguments[i];
+		struct request request = { argument->name, true, span, NULL, { 0, 0 } };
+		char numbered[32];
+		struct value value;
+
+		if (argument->location.kind == LOCATION_NONE)
+			continue;
+		if (!argument->name[0]) {
+			snprintf(numbered, sizeof(numbered), "$arg%zu", i + 1);
+			request.label = numbered;
+			request.is_name = false;
+		}
+		err = evaluate_argument(c, argument, span, &value.datum) ?:
+			      add_value(c, &request, &value);
+	}
+	return err;
+}
+
+static int add_fetch(struct compiler *c, const struct fetch *fetch)
+{
+	AUTO_FREE char *label = span_copy(c->source->origin.text,
+					  fetch->name.length ? fetch->name : fetch->expr->span);
+	struct request request = {
+		.label = label,
+		.is_name = fetch->name.length || fetch->expr->kind == EXPR_NAME,
+		.span = fetch->expr->span,
+		.type_span = fetch->type.span,
+	};
+	struct value value;
+
+	if (!label)
+		return compiler_no_memory(c);
+	if (fetch->expr->kind == EXPR_ALL_ARGUMENTS)
+		return add_all_arguments(c, fetch->span);
+	if (fetch->name.length && is_name_refused(c, label))
+		return FAIL(c, DUPLICATE_FIELD, fetch->name, label);
+	return value_begin(c, fetch, &value, &request.type) ?: add_value(c, &request, &value);
+}
+
+/* NULL unless it is a $argN that has one. */
+static const char *name_of_argument(const struct compiler *c, const struct expr *expr)
+{
+	const struct prototype *prototype = c->site ? c->site->prototype : NULL;
+	const char *text = c->source->origin.text + expr->name.start;
+	size_t number;
+
+	if (!prototype || expr->kind != EXPR_VARIABLE || strncmp(text, "arg", strlen("arg")) != 0)
+		return NULL;
+	number = strtoul(text + strlen("arg"), NULL, 10);
+	if (!number || number > prototype->argument_count)
+		return NULL;
+	return prototype->arguments[number - 1].name[0] ? prototype->arguments[number - 1].name :
+							  NULL;
+}
+
+static int add_nth_fetch(struct compiler *c, size_t index)
+{
+	const struct fetch *fetch = &c->source->syntax.fetches[index];
+	const char *argument = name_of_argument(c, fetch->expr);
+	size_t first = c->probe->field_count;
+	int err = add_fetch(c, fetch);
+
+	for (size_t i = first; !err && i < c->probe->field_count; i++) {
+		struct field *field = &c->probe->fields[i];
+
+		field->fetch = index + 1;
+		field->argument = argument ? strdup(argument) : NULL;
+		if (argument && !field->argument)
+			err = compiler_no_memory(c);
+	}
+	return err;
+}
+
+static int add_fetches(struct compiler *c, struct source *source)
+{
+	int err = 0;
+
+	c->source = source;
+	c->names_are_loose = source != c->line;
+	for (size_t i = 0; !err && i < source->syntax.fetch_count; i++)
+		err = add_nth_fetch(c, i);
+	c->source = c->line;
+	c->names_are_loose = false;
+	return err;
+}
+
+static int add_event_field(struct compiler *c, const struct event_field *field)
+{
+	struct request request = { .label = field->name, .span = c->line->syntax.target };
+	struct value value;
+
+	if (field->is_common)
+		return 0;
+	if (field->kind == EVENT_FIELD_ARRAY && !field->size && !field->is_text)
+		return compiler_warn(c, "%s.%s: field %s is left out, since it has no length",
+				     c->event->system, c->event->name, field->name);
+	evaluate_event_field(c, field, &value.datum);
+	return add_field(c, &request, &value);
+}
+
+static int add_stack(struct compiler *c)
+{
+	struct tapline_value form = { .kind = TAPLINE_VALUE_STACK, .length = TAPLINE_MAX_FRAMES };
+	struct field *field = new_field(c, "stack");
+
+	if (field)
+		field->type_name = strdup("stack");
+	if (!field || !field->type_name)
+		return compiler_no_memory(c);
+	field->format = FIELD_STACK;
+	field->size = 8;
+	builder_add_field(&c->builder, &form);
+	return compiler_check_size(c, c->line->syntax.span);
+}
+
+static bool mark_duration(struct compiler *c)
+{
+	for (size_t i = 0; i < c->builder.field_count; i++) {
+		const struct tapline_value *value = &c->builder.fields[i];
+
+		if (value->kind == TAPLINE_VALUE_WORD && value->length == 8 &&
+		    value->op_count == 1 &&
+		    c->builder.ops[value->first_op].code == TAPLINE_OP_DURATION) {
+			c->probe->fields[i].is_duration = true;
+			return true;
+		}
+	}
+	return false;
+}
+
+static int add_duration(struct compiler *c)
+{
+	struct tapline_value form = { .kind = TAPLINE_VALUE_WORD, .length = 8 };
+	struct field *field = new_field(c, "$duration");
+
+	if (field)
+		field->type_name = strdup("u64");
+	if (!field || !field->type_name)
+		return compiler_no_memory(c);
+	field->size = 8;
+	field->is_duration = true;
+	field->is_implied = true;
+	builder_add_ops(&c->builder, &(struct tapline_op){ .code = TAPLINE_OP_DURATION }, 1, &form);
+	builder_add_field(&c->builder, &form);
+	return compiler_check_size(c, c->line->syntax.span);
+}
+
+int compile_fields(struct compiler *c)
+{
+	int err = add_fetches(c, c->line);
+
+	if (c->line->syntax.kind == PROBE_WHOLE_EVENT)
+		for (size_t i = 0; !err && i < c->event->field_count; i++)
+			err = add_event_field(c, &c->event->fields[i]);
+	for (size_t i = 0; !err && i < c->extra_count; i++)
+		err = add_fetches(c, &c->extras[i]);
+	if (!err && c->line->syntax.is_return && !mark_duration(c) && c->options->duration)
+		err = add_duration(c);
+	if (!err && c->options->stack)
+		err = add_stack(c);
+	return err;
+}

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* One compiled probe: its end, and the questions that a program can ask of it. */
+#include "compile/probe.h"
+
+#include "lang/syntax.h"
+#include "util/cleanup.h"
+#include "util/text.h"
+
+static void field_release(struct field *field)
+{
+	for (size_t i = 0; i < field->enumerator_count; i++)
+		free(field->enumerators[i].name);
+	free(field->enumerators);
+	free(field->label);
+	free(field->type_name);
+	free(field->location);
+	free(field->argument);
+}
+
+void probe_destroy(struct tapline_probe *probe)
+{
+	if (!probe)
+		return;
+	for (size_t i = 0; i < probe->field_count; i++)
+		field_release(&probe->fields[i]);
+	free(probe->fields);
+	strings_free(probe->warnings, probe->warning_count);
+	free(probe->warning_kinds);
+	strings_free(probe->brief_warnings, probe->brief_warning_count);
+	strings_free(probe->omissions, probe->omission_count);
+	free(probe->plan);
+	free(probe->prototype);
+	free(probe->module);
+	free(probe->system);
+	free(probe->symbol);
+	free(probe->origin.file);
+	free(probe->origin.text);
+	free(probe->text);
+	free(probe->title);
+	free(probe->name);
+	free(probe);
+}
+
+bool probe_has_warning(const struct tapline_probe *probe, const char *warning)
+{
+	for (size_t i = 0; i < probe->warning_count; i++)
+		if (!strcmp(probe->warnings[i], warning))
+			return true;
+	return false;
+}
+
+int probe_make_title(struct tapline_probe *probe, const struct syntax *syntax)
+{
+	AUTO(syntax_release) struct syntax parsed = { 0 };
+	AUTO_FREE char *title = NULL;
+
+	if (!syntax) {
+		struct report report = { .origin = &probe->origin };
+		int err = syntax_parse_probe(&report, &parsed);
+
+		/* A later release may have recorded a line that this one cannot read. */
+		if (err)
+			return err == -ENOMEM ? err : 0;
+		syntax = &parsed;
+	}
+	if (!syntax_name_hides_function(syntax, probe->event))
+		return 0;
+	title = syntax_event_title(syntax, probe->module, probe->symbol);
+	if (title)
+		probe->title = text_format("%.*s%s", (int)(probe->event - probe->name), probe->name,
+					   title);
+	return probe->title ? 0 : -ENOMEM;
+}
+
+const char *tapline_probe_name(const struct tapline_probe *probe)
+{
+	return probe->name;
+}
+
+const char *tapline_probe_text(const struct tapline_probe *probe)
+{
+	return probe->text;
+}
+
+const char *tapline_probe_warning(const struct tapline_probe *probe, size_t index)
+{
+	return index < probe->warning_count ? probe->warnings[index] : NULL;
+}
+
+const char *tapline_probe_brief_warning(const struct tapline_probe *probe, size_t index)
+{
+	return index < probe->brief_warning_count ? probe->brief_warnings[index] : NULL;
+}
+
+const char *tapline_probe_omission(const struct tapline_probe *probe, size_t index)
+{
+	return index < probe->omission_count ? probe->omissions[index] : NULL;
+}
+
+bool tapline_probe_may_be_inlined(const struct tapline_probe *probe)
+{
+	return probe->may_be_inlined;
+}
+
+const char *tapline_probe_source(const struct tapline_probe *probe)
+{
+	static const char *const names[TAPLINE_SOURCE_COUNT] = {
+		[TAPLINE_SOURCE_TRACEPOINT] = "tracepoint",
+		[TAPLINE_SOURCE_ENTRY] = "entry",
+		[TAPLINE_SOURCE_EXIT] = "exit",
+		[TAPLINE_SOURCE_KPROBE] = "kprobe",
+		[TAPLINE_SOURCE_EVENT] = "event",
+	};
+
+	return names[probe->plan->source];
+}
+
+const char *tapline_probe_symbol(const struct tapline_probe *probe)
+{
+	return probe->symbol;
+}
+
+uint64_t tapline_probe_offset(const struct tapline_probe *probe)
+{
+	return probe->offset;
+}
+
+const char *tapline_probe_system(const struct tapline_probe *probe)
+{
+	return probe->system;
+}
+
+const char *tapline_probe_module(const struct tapline_probe *probe)
+{
+	return probe->module;
+}
+
+bool tapline_probe_is_waiting(const struct tapline_probe *probe)
+{
+	return probe->is_waiting;
+}
+
+const char *tapline_probe_prototype(const struct tapline_probe *probe)
+{
+	return probe->prototype;
+}
+
+size_t tapline_probe_field_count(const struct tapline_probe *probe)
+{
+	return probe->field_count;
+}
+
+const char *tapline_probe_field_label(const struct tapline_probe *probe, size_t index)
+{
+	return index < probe->field_count ? probe->fields[index].label : NULL;
+}
+
+const char *tapline_probe_field_type(const struct tapline_probe *probe, size_t index)
+{
+	return index < probe->field_count ? probe->fields[index].type_name : NULL;
+}
+
+const char *tapline_probe_field_location(const struct tapline_probe *probe, size_t index)
+{
+	return index < probe->field_count ? probe->fields[index].location : NULL;
+}

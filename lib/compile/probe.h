@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A compiled probe: the plan for the module, and all that it takes to print the plan's records. */
+#ifndef TAPLINE_COMPILE_PROBE_H
+#define TAPLINE_COMPILE_PROBE_H
+
+#include <tapline/probe.h>
+
+#include "abi/plan.h"
+#include "kernel/types/abi.h"
+#include "util/error.h"
+
+enum field_format {
+	FIELD_UNSIGNED,
+	FIELD_SIGNED,
+	FIELD_HEX, /* x types and pointers */
+	FIELD_CHAR,
+	FIELD_ENUM,
+	FIELD_SYMBOL, /* an address, to be shown by name */
+	FIELD_STRING, /* TAPLINE_VALUE_STRING and _SYMBOL; _STRINGS if it is an array */
+	FIELD_STACK,
+};
+
+struct enumerator {
+	char *name;
+	int64_t value;
+};
+
+/* It owns its strings and points into no BTF, so that a recording can rebuild it. */
+struct field {
+	char *label; /* NAME=, else the expression as typed, less :TYPE */
+	char *type_name; /* for check: the C type, or the :TYPE */
+	char *location; /* for check: such as "rdx" or "+16(rdi)" */
+	enum field_format format;
+	uint8_t size; /* of an integer or an element, in bytes */
+	bool is_signed;
+	bool is_errno; /* a value from -4095 to -1 is an error number: a signed or pointer $retval */
+	bool is_duration; /* the first field that is all of an exit's $duration */
+	bool is_implied; /* that, if the probe did not ask for it */
+	bool is_array; /* integers come as TAPLINE_VALUE_BYTES, whose ref gives their number */
+	uint16_t count; /* of an array; 0 if it is dynamic */
+	uint8_t bit_offset; /* of an array of bitfields; the plan extracts a single one itself */
+	uint8_t bit_count; /* 0 for whole elements */
+	uint16_t option; /* which of tapline_probes_add_with_fields()'s, from 1; else 0 */
+	uint16_t fetch; /* which of that text's fetches made it, from 1; 0 for none */
+	char *argument; /* for $argN: that argument's name, if it is known */
+	struct enumerator *enumerators; /* sorted by value */
+	size_t enumerator_count;
+};
+
+struct tapline_probe {
+	char *name; /* GROUP/EVENT */
+	const char *event; /* within name */
+	char *title; /* GROUP/ and what probe_title() gives; NULL where that is the name */
+	char *text; /* the line, without its comment or spare blanks */
+	struct origin origin; /* the line and where it came from; owned */
+	struct span target_span; /* what to blame if the module refuses to hook it */
+	char *symbol; /* what it hooks, as the kernel names it */
+	uint64_t offset; /* of a kprobe, into that */
+	char *system; /* of an event; otherwise NULL */
+	char *module; /* NULL in the kernel proper */
+	char *prototype; /* NULL if unknown */
+	const struct prototype *signature; /* the same, in the target's types */
+	bool from_glob; /* so one that cannot be hooked is skipped with a notice, not an error */
+	bool is_listed_as_typed; /* by the registry, even if its target is a glob */
+	bool is_waiting; /* its module was not loaded when it was compiled */
+	enum arch arch;
+	struct tapline_plan *plan; /* tapline_plan_size() bytes */
+	struct field *fields; /* one for each field of the plan; the stack, if any, is last */
+	size_t field_count;
+	char **warnings;
+	const char **warning_kinds; /* for each, an address that those like it share */
+	size_t warning_count;
+	/* The first probe of a line has these two for all of that line's. */
+	char **brief_warnings;
+	size_t brief_warning_count;
+	char **omissions; /* a line for each match of a glob that was left out */
+	size_t omission_count;
+	bool may_be_inlined; /* it is at the start of a function, and there is no DWARF to tell */
+};
+
+void probe_destroy(struct tapline_probe *probe);
+
+/* What text calls its events: EVENT, unless that would garble the name of its function. */
+static inline const char *probe_title(const struct tapline_probe *probe)
+{
+	return probe->title ? probe->title + (probe->event - probe->name) : probe->event;
+}
+
+bool probe_has_warning(const struct tapline_probe *probe, const char *warning);
+
+struct syntax;
+
+/* Given its event, symbol and module. @syntax is that of its line, or NULL to parse that again. */
+int probe_make_title(struct tapline_probe *probe, const struct syntax *syntax);
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Values as text or JSON. It knows nothing of where they came from. */
+#ifndef TAPLINE_FORMAT_VALUE_H
+#define TAPLINE_FORMAT_VALUE_H
+
+#include "kernel/symbols/symbols.h"
+#include "session/event.h"
+#include "util/writer.h"
+
+/* With a NULL @find, no address has a name. */
+struct namer {
+	bool (*find)(void *context, uint64_t address, struct symbol_match *match);
+	void *context;
+};
+
+struct formatter {
+	bool json;
+	struct namer namer;
+	struct writer writer;
+};
+
+/* One integer, character, enum or address of @field's type. */
+void format_word(struct formatter *out, const struct field *field, uint64_t word);
+/* Text marks a cut with "..."; in JSON that is left to the caller. */
+void format_string(struct formatter *out, struct blob text);
+/* A JSON array, or in text a newline and an indented line for each frame. */
+void format_stack(struct formatter *out, struct blob frames);
+
+bool format_any_field(struct formatter *out, const struct field *field,
+		      const struct tapline_record *record, size_t index);
+
+/* Field @index of a checked record. Returns whether any of it was cut short. */
+static inline bool format_field(struct formatter *out, const struct field *field,
+				const struct tapline_record *record, size_t index)
+{
+	if (field_is_ref(field) || record->header.flags)
+		return format_any_field(out, field, record, index);
+	format_word(out, field, record->field[index]);
+	return false;
+}
+
+#endif

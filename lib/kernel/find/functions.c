@@ -1,0 +1,384 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* From a name to the code that f, p and r hook. */
+#include "kernel/find/functions.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "kernel/find/syscall_wrappers.h"
+#include "kernel/find/tracefs.h"
+#include "kernel/symbols/symbols.h"
+#include "util/cleanup.h"
+
+/* Counting a function's inlined places takes a walk of its whole unit, so a wider glob does not. */
+#define INLINING_MATCHES_MAX 256
+
+static bool is_present_code(struct candidate from, const struct symbol *symbol)
+{
+	return symbol->is_code && !(symbol->is_init && from.object->is_loaded);
+}
+
+/* A name with a dot means that very symbol; one without means the function, whatever its suffix. */
+static int gather_named(struct search *search, struct candidate from)
+{
+	bool is_exact = strchr(search->name, '.');
+	const struct symbol *kin = NULL;
+
+	while ((kin = symbol_next_kin(from.table, search->name, kin))) {
+		if (!is_present_code(from, kin) ||
+		    !(is_exact ? !strcmp(kin->name, search->name) :
+				 stands_for_function(from.table, kin)))
+			continue;
+		if (search_add(search, from, kin))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static bool matches_glob(const char *glob, struct candidate from, const struct symbol *symbol)
+{
+	size_t length = stem_length(symbol->name);
+	char stem[SYMBOL_NAME_MAX];
+
+	if (!symbol->name[length])
+		return !fnmatch(glob, symbol->name, 0);
+	if (strchr(glob, '.'))
+		return !fnmatch(glob, symbol->name, 0) &&
+		       variant_of(symbol->name) != VARIANT_FRAGMENT;
+	snprintf(stem, sizeof(stem), "%.*s", (int)length, symbol->name);
+	return !fnmatch(glob, stem, 0) && stands_for_function(from.table, symbol);
+}
+
+/* Code by its section, but a static call's jump or a second name for a module's init and exit. */
+static bool is_no_function(const char *name)
+{
+	return symbol_is_filler(name) || after_prefix(name, "__SCT__") ||
+	       !strcmp(name, "init_module") || !strcmp(name, "cleanup_module");
+}
+
+static int gather_matching(struct search *search, struct candidate from)
+{
+	for (size_t i = 0; i < from.table->count; i++) {
+		const struct symbol *symbol = &from.table->items[i];
+
+		if (!is_present_code(from, symbol) || !matches_glob(search->name, from, symbol) ||
+		    is_no_function(symbol->name) ||
+		    ftrace_lacks(search->target, from.object, from.table, symbol))
+			continue;
+		if (search_add(search, from, symbol))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int gather_functions(struct search *search, struct candidate from)
+{
+	return search->is_glob ? gather_matching(search, from) : gather_named(search, from);
+}
+
+int pick_original(const struct search *search)
+{
+	const struct candidate *candidates = search->candidates;
+	int original = -1;
+
+	for (size_t i = 0; i < search->count; i++) {
+		if (search->count > 1 && variant_of(candidates[i].symbol->name) != VARIANT_ORIGINAL)
+			continue;
+		if (original >= 0)
+			return -1;
+		original = (int)i;
+	}
+	/* A module's function must not silently win over the kernel's, for being no copy. */
+	if (original >= 0 && !object_is_kernel(candidates[original].object) &&
+	    candidates[0].object != candidates[search->count - 1].object)
+		return -1;
+	return original;
+}
+
+static bool are_copies_of_one(const struct search *search)
+{
+	for (size_t i = 0; i < search->count; i++)
+		if (search->candidates[i].object != search->candidates[0].object ||
+		    !is_sole_source(&search->candidates[i]))
+			return false;
+	return true;
+}
+
+/* One hook under two names would record each call twice. */
+static void drop_aliases(struct search *search)
+{
+	size_t kept = 1;
+
+	for (size_t i = 1; i < search->count; i++) {
+		const struct candidate *last = &search->candidates[kept - 1];
+		const struct candidate *next = &search->candidates[i];
+
+		if (next->object != last->object || !next->symbol->address ||
+		    next->symbol->address != last->symbol->address)
+			search->candidates[kept++] = *next;
+	}
+	search->count = kept;
+}
+
+static int narrow(struct search *search, uint64_t offset, struct tapline_error **error)
+{
+	int original;
+
+	if (search->is_glob || search->choice == CHOICE_ALL) {
+		drop_aliases(search);
+		return 0;
+	}
+	original = search->choice ? -1 : pick_original(search);
+	if (original >= 0)
+		search->choice = original + 1;
+	if (!search->choice && (offset || !are_copies_of_one(search)))
+		return search_fail_ambiguous(search, "function", true, error);
+	return search_apply_choice(search, "function", error);
+}
+
+static bool is_among(const struct search *search, const struct symbol *symbol)
+{
+	for (size_t i = 0; i < search->count; i++)
+		if (search->candidates[i].symbol == symbol)
+			return true;
+	return false;
+}
+
+/* A copy that takes some of the function's calls, and is not being hooked. */
+static const struct symbol *unhooked_copy(const struct search *search,
+					  const struct candidate *candidate)
+{
+	const struct symbol *kin = NULL;
+
+	while ((kin = symbol_next_kin(candidate->table, candidate->symbol->name, kin))) {
+		enum variant variant = variant_of(kin->name);
+
+		if (kin->is_code && (variant == VARIANT_CLONE || variant == VARIANT_PART) &&
+		    !is_among(search, kin))
+			break;
+	}
+	return kin;
+}
+
+/* A warning's format serves as its kind. */
+#define WARN(arena, site, format, ...)                                    \
+	do {                                                              \
+		static const char kind[] = format;                        \
+		(site)->warning_kind = kind;                              \
+		(site)->warning = arena_format(arena, kind, __VA_ARGS__); \
+	} while (0)
+
+static void warn_of_copies(const struct search *search, const struct candidate *candidate,
+			   struct site *site)
+{
+	const struct symbol *copy = search->is_glob ? NULL : unhooked_copy(search, candidate);
+	struct arena *arena = &search->target->arena;
+	enum variant variant = variant_of(site->symbol);
+
+	if (variant == VARIANT_PART)
+		WARN(arena, site,
+		     "%s is only the later part of %s, whose start was inlined: calls that end before it are missed",
+		     site->symbol, site->name);
+	else if (strchr(search->name, '.'))
+		return;
+	else if (variant == VARIANT_CLONE)
+		WARN(arena, site, "attaching to %s, the compiler's copy of %s", site->symbol,
+		     site->name);
+	else if (copy)
+		WARN(arena, site,
+		     "calls of %s may be missed: some go straight to the compiler's copy %s, which can be probed by that name",
+		     site->name, copy->name);
+	else if (strchr(site->symbol, '.'))
+		WARN(arena, site, "attaching to %s, the compiler's name for %s", site->symbol,
+		     site->name);
+}
+
+static const char *describe_inlining(struct arena *arena, const struct site *site,
+				     const struct inlining *inlining)
+{
+	const char *callers = inlining->callers[0];
+
+	for (size_t i = 1; i < inlining->caller_count; i++)
+		callers = arena_format(arena, "%s, %s", callers, inlining->callers[i]);
+	return arena_format(
+		arena,
+		"%s is also inlined in %zu place%s of its source file, where calls of it are missed: in %s%s",
+		site->name, inlining->count, inlining->count == 1 ? "" : "s", callers,
+		inlining->has_more_callers ? " and others" : "");
+}
+
+static void warn_of_inlining(const struct search *search, const struct candidate *candidate,
+			     struct site *site)
+{
+	struct tapline_target *target = search->target;
+	struct debug_function function;
+	struct inlining inlining;
+
+	if (site->offset || variant_of(site->symbol) > VARIANT_CLONE ||
+	    syscall_wrapper_type(target, candidate).id)
+		return;
+	site->may_be_inlined = true;
+	if (search->count > INLINING_MATCHES_MAX ||
+	    !object_debug_function(target, candidate->object, candidate->table, candidate->symbol,
+				   &function))
+		return;
+	inlining = debug_function_inlining(&function);
+	site->may_be_inlined = inlining.may_be_elsewhere;
+	if (inlining.count)
+		site->inlining = describe_inlining(&target->arena, site, &inlining);
+}
+
+static int add_site(const struct search *search, const struct candidate *candidate, uint64_t offset,
+		    struct sites *sites, struct tapline_error **error)
+{
+	struct tapline_target *target = search->target;
+	const struct symbol *symbol = candidate->symbol;
+	struct site *site = APPEND(sites->items, sites->count);
+	int result;
+
+	if (!site)
+		return error_no_memory(error);
+	if (symbol->size && offset >= symbol->size)
+		return error_usage(error, -ERANGE,
+				   "offset %" PRIu64 " is past the end of %s, which has %u bytes",
+				   offset, symbol->name, symbol->size);
+	result = candidate_place(target, candidate, &site->place, error);
+	if (result)
+		return result;
+	site->place.offset += offset;
+	site->offset = offset;
+	site->symbol = site->place.symbol;
+	site->name = arena_copy_part(&target->arena, symbol->name, stem_length(symbol->name));
+	warn_of_copies(search, candidate, site);
+	describe_function(target, candidate, site);
+	warn_of_inlining(search, candidate, site);
+	return 0;
+}
+
+/* The init code of a loaded module is gone, but will be back when the module is loaded again. */
+static int gather_init_code(struct search *search)
+{
+	struct object *loaded = search->objects.count == 1 ? search->objects.items[0] : NULL, *file;
+
+	if (!loaded || !loaded->is_loaded || !object_file(search->target, loaded) ||
+	    target_module_file(search->target, loaded->name, &file, NULL))
+		return 0;
+	return gather_named(search, (struct candidate){ file, &file->file->symbols, NULL });
+}
+
+static int find_code(struct search *search, uint64_t offset, struct tapline_error **error)
+{
+	int result = search_everywhere(search, gather_functions, error);
+
+	if (!result && !search->count && search->lookup->wait && gather_init_code(search))
+		return error_no_memory(error);
+	if (result)
+		return result;
+	return search->count ? narrow(search, offset, error) : fail_no_function(search, error);
+}
+
+static int add_sites(struct search *search, uint64_t offset, struct sites *sites,
+		     struct tapline_error **error)
+{
+	int result = 0;
+
+	sites->from_glob = search->is_glob || search->choice == CHOICE_ALL;
+	for (size_t i = 0; !result && i < search->count; i++)
+		result = add_site(search, &search->candidates[i], offset, sites, error);
+	return result;
+}
+
+int target_find_functions(struct tapline_target *target, const struct lookup *lookup,
+			  struct sites *sites, struct tapline_error **error)
+{
+	AUTO(search_release) struct search search;
+	int result = search_init(&search, target, lookup, error);
+
+	*sites = (struct sites){};
+	if (!result)
+		result = find_code(&search, 0, error);
+	if (!result && variant_of(search.candidates[0].symbol->name) == VARIANT_FRAGMENT)
+		result = error_usage(
+			error, -EINVAL,
+			"%s is no function, but a piece of one that is jumped into; probe %.*s",
+			search.name, (int)stem_length(search.name), search.name);
+	if (!result)
+		result = add_sites(&search, 0, sites, error);
+	return finish_sites(target, result, sites, error);
+}
+
+/* perf writes every address of the kernel as an offset from _text. */
+static bool reaches_past_kernel_symbol(const struct search *search, uint64_t offset)
+{
+	const struct candidate *only = &search->candidates[0];
+
+	return search->count == 1 && search->target->is_live && object_is_kernel(only->object) &&
+	       only->symbol->address && offset && offset >= only->symbol->size &&
+	       (!strcmp(search->name, "_text") || !strcmp(search->name, "_stext"));
+}
+
+int target_find_kprobes(struct tapline_target *target, const struct lookup *lookup, uint64_t offset,
+			struct sites *sites, struct tapline_error **error)
+{
+	AUTO(search_release) struct search search;
+	int result = search_init(&search, target, lookup, error);
+
+	*sites = (struct sites){};
+	if (!result)
+		result = find_code(&search, offset, error);
+	if (!result && reaches_past_kernel_symbol(&search, offset))
+		return target_find_kprobe_at(target, search.candidates[0].symbol->address + offset,
+					     sites, error);
+	if (!result)
+		result = add_sites(&search, offset, sites, error);
+	return finish_sites(target, result, sites, error);
+}
+
+static int add_unnamed_site(struct tapline_target *target, uint64_t address, struct sites *sites,
+			    struct tapline_error **error)
+{
+	struct site *site = APPEND(sites->items, sites->count);
+
+	if (!site)
+		return error_no_memory(error);
+	site->name = site->symbol = arena_format(&target->arena, "0x%" PRIx64, address);
+	site->place = (struct place){ .module = "", .symbol = "", .offset = address };
+	site->no_prototype = "BTF has no addresses, so there is no telling which function that is";
+	return 0;
+}
+
+static int add_site_at(struct tapline_target *target, uint64_t address, struct sites *sites,
+		       struct tapline_error **error)
+{
+	struct search search = { .target = target, .name = "" };
+	struct candidate candidate = {};
+	struct symbol_match match;
+	int result = target_refresh(target, error);
+
+	if (!result)
+		result = symbols_load(target->symbols, error);
+	if (result)
+		return result;
+	if (symbols_find(target->symbols, address, &match))
+		candidate.object = match.module ? target_loaded_module(target, match.module) :
+						  &target->kernel;
+	if (candidate.object && !object_symbols(target, candidate.object, &candidate.table, NULL))
+		while ((candidate.symbol = symbol_next_kin(candidate.table, match.name,
+							   candidate.symbol)))
+			if (candidate.symbol->address == address - match.offset &&
+			    is_present_code(candidate, candidate.symbol))
+				return add_site(&search, &candidate, match.offset, sites, error);
+	return error_usage(error, -ENOENT,
+			   "0x%" PRIx64 " is in no function of the kernel or of a loaded module",
+			   address);
+}
+
+int target_find_kprobe_at(struct tapline_target *target, uint64_t address, struct sites *sites,
+			  struct tapline_error **error)
+{
+	*sites = (struct sites){};
+	return finish_sites(target,
+			    target->is_live ? add_site_at(target, address, sites, error) :
+					      add_unnamed_site(target, address, sites, error),
+			    sites, error);
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Functions and tracepoints: the parts that lookups and listings share. */
+#ifndef TAPLINE_KERNEL_FIND_FUNCTIONS_H
+#define TAPLINE_KERNEL_FIND_FUNCTIONS_H
+
+#include "kernel/find/search.h"
+
+#define SYMBOL_NAME_MAX 512
+
+/* What a symbol's suffixes say that it is, from the most regular to the least. */
+enum variant {
+	VARIANT_ORIGINAL, /* as written, if perhaps renamed: .llvm.N */
+	VARIANT_CLONE, /* all of it, with other parameters: .isra.N, .constprop.N */
+	VARIANT_PART, /* its later half, for callers that have inlined the rest */
+	VARIANT_FRAGMENT, /* never called: .cold */
+};
+
+enum variant variant_of(const char *symbol);
+/* Whether a call of its source's name means this symbol: not a part, if there is more of it. */
+bool stands_for_function(const struct symbol_table *table, const struct symbol *symbol);
+/* Whether its kin all seem to be made from the same source function. */
+bool is_sole_source(const struct candidate *candidate);
+
+int gather_functions(struct search *search, struct candidate from);
+/* The index of the candidate that a name with no @N means, or -1. */
+int pick_original(const struct search *search);
+/* Explains why the search found nothing. */
+int fail_no_function(struct search *search, struct tapline_error **error);
+
+/* As written in the source; void if unknown. */
+struct type function_type(struct tapline_target *target, const struct candidate *candidate);
+/* Sets what a site says of its prototype and regularity. */
+void describe_function(struct tapline_target *target, const struct candidate *candidate,
+		       struct site *site);
+/* Lays out @type, in the target's memory. NULL for lack of that. @text is taken over. */
+struct prototype *make_prototype(struct tapline_target *target, struct type type, char *text);
+
+#define TRACEPOINT_PREFIX "__traceiter_"
+
+int gather_tracepoints(struct search *search, struct candidate from);
+/* That of its callbacks; void if unknown. */
+struct type tracepoint_type(struct tapline_target *target, struct object *object, const char *name);
+/* From BTF alone, which spares reading the symbols. False proves nothing. */
+bool kernel_has_tracepoint(struct tapline_target *target, const char *name);
+/* The letter of a taint that hides the module's tracepoints, or 0. */
+char loaded_module_harmful_taint(const char *module);
+/* Fails if a module's taint or licence makes the kernel ignore its tracepoints. */
+int check_taint(struct tapline_target *target, struct object *object, struct tapline_error **error);
+
+#endif

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Which prototype belongs to a symbol, and how far the symbol can be trusted to follow it. */
+#include "kernel/find/clang.h"
+#include "kernel/find/functions.h"
+#include "kernel/find/syscall_wrappers.h"
+#include "kernel/types/raw.h"
+#include "util/cleanup.h"
+
+/* A compiler puts a function's copies near each other, and other source files further off. */
+#define SAME_FILE_DISTANCE 65536
+
+static bool is_suffix(const char *suffix, const char *word)
+{
+	const char *rest = after_prefix(suffix, word);
+
+	return rest && (!*rest || *rest == '.');
+}
+
+enum variant variant_of(const char *symbol)
+{
+	enum variant variant = VARIANT_ORIGINAL;
+
+	for (const char *dot = symbol; (dot = strchr(dot, '.')); dot++) {
+		if (is_suffix(dot, ".cold") || is_suffix(dot, ".localalias"))
+			return VARIANT_FRAGMENT;
+		if (is_suffix(dot, ".part"))
+			variant = VARIANT_PART;
+		else if (variant == VARIANT_ORIGINAL && (dot[1] < '0' || dot[1] > '9') &&
+			 !is_suffix(dot, ".llvm") && !is_suffix(dot, ".lto_priv") &&
+			 !is_suffix(dot, ".__uniq"))
+			variant = VARIANT_CLONE;
+	}
+	return variant;
+}
+
+bool stands_for_function(const struct symbol_table *table, const struct symbol *symbol)
+{
+	enum variant variant = variant_of(symbol->name);
+	const struct symbol *kin = NULL;
+
+	if (variant != VARIANT_PART)
+		return variant != VARIANT_FRAGMENT;
+	while ((kin = symbol_next_kin(table, symbol->name, kin)))
+		if (kin->is_code && variant_of(kin->name) < VARIANT_PART)
+			return false;
+	return true;
+}
+
+static bool is_near(const struct symbol *a, const struct symbol *b)
+{
+	return a->address - b->address + SAME_FILE_DISTANCE <= 2ULL * SAME_FILE_DISTANCE;
+}
+
+bool is_sole_source(const struct candidate *candidate)
+{
+	const struct symbol *symbol = candidate->symbol, *kin = NULL;
+	bool is_original = variant_of(symbol->name) == VARIANT_ORIGINAL;
+
+	while ((kin = symbol_next_kin(candidate->table, symbol->name, kin))) {
+		enum variant variant = variant_of(kin->name);
+
+		if (kin == symbol || !kin->is_code || variant == VARIANT_FRAGMENT)
+			continue;
+		/* Copies are numbered within their source file, so no name comes twice from one. */
+		if (symbol_find(candidate->table, kin->name, 1) ||
+		    (is_original && variant == VARIANT_ORIGINAL))
+			return false;
+		/* A part is often moved away, among the unlikely code. */
+		if (variant != VARIANT_PART && !is_near(kin, symbol))
+			return false;
+	}
+	return true;
+}
+
+static bool has_kin(const struct candidate *candidate)
+{
+	const struct symbol *kin = NULL;
+
+	while ((kin = symbol_next_kin(candidate->table, candidate->symbol->name, kin)))
+		if (kin != candidate->symbol && variant_of(kin->name) != VARIANT_FRAGMENT)
+			return true;
+	return false;
+}
+
+struct agreement {
+	struct type type;
+	bool is_disputed;
+};
+
+/* The stand-in for a system call that is configured out is described beside the real one. */
+static bool is_weak_stub(struct type function)
+{
+	const struct btf_type *raw = raw_type(function);
+
+	return btf_vlen(raw) == 1 &&
+	       !strcmp(raw_string(function, btf_params(raw)->name_off), "__unused");
+}
+
+static bool spelt_alike(struct type a, struct type b)
+{
+	AUTO_FREE char *a_text = type_spell(a, "f");
+	AUTO_FREE char *b_text = type_spell(b, "f");
+
+	return a_text && b_text && !strcmp(a_text, b_text);
+}
+
+static bool note_opinion(struct type type, void *context)
+{
+	struct agreement *agreement = context;
+
+	if (!btf_is_func_proto(raw_type(type)))
+		return false;
+	if (!agreement->type.id || is_weak_stub(agreement->type))
+		agreement->type = type;
+	else if (!is_weak_stub(type) && !spelt_alike(type, agreement->type))
+		agreement->is_disputed = true;
+	return agreement->is_disputed;
+}
+
+struct finding {
+	struct type type;
+	bool is_disputed; /* the types know the name, but not which of its bearers this is */
+	bool has_debug;
+	struct debug_function debug;
+};
+
+static bool find_debug(struct tapline_target *target, const struct candidate *candidate,
+		       struct finding *finding)
+{
+	if (!finding->has_debug)
+		finding->has_debug = object_debug_function(target, candidate->object,
+							   candidate->table, candidate->symbol,
+							   &finding->debug);
+	return finding->has_debug;
+}
+
+static bool find_by_address(struct tapline_target *target, const struct candidate *candidate,
+			    struct finding *finding)
+{
+	if (object_debug_types(target, candidate->object) && find_debug(target, candidate, finding))
+		finding->type = debug_function_type(&finding->debug);
+	return finding->type.id;
+}
+
+/*
+ * BTF goes by name, and may describe only one of several static functions. DWARF goes by address
+ * and leaves no doubt, but is slower, so it is asked first only if there is room for doubt.
+ */
+static struct finding find_function(struct tapline_target *target,
+				    const struct candidate *candidate)
+{
+	const char *symbol = candidate->symbol->name;
+	bool is_plain = !strchr(symbol, '.') && !has_kin(candidate) &&
+			object_catalog(target, candidate->object)->btf;
+	struct agreement agreement = {};
+	struct finding finding = { .type = syscall_wrapper_type(target, candidate) };
+	char name[SYMBOL_NAME_MAX];
+
+	if (finding.type.id)
+		return finding;
+	if (!is_plain && find_by_address(target, candidate, &finding))
+		return finding;
+	snprintf(name, sizeof(name), "%.*s", (int)stem_length(symbol), symbol);
+	object_visit(target, candidate->object, name, KIND_BIT(BTF_KIND_FUNC), note_opinion,
+		     &agreement);
+	if (agreement.type.id && !agreement.is_disputed && is_sole_source(candidate))
+		finding.type = agreement.type;
+	else if (!is_plain || !find_by_address(target, candidate, &finding))
+		finding.is_disputed = agreement.type.id;
+	return finding;
+}
+
+struct type function_type(struct tapline_target *target, const struct candidate *candidate)
+{
+	return find_function(target, candidate).type;
+}
+
+struct prototype *make_prototype(struct tapline_target *target, struct type type, char *text)
+{
+	struct prototype *prototype = arena_allocate(&target->arena, 1, sizeof(*prototype));
+
+	text = arena_adopt(&target->arena, text);
+	if (!prototype || !text)
+		return NULL;
+	if (abi_lay_out(target->arch, type, prototype))
+		prototype->arguments = NULL;
+	prototype->text = text;
+	return arena_adopt(&target->arena, prototype->arguments) ? prototype : NULL;
+}
+
+static const char *explain_no_prototype(struct tapline_target *target,
+					const struct candidate *candidate,
+					const struct finding *finding, const struct site *site)
+{
+	const char *lack = object_lacks_types(target, candidate->object);
+	const char *title = object_title(target, candidate->object);
+
+	if (lack)
+		return lack;
+	if (finding->is_disputed)
+		return arena_format(
+			&target->arena,
+			"%s has several functions named %s, and BTF does not say which prototype is whose",
+			title, site->name);
+	if (site->irregular)
+		return arena_format(&target->arena,
+				    "the types of %s leave out the compiler's copies, such as %s",
+				    title, site->symbol);
+	return arena_format(&target->arena, "the types of %s do not describe %s", title,
+			    site->symbol);
+}
+
+/* IPA-SRA and splitting may drop a result that no caller uses; propagating constants does not. */
+static bool keeps_result(const char *symbol)
+{
+	const char *number = after_prefix(symbol + stem_length(symbol), ".constprop.");
+
+	return number && !strchr(number, '.');
+}
+
+static void distrust(struct tapline_target *target, struct finding *finding,
+		     const struct site *site, struct prototype *prototype)
+{
+	struct location unknown = { .kind = LOCATION_UNKNOWN, .reason = site->irregular };
+
+	if (prototype->result.location.kind != LOCATION_NONE && !keeps_result(site->symbol))
+		prototype->result.location = unknown;
+	prototype->words_known = false;
+	prototype->word_count = 0;
+	for (size_t i = 0; i < prototype->argument_count; i++) {
+		struct argument *argument = &prototype->arguments[i];
+		struct location *location = &argument->location, found = unknown;
+
+		/* By the time that a part is called, the first half may have changed any argument. */
+		if (finding->has_debug && variant_of(site->symbol) <= VARIANT_CLONE)
+			found = debug_function_parameter(&finding->debug, target->arch, argument)
+					.location;
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no prototype is made without them */
+		*location = found.kind == LOCATION_UNKNOWN ? unknown : found;
+		if (location->word + location->word_count > prototype->word_count)
+			prototype->word_count = location->word + location->word_count;
+	}
+}
+
+void describe_function(struct tapline_target *target, const struct candidate *candidate,
+		       struct site *site)
+{
+	struct finding finding = find_function(target, candidate);
+	bool is_wrapper = syscall_wrapper_type(target, candidate).id;
+	bool is_original = variant_of(site->symbol) == VARIANT_ORIGINAL;
+	bool is_from_clang = object_is_from_clang(target, candidate->object);
+	struct prototype *prototype;
+
+	if (finding.type.id && (is_from_clang || !is_original))
+		find_debug(target, candidate, &finding);
+	if (finding.has_debug)
+		is_from_clang = finding.debug.clang_version;
+	if (!is_original)
+		site->irregular = arena_format(
+			&target->arena,
+			"%s is a compiler's copy, in which arguments and the result may be moved, replaced or dropped",
+			site->symbol);
+	else if (finding.has_debug && finding.debug.is_irregular)
+		site->irregular = arena_format(&target->arena,
+					       "the compiler changed the way that %s is called",
+					       site->symbol);
+	if (!finding.type.id) {
+		site->no_prototype = explain_no_prototype(target, candidate, &finding, site);
+		return;
+	}
+	prototype = make_prototype(target, finding.type, type_spell(finding.type, site->name));
+	if (prototype && is_from_clang && is_original && !is_wrapper)
+		clang_check_prototype(target, candidate, finding.has_debug ? &finding.debug : NULL,
+				      site, prototype);
+	else if (prototype && site->irregular)
+		distrust(target, &finding, site, prototype);
+	site->prototype = prototype;
+}

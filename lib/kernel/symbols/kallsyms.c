@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "kernel/symbols/kallsyms.h"
+
+#include "util/cleanup.h"
+#include "util/file.h"
+
+struct reading {
+	struct kallsyms *kallsyms;
+	struct module_symbols *module; /* of the last line */
+	bool skip_kernel;
+	bool in_init_code;
+	size_t unsized; /* the first of the kernel's symbols whose end has not been seen */
+};
+
+static struct module_symbols *find_or_add_module(struct kallsyms *kallsyms, const char *name)
+{
+	struct module_symbols *module, **slot;
+
+	for (size_t i = 0; i < kallsyms->module_count; i++)
+		if (!strcmp(kallsyms->modules[i]->name, name))
+			return kallsyms->modules[i];
+	module = arena_allocate(&kallsyms->names, 1, sizeof(*module));
+	slot = module ? APPEND(kallsyms->modules, kallsyms->module_count) : NULL;
+	if (!slot)
+		return NULL;
+	module->name = arena_copy(&kallsyms->names, name);
+	*slot = module;
+	return module;
+}
+
+static int append_symbol(struct symbol_table *table, const struct symbol *symbol)
+{
+	struct symbol *slot = APPEND(table->items, table->count);
+
+	if (!slot)
+		return -ENOMEM;
+	*slot = *symbol;
+	return 0;
+}
+
+static int add_kernel_symbol(struct reading *reading, struct symbol *symbol, size_t length)
+{
+	struct symbol_table *table = &reading->kallsyms->kernel;
+
+	for (; reading->unsized < table->count; reading->unsized++) {
+		struct symbol *earlier = &table->items[reading->unsized];
+		uint64_t gap = symbol->address - earlier->address;
+
+		if (!gap)
+			break;
+		earlier->size = gap <= UINT32_MAX ? gap : 0;
+	}
+	/* A quarter of all lines are padding, whose only use was to end the symbol before. */
+	if (symbol_is_filler(symbol->name))
+		return 0;
+	if (symbol->name[0] == '_' && !strcmp(symbol->name, "_sinittext"))
+		reading->in_init_code = true;
+	else if (reading->in_init_code && !strcmp(symbol->name, "_einittext"))
+		reading->in_init_code = false;
+	symbol->is_init = reading->in_init_code;
+	symbol->name = arena_copy_part(&reading->kallsyms->names, symbol->name, length);
+	return append_symbol(table, symbol);
+}
+
+static int add_module_symbol(struct reading *reading, const char *module, struct symbol *symbol)
+{
+	const struct symbol *known;
+
+	if (!reading->module || strcmp(reading->module->name, module) != 0)
+		reading->module = find_or_add_module(reading->kallsyms, module);
+	if (!reading->module || symbol_table_index(&reading->module->previous))
+		return -ENOMEM;
+	/* So that memory does not grow however often a module is reloaded. */
+	known = symbol_find(&reading->module->previous, symbol->name, 0);
+	symbol->name = known ? known->name : arena_copy(&reading->kallsyms->names, symbol->name);
+	return append_symbol(&reading->module->table, symbol);
+}
+
+/* Cuts " [module]" off the end of a line that has it, and returns the module, or else "". */
+static const char *cut_module_suffix(char *line, size_t *length)
+{
+	char *bracket = *length && line[*length - 1] == ']' ? memrchr(line, '[', *length) : NULL;
+
+	if (!bracket || bracket == line)
+		return "";
+	line[*length - 1] = '\0';
+	*length = bracket - 1 - line;
+	line[*length] = '\0';
+	return bracket + 1;
+}
+
+/* "ffffffff81000000 T name", and for a module's, a tab and "[module]". */
+static int parse_line(char *line, size_t length, void *context)
+{
+	struct reading *reading = context;
+	const char *module = cut_module_suffix(line, &length);
+	struct symbol symbol = {};
+	size_t at = 0;
+
+	if (!module[0] && reading->skip_kernel)
+		return 0;
+	/* Several times quicker than strtoull(), which shows over 200,000 lines. */
+	for (; at < length && line[at] != ' '; at++)
+		symbol.address = symbol.address << 4 |
+				 ((line[at] & 0xf) + (line[at] > '9' ? 9 : 0));
+	if (at + 3 >= length)
+		return 0;
+	reading->kallsyms->has_addresses |= symbol.address != 0;
+	symbol.is_code = (line[at + 1] | 0x20) == 't' || (line[at + 1] | 0x20) == 'w';
+	symbol.is_global = !(line[at + 1] & 0x20);
+	symbol.name = line + at + 3;
+	if (module[0])
+		return add_module_symbol(reading, module, &symbol);
+	return add_kernel_symbol(reading, &symbol, length - at - 3);
+}
+
+int kallsyms_read(struct kallsyms *kallsyms, const char *path)
+{
+	struct reading reading = { .kallsyms = kallsyms, .skip_kernel = kallsyms->kernel.count };
+	int result;
+
+	for (size_t i = 0; i < kallsyms->module_count; i++) {
+		struct module_symbols *module = kallsyms->modules[i];
+
+		if (module->table.count) {
+			symbol_table_release(&module->previous);
+			module->previous = module->table;
+			module->table = (struct symbol_table){};
+		}
+		symbol_table_release(&module->table);
+	}
+	result = read_lines(path, parse_line, &reading);
+	if (!result && kallsyms->names.is_exhausted)
+		result = -ENOMEM;
+	if (result && !reading.skip_kernel)
+		kallsyms_release(kallsyms);
+	return result;
+}
+
+void kallsyms_release(struct kallsyms *kallsyms)
+{
+	for (size_t i = 0; i < kallsyms->module_count; i++) {
+		symbol_table_release(&kallsyms->modules[i]->table);
+		symbol_table_release(&kallsyms->modules[i]->previous);
+	}
+	free(kallsyms->modules);
+	symbol_table_release(&kallsyms->kernel);
+	arena_release(&kallsyms->names);
+	*kallsyms = (struct kallsyms){};
+}
+
+struct symbol_table *kallsyms_table(struct kallsyms *kallsyms, const char *module)
+{
+	struct module_symbols *found;
+
+	if (!module[0])
+		return &kallsyms->kernel;
+	found = find_or_add_module(kallsyms, module);
+	return found ? &found->table : NULL;
+}

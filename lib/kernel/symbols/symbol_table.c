@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "kernel/symbols/symbol_table.h"
+
+#include "util/cleanup.h"
+
+void symbol_table_release(struct symbol_table *table)
+{
+	name_index_release(&table->index);
+	free(table->items);
+	*table = (struct symbol_table){};
+}
+
+static const char *name_at(const void *items, uint32_t position)
+{
+	return ((const struct symbol *)items)[position].name;
+}
+
+int symbol_table_index(struct symbol_table *table)
+{
+	return name_index_build(&table->index, table->items, table->count, name_at);
+}
+
+const struct symbol *symbol_next_kin(const struct symbol_table *table, const char *name,
+				     const struct symbol *after)
+{
+	size_t length = stem_length(name);
+	uint32_t at = after ? table->index.next[after - table->items] :
+			      name_index_first(&table->index, name);
+
+	for (; at != NAME_INDEX_END; at = table->index.next[at]) {
+		const char *other = table->items[at].name;
+
+		if (!strncmp(other, name, length) && (!other[length] || other[length] == '.'))
+			return &table->items[at];
+	}
+	return NULL;
+}
+
+const struct symbol *symbol_find(const struct symbol_table *table, const char *name,
+				 uint32_t ordinal)
+{
+	const struct symbol *kin = NULL;
+
+	while ((kin = symbol_next_kin(table, name, kin)))
+		if (!strcmp(kin->name, name) && !ordinal--)
+			break;
+	return kin;
+}
+
+uint32_t symbol_ordinal(const struct symbol_table *table, const struct symbol *symbol)
+{
+	const struct symbol *kin = NULL;
+	uint32_t ordinal = 0;
+
+	while ((kin = symbol_next_kin(table, symbol->name, kin)) && kin != symbol)
+		ordinal += !strcmp(kin->name, symbol->name);
+	return ordinal;
+}
+
+size_t stem_length(const char *name)
+{
+	return strchrnul(name, '.') - name;
+}
+
+const char *after_prefix(const char *name, const char *prefix)
+{
+	while (*prefix)
+		if (*name++ != *prefix++)
+			return NULL;
+	return name;
+}
+
+bool symbol_is_filler(const char *name)
+{
+	return !name[0] || name[0] == '$' || name[0] == '.' || after_prefix(name, "__pfx_") ||
+	       after_prefix(name, "__cfi_");
+}

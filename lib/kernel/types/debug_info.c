@@ -1,0 +1,478 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "kernel/types/debug_info.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+
+#include "kernel/types/dwarf_types.h"
+#include "kernel/types/module_file.h"
+#include "kernel/types/raw.h"
+#include "util/cleanup.h"
+
+#define PREAMBLE_MAX 16
+#define SCOPE_DEPTH_MAX 256
+
+/* A function that has code of its own. */
+struct instance {
+	Dwarf_Die die;
+	Dwarf_Addr entry;
+};
+
+struct debug_unit {
+	Dwarf_Die die;
+	struct instance *instances; /* none until needed */
+	size_t instance_count;
+	struct unit_types *types; /* NULL until needed */
+	bool is_tried;
+};
+
+/* A run of one unit's code. */
+struct extent {
+	Dwarf_Addr start;
+	Dwarf_Addr end;
+	struct debug_unit *unit;
+};
+
+struct debug_info {
+	Dwfl *session;
+	Dwfl_Module *module;
+	Dwarf_Addr bias;
+	struct debug_unit *units;
+	size_t unit_count;
+	struct extent *extents; /* by address */
+	size_t extent_count;
+	bool is_module;
+	struct symbol_table symbols; /* this file's, whose numbers a stripped copy does not share */
+	struct arena strings;
+};
+
+/* The standard search may ask a debuginfod server, and a tracer should not wait for one. */
+static int find_nothing(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
+			const char *file, const char *link, GElf_Word crc, char **found)
+{
+	(void)module, (void)user, (void)name, (void)base;
+	(void)file, (void)link, (void)crc, (void)found;
+	return -1;
+}
+
+/* libdwfl gives a module's sections addresses, and applies the relocations to its DWARF. */
+static Dwarf *relocate(struct debug_info *info, const struct elf_file *elf)
+{
+	static const Dwfl_Callbacks callbacks = {
+		.find_debuginfo = find_nothing,
+		.section_address = dwfl_offline_section_address,
+	};
+	int fd;
+
+	info->session = dwfl_begin(&callbacks);
+	fd = info->session ? fcntl(elf->fd, F_DUPFD_CLOEXEC, 0) : -1;
+	if (fd < 0)
+		return NULL;
+	/* It inflates gzip from wherever the first reading stopped. */
+	lseek(fd, 0, SEEK_SET);
+	info->module = dwfl_report_offline(info->session, "", "", fd);
+	if (!info->module) {
+		close(fd);
+		return NULL;
+	}
+	dwfl_report_end(info->session, NULL, NULL);
+	return dwfl_module_getdwarf(info->module, &info->bias);
+}
+
+static int compare_extents(const void *left, const void *right)
+{
+	const struct extent *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+static int index_extents(struct debug_info *info)
+{
+	for (size_t i = 0; i < info->unit_count; i++) {
+		struct extent extent = { .unit = &info->units[i] }, *slot;
+		Dwarf_Addr base;
+
+		for (ptrdiff_t at = 0; (at = dwarf_ranges(&extent.unit->die, at, &base,
+							  &extent.start, &extent.end)) > 0;) {
+			if (extent.start >= extent.end)
+				continue;
+			slot = APPEND(info->extents, info->extent_count);
+			if (!slot)
+				return -ENOMEM;
+			*slot = extent;
+		}
+	}
+	if (info->extent_count)
+		qsort(info->extents, info->extent_count, sizeof(*info->extents), compare_extents);
+	return 0;
+}
+
+static int read_units(struct debug_info *info, const struct elf_file *elf)
+{
+	Dwarf *dwarf = relocate(info, elf);
+	Dwarf_CU *cursor = NULL;
+	GElf_Ehdr header;
+	Dwarf_Die die;
+
+	while (dwarf && !dwarf_get_units(dwarf, cursor, &cursor, NULL, NULL, &die, NULL)) {
+		struct debug_unit *unit = APPEND(info->units, info->unit_count);
+
+		if (!unit)
+			return -ENOMEM;
+		unit->die = die;
+	}
+	if (!info->unit_count)
+		return -ENODATA;
+	info->is_module = gelf_getehdr(elf->elf, &header) && header.e_type == ET_REL;
+	return index_extents(info) ?: read_elf_symbols(elf, &info->strings, &info->symbols);
+}
+
+int debug_info_open(const char *path, const struct build_id *build_id, struct debug_info **info)
+{
+	AUTO(elf_file_close) struct elf_file elf;
+	int result = elf_file_open(&elf, path);
+	struct debug_info *opened;
+	struct build_id found;
+
+	if (result)
+		return result;
+	found = elf_file_build_id(&elf);
+	if (!build_ids_equal(&found, build_id))
+		return -ESTALE;
+	if (!elf_file_section(&elf, ".debug_info").data)
+		return -ENODATA;
+	opened = calloc(1, sizeof(*opened));
+	result = opened ? read_units(opened, &elf) : -ENOMEM;
+	if (result)
+		debug_info_close(opened);
+	else
+		*info = opened;
+	return result;
+}
+
+bool debug_info_holds(const struct debug_info *info, struct type type)
+{
+	for (size_t i = 0; info && i < info->unit_count; i++)
+		if (unit_types_holds(info->units[i].types, type))
+			return true;
+	return false;
+}
+
+void debug_info_close(struct debug_info *info)
+{
+	if (!info)
+		return;
+	for (size_t i = 0; i < info->unit_count; i++) {
+		unit_types_destroy(info->units[i].types);
+		free(info->units[i].instances);
+	}
+	free(info->extents);
+	free(info->units);
+	symbol_table_release(&info->symbols);
+	arena_release(&info->strings);
+	dwfl_end(info->session);
+	free(info);
+}
+
+static struct type type_of(struct debug_unit *unit, Dwarf_Die *die)
+{
+	if (!unit->is_tried && unit_types_create(&unit->die, &unit->types))
+		unit->types = NULL;
+	unit->is_tried = true;
+	return unit->types ? unit_types_find(unit->types, die) : (struct type){};
+}
+
+static int compare_with_extent(const void *key, const void *element)
+{
+	const struct extent *extent = element;
+	Dwarf_Addr address = *(const Dwarf_Addr *)key;
+
+	return (address >= extent->end) - (address < extent->start);
+}
+
+static struct debug_unit *unit_at(const struct debug_info *info, Dwarf_Addr address)
+{
+	const struct extent *extent = NULL;
+
+	if (info->extent_count)
+		extent = bsearch(&address, info->extents, info->extent_count, sizeof(*extent),
+				 compare_with_extent);
+	return extent ? extent->unit : NULL;
+}
+
+/* A glob asks for each of them, and a walk of the unit is slow. */
+static bool list_instances(struct debug_unit *unit)
+{
+	struct instance instance, *slot;
+	Dwarf_Addr base, end;
+
+	if (unit->instance_count)
+		return true;
+	for_each_child(&instance.die, &unit->die)
+	{
+		if (dwarf_tag(&instance.die) != DW_TAG_subprogram ||
+		    dwarf_ranges(&instance.die, 0, &base, &instance.entry, &end) <= 0)
+			continue;
+		slot = APPEND(unit->instances, unit->instance_count);
+		if (!slot) {
+			free(TAKE(unit->instances));
+			unit->instance_count = 0;
+			return false;
+		}
+		*slot = instance;
+	}
+	return true;
+}
+
+/* On arm64, gcc starts a function's entry only after its landing pad and the room for ftrace. */
+static bool is_instance_of(struct instance *instance, const struct symbol *symbol,
+			   Dwarf_Addr address)
+{
+	size_t length = stem_length(symbol->name);
+	const char *name;
+
+	if (instance->entry - address >= symbol->size || instance->entry - address > PREAMBLE_MAX)
+		return false;
+	/* Identical functions may have been folded into one, under the other's name. */
+	name = die_name(&instance->die);
+	return !strncmp(name, symbol->name, length) && !name[length];
+}
+
+static unsigned int clang_version_of(struct debug_unit *unit)
+{
+	static const char mark[] = "clang version ";
+	Dwarf_Attribute attribute;
+	const char *producer = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_producer, &attribute));
+	const char *found = producer ? strstr(producer, mark) : NULL;
+
+	return found ? strtoul(found + strlen(mark), NULL, 10) ?: 1 : 0;
+}
+
+static bool is_irregular(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word convention;
+
+	return dwarf_attr_integrate(function, DW_AT_calling_convention, &attribute) &&
+	       !dwarf_formudata(&attribute, &convention) && convention != DW_CC_normal;
+}
+
+static bool address_of(const struct debug_info *info, const struct symbol *symbol,
+		       Dwarf_Addr *address)
+{
+	GElf_Sym raw;
+
+	if (!dwfl_module_getsym_info(info->module, symbol->elf_index, &raw, address, NULL, NULL,
+				     NULL))
+		return false;
+	*address -= info->bias;
+	return true;
+}
+
+static uint32_t count_namesakes_below(const struct debug_info *info, const struct symbol *symbol)
+{
+	const struct symbol *other;
+	Dwarf_Addr own, address;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; (other = symbol_find(&info->symbols, symbol->name, i)); i++)
+		count += address_of(info, symbol, &own) && address_of(info, other, &address) &&
+			 address < own;
+	return count;
+}
+
+/* A module's namesakes count in the order of its file, and the kernel's in that of addresses. */
+static const struct symbol *find_symbol(const struct debug_info *info, const char *name,
+					uint32_t ordinal)
+{
+	const struct symbol *symbol;
+
+	if (info->is_module)
+		return symbol_find(&info->symbols, name, ordinal);
+	for (uint32_t i = 0; (symbol = symbol_find(&info->symbols, name, i)); i++)
+		if (count_namesakes_below(info, symbol) == ordinal)
+			break;
+	return symbol;
+}
+
+bool debug_info_has_symbol(const struct debug_info *info, const char *symbol, uint32_t ordinal)
+{
+	return symbol_find(&info->symbols, symbol, ordinal);
+}
+
+bool debug_info_function(struct debug_info *info, const char *symbol, uint32_t ordinal,
+			 struct debug_function *function)
+{
+	const struct symbol *found = find_symbol(info, symbol, ordinal);
+	struct debug_unit *unit;
+	Dwarf_Addr address;
+
+	if (!found || !address_of(info, found, &address))
+		return false;
+	unit = unit_at(info, address + found->size - 1);
+	if (!unit || !list_instances(unit))
+		return false;
+	for (size_t i = 0; i < unit->instance_count; i++) {
+		struct instance *instance = &unit->instances[i];
+
+		if (!is_instance_of(instance, found, address))
+			continue;
+		*function = (struct debug_function){ .unit = unit,
+						     .clang_version = clang_version_of(unit),
+						     .is_irregular = is_irregular(&instance->die),
+						     .die = instance->die,
+						     .entry = instance->entry };
+		return true;
+	}
+	return false;
+}
+
+struct type debug_function_type(struct debug_function *function)
+{
+	struct type type = type_of(function->unit, &function->die);
+
+	return type_kind(type) == TYPE_FUNCTION ? type : (struct type){};
+}
+
+static size_t count_inlined(Dwarf_Die *scope, const Dwarf_Die *origin, unsigned int depth)
+{
+	size_t count = 0;
+	Dwarf_Die child;
+
+	for_each_child(&child, scope)
+	{
+		int tag = dwarf_tag(&child);
+
+		if (tag == DW_TAG_inlined_subroutine && die_origin(&child).addr == origin->addr)
+			count++;
+		else if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+			 depth < SCOPE_DEPTH_MAX)
+			count += count_inlined(&child, origin, depth + 1);
+	}
+	return count;
+}
+
+static void note_caller(struct inlining *inlining, const char *name)
+{
+	for (size_t i = 0; i < inlining->caller_count; i++)
+		if (!strcmp(inlining->callers[i], name))
+			return;
+	if (inlining->caller_count < INLINING_CALLERS)
+		inlining->callers[inlining->caller_count++] = name;
+	else
+		inlining->has_more_callers = true;
+}
+
+struct inlining debug_function_inlining(struct debug_function *function)
+{
+	Dwarf_Die origin = die_origin(&function->die);
+	struct debug_unit *unit = function->unit;
+	struct inlining inlining = {};
+	bool is_within_itself = false;
+
+	/* Only a function that was inlined or copied is described apart from its code. */
+	if (origin.addr == function->die.addr)
+		return inlining;
+	for (size_t i = 0; i < unit->instance_count; i++) {
+		Dwarf_Die *caller = &unit->instances[i].die;
+		size_t count = count_inlined(caller, &origin, 0);
+
+		/* gcc may split a function in two, and then inline the second half back. */
+		if (count && die_origin(caller).addr == origin.addr) {
+			is_within_itself = true;
+		} else if (count) {
+			inlining.count += count;
+			note_caller(&inlining, die_name(caller));
+		}
+	}
+	inlining.may_be_elsewhere = !inlining.count && !is_within_itself;
+	return inlining;
+}
+
+bool debug_info_has_inlined(struct debug_info *info, const char *name)
+{
+	for (size_t i = 0; i < info->unit_count; i++) {
+		Dwarf_Die die;
+
+		for_each_child(&die, &info->units[i].die)
+		{
+			if (dwarf_tag(&die) == DW_TAG_subprogram &&
+			    dwarf_hasattr(&die, DW_AT_inline) && !strcmp(die_name(&die), name))
+				return true;
+		}
+	}
+	return false;
+}
+
+static uint32_t kinds_of(Dwarf_Die *die)
+{
+	switch (dwarf_tag(die)) {
+	case DW_TAG_structure_type:
+		return KIND_BIT(BTF_KIND_STRUCT);
+	case DW_TAG_union_type:
+		return KIND_BIT(BTF_KIND_UNION);
+	case DW_TAG_enumeration_type:
+		return KIND_BIT(BTF_KIND_ENUM);
+	case DW_TAG_typedef:
+		return KIND_BIT(BTF_KIND_TYPEDEF);
+	case DW_TAG_subprogram:
+		return KIND_BIT(BTF_KIND_FUNC);
+	case DW_TAG_variable:
+		return KIND_BIT(BTF_KIND_VAR);
+	default:
+		return 0;
+	}
+}
+
+bool debug_info_visit(struct debug_info *info, const char *name, uint32_t kinds, type_fn visit,
+		      void *context)
+{
+	for (size_t i = 0; i < info->unit_count; i++) {
+		Dwarf_Die die;
+
+		for_each_child(&die, &info->units[i].die)
+		{
+			struct type type;
+
+			if (!(kinds_of(&die) & kinds) || dwarf_hasattr(&die, DW_AT_declaration) ||
+			    strcmp(die_name(&die), name) != 0)
+				continue;
+			type = type_of(&info->units[i], &die);
+			if (type.id && visit(type, context))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool has_child_named(Dwarf_Die *die, const char *name)
+{
+	Dwarf_Die child;
+
+	for_each_child(&child, die)
+	{
+		if (!strcmp(die_name(&child), name))
+			return true;
+	}
+	return false;
+}
+
+void debug_info_visit_enums(struct debug_info *info, const char *enumerator, type_fn visit,
+			    void *context)
+{
+	for (size_t i = 0; i < info->unit_count; i++) {
+		struct debug_unit *unit = &info->units[i];
+		Dwarf_Die die;
+
+		if (!enumerator && !unit->types)
+			continue;
+		for_each_child(&die, &unit->die)
+		{
+			if (dwarf_tag(&die) == DW_TAG_enumeration_type &&
+			    (!enumerator || has_child_named(&die, enumerator)) &&
+			    visit(type_of(unit, &die), context))
+				return;
+		}
+	}
+}

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "recording/clock_history.h"
+
+#include <string.h>
+
+/* A line may grow to this fraction of its age. Any 64-bit history then has under 3,000 of them. */
+#define AGE_FRACTION 32
+#define KEPT_MAX (CLOCK_HISTORY_MAX - CLOCK_HISTORY_MAX / 8)
+
+static void thin_out(struct clock_history *history)
+{
+	struct clock_pair *pairs = history->pairs;
+	struct clock_pair last = pairs[history->count - 1];
+	size_t kept = 1;
+
+	for (size_t i = 1; i + 1 < history->count; i++)
+		if (pairs[i].is_edge || pairs[i + 1].ticks - pairs[kept - 1].ticks >
+						(last.ticks - pairs[i + 1].ticks) / AGE_FRACTION)
+			pairs[kept++] = pairs[i];
+	pairs[kept++] = last;
+	/* Only the edges of hundreds of suspends can keep it this full. The oldest then go. */
+	history->count = kept < KEPT_MAX ? kept : KEPT_MAX;
+	memmove(pairs, pairs + kept - history->count, history->count * sizeof(*pairs));
+}
+
+bool clock_history_add(struct clock_history *history, struct clock_pair pair)
+{
+	struct clock_step step = { .count = 1, .pairs = { pair } };
+
+	if (history->count) {
+		struct clock_pair *last = &history->pairs[history->count - 1];
+
+		if (pair.ticks <= last->ticks)
+			return pair.ticks == last->ticks;
+		step = clock_step_to(&history->rate, last, pair);
+	}
+	if (history->count + step.count > CLOCK_HISTORY_MAX)
+		thin_out(history);
+	memcpy(history->pairs + history->count, step.pairs, step.count * sizeof(*step.pairs));
+	history->count += step.count;
+	return true;
+}
+
+struct clock_line clock_history_find(const struct clock_history *history, uint64_t ticks)
+{
+	const struct clock_pair *pairs = history->pairs;
+	size_t low = 0, high = history->count - 1;
+
+	if (ticks < pairs[low].ticks || ticks >= pairs[high].ticks)
+		return (struct clock_line){
+			.start = { ticks, pairs[ticks < pairs[low].ticks ? low : high].ns },
+			.span = 1,
+		};
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+
+		if (pairs[middle].ticks <= ticks)
+			low = middle;
+		else
+			high = middle;
+	}
+	return (struct clock_line){ pairs[low], pairs[high].ticks - pairs[low].ticks,
+				    clock_slope(&pairs[low], &pairs[high]) };
+}

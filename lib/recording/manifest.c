@@ -1,0 +1,327 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "recording/manifest.h"
+
+#include <inttypes.h>
+
+#include "util/cleanup.h"
+
+#define FIRST_FLAG_CELL 5
+
+static const char *const format_names[] = {
+	[FIELD_UNSIGNED] = "unsigned", [FIELD_SIGNED] = "signed", [FIELD_HEX] = "hex",
+	[FIELD_CHAR] = "char",	       [FIELD_ENUM] = "enum",	  [FIELD_SYMBOL] = "symbol",
+	[FIELD_STRING] = "string",     [FIELD_STACK] = "stack",
+};
+
+static const char *const source_names[] = {
+	[TAPLINE_SOURCE_TRACEPOINT] = "tracepoint",
+	[TAPLINE_SOURCE_ENTRY] = "entry",
+	[TAPLINE_SOURCE_EXIT] = "exit",
+	[TAPLINE_SOURCE_KPROBE] = "kprobe",
+	[TAPLINE_SOURCE_EVENT] = "event",
+};
+
+static const struct {
+	const char *name;
+	size_t offset;
+} field_flags[] = {
+	{ "signed", offsetof(struct field, is_signed) },
+	{ "errno", offsetof(struct field, is_errno) },
+	{ "array", offsetof(struct field, is_array) },
+	{ "duration", offsetof(struct field, is_duration) },
+	{ "implied", offsetof(struct field, is_implied) },
+};
+
+struct reading {
+	struct manifest *manifest;
+	struct tapline_probe *probe; /* the latest */
+	bool has_ended;
+};
+
+void manifest_release(struct manifest *manifest)
+{
+	for (size_t i = 0; manifest->owns_probes && i < manifest->probe_count; i++) {
+		struct tapline_probe *probe = (struct tapline_probe *)manifest->probes[i].probe;
+
+		if (manifest->probes[i].implied_at != NO_FIELD)
+			probe->field_count++;
+		probe_destroy(probe);
+	}
+	free(manifest->probes);
+	free(manifest->facts);
+	arena_release(&manifest->strings);
+}
+
+int manifest_add_fact(struct manifest *manifest, const char *key, const char *value)
+{
+	struct fact *fact = APPEND(manifest->facts, manifest->fact_count);
+
+	if (!fact)
+		return -ENOMEM;
+	fact->key = arena_copy(&manifest->strings, key);
+	fact->value = arena_copy(&manifest->strings, value);
+	return manifest->strings.is_exhausted ? -ENOMEM : 0;
+}
+
+static void write_field(struct table_writer *table, const struct field *field)
+{
+	table_begin(table, "field");
+	table_text(table, field->label);
+	table_text(table, field->type_name);
+	table_text(table, format_names[field->format]);
+	table_number(table, field->size);
+	for (size_t i = 0; i < ARRAY_SIZE(field_flags); i++)
+		if (*((const bool *)field + field_flags[i].offset))
+			table_text(table, field_flags[i].name);
+	table_end(table);
+	for (size_t i = 0; i < field->enumerator_count; i++) {
+		table_begin(table, "enumerator");
+		table_text(table, field->enumerators[i].name);
+		table_number(table, field->enumerators[i].value);
+		table_end(table);
+	}
+}
+
+static void write_probe(struct table_writer *table, const struct listed_probe *listed)
+{
+	const struct tapline_probe *probe = listed->probe;
+
+	table_begin(table, "probe");
+	table_text(table, probe->name);
+	table_text(table, probe->origin.text);
+	table_text(table, source_names[probe->plan->source]);
+	table_text(table, probe->symbol);
+	table_text(table, probe->module);
+	table_text(table, listed->is_trigger ? "trigger" : "");
+	table_end(table);
+	for (size_t i = 0; i < probe->field_count; i++)
+		write_field(table, &probe->fields[i]);
+}
+
+static int write_lines(FILE *stream, void *context)
+{
+	struct table_writer table = { stream, TABLE_SEED };
+	struct manifest *manifest = context;
+
+	table_begin(&table, FORMAT_NAME);
+	table_number(&table, FORMAT_VERSION);
+	table_end(&table);
+	table_begin(&table, "run");
+	table_number(&table, manifest->start);
+	table_number(&table, manifest->wall_start);
+	table_number(&table, manifest->ring_size);
+	table_end(&table);
+	for (size_t i = 0; i < manifest->fact_count; i++) {
+		table_begin(&table, "fact");
+		table_text(&table, manifest->facts[i].key);
+		table_text(&table, manifest->facts[i].value);
+		table_end(&table);
+	}
+	for (size_t i = 0; i < manifest->probe_count; i++)
+		write_probe(&table, &manifest->probes[i]);
+	table_begin(&table, "end");
+	table_end(&table);
+	manifest->seed = table.checksum;
+	return 0;
+}
+
+int manifest_write(struct manifest *manifest, const struct directory *directory,
+		   struct tapline_error **error)
+{
+	return directory_put_file(directory, MANIFEST_FILE, write_lines, manifest, error);
+}
+
+/* Returns @count if it is not there. */
+static size_t find_name(const char *const *names, size_t count, const char *name)
+{
+	size_t index = 0;
+
+	while (index < count && strcmp(names[index], name) != 0)
+		index++;
+	return index;
+}
+
+static int read_probe(struct reading *reading, const char *const *cells)
+{
+	size_t source = find_name(source_names, ARRAY_SIZE(source_names), cells[3]);
+	struct manifest *manifest = reading->manifest;
+	struct listed_probe *listed;
+	struct tapline_probe *probe;
+
+	if (!strchr(cells[1], '/') || source == ARRAY_SIZE(source_names))
+		return -EBADMSG;
+	listed = APPEND(manifest->probes, manifest->probe_count);
+	if (!listed)
+		return -ENOMEM;
+	probe = calloc(1, sizeof(*probe));
+	*listed = (struct listed_probe){ probe, !strcmp(cells[6], "trigger"), NO_FIELD, NO_FIELD };
+	if (!probe)
+		return -ENOMEM;
+	reading->probe = probe;
+	probe->name = strdup(cells[1]);
+	probe->text = strdup(cells[2]);
+	probe->origin.text = strdup(cells[2]);
+	probe->symbol = strdup(cells[4]);
+	probe->module = *cells[5] ? strdup(cells[5]) : NULL;
+	/* A plan that does nothing, whose data is one empty string. */
+	probe->plan = calloc(1, sizeof(*probe->plan) + 1);
+	if (!probe->name || !probe->text || !probe->origin.text || !probe->symbol || !probe->plan ||
+	    (*cells[5] && !probe->module))
+		return -ENOMEM;
+	*probe->plan = (struct tapline_plan){ .source = source, .data_size = 1 };
+	probe->event = strchr(probe->name, '/') + 1;
+	return probe_make_title(probe, NULL);
+}
+
+static bool field_is_sound(const struct field *field, uint64_t size)
+{
+	if (field->is_duration && (field_is_ref(field) || size != sizeof(uint64_t)))
+		return false;
+	if (field->is_implied && !field->is_duration)
+		return false;
+	if (field->format == FIELD_STACK)
+		return size == sizeof(uint64_t) && !field->is_array;
+	return field->format == FIELD_STRING || size == 1 || size == 2 || size == 4 || size == 8;
+}
+
+static int read_field(struct tapline_probe *probe, const char *const *cells)
+{
+	size_t format = find_name(format_names, ARRAY_SIZE(format_names), cells[3]);
+	struct field *field;
+	uint64_t size;
+
+	if (!probe || probe->field_count == TAPLINE_MAX_FIELDS ||
+	    format == ARRAY_SIZE(format_names) || !table_parse_number(cells[4], &size))
+		return -EBADMSG;
+	if (probe->field_count && probe->fields[probe->field_count - 1].format == FIELD_STACK)
+		return -EBADMSG;
+	field = APPEND(probe->fields, probe->field_count);
+	if (!field)
+		return -ENOMEM;
+	field->label = strdup(cells[1]);
+	field->type_name = strdup(cells[2]);
+	field->location = strdup("");
+	field->format = format;
+	field->size = size;
+	for (size_t cell = FIRST_FLAG_CELL; cell < TABLE_CELLS_MAX; cell++)
+		for (size_t i = 0; i < ARRAY_SIZE(field_flags); i++)
+			if (!strcmp(cells[cell], field_flags[i].name))
+				*((bool *)field + field_flags[i].offset) = true;
+	if (!field->label || !field->type_name || !field->location)
+		return -ENOMEM;
+	return field_is_sound(field, size) ? 0 : -EBADMSG;
+}
+
+static int read_enumerator(struct tapline_probe *probe, const char *const *cells)
+{
+	struct enumerator *enumerator;
+	struct field *field;
+	uint64_t value;
+
+	if (!probe || !probe->field_count || !table_parse_number(cells[2], &value))
+		return -EBADMSG;
+	field = &probe->fields[probe->field_count - 1];
+	enumerator = APPEND(field->enumerators, field->enumerator_count);
+	if (!enumerator)
+		return -ENOMEM;
+	*enumerator = (struct enumerator){ strdup(cells[1]), (int64_t)value };
+	return enumerator->name ? 0 : -ENOMEM;
+}
+
+static int read_line(void *context, const struct table_line *line)
+{
+	struct reading *reading = context;
+	struct manifest *manifest = reading->manifest;
+	const char *const *cells = line->cells;
+
+	manifest->seed = line->checksum;
+	reading->has_ended = table_line_is(line, "end");
+	if (table_line_is(line, "run"))
+		return table_parse_number(cells[1], &manifest->start) &&
+				       table_parse_number(cells[2], &manifest->wall_start) &&
+				       table_parse_number(cells[3], &manifest->ring_size) ?
+			       0 :
+			       -EBADMSG;
+	if (table_line_is(line, "fact"))
+		return manifest_add_fact(manifest, cells[1], cells[2]);
+	if (table_line_is(line, "probe"))
+		return read_probe(reading, cells);
+	if (table_line_is(line, "field"))
+		return read_field(reading->probe, cells);
+	return table_line_is(line, "enumerator") ? read_enumerator(reading->probe, cells) : 0;
+}
+
+static void find_duration(struct listed_probe *listed)
+{
+	struct tapline_probe *probe = (struct tapline_probe *)listed->probe;
+	struct field *fields = probe->fields;
+	struct field implied;
+	size_t at = 0;
+
+	while (at < probe->field_count && !fields[at].is_duration)
+		at++;
+	if (at == probe->field_count)
+		return;
+	listed->duration = at;
+	if (!fields[at].is_implied)
+		return;
+	implied = fields[at];
+	listed->implied_at = at;
+	listed->duration = --probe->field_count;
+	memmove(fields + at, fields + at + 1, (probe->field_count - at) * sizeof(*fields));
+	fields[probe->field_count] = implied;
+}
+
+/* Only the start of the first line is the same in every version. */
+static int check_version(const struct directory *directory, struct tapline_error **error)
+{
+	AUTO_CLOSE int fd = directory_open_file(directory, MANIFEST_FILE);
+	char start[64] = "";
+	unsigned long version;
+
+	if (fd < 0 && fd != -ENOENT && fd != -ENOTDIR)
+		return error_system(error, fd, "cannot read %s/%s: %s", directory->path,
+				    MANIFEST_FILE, strerror(-fd));
+	if (fd < 0) {
+		error_system(error, -EMEDIUMTYPE, "%s is not a tapline recording: it has no %s",
+			     directory->path, MANIFEST_FILE);
+		if (!faccessat(directory->fd, METADATA_FILE, F_OK, 0))
+			error_add_line(error, "If it is a CTF trace, babeltrace2 may read it.");
+		return -EMEDIUMTYPE;
+	}
+	if (read(fd, start, sizeof(start) - 1) < 0 ||
+	    strncmp(start, FORMAT_NAME "\t", sizeof(FORMAT_NAME)) != 0)
+		return error_system(error, -EBADMSG, "%s/%s is damaged, or not tapline's",
+				    directory->path, MANIFEST_FILE);
+	version = strtoul(start + sizeof(FORMAT_NAME), NULL, 10);
+	if (version > FORMAT_VERSION)
+		return error_system(error, -EPROTONOSUPPORT,
+				    "%s is in version %lu of the format, and this tapline reads up "
+				    "to version %d; use a newer one",
+				    directory->path, version, FORMAT_VERSION);
+	return 0;
+}
+
+int manifest_read(struct manifest *manifest, const struct directory *directory,
+		  struct tapline_error **error)
+{
+	struct reading reading = { .manifest = manifest };
+	int result = check_version(directory, error);
+
+	if (result)
+		return result;
+	manifest->owns_probes = true;
+	result = table_read(directory, MANIFEST_FILE, false, read_line, &reading);
+	if (result == -EBADMSG || (!result && !reading.has_ended)) {
+		error_system(error, -EBADMSG, "%s/%s is damaged, so the events cannot be decoded",
+			     directory->path, MANIFEST_FILE);
+		error_add_line(error, "babeltrace2 does not need that file, and may read them.");
+		return -EBADMSG;
+	}
+	if (result)
+		return error_system(error, result, "cannot read %s/%s: %s", directory->path,
+				    MANIFEST_FILE, strerror(-result));
+	for (size_t i = 0; i < manifest->probe_count; i++)
+		find_duration(&manifest->probes[i]);
+	return 0;
+}

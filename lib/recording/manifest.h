@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What a recording says of itself: where it was made, and what its events look like. */
+#ifndef TAPLINE_RECORDING_MANIFEST_H
+#define TAPLINE_RECORDING_MANIFEST_H
+
+#include "recording/table.h"
+#include "util/arena.h"
+
+#define NO_FIELD SIZE_MAX
+
+struct fact {
+	const char *key;
+	const char *value;
+};
+
+struct listed_probe {
+	const struct tapline_probe *probe;
+	bool is_trigger;
+	/*
+	 * In one that was read back, the implied field comes after the probe's count, since it is
+	 * not to be printed. These say where that is stored, and which field is the duration.
+	 */
+	size_t implied_at;
+	size_t duration;
+};
+
+/* Start with it zeroed. */
+struct manifest {
+	struct arena strings;
+	struct fact *facts;
+	size_t fact_count;
+	uint64_t start; /* CLOCK_MONOTONIC */
+	uint64_t wall_start; /* CLOCK_REALTIME at that moment */
+	uint64_t ring_size;
+	struct listed_probe *probes; /* by id */
+	size_t probe_count;
+	bool owns_probes;
+	uint32_t seed; /* of the packets' checksums; known once it has been written or read */
+};
+
+void manifest_release(struct manifest *manifest);
+
+/* Each returns 0 or -ENOMEM. */
+int manifest_add_fact(struct manifest *manifest, const char *key, const char *value);
+int manifest_describe_machine(struct manifest *manifest);
+
+int manifest_write(struct manifest *manifest, const struct directory *directory,
+		   struct tapline_error **error);
+int manifest_read(struct manifest *manifest, const struct directory *directory,
+		  struct tapline_error **error);
+
+#endif

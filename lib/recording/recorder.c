@@ -1,0 +1,393 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "recording/recorder.h"
+
+#include <sched.h>
+#include <time.h>
+
+#include "engine/module/device.h"
+#include "recording/counters.h"
+#include "recording/encode.h"
+#include "recording/metadata.h"
+#include "util/cleanup.h"
+#include "util/units.h"
+
+_Static_assert(offsetof(struct tapline_recorder, store) == 0, "a store is cast to its recorder");
+
+static struct reader *reader_of(const struct tapline_recorder *recorder)
+{
+	return recorder->transcoder.reader;
+}
+
+static int sample_clock(const struct tapline_recorder *recorder, struct clock_pair *pair,
+			struct tapline_error **error)
+{
+	const struct reader *reader = reader_of(recorder);
+	struct tapline_clock now = { 0 };
+	int result = reader->source->clock(reader->merge.context, &now);
+
+	*pair = (struct clock_pair){ .ticks = now.time, .ns = now.monotonic };
+	return result ? device_explain(error, result, "read the clock") : 0;
+}
+
+/* The reader tells the user if the counter has gone backwards. */
+static void add_or_restart(struct clock_history *clock, struct clock_pair pair)
+{
+	if (clock_history_add(clock, pair))
+		return;
+	clock->count = 0;
+	clock_history_add(clock, pair);
+}
+
+static int look_at_rings(struct merge *merge, struct tapline_error **error)
+{
+	merge->backlog = 0;
+	for (struct ring_reader *ring = merge->rings; ring != merge->rings + merge->count; ring++) {
+		int result = ring_look(ring, 0);
+
+		if (result)
+			return reader_blame(ring, result, error);
+		if (ring_backlog(ring) > merge->backlog)
+			merge->backlog = ring_backlog(ring);
+	}
+	return 0;
+}
+
+/* The clock is read after the look, so that it covers every record that the look has found. */
+static int store_rings(struct tapline_recorder *recorder, struct tapline_error **error)
+{
+	struct transcoder *transcoder = &recorder->transcoder;
+	struct merge *merge = &transcoder->reader->merge;
+	int result = look_at_rings(merge, error);
+	struct clock_pair now;
+
+	if (!result)
+		result = sample_clock(recorder, &now, error);
+	if (result)
+		return result;
+	clock_history_add(&transcoder->clock, now);
+	symbol_log_begin_round(&transcoder->symbols, recorder->taken_until);
+	for (size_t i = 0; !result && i < merge->count; i++)
+		result = transcode_ring(transcoder, &merge->rings[i], &recorder->tracks[i], error);
+	add_or_restart(&transcoder->clock, now);
+	recorder->taken_until = now.ns;
+	return result;
+}
+
+/* Until a snapshot, what a flight recorder has to say stays in memory. */
+static int finish_aside(const struct tapline_recorder *recorder, struct stream_writer *stream,
+			int result, struct tapline_error **error)
+{
+	if (!result && !recorder->overwrites)
+		result = stream_flush(stream);
+	return result ? stream_blame(stream, result, error) : 0;
+}
+
+static int store_gap(struct reader_store *store, const struct tapline_gap *gap,
+		     struct tapline_error **error)
+{
+	struct tapline_recorder *recorder = (struct tapline_recorder *)store;
+	struct stream_writer *stream = &recorder->asides[STREAM_LOSSES + gap->cause];
+
+	if (!recorder->has_files)
+		return 0;
+	recorder->transcoder.lost += gap->count;
+	return finish_aside(recorder, stream, stream_put_gap(stream, gap->time, gap->count), error);
+}
+
+static int store_notice(struct reader_store *store, const struct tapline_notice *notice,
+			struct tapline_error **error)
+{
+	struct tapline_recorder *recorder = (struct tapline_recorder *)store;
+	struct stream_writer *stream =
+		&recorder->asides[notice->snapshot ? STREAM_SNAPSHOTS : STREAM_NOTICES];
+	char *payload = recorder->transcoder.scratch;
+	char *end = encode_notice(notice, payload, payload + STORED_EVENT_MAX);
+
+	if (!recorder->has_files)
+		return 0;
+	return finish_aside(
+		recorder, stream,
+		end ? stream_put_event(stream, 0, notice->time, payload, end - payload) : -EMSGSIZE,
+		error);
+}
+
+/* Writes all that is held back, and the names of the addresses so far. */
+static int catch_up(struct tapline_recorder *recorder, struct tapline_error **error)
+{
+	const struct symbol_log *log = &recorder->transcoder.symbols;
+
+	for (size_t i = 0; i < ASIDE_STREAMS; i++) {
+		int result = stream_flush(&recorder->asides[i]);
+
+		if (result)
+			return stream_blame(&recorder->asides[i], result, error);
+	}
+	if (recorder->described_symbols == log->count)
+		return 0;
+	recorder->described_symbols = log->count;
+	return metadata_write(&recorder->manifest, log, &recorder->directory, error);
+}
+
+/* A writer that was busy when the hold began may not have seen it. It cannot be preempted. */
+static uint64_t oldest_packet(const struct tapline_ring_state *state)
+{
+	uint64_t lost = __atomic_load_n(&state->lost, __ATOMIC_ACQUIRE);
+	uint64_t head = __atomic_load_n(&state->head, __ATOMIC_ACQUIRE);
+
+	while (head & TAPLINE_HEAD_BUSY &&
+	       __atomic_load_n(&state->head, __ATOMIC_ACQUIRE) == head &&
+	       __atomic_load_n(&state->lost, __ATOMIC_ACQUIRE) == lost)
+		sched_yield();
+	return __atomic_load_n(&state->oldest, __ATOMIC_ACQUIRE);
+}
+
+static void skip_overwritten(struct ring_reader *ring, struct track *track)
+{
+	uint64_t oldest = oldest_packet(ring->state);
+
+	if (oldest <= ring->sequence)
+		return;
+	stream_skip_packets(&track->stream, oldest - ring->sequence);
+	track->first_time = 0;
+	ring->sequence = oldest;
+	ring->released = oldest;
+	ring->is_open = false;
+}
+
+static int mark_snapshot(struct tapline_recorder *recorder, uint64_t time, bool is_start,
+			 struct tapline_error **error)
+{
+	char message[96];
+
+	snprintf(message, sizeof(message), "snapshot %u %s", recorder->snapshots,
+		 is_start ? "starts: from here on, no CPU's events have been overwritten" : "ends");
+	return store_notice(&recorder->store,
+			    &(struct tapline_notice){ .time = time,
+						      .message = message,
+						      .state = is_start ? "start" : "end",
+						      .snapshot = recorder->snapshots },
+			    error);
+}
+
+static int save_snapshot(struct tapline_recorder *recorder, uint64_t end,
+			 struct tapline_error **error)
+{
+	struct merge *merge = &reader_of(recorder)->merge;
+	uint64_t start = recorder->asides[STREAM_SNAPSHOTS].header.end;
+	int result;
+
+	if (!start)
+		start = recorder->manifest.start;
+	for (size_t i = 0; i < merge->count; i++) {
+		recorder->tracks[i].first_time = start;
+		skip_overwritten(&merge->rings[i], &recorder->tracks[i]);
+	}
+	result = store_rings(recorder, error);
+	if (result)
+		return result;
+	for (size_t i = 0; i < merge->count; i++)
+		if (recorder->tracks[i].first_time > start)
+			start = recorder->tracks[i].first_time;
+	recorder->snapshots++;
+	result = mark_snapshot(recorder, start, true, error);
+	if (!result)
+		result = mark_snapshot(recorder, end, false, error);
+	return result ? result : catch_up(recorder, error);
+}
+
+static int serve_request(struct tapline_recorder *recorder, struct tapline_error **error)
+{
+	struct reader *reader = reader_of(recorder);
+	uint32_t limit = recorder->options.snapshots;
+	int held = reader->source->hold(reader->merge.context, TAPLINE_HOLD_BEGIN);
+	struct clock_pair now;
+	int result = sample_clock(recorder, &now, error);
+
+	if (result)
+		return result;
+	add_or_restart(&recorder->transcoder.clock, now);
+	if (held)
+		return held == -EAGAIN ? 0 : device_explain(error, held, "hold the rings");
+	if (!limit || recorder->snapshots < limit)
+		result = save_snapshot(recorder, now.ns, error);
+	reader->merge.backlog = 0;
+	held = reader->source->hold(reader->merge.context, TAPLINE_HOLD_END);
+	return result || !held ? result : device_explain(error, held, "let go of the rings");
+}
+
+static int take(struct reader_store *store, struct tapline_error **error)
+{
+	struct tapline_recorder *recorder = (struct tapline_recorder *)store;
+	int result;
+
+	if (!recorder->has_files)
+		return 0;
+	recorder->was_read = true;
+	result = (recorder->overwrites ? serve_request : store_rings)(recorder, error);
+	if (result == -ENOSPC || result == -EDQUOT || result == -EFBIG)
+		error_add_line(error, "What was written before can still be read.");
+	return result;
+}
+
+static int make_streams(struct tapline_recorder *recorder)
+{
+	const struct merge *merge = &reader_of(recorder)->merge;
+	uint32_t seed = recorder->manifest.seed;
+
+	for (uint32_t i = 0; i < ASIDE_STREAMS; i++) {
+		enum stream_kind kind = i < STREAM_LOSSES ? i : STREAM_LOSSES;
+
+		stream_writer_init(&recorder->asides[i], &recorder->directory,
+				   (struct stream_id){ kind, 0, i - kind }, seed);
+	}
+	for (size_t i = 0; i < merge->count; i++) {
+		struct stream_id id = { STREAM_RING, merge->rings[i].cpu, merge->rings[i].level };
+		struct track *track = APPEND(recorder->tracks, recorder->track_count);
+
+		if (!track)
+			return -ENOMEM;
+		stream_writer_init(&track->stream, &recorder->directory, id, seed);
+	}
+	return 0;
+}
+
+static int make_files(struct tapline_recorder *recorder, struct tapline_error **error)
+{
+	int result = directory_clear(&recorder->directory, error);
+
+	if (!result)
+		result = manifest_write(&recorder->manifest, &recorder->directory, error);
+	if (!result)
+		result = metadata_write(&recorder->manifest, &recorder->transcoder.symbols,
+					&recorder->directory, error);
+	if (result)
+		return result;
+	if (make_streams(recorder))
+		return error_no_memory(error);
+	recorder->has_files = true;
+	return 0;
+}
+
+static int begin(struct reader_store *store, struct tapline_error **error)
+{
+	struct tapline_recorder *recorder = (struct tapline_recorder *)store;
+
+	return recorder->has_files ? 0 : make_files(recorder, error);
+}
+
+struct tapline_recorder *recorder_create(struct reader *reader)
+{
+	struct tapline_recorder *recorder = calloc(1, sizeof(*recorder));
+
+	if (!recorder)
+		return NULL;
+	recorder->store = (struct reader_store){ begin, take, store_gap, store_notice };
+	recorder->directory.fd = -1;
+	recorder->transcoder.reader = reader;
+	recorder->transcoder.symbols.directory = &recorder->directory;
+	for (size_t i = 0; i < ASIDE_STREAMS; i++)
+		recorder->asides[i].fd = -1;
+	return recorder;
+}
+
+int recorder_start(struct tapline_recorder *recorder, const char *path,
+		   struct tapline_error **error)
+{
+	struct manifest *manifest = &recorder->manifest;
+	struct clock_pair now;
+	struct timespec wall;
+	int result = directory_claim(&recorder->directory, path, recorder->options.replace, error);
+
+	if (!result)
+		result = sample_clock(recorder, &now, error);
+	if (result)
+		return result;
+	clock_gettime(CLOCK_REALTIME, &wall);
+	clock_history_add(&recorder->transcoder.clock, now);
+	manifest->start = now.ns;
+	manifest->wall_start = wall.tv_sec * NS_PER_SECOND + wall.tv_nsec;
+	if (manifest_describe_machine(manifest) || transcoder_prepare(&recorder->transcoder))
+		return error_no_memory(error);
+	/* An earlier recording stays until the session is armed, which can still be refused. */
+	if (!recorder->directory.holds_earlier)
+		result = make_files(recorder, error);
+	if (!result)
+		reader_of(recorder)->store = &recorder->store;
+	return result;
+}
+
+static struct stream_writer *stream_at(const struct tapline_recorder *recorder, size_t index)
+{
+	if (index < ASIDE_STREAMS)
+		return (struct stream_writer *)&recorder->asides[index];
+	index -= ASIDE_STREAMS;
+	return index < recorder->track_count ? &recorder->tracks[index].stream : NULL;
+}
+
+int recorder_finish(struct tapline_recorder *recorder, const struct tapline_tally *tally,
+		    struct tapline_error **error)
+{
+	struct stream_writer *stream;
+	int result;
+
+	/* It was never armed, and the directory still has the earlier recording. */
+	if (!recorder->has_files)
+		return 0;
+	result = catch_up(recorder, error);
+	for (size_t i = 0; !result && (stream = stream_at(recorder, i)); i++) {
+		result = stream_writer_close(stream);
+		if (result)
+			stream_blame(stream, result, error);
+	}
+	return result ? result : counters_write(tally, &recorder->directory, error);
+}
+
+void tapline_recorder_destroy(struct tapline_recorder *recorder)
+{
+	struct stream_writer *stream;
+
+	if (!recorder)
+		return;
+	for (size_t i = 0; (stream = stream_at(recorder, i)); i++)
+		stream_writer_close(stream);
+	transcoder_release(&recorder->transcoder);
+	if (!recorder->was_read)
+		directory_abandon(&recorder->directory);
+	directory_close(&recorder->directory);
+	manifest_release(&recorder->manifest);
+	free(recorder->tracks);
+	free(recorder->warning);
+	free(recorder);
+}
+
+int tapline_recorder_snapshot(struct tapline_recorder *recorder)
+{
+	const struct reader *reader = reader_of(recorder);
+
+	return reader->source->hold(reader->merge.context, TAPLINE_HOLD_ASK);
+}
+
+const char *tapline_recorder_warning(const struct tapline_recorder *recorder)
+{
+	return recorder->warning;
+}
+
+uint64_t tapline_recorder_number(const struct tapline_recorder *recorder,
+				 enum tapline_recorder_number which)
+{
+	const struct stream_writer *stream;
+	uint64_t bytes = 0;
+
+	switch (which) {
+	case TAPLINE_RECORDER_EVENTS:
+		return recorder->transcoder.events;
+	case TAPLINE_RECORDER_LOST:
+		return recorder->transcoder.lost;
+	case TAPLINE_RECORDER_SNAPSHOTS:
+		return recorder->snapshots;
+	case TAPLINE_RECORDER_BYTES:
+		for (size_t i = 0; (stream = stream_at(recorder, i)); i++)
+			bytes += stream->size;
+	}
+	return bytes;
+}

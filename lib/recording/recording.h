@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A recording that has been opened for reading. */
+#ifndef TAPLINE_RECORDING_RECORDING_H
+#define TAPLINE_RECORDING_RECORDING_H
+
+#include <tapline/recording.h>
+
+#include "recording/damage.h"
+#include "recording/manifest.h"
+#include "recording/symbol_log.h"
+#include "util/cpus.h"
+
+struct selection {
+	uint64_t from;
+	uint64_t to; /* inclusive */
+	bool has_cpus;
+	struct cpus cpus;
+	bool *probes; /* by id; NULL for all */
+	bool fits_page; /* false until its events have been counted */
+};
+
+struct tapline_recording {
+	struct directory directory;
+	struct manifest manifest;
+	struct symbol_index symbols;
+	struct tapline_tally *tally;
+	struct damage damage; /* that which shows without reading the streams */
+	struct selection selection;
+};
+
+/* Of an event that this recording has handed over. False unless it is an exit's. */
+bool recording_duration(const struct tapline_recording *recording,
+			const struct tapline_event *event, uint64_t *duration);
+
+/* The formats of tapline_recording_export(), a file each. */
+int export_trace_event(struct tapline_recording *recording, int fd, struct tapline_error **error);
+int export_html(struct tapline_recording *recording, int fd, struct tapline_error **error);
+int export_check_html(struct tapline_recording *recording, struct tapline_error **error);
+/* What an export returns, given its read's result and its output's. */
+int export_conclude(int read_result, int write_result, struct tapline_error **error);
+
+#endif

@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "recording/symbol_log.h"
+
+#include <search.h>
+
+#include "util/cleanup.h"
+
+/* A module's symbol is logged again once its address has been given up. */
+struct known_symbol {
+	uint64_t start;
+	uint64_t earliest;
+};
+
+static int compare_starts(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+void symbol_log_begin_round(struct symbol_log *log, uint64_t since)
+{
+	if (!log->namer.find)
+		return;
+	log->since = since;
+	memset(log->recent, 0, sizeof(log->recent));
+}
+
+static int open_log(struct symbol_log *log)
+{
+	int fd = directory_create_file(log->directory, SYMBOLS_FILE);
+
+	if (fd < 0)
+		return fd;
+	log->table = (struct table_writer){ fdopen(fd, "w"), TABLE_SEED };
+	if (!log->table.stream)
+		close(fd);
+	return log->table.stream ? 0 : -ENOMEM;
+}
+
+static int append_symbol(struct symbol_log *log, const struct logged_symbol *symbol)
+{
+	struct logged_symbol *slot = APPEND(log->symbols, log->count);
+	int result = log->table.stream ? 0 : open_log(log);
+
+	if (!slot)
+		return -ENOMEM;
+	*slot = *symbol;
+	if (result)
+		return result;
+	table_begin(&log->table, "symbol");
+	table_number(&log->table, symbol->start);
+	table_number(&log->table, symbol->size);
+	table_number(&log->table, symbol->since);
+	table_text(&log->table, symbol->name);
+	table_text(&log->table, symbol->module);
+	table_number(&log->table, symbol->earliest);
+	table_end(&log->table);
+	return fflush(log->table.stream) ? -errno : 0;
+}
+
+static int append_vacancies(struct symbol_log *log)
+{
+	const struct vacancies *vacancies = &log->live.vacancies;
+	int result;
+
+	if (log->vacancies_written == vacancies->count)
+		return 0;
+	result = log->table.stream ? 0 : open_log(log);
+	if (result)
+		return result;
+	while (log->vacancies_written < vacancies->count) {
+		const struct vacancy *vacancy = &vacancies->items[log->vacancies_written++];
+
+		table_begin(&log->table, "vacated");
+		table_number(&log->table, vacancy->start);
+		table_number(&log->table, vacancy->size);
+		table_number(&log->table, vacancy->time);
+		table_end(&log->table);
+	}
+	return fflush(log->table.stream) ? -errno : 0;
+}
+
+/* Returns 1 if it is new, 0 if not, or -ENOMEM. */
+static int remember(struct symbol_log *log, struct known_symbol symbol)
+{
+	struct known_symbol **found = tfind(&symbol, &log->known, compare_starts);
+	struct known_symbol *copy;
+
+	if (found && (*found)->earliest == symbol.earliest)
+		return 0;
+	copy = found ? *found : malloc(sizeof(*copy));
+	if (!copy)
+		return -ENOMEM;
+	*copy = symbol;
+	if (found || tsearch(copy, &log->known, compare_starts))
+		return 1;
+	free(copy);
+	return -ENOMEM;
+}
+
+static int note_symbol(struct symbol_log *log, uint64_t start, const struct symbol_match *match)
+{
+	uint64_t earliest = log->live.named_since;
+	int result = remember(log, (struct known_symbol){ start, earliest });
+
+	if (result <= 0)
+		return result;
+	return append_symbol(log, &(struct logged_symbol){
+					  .start = start,
+					  .size = match->size,
+					  .since = earliest > log->since ? earliest : log->since,
+					  .earliest = earliest,
+					  .name = match->name,
+					  .module = match->module,
+				  });
+}
+
+static int note_address(struct symbol_log *log, uint64_t address)
+{
+	struct recent_address *recent = &log->recent[address % RECENT_ADDRESSES];
+	struct symbol_match match;
+	bool found;
+	int result;
+
+	if (recent->address == address && log->live.to < recent->until)
+		return 0;
+	found = log->namer.find(log->namer.context, address, &match);
+	recent->address = address;
+	recent->until = live_namer_holds_until(&log->live, found ? &match : NULL, log->since);
+	result = append_vacancies(log);
+	return result || !found ? result : note_symbol(log, address - match.offset, &match);
+}
+
+static int note_field(struct symbol_log *log, const struct field *field,
+		      const struct tapline_record *record, size_t index)
+{
+	struct blob addresses;
+	int result = 0;
+
+	if (!field_is_ref(field))
+		return note_address(log, field_narrow(field, record->field[index]));
+	addresses = record_blob(record, index);
+	if (addresses.fault)
+		return 0;
+	for (size_t at = 0; !result && at + field->size <= addresses.size; at += field->size) {
+		uint64_t address = 0;
+
+		memcpy(&address, addresses.bytes + at, field->size);
+		result = note_address(log, address);
+	}
+	return result;
+}
+
+int symbol_log_note(struct symbol_log *log, const struct tapline_probe *probe,
+		    const struct tapline_record *record, uint64_t time)
+{
+	int result = 0;
+
+	log->live.from = log->live.to = time;
+	for (size_t i = 0; !result && log->namer.find && i < probe->field_count; i++)
+		if (field_has_addresses(&probe->fields[i]))
+			result = note_field(log, &probe->fields[i], record, i);
+	return result;
+}
+
+void symbol_log_close(struct symbol_log *log)
+{
+	close_stream(&log->table.stream);
+	tdestroy(log->known, free);
+	free(log->symbols);
+	live_namer_release(&log->live);
+}
+
+static int read_vacancy(struct symbol_index *index, const struct table_line *line)
+{
+	struct vacancy vacancy;
+
+	if (!table_parse_number(line->cells[1], &vacancy.start) ||
+	    !table_parse_number(line->cells[2], &vacancy.size) ||
+	    !table_parse_number(line->cells[3], &vacancy.time))
+		return -EBADMSG;
+	return vacancies_add(&index->vacancies, vacancy);
+}
+
+static int read_symbol(void *context, const struct table_line *line)
+{
+	struct symbol_index *index = context;
+	struct logged_symbol symbol = { 0 }, *slot;
+
+	if (table_line_is(line, "vacated"))
+		return read_vacancy(index, line);
+	if (!table_line_is(line, "symbol"))
+		return 0;
+	if (*line->cells[6] && !table_parse_number(line->cells[6], &symbol.earliest))
+		return -EBADMSG;
+	if (!table_parse_number(line->cells[1], &symbol.start) ||
+	    !table_parse_number(line->cells[2], &symbol.size) ||
+	    !table_parse_number(line->cells[3], &symbol.since))
+		return -EBADMSG;
+	symbol.name = arena_copy(&index->names, line->cells[4]);
+	symbol.module = *line->cells[5] ? arena_copy(&index->names, line->cells[5]) : NULL;
+	slot = index->names.is_exhausted ? NULL : APPEND(index->symbols, index->count);
+	if (!slot)
+		return -ENOMEM;
+	*slot = symbol;
+	return 0;
+}
+
+int symbol_index_read(struct symbol_index *index, const struct directory *directory,
+		      bool is_finished)
+{
+	int result = table_read(directory, SYMBOLS_FILE, !is_finished, read_symbol, index);
+	uint64_t reach = 0;
+
+	if (index->count)
+		qsort(index->symbols, index->count, sizeof(*index->symbols), compare_starts);
+	for (size_t i = 0; i < index->count; i++) {
+		struct logged_symbol *symbol = &index->symbols[i];
+
+		if (symbol->start + symbol->size > reach)
+			reach = symbol->start + symbol->size;
+		symbol->reach = reach;
+	}
+	return result == -ENOENT ? 0 : result;
+}
+
+/* The latest that was there by @now, or failing that, the first to come. */
+static bool is_better(const struct logged_symbol *one, const struct logged_symbol *other,
+		      uint64_t now)
+{
+	return other->since > now ? one->since < other->since :
+				    one->since > other->since && one->since <= now;
+}
+
+static bool was_vacated(const struct symbol_index *index, uint64_t address, uint64_t after)
+{
+	return vacancies_around(&index->vacancies, address, index->now).last_before > after;
+}
+
+static bool was_there(const struct symbol_index *index, const struct logged_symbol *symbol,
+		      uint64_t address)
+{
+	return !symbol->module ||
+	       (symbol->earliest <= index->now && !was_vacated(index, address, symbol->earliest) &&
+		!was_vacated(index, symbol->start, symbol->earliest));
+}
+
+static bool find(void *context, uint64_t address, struct symbol_match *match)
+{
+	const struct symbol_index *index = context;
+	const struct logged_symbol *best = NULL;
+	size_t low = 0, high = index->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (index->symbols[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low && index->symbols[low - 1].reach > address; low--) {
+		const struct logged_symbol *symbol = &index->symbols[low - 1];
+
+		if (address - symbol->start < symbol->size &&
+		    (!best || is_better(symbol, best, index->now)) &&
+		    was_there(index, symbol, address))
+			best = symbol;
+	}
+	if (best)
+		*match = (struct symbol_match){ .name = best->name,
+						.module = best->module,
+						.offset = address - best->start,
+						.size = best->size };
+	return best;
+}
+
+struct namer symbol_index_namer(struct symbol_index *index)
+{
+	return (struct namer){ find, index };
+}
+
+void symbol_index_release(struct symbol_index *index)
+{
+	arena_release(&index->names);
+	free(index->symbols);
+	free(index->vacancies.items);
+}

@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "recording/transcode.h"
+
+#include "format/printer.h"
+#include "recording/encode.h"
+#include "util/cleanup.h"
+
+/* Packets are handed back once they make up this fraction of their ring. */
+#define RELEASE_FRACTION 8
+
+/* A header that no record has, since flags above the first are not in use. */
+#define NOT_PLAIN UINT64_MAX
+
+/* The records of a probe that has only numbers, while all of them can be read. */
+struct plain_shape {
+	uint64_t header; /* as a word; or NOT_PLAIN */
+	uint64_t stored_size; /* of the fields */
+	uint64_t event_class;
+	size_t field_count;
+	uint16_t *offsets; /* of the stored fields */
+	bool has_addresses;
+};
+
+/* The task as each of its events repeats it, padded so that a copy takes a fixed size. */
+struct stored_task {
+	char bytes[32];
+};
+
+_Static_assert(STORED_TASK_MAX <= sizeof(struct stored_task), "a task must fit");
+_Static_assert(sizeof(struct stored_task) <= STREAM_SLACK, "copies must stay in the buffer");
+
+static int describe_shape(const struct shape *shape, uint32_t id, struct plain_shape *plain)
+{
+	struct tapline_record_header header = { .id = id, .size = shape->fixed_size };
+
+	plain->header = NOT_PLAIN;
+	plain->has_addresses = shape->probe && probe_has_addresses(shape->probe);
+	if (!shape->probe || shape->has_refs || plain->has_addresses)
+		return 0;
+	plain->field_count = shape->probe->field_count;
+	plain->offsets = calloc(plain->field_count + 1, sizeof(*plain->offsets));
+	if (!plain->offsets)
+		return -ENOMEM;
+	for (size_t i = 0; i < plain->field_count; i++) {
+		plain->offsets[i] = plain->stored_size;
+		plain->stored_size += shape->probe->fields[i].size;
+	}
+	memcpy(&plain->header, &header, sizeof(header));
+	plain->event_class = 2 * (uint64_t)id;
+	return 0;
+}
+
+int transcoder_prepare(struct transcoder *transcoder)
+{
+	const struct shapes *shapes = &transcoder->reader->shapes;
+	int result = 0;
+
+	/* One more, with a header of 0, ends the array. */
+	transcoder->plain = calloc(shapes->count + 1, sizeof(*transcoder->plain));
+	if (!transcoder->plain)
+		return -ENOMEM;
+	for (size_t id = 0; !result && id < shapes->count; id++)
+		result = describe_shape(&shapes->by_id[id], id, &transcoder->plain[id]);
+	return result;
+}
+
+void transcoder_release(struct transcoder *transcoder)
+{
+	for (struct plain_shape *plain = transcoder->plain; plain && plain->header; plain++)
+		free(plain->offsets);
+	free(transcoder->plain);
+	symbol_log_close(&transcoder->symbols);
+}
+
+/* A stretch of one task's records on one line of the clock, and room for them in one packet. */
+struct stretch {
+	const char *in;
+	const char *in_end;
+	char *out;
+	const char *out_end;
+	uint64_t latest;
+	struct clock_line line;
+	struct stored_task task;
+	size_t task_size;
+};
+
+/* Copies records for as long as they have this shape. Returns how many. */
+static __always_inline size_t copy_run(struct stretch *stretch, const struct plain_shape *plain,
+				       size_t field_count)
+{
+	const struct clock_line line = stretch->line;
+	const struct stored_task task = stretch->task;
+	const size_t prefix = sizeof(uint64_t) + stretch->task_size;
+	const size_t out_size = prefix + plain->stored_size;
+	const size_t in_size = sizeof(struct tapline_record) + field_count * sizeof(uint64_t);
+	const char *in = stretch->in, *last_in = stretch->in_end - in_size;
+	const char *last_out = stretch->out_end - out_size;
+	uint64_t latest = stretch->latest;
+	char *out = stretch->out;
+	size_t count = 0;
+
+	for (; in <= last_in && out <= last_out; in += in_size, out += out_size, count++) {
+		const uint64_t *words = (const uint64_t *)in;
+		uint64_t time, word;
+
+		if (words[0] != plain->header || !clock_line_covers(&line, words[1]))
+			break;
+		time = clock_line_convert(&line, words[1]);
+		if (time < latest)
+			break;
+		latest = time;
+		word = event_word(0, time) | plain->event_class;
+		memcpy(out, &word, sizeof(word));
+		memcpy(out + sizeof(word), &task, sizeof(task));
+		/* Each field's unused bytes are overwritten by whatever comes next. */
+#pragma GCC unroll 4
+		for (size_t i = 0; i < field_count; i++)
+			memcpy(out + prefix + (i ? plain->offsets[i] : 0), &words[2 + i],
+			       sizeof(uint64_t));
+	}
+	stretch->in = in;
+	stretch->out = out;
+	stretch->latest = latest;
+	return count;
+}
+
+static __always_inline size_t copy_run_of_any_width(struct stretch *stretch,
+						    const struct plain_shape *plain)
+{
+	switch (plain->field_count) {
+	case 0:
+		return copy_run(stretch, plain, 0);
+	case 1:
+		return copy_run(stretch, plain, 1);
+	case 2:
+		return copy_run(stretch, plain, 2);
+	case 3:
+		return copy_run(stretch, plain, 3);
+	case 4:
+		return copy_run(stretch, plain, 4);
+	default:
+		return copy_run(stretch, plain, plain->field_count);
+	}
+}
+
+/* Goes on from the record just stored, and leaves whatever is not plain to store_record(). */
+static void copy_plain_records(struct transcoder *transcoder, struct packet_cursor *packet,
+			       struct stream_writer *stream, const struct clock_line *line)
+{
+	struct shapes *shapes = &transcoder->reader->shapes;
+	struct stretch stretch = {
+		.in = packet->bytes + packet->at,
+		.in_end = packet->bytes + packet->end,
+		.out = stream->at,
+		.out_end = stream->limit,
+		.latest = stream->header.end,
+		.line = *line,
+	};
+
+	stretch.task_size = encode_task(&packet->task, stretch.task.bytes) - stretch.task.bytes;
+	while (stretch.in < stretch.in_end) {
+		uint32_t id = ((const struct tapline_record_header *)stretch.in)->id;
+		size_t count;
+
+		if (id >= shapes->count || transcoder->plain[id].header == NOT_PLAIN)
+			break;
+		count = copy_run_of_any_width(&stretch, &transcoder->plain[id]);
+		if (!count)
+			break;
+		shapes->by_id[id].seen += count;
+		transcoder->events += count;
+	}
+	packet->at = stretch.in - packet->bytes;
+	stream->at = stretch.out;
+	stream->header.end = stretch.latest;
+}
+
+/* Whether the open packet could take any time on the line. */
+static bool line_fits_packet(const struct clock_line *line, const struct stream_writer *stream)
+{
+	return stream->at &&
+	       clock_line_convert(line, line->start.ticks + line->span) - stream->header.begin <
+		       TIME_RANGE;
+}
+
+static int store_record(struct transcoder *transcoder, struct ring_reader *ring,
+			struct track *track, const struct clock_line *line,
+			struct tapline_error **error)
+{
+	const struct tapline_record *record = ring->item.record;
+	uint32_t id = record->header.id;
+	struct shape *shape = &transcoder->reader->shapes.by_id[id];
+	const struct plain_shape *plain = &transcoder->plain[id];
+	bool has_marks = record_needs_marks(shape->probe, record);
+	uint64_t time = clock_line_convert(line, record->time);
+	struct stream_writer *stream = &track->stream;
+	char *payload = transcoder->scratch;
+	char *end = encode_fields(shape->probe, record, has_marks,
+				  encode_task(&ring->packet.task, payload),
+				  payload + STORED_EVENT_MAX);
+	int result = 0;
+
+	if (!end)
+		return reader_blame(ring, -EBADMSG, error);
+	if (plain->has_addresses)
+		result = symbol_log_note(&transcoder->symbols, shape->probe, record, time);
+	if (result)
+		return directory_blame(stream->directory, SYMBOLS_FILE, result, error);
+	result = stream_put_event(stream, 2 * id + has_marks, time, payload, end - payload);
+	if (result)
+		return stream_blame(stream, result, error);
+	shape->seen++;
+	transcoder->events++;
+	if (!track->first_time)
+		track->first_time = stream->header.end;
+	if (plain->header != NOT_PLAIN && line_fits_packet(line, stream))
+		copy_plain_records(transcoder, &ring->packet, stream, line);
+	return 0;
+}
+
+static int store_gap(struct transcoder *transcoder, const struct ring_item *gap,
+		     struct stream_writer *stream, const struct clock_line *line,
+		     struct tapline_error **error)
+{
+	int result = stream_put_gap(stream, clock_line_convert(line, gap->time), gap->lost);
+
+	transcoder->reader->marked[TAPLINE_LOSS_RING_FULL] += gap->lost;
+	transcoder->lost += gap->lost;
+	return result ? stream_blame(stream, result, error) : 0;
+}
+
+static int hand_back(const struct merge *merge, struct ring_reader *ring, uint64_t least)
+{
+	int result;
+
+	if (ring->sequence - ring->released < least)
+		return 0;
+	result = merge->release(merge->context, ring);
+	if (!result)
+		ring->released = ring->sequence;
+	return result;
+}
+
+int transcode_ring(struct transcoder *transcoder, struct ring_reader *ring, struct track *track,
+		   struct tapline_error **error)
+{
+	uint64_t batch = ring->size / TAPLINE_PACKET_SIZE / RELEASE_FRACTION + 1;
+	struct reader *reader = transcoder->reader;
+	struct clock_line line = { 0 };
+	int result;
+
+	for (;;) {
+		result = ring_advance(ring, &reader->shapes);
+		if (!result)
+			result = hand_back(&reader->merge, ring, ring->has_item ? batch : 1);
+		if (result)
+			return reader_blame(ring, result, error);
+		if (!ring->has_item)
+			break;
+		if (!clock_line_covers(&line, ring->item.time))
+			line = clock_history_find(&transcoder->clock, ring->item.time);
+		result = ring->item.record ?
+				 store_record(transcoder, ring, track, &line, error) :
+				 store_gap(transcoder, &ring->item, &track->stream, &line, error);
+		if (result)
+			return result;
+	}
+	result = stream_flush(&track->stream);
+	return result ? stream_blame(&track->stream, result, error) : 0;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Copies a ring's records to its stream, in their stored form. No ring waits for another. */
+#ifndef TAPLINE_RECORDING_TRANSCODE_H
+#define TAPLINE_RECORDING_TRANSCODE_H
+
+#include "recording/clock_history.h"
+#include "recording/stream_writer.h"
+#include "recording/symbol_log.h"
+#include "session/reader.h"
+
+/* Set @reader and zero the rest. */
+struct transcoder {
+	struct reader *reader;
+	struct clock_history clock;
+	struct symbol_log symbols;
+	struct plain_shape *plain; /* by id */
+	uint64_t events;
+	uint64_t lost;
+	char scratch[STORED_EVENT_MAX + sizeof(uint64_t)];
+};
+
+struct track {
+	struct stream_writer stream;
+	uint64_t first_time; /* of the first event since this was last set to 0 */
+};
+
+/* Once the reader has all its shapes. Or -ENOMEM. */
+int transcoder_prepare(struct transcoder *transcoder);
+void transcoder_release(struct transcoder *transcoder);
+
+/* Takes all up to the head at the last look, which the clock must cover, and hands it back. */
+int transcode_ring(struct transcoder *transcoder, struct ring_reader *ring, struct track *track,
+		   struct tapline_error **error);
+
+#endif

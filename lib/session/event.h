@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The items of a stream, wherever it comes from, and how to get at a checked record's values. */
+#ifndef TAPLINE_SESSION_EVENT_H
+#define TAPLINE_SESSION_EVENT_H
+
+#include <string.h>
+#include <tapline/event.h>
+
+#include "abi/record.h"
+#include "abi/status.h"
+#include "compile/probe.h"
+
+#define COMM_SIZE 16
+#define NO_CPU (-1)
+
+struct task {
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t comm_length;
+	char comm[COMM_SIZE + 1];
+};
+
+struct tapline_event {
+	uint64_t time;
+	unsigned int cpu;
+	const struct task *task;
+	const struct tapline_probe *probe; /* only its name, event and fields are used */
+	const struct tapline_record *record; /* its id is small, and the same for one probe */
+};
+
+struct tapline_gap {
+	uint64_t time;
+	uint64_t count;
+	int cpu;
+	enum tapline_loss cause;
+};
+
+struct tapline_notice {
+	uint64_t time;
+	const char *message;
+	const char *module; /* NULL if it is about no module */
+	const char *state; /* of the module's probes, or "start" or "end" of the snapshot */
+	uint32_t probe_count;
+	uint32_t snapshot; /* from 1; 0 if it is about none */
+};
+
+/* A string, an array or a stack within a record. */
+struct blob {
+	const char *bytes;
+	size_t size;
+	bool cut;
+	bool fault;
+};
+
+static inline bool field_is_ref(const struct field *field)
+{
+	return field->is_array || field->format == FIELD_STRING || field->format == FIELD_STACK;
+}
+
+static inline bool field_has_addresses(const struct field *field)
+{
+	return field->format == FIELD_SYMBOL || field->format == FIELD_STACK;
+}
+
+static inline bool field_is_string_array(const struct field *field)
+{
+	return field->is_array && field->format == FIELD_STRING;
+}
+
+static inline bool record_has_fault(const struct tapline_record *record, size_t index)
+{
+	const __u64 *end;
+
+	if (!(record->header.flags & TAPLINE_RECORD_FAULTS))
+		return false;
+	end = (const __u64 *)((const char *)record + record->header.size);
+	return (end - TAPLINE_FAULT_WORDS)[index / 64] >> index % 64 & 1;
+}
+
+static inline struct tapline_ref ref_at(const void *address)
+{
+	struct tapline_ref ref;
+
+	memcpy(&ref, address, sizeof(ref));
+	return ref;
+}
+
+static inline struct blob record_follow(const struct tapline_record *record, struct tapline_ref ref)
+{
+	const char *bytes = (const char *)record + (ref.size ? ref.offset : 0);
+
+	if (ref.flags & TAPLINE_REF_FAULT)
+		return (struct blob){ .fault = true };
+	return (struct blob){
+		.bytes = bytes,
+		.size = ref.flags & TAPLINE_REF_PADDED ? strnlen(bytes, ref.size) : ref.size,
+		.cut = ref.flags & TAPLINE_REF_CUT,
+	};
+}
+
+static inline struct blob record_blob(const struct tapline_record *record, size_t index)
+{
+	if (record_has_fault(record, index))
+		return (struct blob){ .fault = true };
+	return record_follow(record, ref_at(&record->field[index]));
+}
+
+/* Keeps the low @bits (1 to 64) of @word, and extends them. */
+static inline uint64_t extend_bits(uint64_t word, unsigned int bits, bool is_signed)
+{
+	unsigned int spare = (64 - bits) % 64;
+
+	word <<= spare;
+	return is_signed ? (uint64_t)((int64_t)word >> spare) : word >> spare;
+}
+
+static inline bool field_is_signed(const struct field *field)
+{
+	return field->format == FIELD_SIGNED || (field->format == FIELD_ENUM && field->is_signed);
+}
+
+/* The upper bytes of a narrow field's word are garbage. */
+static inline uint64_t field_narrow(const struct field *field, uint64_t word)
+{
+	return extend_bits(word, 8U * field->size, field_is_signed(field));
+}
+
+#endif

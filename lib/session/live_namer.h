@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Names addresses in the running kernel, while modules and eBPF programs come and go. An address
+ * gets the name that it had when it was hit, or none.
+ */
+#ifndef TAPLINE_SESSION_LIVE_NAMER_H
+#define TAPLINE_SESSION_LIVE_NAMER_H
+
+#include "format/value.h"
+#include "session/bpf_code.h"
+
+/* Something that can make the symbol table stale. */
+struct code_watch {
+	uint64_t hash; /* when the table was last read */
+	uint64_t checked;
+};
+
+/* Start with it zeroed. Its times are the kernel's CLOCK_MONOTONIC. */
+struct live_namer {
+	/* Before a lookup, set these to the earliest and latest time that its hits can have. */
+	uint64_t from;
+	uint64_t to;
+	/* After a lookup: the earliest time from which that name holds. */
+	uint64_t named_since;
+
+	struct symbols *symbols;
+	int device; /* -1 while it cannot be opened */
+	uint64_t clock_offset; /* from this process's time namespace to the kernel's */
+	struct vacancies vacancies;
+	uint64_t next_vacancy; /* in the module's log */
+	uint64_t vacancies_checked;
+	bool has_forgotten; /* a vacancy, for lack of memory */
+	struct code_watch modules;
+	struct code_watch programs;
+	struct bpf_code bpf;
+	uint64_t last_change;
+};
+
+int live_namer_init(struct live_namer *live, struct symbols *symbols, struct namer *namer,
+		    struct tapline_error **error);
+void live_namer_release(struct live_namer *live);
+/*
+ * After a lookup that gave @match, or NULL: hits of that address from @since on get the same answer
+ * if they came before the time that this returns.
+ */
+uint64_t live_namer_holds_until(const struct live_namer *live, const struct symbol_match *match,
+				uint64_t since);
+
+#endif
