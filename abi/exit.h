@@ -6,15 +6,15 @@
 #include "abi/plan.h"
 
 /* Why an exit takes a kretprobe, and not the trampoline. */
-enum tapline_detour {
-	TAPLINE_DETOUR_NONE,
-	TAPLINE_DETOUR_ASKED, /* TAPLINE_PLAN_KRETPROBE */
-	TAPLINE_DETOUR_REGISTERS, /* TAPLINE_PLAN_REGISTERS */
-	TAPLINE_DETOUR_PROTOTYPE, /* no TAPLINE_PLAN_PROTOTYPE */
-	TAPLINE_DETOUR_KERNEL, /* it has no direct calls */
-	TAPLINE_DETOUR_FUNCTION, /* one of TAPLINE_UNWRAPPABLE */
-	TAPLINE_DETOUR_BUSY, /* another direct call, or a live patch, has the function */
-	TAPLINE_DETOUR_SLEEPS, /* one of TAPLINE_ENDLESS_SLEEPS */
+enum tapline_fallback {
+	TAPLINE_FALLBACK_NONE,
+	TAPLINE_FALLBACK_ASKED, /* TAPLINE_PLAN_KRETPROBE */
+	TAPLINE_FALLBACK_REGISTERS, /* TAPLINE_PLAN_REGISTERS */
+	TAPLINE_FALLBACK_PROTOTYPE, /* no TAPLINE_PLAN_PROTOTYPE */
+	TAPLINE_FALLBACK_KERNEL, /* it has no direct calls */
+	TAPLINE_FALLBACK_FUNCTION, /* one of TAPLINE_UNWRAPPABLE */
+	TAPLINE_FALLBACK_BUSY, /* another direct call, or a live patch, has the function */
+	TAPLINE_FALLBACK_SLEEPS, /* one of TAPLINE_ENDLESS_SLEEPS */
 };
 
 /*
@@ -41,15 +41,15 @@ enum tapline_detour {
 		"irq_wait_for_interrupt", "rcu_tasks_one_gp", "nocb_*_wait", "kswapd",           \
 		"kswapd_try_to_sleep", "kcompactd", "khugepaged", "kjournald2", "napi_thread*"
 
-static inline enum tapline_detour tapline_plan_detour(const struct tapline_plan *plan)
+static inline enum tapline_fallback tapline_plan_fallback(const struct tapline_plan *plan)
 {
 	if (plan->flags & TAPLINE_PLAN_KRETPROBE)
-		return TAPLINE_DETOUR_ASKED;
+		return TAPLINE_FALLBACK_ASKED;
 	if (plan->flags & TAPLINE_PLAN_REGISTERS)
-		return TAPLINE_DETOUR_REGISTERS;
+		return TAPLINE_FALLBACK_REGISTERS;
 	if (!(plan->flags & TAPLINE_PLAN_PROTOTYPE))
-		return TAPLINE_DETOUR_PROTOTYPE;
-	return TAPLINE_DETOUR_NONE;
+		return TAPLINE_FALLBACK_PROTOTYPE;
+	return TAPLINE_FALLBACK_NONE;
 }
 
 #endif

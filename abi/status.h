@@ -74,7 +74,7 @@ struct tapline_plan_status {
 	__u32 state;
 	__s32 error;
 	__u16 route; /* if it is not armed, the last that it had */
-	__u16 detour; /* why an exit is on a kretprobe; see abi/exit.h */
+	__u16 fallback_reason; /* why an exit is on a kretprobe; see abi/exit.h */
 	__u32 owner_kind;
 	__u32 owner_pid; /* in the caller's namespace */
 	__u32 site_plans; /* how many share its hook */

@@ -4,12 +4,12 @@
 
 #include <linux/sched/mm.h>
 
-#define INSIST_TRIES_PER_MESSAGE 1000
+#define RETRY_TRIES_PER_MESSAGE 1000
 
 /* To give up would leave the kernel calling freed code, so the most we can do is to say so. */
-static inline void insist_wait(unsigned int tries, const char *function)
+static inline void wait_for_memory(unsigned int tries, const char *function)
 {
-	if (tries % INSIST_TRIES_PER_MESSAGE == 0)
+	if (tries % RETRY_TRIES_PER_MESSAGE == 0)
 		pr_warn("tapline: %s() still waits for memory after %u tries\n", function, tries);
 	memalloc_retry_wait(GFP_KERNEL);
 }
@@ -19,13 +19,13 @@ static inline void insist_wait(unsigned int tries, const char *function)
  * allocates even to remove a hook, and small allocations do fail: for the OOM killer's victim.
  * Never for vmalloc() or memory that a cgroup is charged for: a dying task may never get those.
  */
-#define insist(call)                                           \
-	({                                                     \
-		unsigned int insist_tries = 0;                 \
-		int insist_error;                              \
-		while ((insist_error = (call)) == -ENOMEM)     \
-			insist_wait(++insist_tries, __func__); \
-		insist_error;                                  \
+#define retry_on_enomem(call)                                     \
+	({                                                        \
+		unsigned int retry_tries = 0;                     \
+		int retry_error;                                  \
+		while ((retry_error = (call)) == -ENOMEM)         \
+			wait_for_memory(++retry_tries, __func__); \
+		retry_error;                                      \
 	})
 
 #endif

@@ -23,7 +23,7 @@ static int try_plan(struct plan *plan, bool *holds_switch)
 {
 	u32 source = plan->spec->source;
 	bool takes_kprobe = source == TAPLINE_SOURCE_KPROBE ||
-			    (source == TAPLINE_SOURCE_EXIT && tapline_plan_detour(plan->spec));
+			    (source == TAPLINE_SOURCE_EXIT && tapline_plan_fallback(plan->spec));
 	struct site_key key;
 	int error = plan_locate(plan, NULL, &key);
 

@@ -16,7 +16,7 @@ static void describe(const struct plan *plan, struct tapline_plan_status *status
 	status->route = plan->last_route;
 	if (plan->state == TAPLINE_STATE_ARMED) {
 		status->route = plan->program.site->route;
-		status->detour = exit_detour(plan);
+		status->fallback_reason = exit_fallback(plan);
 		status->site_plans = plan->program.site->plan_count;
 	}
 	status->is_compiled = !!plan->program.native;

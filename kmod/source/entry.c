@@ -322,7 +322,7 @@ static int set_filter(void)
 		if (address_table_find(&sites_by_hook, entry->hook.address, &newest) &&
 		    newest == &entry->hook)
 			addresses[count++] = entry->hook.address;
-	error = insist(ftrace_set_filter_ips(&entry_ops, addresses, count, 0, 1));
+	error = retry_on_enomem(ftrace_set_filter_ips(&entry_ops, addresses, count, 0, 1));
 	kvfree(addresses);
 	return error;
 }

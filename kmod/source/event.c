@@ -12,7 +12,7 @@
 #include "run/value.h"
 #include "source/source.h"
 
-struct feed_cpu {
+struct sampler_cpu {
 	struct perf_event *counter;
 	/* Another user's eBPF program can swallow a hit, so a plain probe counts them as well. */
 	u64 fired;
@@ -23,9 +23,9 @@ struct feed_cpu {
  * The counters of one event. Making and freeing them takes event_mutex, which the control lock may
  * be taken under, so they run while it has a plan that is not paused, and not with its site.
  */
-struct feed {
+struct sampler {
 	struct site __rcu *site;
-	struct feed_cpu __percpu *cpus;
+	struct sampler_cpu __percpu *cpus;
 	u32 event_id;
 	u64 gaps; /* how often a CPU has gone without its counter */
 	struct trace_event_call *call; /* held, so that the id keeps its meaning during a pause */
@@ -38,15 +38,15 @@ struct feed {
 
 struct event_site {
 	struct site site;
-	struct feed *feed;
+	struct sampler *sampler;
 	struct iterator iterator;
 	u64 missed;
 	bool has_met_ebpf;
 	bool needs_ftrace_on;
 };
 
-static DEFINE_MUTEX(feeds_lock);
-static LIST_HEAD(feeds);
+static DEFINE_MUTEX(samplers_lock);
+static LIST_HEAD(samplers);
 static struct cpumask returned_cpus;
 static int hotplug_state;
 
@@ -66,13 +66,13 @@ static noinline void fire_from_hit(const struct site *site, const u64 *frame)
 static void event_sampled(struct perf_event *counter, struct perf_sample_data *sample,
 			  struct pt_regs *regs)
 {
-	struct feed *feed = counter->overflow_handler_context;
-	const struct site *site = rcu_dereference_raw(feed->site);
+	struct sampler *sampler = counter->overflow_handler_context;
+	const struct site *site = rcu_dereference_raw(sampler->site);
 
 	if (!site)
 		return;
-	this_cpu_inc(feed->cpus->delivered);
-	if (unlikely(feed->is_ours) && raw_cpu_read(hit_state.depth))
+	this_cpu_inc(sampler->cpus->delivered);
+	if (unlikely(sampler->is_ours) && raw_cpu_read(hit_state.depth))
 		fire_from_hit(site, sample->raw->frag.data);
 	else
 		site_fire(site, sample->raw->frag.data, compat_perf_caller_record(regs));
@@ -81,7 +81,7 @@ static void event_sampled(struct perf_event *counter, struct perf_sample_data *s
 /* Context: any. Runs after perf's probe, so a hit that is under way never looks missed. */
 static void event_fired(void *data)
 {
-	struct feed_cpu __percpu *cpus = ((const struct feed *)data)->cpus;
+	struct sampler_cpu __percpu *cpus = ((const struct sampler *)data)->cpus;
 
 	if (PROBES_ARE_PREEMPTIBLE)
 		preempt_disable_notrace();
@@ -96,10 +96,10 @@ static void event_fired(void *data)
 }
 
 /* A counter holds it at this time, which stands in for the kernel's unexported checks. */
-static void hold_event(struct feed *feed, struct trace_event_call *call)
+static void hold_event(struct sampler *sampler, struct trace_event_call *call)
 {
-	feed->call = call;
-	feed->is_ours = within_module((unsigned long)call->class->reg, THIS_MODULE);
+	sampler->call = call;
+	sampler->is_ours = within_module((unsigned long)call->class->reg, THIS_MODULE);
 	if (call->flags & TRACE_EVENT_FL_DYNAMIC)
 		atomic_inc(&call->refcnt);
 	else
@@ -114,41 +114,41 @@ static void release_event(struct trace_event_call *call)
 		module_put(call->module);
 }
 
-static int open_counter(struct feed *feed, int cpu)
+static int open_counter(struct sampler *sampler, int cpu)
 {
 	/* Without PERF_SAMPLE_PERIOD, an event that carries a count would call that many times. */
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_TRACEPOINT,
 		.size = sizeof(attributes),
-		.config = feed->event_id,
+		.config = sampler->event_id,
 		.sample_period = 1,
 		.sample_type = PERF_SAMPLE_RAW | PERF_SAMPLE_PERIOD,
 		.pinned = 1,
 	};
-	struct feed_cpu *slot = per_cpu_ptr(feed->cpus, cpu);
+	struct sampler_cpu *slot = per_cpu_ptr(sampler->cpus, cpu);
 	struct perf_event *counter;
 
 	/* It was opened after its CPU came back. A second would repeat each hit. */
 	if (slot->counter && READ_ONCE(slot->counter->state) == PERF_EVENT_STATE_ACTIVE)
 		return 0;
-	counter = perf_event_create_kernel_counter(&attributes, cpu, NULL, event_sampled, feed);
+	counter = perf_event_create_kernel_counter(&attributes, cpu, NULL, event_sampled, sampler);
 	/* -ENODEV is a CPU that has gone offline. */
 	if (IS_ERR(counter))
 		return PTR_ERR(counter) == -ENODEV ? 0 : PTR_ERR(counter);
 	if (slot->counter)
 		perf_event_release_kernel(slot->counter);
 	slot->counter = counter;
-	if (!feed->call)
-		hold_event(feed, counter->tp_event);
+	if (!sampler->call)
+		hold_event(sampler, counter->tp_event);
 	return 0;
 }
 
-static void close_counters(struct feed *feed)
+static void close_counters(struct sampler *sampler)
 {
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
-		struct feed_cpu *slot = per_cpu_ptr(feed->cpus, cpu);
+		struct sampler_cpu *slot = per_cpu_ptr(sampler->cpus, cpu);
 
 		if (slot->counter)
 			perf_event_release_kernel(slot->counter);
@@ -172,81 +172,81 @@ static int counter_error(int error)
 }
 
 /* perf can open a counter on one of the kernel's event probes, but is never given a sample. */
-static bool is_event_probe(const struct feed *feed)
+static bool is_event_probe(const struct sampler *sampler)
 {
-	return feed->call->flags & TRACE_EVENT_FL_EPROBE && !feed->is_ours;
+	return sampler->call->flags & TRACE_EVENT_FL_EPROBE && !sampler->is_ours;
 }
 
-static int open_counters(struct feed *feed)
+static int open_counters(struct sampler *sampler)
 {
 	int cpu;
 
 	for_each_online_cpu(cpu) {
-		int error = open_counter(feed, cpu);
+		int error = open_counter(sampler, cpu);
 
-		if (!error && !(feed->call && is_event_probe(feed)))
+		if (!error && !(sampler->call && is_event_probe(sampler)))
 			continue;
-		close_counters(feed);
+		close_counters(sampler);
 		return error ? counter_error(error) : -ENOSTR;
 	}
-	return feed->call ? 0 : -ENOENT;
+	return sampler->call ? 0 : -ENOENT;
 }
 
-static int start_feed(struct feed *feed)
+static int start_sampler(struct sampler *sampler)
 {
-	int error = feed->running_users ? 0 : open_counters(feed);
+	int error = sampler->running_users ? 0 : open_counters(sampler);
 
-	feed->running_users += !error;
+	sampler->running_users += !error;
 	return error;
 }
 
-static void stop_feed(struct feed *feed)
+static void stop_sampler(struct sampler *sampler)
 {
-	if (!--feed->running_users)
-		close_counters(feed);
+	if (!--sampler->running_users)
+		close_counters(sampler);
 }
 
-static void free_feed(struct rcu_head *rcu)
+static void free_sampler(struct rcu_head *rcu)
 {
-	struct feed *feed = container_of(rcu, struct feed, rcu);
+	struct sampler *sampler = container_of(rcu, struct sampler, rcu);
 
-	free_percpu(feed->cpus);
-	kfree(feed);
+	free_percpu(sampler->cpus);
+	kfree(sampler);
 }
 
-static void put_feed(struct feed *feed)
+static void put_sampler(struct sampler *sampler)
 {
-	if (--feed->users)
+	if (--sampler->users)
 		return;
-	list_del(&feed->node);
-	if (feed->call)
-		release_event(feed->call);
+	list_del(&sampler->node);
+	if (sampler->call)
+		release_event(sampler->call);
 	/* A sample may still be running on some kernels, if others use the event too. */
-	call_rcu(&feed->rcu, free_feed);
+	call_rcu(&sampler->rcu, free_sampler);
 }
 
-static struct feed *create_feed(u32 event_id)
+static struct sampler *create_sampler(u32 event_id)
 {
-	struct feed *feed = kzalloc(sizeof(*feed), GFP_KERNEL);
+	struct sampler *sampler = kzalloc(sizeof(*sampler), GFP_KERNEL);
 
-	if (feed)
-		feed->cpus = alloc_percpu(struct feed_cpu);
-	if (!feed || !feed->cpus) {
-		kfree(feed);
+	if (sampler)
+		sampler->cpus = alloc_percpu(struct sampler_cpu);
+	if (!sampler || !sampler->cpus) {
+		kfree(sampler);
 		return NULL;
 	}
-	feed->event_id = event_id;
-	list_add(&feed->node, &feeds);
-	return feed;
+	sampler->event_id = event_id;
+	list_add(&sampler->node, &samplers);
+	return sampler;
 }
 
-static struct feed *find_feed(u32 event_id)
+static struct sampler *find_sampler(u32 event_id)
 {
-	struct feed *feed;
+	struct sampler *sampler;
 
-	list_for_each_entry(feed, &feeds, node)
-		if (feed->event_id == event_id)
-			return feed;
+	list_for_each_entry(sampler, &samplers, node)
+		if (sampler->event_id == event_id)
+			return sampler;
 	return NULL;
 }
 
@@ -268,70 +268,71 @@ static int check_synthetic(const struct plan *plan)
 static int event_prepare(struct plan *plan)
 {
 	int error = plan->spec->flags & TAPLINE_PLAN_SYNTHETIC ? check_synthetic(plan) : 0;
-	struct feed *feed;
+	struct sampler *sampler;
 
 	if (error)
 		return error;
 	error = -ENOMEM;
-	mutex_lock(&feeds_lock);
-	feed = find_feed(plan->spec->event_id) ?: create_feed(plan->spec->event_id);
-	if (feed) {
-		feed->users++;
-		error = start_feed(feed);
+	mutex_lock(&samplers_lock);
+	sampler = find_sampler(plan->spec->event_id) ?: create_sampler(plan->spec->event_id);
+	if (sampler) {
+		sampler->users++;
+		error = start_sampler(sampler);
 		if (error)
-			put_feed(feed);
+			put_sampler(sampler);
 		else
-			plan->source_data = feed;
+			plan->source_data = sampler;
 	}
-	mutex_unlock(&feeds_lock);
+	mutex_unlock(&samplers_lock);
 	return error;
 }
 
 /* If the counters will not start, the plan stays paused until the next call. */
 static void event_pause(struct plan *plan, bool paused)
 {
-	struct feed *feed = plan->source_data;
+	struct sampler *sampler = plan->source_data;
 
-	mutex_lock(&feeds_lock);
+	mutex_lock(&samplers_lock);
 	if (paused && !plan->is_paused)
-		stop_feed(feed);
-	if (!paused && plan->is_paused && start_feed(feed)) {
-		WRITE_ONCE(feed->gaps, feed->gaps + 1);
+		stop_sampler(sampler);
+	if (!paused && plan->is_paused && start_sampler(sampler)) {
+		WRITE_ONCE(sampler->gaps, sampler->gaps + 1);
 		paused = true;
 	}
 	plan->is_paused = paused;
-	mutex_unlock(&feeds_lock);
+	mutex_unlock(&samplers_lock);
 }
 
 static void event_unprepare(struct plan *plan)
 {
 	event_pause(plan, true);
-	mutex_lock(&feeds_lock);
-	put_feed(plan->source_data);
-	mutex_unlock(&feeds_lock);
+	mutex_lock(&samplers_lock);
+	put_sampler(plan->source_data);
+	mutex_unlock(&samplers_lock);
 }
 
 bool event_source_is_ours(const struct plan *plan)
 {
-	return plan->source == &event_source && ((const struct feed *)plan->source_data)->is_ours;
+	return plan->source == &event_source &&
+	       ((const struct sampler *)plan->source_data)->is_ours;
 }
 
 /* Until this has run, or if it fails, that CPU's hits count as missed. */
 static void reopen_counters(struct work_struct *work)
 {
-	struct feed *feed;
+	struct sampler *sampler;
 	int cpu;
 
-	mutex_lock(&feeds_lock);
+	mutex_lock(&samplers_lock);
 	for_each_possible_cpu(cpu)
 		if (cpumask_test_and_clear_cpu(cpu, &returned_cpus))
-			list_for_each_entry(feed, &feeds, node) {
-				if (!feed->running_users)
+			list_for_each_entry(sampler, &samplers, node) {
+				if (!sampler->running_users)
 					continue;
-				WRITE_ONCE(feed->gaps, feed->gaps + 1);
-				open_counter(feed, cpu);
+				WRITE_ONCE(sampler->gaps, sampler->gaps + 1);
+				open_counter(sampler, cpu);
 			}
-	mutex_unlock(&feeds_lock);
+	mutex_unlock(&samplers_lock);
 }
 
 static DECLARE_WORK(reopen_work, reopen_counters);
@@ -404,11 +405,11 @@ static u8 event_trace_flags(const struct hit *hit)
 /* The variant is the tracepoint, or 0: a dynamic event has none. */
 static int event_locate(const struct plan *plan, struct module *module, struct site_key *key)
 {
-	const struct feed *feed = plan->source_data;
+	const struct sampler *sampler = plan->source_data;
 	int error = tracepoint_locate(plan, module, key);
 
 	/* A dynamic event may have the name of a tracepoint that is not its own. */
-	if (error || KERNEL_CHECKS_CALL_TYPES || feed->call->flags & TRACE_EVENT_FL_DYNAMIC)
+	if (error || KERNEL_CHECKS_CALL_TYPES || sampler->call->flags & TRACE_EVENT_FL_DYNAMIC)
 		key->variant = 0;
 	else
 		key->variant = key->address;
@@ -417,9 +418,9 @@ static int event_locate(const struct plan *plan, struct module *module, struct s
 }
 
 /* The kernel's own probes go as silent as ours when kprobes or ftrace are switched off. */
-static int hold_switches(struct event_site *self, const struct feed *feed)
+static int hold_switches(struct event_site *self, const struct sampler *sampler)
 {
-	int flags = feed->is_ours ? 0 : feed->call->flags;
+	int flags = sampler->is_ours ? 0 : sampler->call->flags;
 	int error = flags & TRACE_EVENT_FL_KPROBE ? kprobe_switch_hold(&self->site) : 0;
 
 	self->needs_ftrace_on = flags & EVENT_FLAG_FPROBE || (flags & TRACE_EVENT_FL_KPROBE &&
@@ -431,27 +432,27 @@ static int event_hook(struct site *site, const struct plan *first)
 {
 	struct tracepoint *tracepoint = (struct tracepoint *)site->key.variant;
 	struct event_site *self = event_site_of(site);
-	struct feed *feed = first->source_data;
+	struct sampler *sampler = first->source_data;
 	int cpu, error;
 
 	/* Two plans that disagree on the event's tracepoint. */
-	if (rcu_access_pointer(feed->site))
+	if (rcu_access_pointer(sampler->site))
 		return -EINVAL;
 	site->route = TAPLINE_ROUTE_PERF;
-	self->feed = feed;
+	self->sampler = sampler;
 	for_each_possible_cpu(cpu) {
-		per_cpu_ptr(feed->cpus, cpu)->fired = 0;
-		per_cpu_ptr(feed->cpus, cpu)->delivered = 0;
+		per_cpu_ptr(sampler->cpus, cpu)->fired = 0;
+		per_cpu_ptr(sampler->cpus, cpu)->delivered = 0;
 	}
 	error = tracepoint ? iterator_measure(tracepoint, &self->iterator) :
-			     hold_switches(self, feed);
+			     hold_switches(self, sampler);
 	if (error)
 		return error;
-	rcu_assign_pointer(feed->site, site);
+	rcu_assign_pointer(sampler->site, site);
 	if (tracepoint)
-		error = tracepoint_probe_register_prio(tracepoint, event_fired, feed, INT_MIN);
+		error = tracepoint_probe_register_prio(tracepoint, event_fired, sampler, INT_MIN);
 	if (error) {
-		RCU_INIT_POINTER(feed->site, NULL);
+		RCU_INIT_POINTER(sampler->site, NULL);
 		synchronize_rcu();
 	}
 	return error;
@@ -459,23 +460,23 @@ static int event_hook(struct site *site, const struct plan *first)
 
 static void event_unhook(struct site *site)
 {
-	struct feed *feed = event_site_of(site)->feed;
+	struct sampler *sampler = event_site_of(site)->sampler;
 
 	if (site->key.variant)
 		tracepoint_probe_unregister((struct tracepoint *)site->key.variant, event_fired,
-					    feed);
+					    sampler);
 	if (event_site_of(site)->needs_ftrace_on)
 		ftrace_switch_release();
-	RCU_INIT_POINTER(feed->site, NULL);
+	RCU_INIT_POINTER(sampler->site, NULL);
 }
 
 /* With no tracepoint to count on, each chance of a miss counts as one, so that none is silent. */
 static u64 suspect_misses(struct event_site *self)
 {
-	const struct feed *feed = self->feed;
+	const struct sampler *sampler = self->sampler;
 
-	self->has_met_ebpf |= !!rcu_access_pointer(feed->call->prog_array);
-	return READ_ONCE(feed->gaps) + self->has_met_ebpf;
+	self->has_met_ebpf |= !!rcu_access_pointer(sampler->call->prog_array);
+	return READ_ONCE(sampler->gaps) + self->has_met_ebpf;
 }
 
 static u64 event_missed(struct site *site)
@@ -487,11 +488,11 @@ static u64 event_missed(struct site *site)
 	if (!site->key.variant)
 		return suspect_misses(self);
 	for_each_possible_cpu(cpu)
-		missed += READ_ONCE(per_cpu_ptr(self->feed->cpus, cpu)->fired);
+		missed += READ_ONCE(per_cpu_ptr(self->sampler->cpus, cpu)->fired);
 	/* Each hit counted above has its sample counted below. Pairs with event_fired(). */
 	smp_rmb();
 	for_each_possible_cpu(cpu)
-		missed -= READ_ONCE(per_cpu_ptr(self->feed->cpus, cpu)->delivered);
+		missed -= READ_ONCE(per_cpu_ptr(self->sampler->cpus, cpu)->delivered);
 	self->missed = max_t(s64, self->missed, missed);
 	return self->missed;
 }

@@ -198,7 +198,7 @@ static int exit_locate(const struct plan *plan, struct module *module, struct si
 	unsigned long hook;
 	int error;
 
-	variant.needs_kretprobe = tapline_plan_detour(spec) || !KERNEL_HAS_DIRECT_CALLS;
+	variant.needs_kretprobe = tapline_plan_fallback(spec) || !KERNEL_HAS_DIRECT_CALLS;
 	if (variant.needs_kretprobe && !IS_ENABLED(CONFIG_KRETPROBES))
 		return -EOPNOTSUPP;
 	key->address = plan->program.addresses[0];
@@ -221,7 +221,7 @@ static bool matches_any(const char *name, const char *const *patterns)
 	return *patterns;
 }
 
-static enum tapline_detour detour_of_function(unsigned long address)
+static enum tapline_fallback fallback_of_function(unsigned long address)
 {
 	static const char *const unwrappable[] = { TAPLINE_UNWRAPPABLE, NULL };
 	static const char *const sleeps[] = { TAPLINE_ENDLESS_SLEEPS, NULL };
@@ -230,8 +230,8 @@ static enum tapline_detour detour_of_function(unsigned long address)
 	sprint_symbol_no_offset(name, address);
 	name[strcspn(name, ". ")] = '\0';
 	if (matches_any(name, unwrappable))
-		return TAPLINE_DETOUR_FUNCTION;
-	return matches_any(name, sleeps) ? TAPLINE_DETOUR_SLEEPS : TAPLINE_DETOUR_NONE;
+		return TAPLINE_FALLBACK_FUNCTION;
+	return matches_any(name, sleeps) ? TAPLINE_FALLBACK_SLEEPS : TAPLINE_FALLBACK_NONE;
 }
 
 static unsigned int count_threads(void)
@@ -247,29 +247,30 @@ static unsigned int count_threads(void)
 }
 
 /* Calls that sleep hold their slots, and nearly every thread sleeps in schedule(). */
-static unsigned int default_slots(enum tapline_detour detour)
+static unsigned int default_slots(enum tapline_fallback fallback_reason)
 {
 	return SPARE_SLOTS + 2 * num_present_cpus() +
-	       (detour == TAPLINE_DETOUR_SLEEPS ? 2 * count_threads() : 0);
+	       (fallback_reason == TAPLINE_FALLBACK_SLEEPS ? 2 * count_threads() : 0);
 }
 
 static int exit_hook(struct site *site, const struct plan *first)
 {
 	union exit_variant variant = { .word = site->key.variant };
-	enum tapline_detour detour = detour_of_function(site->key.address);
+	enum tapline_fallback fallback_reason = fallback_of_function(site->key.address);
 	struct exit_site *self = exit_site_of(site);
 
 	self->body.address = site->key.address + variant.hook_offset + MCOUNT_INSN_SIZE;
 	self->stack_words = variant.stack_words;
 	self->entry_program = first->program.call_entered ? &first->program : NULL;
-	self->slots = first->spec->max_active ?: default_slots(detour);
+	self->slots = first->spec->max_active ?: default_slots(fallback_reason);
 	if (variant.needs_kretprobe)
-		self->detour = TAPLINE_DETOUR_KERNEL; /* unless the plan has a reason of its own */
-	else if (detour)
-		self->detour = detour;
+		self->fallback_reason =
+			TAPLINE_FALLBACK_KERNEL; /* unless the plan has a reason of its own */
+	else if (fallback_reason)
+		self->fallback_reason = fallback_reason;
 	else if (!direct_hook(self))
-		self->detour = TAPLINE_DETOUR_BUSY;
-	return self->detour ? kretprobe_hook(self) : 0;
+		self->fallback_reason = TAPLINE_FALLBACK_BUSY;
+	return self->fallback_reason ? kretprobe_hook(self) : 0;
 }
 
 static void exit_unhook(struct site *site)
@@ -312,14 +313,15 @@ static u64 exit_missed(struct site *site)
 
 bool exit_is_batched(const struct plan *plan)
 {
-	return KERNEL_HAS_DIRECT_CALLS && !tapline_plan_detour(plan->spec);
+	return KERNEL_HAS_DIRECT_CALLS && !tapline_plan_fallback(plan->spec);
 }
 
-unsigned int exit_detour(const struct plan *plan)
+unsigned int exit_fallback(const struct plan *plan)
 {
 	if (plan->source != &exit_source)
-		return TAPLINE_DETOUR_NONE;
-	return tapline_plan_detour(plan->spec) ?: exit_site_of(plan->program.site)->detour;
+		return TAPLINE_FALLBACK_NONE;
+	return tapline_plan_fallback(plan->spec) ?:
+						   exit_site_of(plan->program.site)->fallback_reason;
 }
 
 const struct source exit_source = {

@@ -30,7 +30,7 @@ static void run_in_worker(work_func_t function)
 /* Unregistering would not tell us of a failure. */
 static void disable_one(struct work_struct *work)
 {
-	insist(disable_kprobe(to_disable));
+	retry_on_enomem(disable_kprobe(to_disable));
 }
 
 /* This is the slow part, so it is not left for a commit, which holds the lock throughout. */

@@ -207,8 +207,8 @@ void kprobe_remove(struct kprobe *kprobe);
 void kretprobe_remove(struct kretprobe *kretprobe);
 int kprobe_removal_commit(void);
 
-/* source/exit.c. The enum tapline_detour of an armed plan. */
-unsigned int exit_detour(const struct plan *plan);
+/* source/exit.c. The enum tapline_fallback of an armed plan. */
+unsigned int exit_fallback(const struct plan *plan);
 /* Whether it will try the trampoline. A kretprobe is registered at once, and slowly. */
 bool exit_is_batched(const struct plan *plan);
 int exit_source_init(void);

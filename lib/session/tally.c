@@ -231,7 +231,7 @@ const char *tapline_tally_text(const struct tapline_tally *tally, size_t index,
 	case TAPLINE_TALLY_MISSED_REASON:
 		return route_missed_reason(status->route, status->source);
 	case TAPLINE_TALLY_ROUTE_REASON:
-		return detour_reason(status->detour);
+		return fallback_describe(status->fallback_reason);
 	case TAPLINE_TALLY_SINK:
 		return status->sink;
 	case TAPLINE_TALLY_OWNER_KIND:

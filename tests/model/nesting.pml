@@ -66,7 +66,7 @@ inline hit_at_any_level() {
 	fi
 }
 
-/* record_quickly(), which leaves no context because it calls nothing. */
+/* The quick path, which leaves no context because it calls nothing. */
 inline hit_outermost() {
 	if
 	:: !depth ->

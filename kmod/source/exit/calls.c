@@ -10,18 +10,18 @@
 /* A module cannot learn the bounds of the interrupt stacks, so it limits the calls on them. */
 #define INTERRUPT_CALLS_MAX 32
 
-/* A call that needs report_slowly() has a negative ticket, which is below that of any site. */
-#define TICKET_IS_SLOW BIT_ULL(63)
-#define TICKET_INTERRUPT_STACK BIT_ULL(62)
+/* A call that needs report_slowly() has a negative generation, which is below that of any site. */
+#define GENERATION_IS_SLOW BIT_ULL(63)
+#define GENERATION_INTERRUPT_STACK BIT_ULL(62)
 
 static_assert(FRAME_DATA + FRAME_COPY_WORDS >= TAPLINE_MAX_ARG_WORDS - ARG_REGISTERS);
 
 /*
- * A site reports the calls whose ticket is its own or a later one. The plain trampoline hands out
- * the last one. That is below the ticket of its function's next site, because unregistering a
+ * A site reports the calls whose generation is its own or a later one. The plain trampoline hands out
+ * the last one. That is below the generation of its function's next site, because unregistering a
  * direct call waits for tasks that are preempted on their way through the trampoline.
  */
-s64 last_ticket __read_mostly;
+s64 last_generation __read_mostly;
 const unsigned long task_stack_offset = offsetof(struct task_struct, stack);
 
 static struct address_table sites_by_body __read_mostly;
@@ -56,8 +56,8 @@ bool calls_add_site(struct exit_site *self)
 {
 	if (calls_find_site(self->body.address))
 		return false;
-	self->ticket = last_ticket + 1;
-	WRITE_ONCE(last_ticket, self->ticket);
+	self->generation = last_generation + 1;
+	WRITE_ONCE(last_generation, self->generation);
 	self->is_plain = clock_is_counter && !self->stack_words && !self->entry_program;
 	self->lowest_word = (self->entry_program ? FRAME_DATA : FRAME_TIME) -
 			    (int)self->stack_words;
@@ -106,7 +106,7 @@ static __always_inline unsigned long room_below(const u64 *frame)
 static noinline u64 *wrap_slowly(struct exit_site *self, u64 *frame)
 {
 	bool on_task_stack = room_below(frame) < THREAD_SIZE;
-	u64 ticket = self->ticket;
+	u64 generation = self->generation;
 
 	if (unlikely(!clock_is_counter) && raw_cpu_read(clock_reader) == hit_context())
 		return NULL;
@@ -120,15 +120,15 @@ static noinline u64 *wrap_slowly(struct exit_site *self, u64 *frame)
 		frame[FRAME_TIME] = arch_counter();
 	} else {
 		frame[FRAME_TIME] = read_slow_clock();
-		ticket |= TICKET_IS_SLOW;
+		generation |= GENERATION_IS_SLOW;
 	}
 	if (self->entry_program && !exit_announce_call(self->entry_program, frame, NULL))
 		return NULL;
 	if (!on_task_stack) {
 		this_cpu_inc(interrupt_calls);
-		ticket |= TICKET_IS_SLOW | TICKET_INTERRUPT_STACK;
+		generation |= GENERATION_IS_SLOW | GENERATION_INTERRUPT_STACK;
 	}
-	frame[FRAME_TICKET] = ticket;
+	frame[FRAME_GENERATION] = generation;
 	this_cpu_inc(calls_in_flight);
 	return frame + self->lowest_word;
 }
@@ -151,7 +151,7 @@ static __always_inline u64 *enter(u64 *frame)
 	if (unlikely(!self->is_plain ||
 		     room_below(frame) - TASK_STACK_RESERVE >= THREAD_SIZE - TASK_STACK_RESERVE))
 		return wrap_slowly(self, frame);
-	frame[FRAME_TICKET] = self->ticket;
+	frame[FRAME_GENERATION] = self->generation;
 	this_cpu_inc(calls_in_flight);
 	frame[FRAME_TIME] = arch_counter();
 	return frame + round_down(FRAME_TIME, STACK_ALIGNMENT_WORDS);
@@ -192,12 +192,13 @@ static noinline void report_slowly(u64 *frame)
 {
 	bool entered = site_needs_idle_guard() && site_enter_idle();
 	struct exit_site *self;
-	s64 ticket = frame[FRAME_TICKET] & ~(TICKET_IS_SLOW | TICKET_INTERRUPT_STACK);
+	s64 generation = frame[FRAME_GENERATION] &
+			 ~(GENERATION_IS_SLOW | GENERATION_INTERRUPT_STACK);
 
-	if (frame[FRAME_TICKET] & TICKET_INTERRUPT_STACK)
+	if (frame[FRAME_GENERATION] & GENERATION_INTERRUPT_STACK)
 		this_cpu_dec(interrupt_calls);
 	/* A later site at this address may have another clock, or expect FRAME_DATA. */
-	if (find_site(frame[FRAME_BODY], &self) && ticket >= self->ticket)
+	if (find_site(frame[FRAME_BODY], &self) && generation >= self->generation)
 		report(self, frame, clock_is_counter);
 	if (entered)
 		site_leave_idle(true);
@@ -209,7 +210,7 @@ void trampoline_returned(u64 *frame)
 
 	preempt_disable_notrace();
 	if (likely(!site_needs_idle_guard() && find_site(frame[FRAME_BODY], &self) &&
-		   (s64)frame[FRAME_TICKET] >= self->ticket))
+		   (s64)frame[FRAME_GENERATION] >= self->generation))
 		report(self, frame, true);
 	else
 		report_slowly(frame);

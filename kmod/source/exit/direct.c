@@ -132,7 +132,7 @@ static int set_filter(struct ftrace_ops *ops, const struct list_head *sites, uns
 		return -ENOMEM;
 	for (unsigned int i = 0; i < count; i++, self = list_next_entry(self, group_node))
 		hooks[i] = hook_of(self);
-	error = insist(ftrace_set_filter_ips(ops, hooks, count, 0, 1));
+	error = retry_on_enomem(ftrace_set_filter_ips(ops, hooks, count, 0, 1));
 	kvfree(hooks);
 	return error;
 }
@@ -218,7 +218,7 @@ static int form_group(unsigned int count)
 	group->trampoline =
 		trampoline_of(list_first_entry(&waiting_sites, struct exit_site, group_node));
 	error = set_filter(&group->ops, &waiting_sites, count) ?:
-			insist(compat_register_direct(&group->ops, group->trampoline));
+			retry_on_enomem(compat_register_direct(&group->ops, group->trampoline));
 	list_add(&group->node, error ? &dead_groups : &groups);
 	if (!error)
 		move_waiting_sites(count, &group->sites, group);
@@ -271,7 +271,7 @@ static int fall_back(struct list_head *refused)
 	list_for_each_entry_safe(self, next, refused, group_node) {
 		calls_remove_site(self);
 		list_del_init(&self->group_node);
-		self->detour = TAPLINE_DETOUR_BUSY;
+		self->fallback_reason = TAPLINE_FALLBACK_BUSY;
 		error = kretprobe_hook(self) ?: error;
 	}
 	return error;

@@ -17,15 +17,15 @@ struct exit_site {
 
 	/* Read by calls. */
 	struct address_node body; /* as in FRAME_BODY */
-	s64 ticket; /* above those of all earlier sites */
+	s64 generation; /* above those of all earlier sites */
 	const struct tap *untimed_tap; /* its only plan's, if that does not read the duration */
 	struct site __rcu *rider; /* the function's entry, if the trampoline reports that too */
-	bool is_plain; /* a call needs no more than the cycle counter and a ticket */
+	bool is_plain; /* a call needs no more than the cycle counter and a generation */
 	unsigned int stack_words; /* of arguments */
 	int lowest_word; /* of the frame and the copy of those below it, while the function runs */
 	const struct program *entry_program; /* its only one, if that has a call_entered() */
 
-	enum tapline_detour detour;
+	enum tapline_fallback fallback_reason;
 	unsigned int slots; /* for a kretprobe */
 	struct direct_group *group; /* NULL until its direct call is registered */
 	struct list_head group_node; /* in that, or among those that wait for one */
@@ -44,7 +44,7 @@ int kretprobe_hook(struct exit_site *self);
 bool calls_add_site(struct exit_site *self);
 void calls_remove_site(struct exit_site *self);
 struct exit_site *calls_find_site(unsigned long body);
-extern s64 last_ticket;
+extern s64 last_generation;
 extern const unsigned long task_stack_offset;
 /* For the trampoline. The first returns the stack pointer for the function, or NULL. */
 u64 *trampoline_entered(u64 *frame);

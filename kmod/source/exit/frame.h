@@ -16,7 +16,7 @@
 #define FRAME_DATA 3 /* belongs to the program's call_entered() */
 #define FRAME_DATA_WORDS 4
 #define FRAME_TIME 7 /* of the entry; at the return, the duration in ns if a plan reads it */
-#define FRAME_TICKET 8 /* trampoline: tells a later site that the call is not its own */
+#define FRAME_GENERATION 8 /* trampoline: tells a later site that the call is not its own */
 
 /*
  * The arguments lie as they would in a struct ftrace_regs at FRAME_REGISTERS, so an entry's plan

@@ -71,7 +71,7 @@ SYM_FUNC_START(tapline_trampoline)
 	cmp	$(THREAD_SIZE - TASK_STACK_RESERVE), %r10
 	jae	.Lask
 	incq	PER_CPU_VAR(calls_in_flight)
-	push	last_ticket(%rip)	/* FRAME_TICKET */
+	push	last_generation(%rip)	/* FRAME_GENERATION */
 	rdtsc
 	shl	$32, %rdx
 	or	%rdx, %rax

@@ -56,20 +56,20 @@ const char *route_missed_reason(unsigned int route, unsigned int source)
 	return "the kernel's hook did not call tapline or had no room for a call in flight, or " LATE_CPU;
 }
 
-const char *detour_reason(unsigned int detour)
+const char *fallback_describe(unsigned int fallback_reason)
 {
 	static const char *const reasons[] = {
-		[TAPLINE_DETOUR_ASKED] = "--kretprobe asked for it",
-		[TAPLINE_DETOUR_REGISTERS] = "the probe reads registers at the return",
-		[TAPLINE_DETOUR_PROTOTYPE] = "the function's prototype is unknown or variadic",
-		[TAPLINE_DETOUR_KERNEL] = "this kernel's ftrace has no direct calls",
-		[TAPLINE_DETOUR_FUNCTION] = "the function may change stacks or never return",
-		[TAPLINE_DETOUR_BUSY] =
+		[TAPLINE_FALLBACK_ASKED] = "--kretprobe asked for it",
+		[TAPLINE_FALLBACK_REGISTERS] = "the probe reads registers at the return",
+		[TAPLINE_FALLBACK_PROTOTYPE] = "the function's prototype is unknown or variadic",
+		[TAPLINE_FALLBACK_KERNEL] = "this kernel's ftrace has no direct calls",
+		[TAPLINE_FALLBACK_FUNCTION] = "the function may change stacks or never return",
+		[TAPLINE_FALLBACK_BUSY] =
 			"another trampoline, such as eBPF's, or a live patch has the function",
-		[TAPLINE_DETOUR_SLEEPS] = "kernel threads may sleep in the function for ever",
+		[TAPLINE_FALLBACK_SLEEPS] = "kernel threads may sleep in the function for ever",
 	};
 
-	return detour < ARRAY_SIZE(reasons) ? reasons[detour] : "unknown";
+	return fallback_reason < ARRAY_SIZE(reasons) ? reasons[fallback_reason] : "unknown";
 }
 
 static bool matches_any(const char *name, const char *const *patterns)
@@ -79,7 +79,7 @@ static bool matches_any(const char *name, const char *const *patterns)
 	return *patterns;
 }
 
-static enum tapline_detour detour_of_function(const char *symbol)
+static enum tapline_fallback fallback_of_function(const char *symbol)
 {
 	static const char *const unwrappable[] = { TAPLINE_UNWRAPPABLE, NULL };
 	static const char *const sleeps[] = { TAPLINE_ENDLESS_SLEEPS, NULL };
@@ -87,8 +87,8 @@ static enum tapline_detour detour_of_function(const char *symbol)
 
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(symbol, "."), symbol);
 	if (matches_any(name, unwrappable))
-		return TAPLINE_DETOUR_FUNCTION;
-	return matches_any(name, sleeps) ? TAPLINE_DETOUR_SLEEPS : TAPLINE_DETOUR_NONE;
+		return TAPLINE_FALLBACK_FUNCTION;
+	return matches_any(name, sleeps) ? TAPLINE_FALLBACK_SLEEPS : TAPLINE_FALLBACK_NONE;
 }
 
 static bool has_direct_calls(struct tapline_target *target)
@@ -140,20 +140,20 @@ static bool is_taken(const struct tapline_probe *probe)
 	return search.is_taken;
 }
 
-static enum tapline_detour foretell_detour(const struct tapline_probe *probe,
-					   struct tapline_target *target)
+static enum tapline_fallback foretell_fallback(const struct tapline_probe *probe,
+					       struct tapline_target *target)
 {
-	enum tapline_detour detour = tapline_plan_detour(probe->plan);
+	enum tapline_fallback fallback_reason = tapline_plan_fallback(probe->plan);
 
-	if (detour)
-		return detour;
+	if (fallback_reason)
+		return fallback_reason;
 	if (target_is_live(target) && !has_direct_calls(target))
-		return TAPLINE_DETOUR_KERNEL;
-	detour = detour_of_function(probe->symbol);
-	if (detour)
-		return detour;
-	return target_is_live(target) && is_taken(probe) ? TAPLINE_DETOUR_BUSY :
-							   TAPLINE_DETOUR_NONE;
+		return TAPLINE_FALLBACK_KERNEL;
+	fallback_reason = fallback_of_function(probe->symbol);
+	if (fallback_reason)
+		return fallback_reason;
+	return target_is_live(target) && is_taken(probe) ? TAPLINE_FALLBACK_BUSY :
+							   TAPLINE_FALLBACK_NONE;
 }
 
 const char *tapline_probe_route(const struct tapline_probe *probe, struct tapline_target *target,
@@ -166,13 +166,13 @@ const char *tapline_probe_route(const struct tapline_probe *probe, struct taplin
 		[TAPLINE_SOURCE_KPROBE] = TAPLINE_ROUTE_KPROBE,
 		[TAPLINE_SOURCE_EVENT] = TAPLINE_ROUTE_PERF,
 	};
-	enum tapline_detour detour = TAPLINE_DETOUR_NONE;
+	enum tapline_fallback fallback_reason = TAPLINE_FALLBACK_NONE;
 
 	if (probe->plan->source == TAPLINE_SOURCE_EXIT)
-		detour = foretell_detour(probe, target);
+		fallback_reason = foretell_fallback(probe, target);
 	if (reason)
-		*reason = detour_reason(detour);
+		*reason = fallback_describe(fallback_reason);
 	if (probe->plan->flags & TAPLINE_PLAN_SYSTEM_CALL)
 		return route_name(TAPLINE_ROUTE_TRACEPOINT);
-	return route_name(detour ? TAPLINE_ROUTE_KRETPROBE : routes[probe->plan->source]);
+	return route_name(fallback_reason ? TAPLINE_ROUTE_KRETPROBE : routes[probe->plan->source]);
 }

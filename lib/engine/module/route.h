@@ -5,9 +5,9 @@
 
 /* Of an enum tapline_route; NULL for none. */
 const char *route_name(unsigned int route);
-/* Of an enum tapline_detour: a clause that can follow "because", or NULL for none. */
+/* Of an enum tapline_fallback: a clause that can follow "because", or NULL for none. */
 /* How it misses hits, and what helps. Never NULL. */
 const char *route_missed_reason(unsigned int route, unsigned int source);
-const char *detour_reason(unsigned int detour);
+const char *fallback_describe(unsigned int fallback_reason);
 
 #endif

@@ -205,7 +205,7 @@ static int remove_event(struct registry_event *event, struct tapline_objection *
 {
 	struct removal removal = { event->backend_data,
 				   open_files_root(event->group, event->name) };
-	int error = insist(event_mutex_run(remove_call, &removal));
+	int error = retry_on_enomem(event_mutex_run(remove_call, &removal));
 
 	if (error == -EBUSY)
 		strscpy(objection->reason, "someone has just begun to use it",

@@ -127,7 +127,7 @@ void event_mutex_init(void)
 	next->class.system = next->group;
 	INIT_LIST_HEAD(&next->class.fields);
 	if (first_anchor.call.event.type &&
-	    !insist(run_through(&first_anchor, replace_first_anchor, next)))
+	    !retry_on_enomem(run_through(&first_anchor, replace_first_anchor, next)))
 		anchor = next;
 	else
 		kfree(next);
@@ -144,7 +144,7 @@ void event_mutex_exit(void)
 		return;
 	/* perf could not take a reference to a module that is going. */
 	WRITE_ONCE(anchor->call.module, NULL);
-	if (insist(event_mutex_run(remove_anchor, NULL)))
+	if (retry_on_enomem(event_mutex_run(remove_anchor, NULL)))
 		WRITE_ONCE(anchor->call.module, THIS_MODULE);
 	else if (!FORMAT_FILES_OUTLIVE_EVENTS)
 		kfree(anchor);

@@ -219,7 +219,8 @@ struct layout *layout_create(const struct registry_event *event,
 static int define_field(struct trace_event_call *call, const char *type, const char *name,
 			int offset, int size, bool is_signed)
 {
-	return insist(trace_define_field(call, type, name, offset, size, is_signed, FILTER_OTHER));
+	return retry_on_enomem(
+		trace_define_field(call, type, name, offset, size, is_signed, FILTER_OTHER));
 }
 
 int layout_define_fields(const struct layout *layout, struct trace_event_call *call)
