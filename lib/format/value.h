@@ -3,15 +3,9 @@
 #ifndef TAPLINE_FORMAT_VALUE_H
 #define TAPLINE_FORMAT_VALUE_H
 
-#include "kernel/symbols/symbols.h"
 #include "session/event.h"
+#include "session/live_namer.h"
 #include "util/writer.h"
-
-/* With a NULL @find, no address has a name. */
-struct namer {
-	bool (*find)(void *context, uint64_t address, struct symbol_match *match);
-	void *context;
-};
 
 struct formatter {
 	bool json;

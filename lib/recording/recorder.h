@@ -32,7 +32,7 @@ struct tapline_recorder {
 	struct transcoder transcoder;
 };
 
-/* NULL for lack of memory. The reader has its rings and shapes. */
+/* NULL for lack of memory. The reader has its rings and layouts. */
 struct tapline_recorder *recorder_create(struct reader *reader);
 /* Once it has its options, a namer if it needs one, and the probes in its manifest. */
 int recorder_start(struct tapline_recorder *recorder, const char *path,

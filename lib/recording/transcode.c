@@ -12,7 +12,7 @@
 #define NOT_PLAIN UINT64_MAX
 
 /* The records of a probe that has only numbers, while all of them can be read. */
-struct plain_shape {
+struct plain_layout {
 	uint64_t header; /* as a word; or NOT_PLAIN */
 	uint64_t stored_size; /* of the fields */
 	uint64_t event_class;
@@ -29,21 +29,22 @@ struct stored_task {
 _Static_assert(STORED_TASK_MAX <= sizeof(struct stored_task), "a task must fit");
 _Static_assert(sizeof(struct stored_task) <= STREAM_SLACK, "copies must stay in the buffer");
 
-static int describe_shape(const struct shape *shape, uint32_t id, struct plain_shape *plain)
+static int describe_layout(const struct record_layout *layout, uint32_t id,
+			   struct plain_layout *plain)
 {
-	struct tapline_record_header header = { .id = id, .size = shape->fixed_size };
+	struct tapline_record_header header = { .id = id, .size = layout->fixed_size };
 
 	plain->header = NOT_PLAIN;
-	plain->has_addresses = shape->probe && probe_has_addresses(shape->probe);
-	if (!shape->probe || shape->has_refs || plain->has_addresses)
+	plain->has_addresses = layout->probe && probe_has_addresses(layout->probe);
+	if (!layout->probe || layout->has_refs || plain->has_addresses)
 		return 0;
-	plain->field_count = shape->probe->field_count;
+	plain->field_count = layout->probe->field_count;
 	plain->offsets = calloc(plain->field_count + 1, sizeof(*plain->offsets));
 	if (!plain->offsets)
 		return -ENOMEM;
 	for (size_t i = 0; i < plain->field_count; i++) {
 		plain->offsets[i] = plain->stored_size;
-		plain->stored_size += shape->probe->fields[i].size;
+		plain->stored_size += layout->probe->fields[i].size;
 	}
 	memcpy(&plain->header, &header, sizeof(header));
 	plain->event_class = 2 * (uint64_t)id;
@@ -52,21 +53,21 @@ static int describe_shape(const struct shape *shape, uint32_t id, struct plain_s
 
 int transcoder_prepare(struct transcoder *transcoder)
 {
-	const struct shapes *shapes = &transcoder->reader->shapes;
+	const struct record_layouts *layouts = &transcoder->reader->layouts;
 	int result = 0;
 
 	/* One more, with a header of 0, ends the array. */
-	transcoder->plain = calloc(shapes->count + 1, sizeof(*transcoder->plain));
+	transcoder->plain = calloc(layouts->count + 1, sizeof(*transcoder->plain));
 	if (!transcoder->plain)
 		return -ENOMEM;
-	for (size_t id = 0; !result && id < shapes->count; id++)
-		result = describe_shape(&shapes->by_id[id], id, &transcoder->plain[id]);
+	for (size_t id = 0; !result && id < layouts->count; id++)
+		result = describe_layout(&layouts->by_id[id], id, &transcoder->plain[id]);
 	return result;
 }
 
 void transcoder_release(struct transcoder *transcoder)
 {
-	for (struct plain_shape *plain = transcoder->plain; plain && plain->header; plain++)
+	for (struct plain_layout *plain = transcoder->plain; plain && plain->header; plain++)
 		free(plain->offsets);
 	free(transcoder->plain);
 	symbol_log_close(&transcoder->symbols);
@@ -84,8 +85,8 @@ struct stretch {
 	size_t task_size;
 };
 
-/* Copies records for as long as they have this shape. Returns how many. */
-static __always_inline size_t copy_run(struct stretch *stretch, const struct plain_shape *plain,
+/* Copies records for as long as they have this layout. Returns how many. */
+static __always_inline size_t copy_run(struct stretch *stretch, const struct plain_layout *plain,
 				       size_t field_count)
 {
 	const struct clock_line line = stretch->line;
@@ -125,7 +126,7 @@ static __always_inline size_t copy_run(struct stretch *stretch, const struct pla
 }
 
 static __always_inline size_t copy_run_of_any_width(struct stretch *stretch,
-						    const struct plain_shape *plain)
+						    const struct plain_layout *plain)
 {
 	switch (plain->field_count) {
 	case 0:
@@ -147,7 +148,7 @@ static __always_inline size_t copy_run_of_any_width(struct stretch *stretch,
 static void copy_plain_records(struct transcoder *transcoder, struct packet_cursor *packet,
 			       struct stream_writer *stream, const struct clock_line *line)
 {
-	struct shapes *shapes = &transcoder->reader->shapes;
+	struct record_layouts *layouts = &transcoder->reader->layouts;
 	struct stretch stretch = {
 		.in = packet->bytes + packet->at,
 		.in_end = packet->bytes + packet->end,
@@ -162,12 +163,12 @@ static void copy_plain_records(struct transcoder *transcoder, struct packet_curs
 		uint32_t id = ((const struct tapline_record_header *)stretch.in)->id;
 		size_t count;
 
-		if (id >= shapes->count || transcoder->plain[id].header == NOT_PLAIN)
+		if (id >= layouts->count || transcoder->plain[id].header == NOT_PLAIN)
 			break;
 		count = copy_run_of_any_width(&stretch, &transcoder->plain[id]);
 		if (!count)
 			break;
-		shapes->by_id[id].seen += count;
+		layouts->by_id[id].seen += count;
 		transcoder->events += count;
 	}
 	packet->at = stretch.in - packet->bytes;
@@ -189,13 +190,13 @@ static int store_record(struct transcoder *transcoder, struct ring_reader *ring,
 {
 	const struct tapline_record *record = ring->item.record;
 	uint32_t id = record->header.id;
-	struct shape *shape = &transcoder->reader->shapes.by_id[id];
-	const struct plain_shape *plain = &transcoder->plain[id];
-	bool has_marks = record_needs_marks(shape->probe, record);
+	struct record_layout *layout = &transcoder->reader->layouts.by_id[id];
+	const struct plain_layout *plain = &transcoder->plain[id];
+	bool has_marks = record_needs_marks(layout->probe, record);
 	uint64_t time = clock_line_convert(line, record->time);
 	struct stream_writer *stream = &track->stream;
 	char *payload = transcoder->scratch;
-	char *end = encode_fields(shape->probe, record, has_marks,
+	char *end = encode_fields(layout->probe, record, has_marks,
 				  encode_task(&ring->packet.task, payload),
 				  payload + STORED_EVENT_MAX);
 	int result = 0;
@@ -203,13 +204,13 @@ static int store_record(struct transcoder *transcoder, struct ring_reader *ring,
 	if (!end)
 		return reader_blame(ring, -EBADMSG, error);
 	if (plain->has_addresses)
-		result = symbol_log_note(&transcoder->symbols, shape->probe, record, time);
+		result = symbol_log_note(&transcoder->symbols, layout->probe, record, time);
 	if (result)
 		return directory_blame(stream->directory, SYMBOLS_FILE, result, error);
 	result = stream_put_event(stream, 2 * id + has_marks, time, payload, end - payload);
 	if (result)
 		return stream_blame(stream, result, error);
-	shape->seen++;
+	layout->seen++;
 	transcoder->events++;
 	if (!track->first_time)
 		track->first_time = stream->header.end;
@@ -250,7 +251,7 @@ int transcode_ring(struct transcoder *transcoder, struct ring_reader *ring, stru
 	int result;
 
 	for (;;) {
-		result = ring_advance(ring, &reader->shapes);
+		result = ring_advance(ring, &reader->layouts);
 		if (!result)
 			result = hand_back(&reader->merge, ring, ring->has_item ? batch : 1);
 		if (result)

@@ -13,7 +13,7 @@ struct transcoder {
 	struct reader *reader;
 	struct clock_history clock;
 	struct symbol_log symbols;
-	struct plain_shape *plain; /* by id */
+	struct plain_layout *plain; /* by id */
 	uint64_t events;
 	uint64_t lost;
 	char scratch[STORED_EVENT_MAX + sizeof(uint64_t)];
@@ -24,7 +24,7 @@ struct track {
 	uint64_t first_time; /* of the first event since this was last set to 0 */
 };
 
-/* Once the reader has all its shapes. Or -ENOMEM. */
+/* Once the reader has all its layouts. Or -ENOMEM. */
 int transcoder_prepare(struct transcoder *transcoder);
 void transcoder_release(struct transcoder *transcoder);
 

@@ -6,8 +6,14 @@
 #ifndef TAPLINE_SESSION_LIVE_NAMER_H
 #define TAPLINE_SESSION_LIVE_NAMER_H
 
-#include "format/value.h"
+#include "kernel/symbols/symbols.h"
 #include "session/bpf_code.h"
+
+/* Names addresses, from the running kernel or a recording. With a NULL @find, no address has a name. */
+struct namer {
+	bool (*find)(void *context, uint64_t address, struct symbol_match *match);
+	void *context;
+};
 
 /* Something that can make the symbol table stale. */
 struct code_watch {

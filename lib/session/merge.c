@@ -76,7 +76,7 @@ int merge_begin(struct merge *merge, uint64_t quiet_time)
 		int result = ring_look(ring, quiet_time == MERGE_EVERYTHING ? 0 : quiet_time);
 
 		if (!result && !ring->has_item)
-			result = ring_advance(ring, merge->shapes);
+			result = ring_advance(ring, merge->layouts);
 		if (result)
 			return blame(merge, ring, result);
 		if (ring->has_item)
@@ -94,7 +94,7 @@ int merge_begin(struct merge *merge, uint64_t quiet_time)
 static int replace_top(struct merge *merge)
 {
 	struct ring_reader *ring = merge->heap[0];
-	int result = ring_advance(ring, merge->shapes);
+	int result = ring_advance(ring, merge->layouts);
 
 	merge->top_is_taken = false;
 	if (result)

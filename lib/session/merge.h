@@ -10,7 +10,7 @@
 
 /* Set the first three members and zero the rest. */
 struct merge {
-	const struct shapes *shapes;
+	const struct record_layouts *layouts;
 	/* Hands back the packets before ring->sequence. Returns 0 or a negative errno. */
 	int (*release)(void *context, const struct ring_reader *ring);
 	void *context;

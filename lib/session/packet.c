@@ -14,16 +14,16 @@ struct extent {
 	uint32_t end;
 };
 
-struct shape shape_of(const struct tapline_probe *probe)
+struct record_layout record_layout_of(const struct tapline_probe *probe)
 {
-	struct shape shape = {
+	struct record_layout layout = {
 		.probe = probe,
 		.fixed_size = sizeof(struct tapline_record) + probe->field_count * WORD_SIZE,
 	};
 
 	for (size_t i = 0; i < probe->field_count; i++)
-		shape.has_refs |= field_is_ref(&probe->fields[i]);
-	return shape;
+		layout.has_refs |= field_is_ref(&probe->fields[i]);
+	return layout;
 }
 
 void packet_open(struct packet_cursor *cursor, const void *bytes)
@@ -80,20 +80,21 @@ static __attribute__((noinline)) bool refs_are_sound(const struct tapline_record
 	return true;
 }
 
-static bool record_is_sound(const struct tapline_record *record, const struct shapes *shapes)
+static bool record_is_sound(const struct tapline_record *record,
+			    const struct record_layouts *layouts)
 {
 	const struct tapline_record_header *header = &record->header;
 	uint32_t trailer = header->flags ? FAULTS_SIZE : 0;
-	const struct shape *shape;
+	const struct record_layout *layout;
 
-	if (header->id >= shapes->count || header->flags & ~TAPLINE_RECORD_FAULTS)
+	if (header->id >= layouts->count || header->flags & ~TAPLINE_RECORD_FAULTS)
 		return false;
-	shape = &shapes->by_id[header->id];
-	if (!shape->probe || header->size < shape->fixed_size + trailer)
+	layout = &layouts->by_id[header->id];
+	if (!layout->probe || header->size < layout->fixed_size + trailer)
 		return false;
-	return !shape->has_refs ||
-	       refs_are_sound(record, shape->probe,
-			      (struct extent){ shape->fixed_size, header->size - trailer });
+	return !layout->has_refs ||
+	       refs_are_sound(record, layout->probe,
+			      (struct extent){ layout->fixed_size, header->size - trailer });
 }
 
 static __attribute__((noinline)) void take_task(struct packet_cursor *cursor,
@@ -109,7 +110,7 @@ static __attribute__((noinline)) void take_task(struct packet_cursor *cursor,
 	cursor->has_task = true;
 }
 
-int packet_next(struct packet_cursor *cursor, const struct shapes *shapes,
+int packet_next(struct packet_cursor *cursor, const struct record_layouts *layouts,
 		const struct tapline_record **record)
 {
 	while (cursor->at < cursor->end) {
@@ -119,7 +120,7 @@ int packet_next(struct packet_cursor *cursor, const struct shapes *shapes,
 		if (header->size > cursor->end - cursor->at || header->size % WORD_SIZE)
 			return -EBADMSG;
 		if (header->id != TAPLINE_RECORD_TASK) {
-			if (!cursor->has_task || !record_is_sound(bytes, shapes))
+			if (!cursor->has_task || !record_is_sound(bytes, layouts))
 				return -EBADMSG;
 			cursor->at += header->size;
 			*record = bytes;

@@ -6,15 +6,15 @@
 #include "session/event.h"
 
 /* What records with one id look like. */
-struct shape {
+struct record_layout {
 	const struct tapline_probe *probe; /* NULL if that id writes no records */
 	uint32_t fixed_size;
 	bool has_refs;
 	uint64_t seen; /* for the reader: how many it has handed over */
 };
 
-struct shapes {
-	struct shape *by_id;
+struct record_layouts {
+	struct record_layout *by_id;
 	size_t count;
 };
 
@@ -26,13 +26,13 @@ struct packet_cursor {
 	struct task task; /* of the last record returned */
 };
 
-struct shape shape_of(const struct tapline_probe *probe);
+struct record_layout record_layout_of(const struct tapline_probe *probe);
 
 void packet_open(struct packet_cursor *cursor, const void *bytes);
 /* Says how far the packet is filled, which may be said again as it grows. -EBADMSG if absurd. */
 int packet_set_end(struct packet_cursor *cursor, uint32_t end);
 /* Returns 1 and a record whose refs are all sound, 0 at the end, or -EBADMSG. */
-int packet_next(struct packet_cursor *cursor, const struct shapes *shapes,
+int packet_next(struct packet_cursor *cursor, const struct record_layouts *layouts,
 		const struct tapline_record **record);
 
 #endif

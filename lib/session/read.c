@@ -13,8 +13,8 @@ struct own_tally {
 };
 
 struct audit {
-	const struct shapes *shapes;
-	const struct shape *wrong;
+	const struct record_layouts *layouts;
+	const struct record_layout *wrong;
 	uint64_t recorded;
 };
 
@@ -96,13 +96,13 @@ uint64_t tapline_session_pause(const struct tapline_session *session)
 static int audit_plan(void *context, const struct tapline_plan_status *status)
 {
 	struct audit *audit = context;
-	const struct shape *shape;
+	const struct record_layout *layout;
 
-	if (status->id >= audit->shapes->count)
+	if (status->id >= audit->layouts->count)
 		return -EBADMSG;
-	shape = &audit->shapes->by_id[status->id];
-	if (shape->probe && shape->seen != status->counters.recorded) {
-		audit->wrong = shape;
+	layout = &audit->layouts->by_id[status->id];
+	if (layout->probe && layout->seen != status->counters.recorded) {
+		audit->wrong = layout;
 		audit->recorded = status->counters.recorded;
 	}
 	return 0;
@@ -110,7 +110,7 @@ static int audit_plan(void *context, const struct tapline_plan_status *status)
 
 static int audit_session(const struct tapline_session *session, struct tapline_error **error)
 {
-	struct audit audit = { .shapes = &session->reader.shapes };
+	struct audit audit = { .layouts = &session->reader.layouts };
 	int result = statuses_visit(session->fd, TAPLINE_STATUS_OWN, audit_plan, &audit);
 
 	if (result)

@@ -39,7 +39,7 @@ void reader_init(struct reader *reader, const struct reader_source *source, void
 {
 	*reader = (struct reader){
 		.source = source,
-		.merge = { &reader->shapes, source->release, context },
+		.merge = { &reader->layouts, source->release, context },
 		.pause = PAUSE_FIRST,
 	};
 }
@@ -47,7 +47,7 @@ void reader_init(struct reader *reader, const struct reader_source *source, void
 void reader_destroy(struct reader *reader)
 {
 	merge_destroy(&reader->merge);
-	free(reader->shapes.by_id);
+	free(reader->layouts.by_id);
 }
 
 static uint64_t later(uint64_t a, uint64_t b)
@@ -149,7 +149,7 @@ static int hand_over_item(struct round *round, const struct ring_reader *ring, u
 	const struct tapline_record *record = ring->item.record;
 	struct reader *reader = round->reader;
 	struct tapline_event event;
-	struct shape *shape;
+	struct record_layout *layout;
 
 	if (!record) {
 		reader->marked[TAPLINE_LOSS_RING_FULL] += ring->item.lost;
@@ -157,10 +157,11 @@ static int hand_over_item(struct round *round, const struct ring_reader *ring, u
 				     (struct tapline_gap){ time, ring->item.lost, (int)ring->cpu,
 							   TAPLINE_LOSS_RING_FULL });
 	}
-	shape = &reader->shapes.by_id[record->header.id];
-	shape->seen++;
+	layout = &reader->layouts.by_id[record->header.id];
+	layout->seen++;
 	reader->position = time;
-	event = (struct tapline_event){ time, ring->cpu, &ring->packet.task, shape->probe, record };
+	event = (struct tapline_event){ time, ring->cpu, &ring->packet.task, layout->probe,
+					record };
 	return handlers->event ? handlers->event(handlers->context, &event) : 0;
 }
 
@@ -216,7 +217,7 @@ static int check_losses(struct round *round, bool is_final)
 	int result = reader->source->losses(reader->merge.context, is_final, lost);
 
 	reader->next_loss_check = now + LOSS_CHECK_INTERVAL +
-				  reader->shapes.count * LOSS_CHECK_PER_PLAN;
+				  reader->layouts.count * LOSS_CHECK_PER_PLAN;
 	if (result == -EAGAIN && !is_final)
 		return 0;
 	if (result)

@@ -52,7 +52,7 @@ struct aside {
 struct reader {
 	const struct reader_source *source;
 	struct reader_store *store; /* or NULL */
-	struct shapes shapes; /* the owner fills in these, and the merge's rings */
+	struct record_layouts layouts; /* the owner fills in these, and the merge's rings */
 	struct merge merge;
 	struct clock_map clock;
 	bool clock_is_doubted;

@@ -58,7 +58,7 @@ static int open_packet(struct ring_reader *ring)
 }
 
 /* Returns 1 for an item, 0 at the head, or -EBADMSG. */
-static int find_item(struct ring_reader *ring, const struct shapes *shapes)
+static int find_item(struct ring_reader *ring, const struct record_layouts *layouts)
 {
 	for (;;) {
 		int result;
@@ -70,7 +70,7 @@ static int find_item(struct ring_reader *ring, const struct shapes *shapes)
 			if (result)
 				return result;
 		}
-		result = packet_next(&ring->packet, shapes, &ring->item.record);
+		result = packet_next(&ring->packet, layouts, &ring->item.record);
 		if (result > 0) {
 			ring->item.time = ring->item.record->time;
 			if (ring->item.time > ring->promise)
@@ -83,9 +83,9 @@ static int find_item(struct ring_reader *ring, const struct shapes *shapes)
 	}
 }
 
-int ring_advance(struct ring_reader *ring, const struct shapes *shapes)
+int ring_advance(struct ring_reader *ring, const struct record_layouts *layouts)
 {
-	int result = find_item(ring, shapes);
+	int result = find_item(ring, layouts);
 
 	ring->has_item = result > 0;
 	return result < 0 ? result : 0;

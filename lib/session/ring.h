@@ -40,7 +40,7 @@ struct ring_reader {
 /* Loads the writer's state. @quiet_time must have passed before the call. Or -EBADMSG. */
 int ring_look(struct ring_reader *ring, uint64_t quiet_time);
 /* Moves to the next item up to the head that was seen, and sets has_item. Or -EBADMSG. */
-int ring_advance(struct ring_reader *ring, const struct shapes *shapes);
+int ring_advance(struct ring_reader *ring, const struct record_layouts *layouts);
 
 /* How much the writer could not use at the last look. */
 static inline uint64_t ring_backlog(const struct ring_reader *ring)

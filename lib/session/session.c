@@ -172,17 +172,18 @@ static int send_plan(struct tapline_session *session, uint32_t id, struct sink_c
 static int append_entry(struct tapline_session *session, const struct tapline_probe *probe,
 			enum tapline_sink sink)
 {
-	struct shapes *shapes = &session->reader.shapes;
-	struct shape *shape = APPEND(shapes->by_id, shapes->count);
-	struct session_entry *entry = shape ? APPEND(session->entries, session->entry_count) : NULL;
+	struct record_layouts *layouts = &session->reader.layouts;
+	struct record_layout *layout = APPEND(layouts->by_id, layouts->count);
+	struct session_entry *entry = layout ? APPEND(session->entries, session->entry_count) :
+					       NULL;
 
 	if (!entry) {
-		shapes->count = session->entry_count;
+		layouts->count = session->entry_count;
 		return -ENOMEM;
 	}
 	*entry = (struct session_entry){ .probe = probe, .sink = sink };
 	if (sink == TAPLINE_SINK_RING)
-		*shape = shape_of(probe);
+		*layout = record_layout_of(probe);
 	return 0;
 }
 
@@ -205,7 +206,7 @@ int session_add(struct tapline_session *session, const struct tapline_probe *pro
 	result = send_plan(session, id, choice, error);
 	if (result) {
 		session->entry_count = id;
-		session->reader.shapes.count = id;
+		session->reader.layouts.count = id;
 	}
 	return result;
 }

@@ -5,7 +5,7 @@
 #include "util/cleanup.h"
 
 /* Whatever the runner writes, the reader must accept. */
-static void decode_record(const void *record, size_t size, void *shape)
+static void decode_record(const void *record, size_t size, void *layout)
 {
 	static uint64_t packet[TAPLINE_PACKET_SIZE / sizeof(uint64_t)];
 	const struct tapline_record *decoded;
@@ -17,7 +17,7 @@ static void decode_record(const void *record, size_t size, void *shape)
 	memcpy((char *)packet + cursor.at, record, size);
 	result = packet_set_end(&cursor, cursor.at + size);
 	if (!result)
-		result = packet_next(&cursor, &(struct shapes){ shape, 1 }, &decoded);
+		result = packet_next(&cursor, &(struct record_layouts){ layout, 1 }, &decoded);
 	assert(result == 1 && cursor.at == cursor.end);
 }
 
@@ -25,7 +25,7 @@ static bool run_spec(const struct tapline_plan *spec, size_t size)
 {
 	static struct field fields[TAPLINE_MAX_FIELDS];
 	struct tapline_probe probe = { .fields = fields };
-	struct shape shape;
+	struct record_layout layout;
 
 	if (size >= sizeof(*spec) && size == tapline_plan_size(spec) &&
 	    spec->field_count <= TAPLINE_MAX_FIELDS)
@@ -38,8 +38,8 @@ static bool run_spec(const struct tapline_plan *spec, size_t size)
 					   FIELD_UNSIGNED :
 					   FIELD_STRING;
 	}
-	shape = shape_of(&probe);
-	return machine_run(spec, size, decode_record, &shape);
+	layout = record_layout_of(&probe);
+	return machine_run(spec, size, decode_record, &layout);
 }
 
 static bool run_plan(const void *bytes, size_t size)

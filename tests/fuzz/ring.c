@@ -29,8 +29,8 @@ static const char *const lines[] = {
 };
 
 static struct tapline_probes *probes[ARRAY_SIZE(lines)];
-static struct shape by_id[ARRAY_SIZE(lines)];
-static const struct shapes shapes = { by_id, ARRAY_SIZE(lines) };
+static struct record_layout by_id[ARRAY_SIZE(lines)];
+static const struct record_layouts layouts = { by_id, ARRAY_SIZE(lines) };
 static struct tapline_printer *printers[2];
 static int output;
 
@@ -44,7 +44,7 @@ static void set_up(void)
 		if (tapline_probes_create(fuzz_kernel(), &options, &probes[id]) ||
 		    tapline_probes_add(probes[id], lines[id], NULL))
 			abort();
-		by_id[id] = shape_of(tapline_probes_get(probes[id], 0));
+		by_id[id] = record_layout_of(tapline_probes_get(probes[id], 0));
 	}
 	output = memfd_create("output", 0);
 	for (size_t json = 0; json < ARRAY_SIZE(printers); json++) {
@@ -103,7 +103,7 @@ static bool run_ring(const void *bytes, size_t size)
 		state.head = input.looks[look].head;
 		state.lost = input.looks[look].lost;
 		result = ring_look(&ring, 0);
-		while (!result && !(result = ring_advance(&ring, &shapes)) && ring.has_item) {
+		while (!result && !(result = ring_advance(&ring, &layouts)) && ring.has_item) {
 			if (ring.item.record)
 				print_record(&ring);
 			records += ring.item.record != NULL;

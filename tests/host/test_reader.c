@@ -272,8 +272,8 @@ static void world_create(uint64_t seed, size_t ring_size)
 {
 	world = (struct world){ .random = seed, .now = 5000000000 };
 	reader_init(&world.reader, &source, NULL);
-	world.reader.shapes = (struct shapes){ malloc(sizeof(struct shape)), 1 };
-	world.reader.shapes.by_id[0] = shape_of(&probe);
+	world.reader.layouts = (struct record_layouts){ malloc(sizeof(struct record_layout)), 1 };
+	world.reader.layouts.by_id[0] = record_layout_of(&probe);
 	for (unsigned int i = 0; i < WRITERS; i++) {
 		struct writer *writer = &world.writers[i];
 		struct ring_reader ring = { .state = &writer->state,
@@ -315,7 +315,7 @@ static void drain_and_check_the_books(void)
 	assert_int_equal(reader_drain(&world.reader, &handlers, NULL), 0);
 	assert_memory_equal(world.marked, world.lost, sizeof(world.lost));
 	assert_int_equal(world.events + world.lost[TAPLINE_LOSS_RING_FULL], hits);
-	assert_int_equal(world.reader.shapes.by_id[0].seen, world.events);
+	assert_int_equal(world.reader.layouts.by_id[0].seen, world.events);
 	assert_int_equal(world.notices, world.notices_queued);
 	world_destroy();
 }

@@ -65,8 +65,8 @@ static void fill(struct packet *packet, int count)
 /* Returns how many records it printed, or an error. Each is copied, so that ASan guards its ends. */
 static int decode(const struct packet *packet)
 {
-	struct shape by_id[] = { shape_of(&probe), { 0 } };
-	const struct shapes shapes = { by_id, 2 };
+	struct record_layout by_id[] = { record_layout_of(&probe), { 0 } };
+	const struct record_layouts layouts = { by_id, 2 };
 	int null = open("/dev/null", O_WRONLY), count = 0, result;
 	void *bytes = memcpy(malloc(packet->used), packet->words, packet->used);
 	const struct tapline_record *record;
@@ -76,7 +76,7 @@ static int decode(const struct packet *packet)
 	assert_int_equal(tapline_printer_create(null, NULL, &printer), 0);
 	packet_open(&cursor, bytes);
 	assert_int_equal(packet_set_end(&cursor, packet->used), 0);
-	for (; (result = packet_next(&cursor, &shapes, &record)) > 0; count++) {
+	for (; (result = packet_next(&cursor, &layouts, &record)) > 0; count++) {
 		void *copy = memcpy(malloc(record->header.size), record, record->header.size);
 		struct tapline_event event = { .task = &cursor.task,
 					       .probe = &probe,

@@ -247,8 +247,8 @@ static void start_recording(uint64_t seed, size_t ring_size, bool overwrites)
 	manifest = &world.recorder->manifest;
 	for (size_t id = 0; id < PROBES; id++) {
 		invent_probe(id);
-		*APPEND(world.reader.shapes.by_id,
-			world.reader.shapes.count) = shape_of(&world.probes[id]);
+		*APPEND(world.reader.layouts.by_id,
+			world.reader.layouts.count) = record_layout_of(&world.probes[id]);
 		*APPEND(manifest->probes, manifest->probe_count) =
 			(struct listed_probe){ &world.probes[id], false, NO_FIELD, NO_FIELD };
 	}
