@@ -4,8 +4,9 @@
  * must agree on TAPLINE_ABI. Programs use <tapline/tapline.h>, and modules <tapline/kernel.h>.
  *
  * A session is one open file: SETUP, RINGS and mmap, ADD for each plan, ARM, then CLOCK, RELEASE
- * and NOTICE while reading, and DISARM. Closing the file undoes it all. ADD and ARM explain
- * themselves with these errors, which notices and plan statuses carry too:
+ * and NOTICE while reading, and DISARM. The three for reading never wait for another session.
+ * Closing the file undoes it all. ADD and ARM explain themselves with these errors, which notices
+ * and plan statuses carry too:
  *
  *   EINVAL      the plan is malformed         ENODEV   a module is not loaded
  *   ESTALE      it is another build           ENOENT   no such symbol, tracepoint or event
@@ -67,12 +68,6 @@ struct tapline_rings {
 	__u32 reserved;
 };
 
-enum tapline_sink {
-	TAPLINE_SINK_RING, /* takes no config, unless it is a trigger; see abi/ring.h */
-	TAPLINE_SINK_STAT, /* see abi/rows.h */
-	TAPLINE_SINK_COUNT
-};
-
 /* Checks the plan and that it could be hooked, but hooks nothing. */
 struct tapline_add {
 	__u64 plan; /* address */
@@ -90,18 +85,6 @@ struct tapline_add {
 struct tapline_arm {
 	__u32 failed_id; /* out, on failure; TAPLINE_NO_PLAN if no single plan is to blame */
 	__u32 pause_ms; /* 0 for never */
-};
-
-#define TAPLINE_NO_PLAN 0xffffffffU
-
-#define TAPLINE_CLOCK_UNSTABLE 0x1 /* the kernel has stopped trusting the counter */
-
-/* One moment in both clocks. Like RELEASE and NOTICE, it never waits for another session. */
-struct tapline_clock {
-	__u64 time;
-	__u64 monotonic;
-	__u32 flags;
-	__u32 notices; /* how many NOTICE would return */
 };
 
 /* Hands the packets before @sequence back to the writer. */
@@ -128,20 +111,6 @@ struct tapline_fetch_plan {
 	__u64 plan; /* address */
 	__u32 plan_size; /* in: the room there; out: the size, with ENOSPC too */
 	__u32 reserved;
-};
-
-/*
- * The memory that modules have given up since tapline.ko was loaded, oldest first. The kernel hands
- * such addresses out again, so a symbol table names an address only between two of these.
- *
- * EAGAIN if there is none with that index yet. If it is no longer kept, @index comes back as the
- * latest of those that are not, with its time, and with a range that covers them all.
- */
-struct tapline_vacancy {
-	__u64 index; /* in and out; from 0 */
-	__u64 start;
-	__u64 size;
-	__u64 monotonic; /* its code had run for the last time, and was not freed yet */
 };
 
 #define TAPLINE_IOCTL 0xba

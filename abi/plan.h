@@ -257,4 +257,13 @@ static inline __u64 tapline_plan_size(const struct tapline_plan *plan)
 	       plan->field_count * sizeof(struct tapline_value) + plan->data_size;
 }
 
+/* Where a plan's records go. */
+enum tapline_sink {
+	TAPLINE_SINK_RING, /* takes no config, unless it is a trigger; see abi/ring.h */
+	TAPLINE_SINK_STAT, /* see abi/rows.h */
+	TAPLINE_SINK_COUNT
+};
+
+#define TAPLINE_NO_PLAN 0xffffffffU /* as an id or an index */
+
 #endif

@@ -67,6 +67,16 @@ struct tapline_module_notice {
 	char module[64];
 };
 
+#define TAPLINE_CLOCK_UNSTABLE 0x1 /* the kernel has stopped trusting the counter */
+
+/* One moment, in the clock of the records and in CLOCK_MONOTONIC. */
+struct tapline_clock {
+	__u64 time;
+	__u64 monotonic;
+	__u32 flags;
+	__u32 notices; /* how many module notices are waiting */
+};
+
 struct tapline_plan_status {
 	__u64 serial; /* unique among all plans, and rising */
 	__u32 id;
@@ -83,6 +93,20 @@ struct tapline_plan_status {
 	struct tapline_plan_counters counters;
 	char sink[16];
 	char owner_name[64];
+};
+
+/*
+ * The memory that modules have given up since tapline.ko was loaded, oldest first. The kernel hands
+ * such addresses out again, so a symbol table names an address only between two of these.
+ *
+ * EAGAIN if there is none with that index yet. If it is no longer kept, @index comes back as the
+ * latest of those that are not, with its time, and with a range that covers them all.
+ */
+struct tapline_vacancy {
+	__u64 index; /* in and out; from 0 */
+	__u64 start;
+	__u64 size;
+	__u64 monotonic; /* its code had run for the last time, and was not freed yet */
 };
 
 #endif
