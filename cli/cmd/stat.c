@@ -60,6 +60,24 @@ static const struct cli_option stat_options[] = {
 	{ 0 },
 };
 
+/* With --match, a span's two hits can run in other tasks than the one that it is about. */
+static void warn_of_scope(const struct run *run, const struct job *job)
+{
+	const struct tapline_session_options *scope = &run->options;
+
+	if (!job->match.count)
+		return;
+	if (scope->follow || scope->pid)
+		say("warning: %s picks the task that is running at each hit, which need not be the "
+		    "one that the span is about; for that one, filter the start instead, as in "
+		    "'t sched_waking if %s'",
+		    scope->follow ? "-F" : "-p",
+		    scope->follow ? "p->comm == \"NAME\"" : "p->tgid == PID");
+	if (scope->cpus)
+		say("warning: -C keeps only spans that both start and end on those CPUs; to choose "
+		    "by one side, add --by cpu@start or --by cpu@end instead");
+}
+
 static int compile(struct run *run, void *state)
 {
 	struct job *job = state;
@@ -84,6 +102,7 @@ static int compile(struct run *run, void *state)
 		return fail_with(error);
 	for (size_t i = 0; (warning = tapline_stat_warning(job->stat, i)); i++)
 		say("warning: %s", warning);
+	warn_of_scope(run, job);
 	return stat_output_choose(&job->output, run, job->stat, job->interval);
 }
 

@@ -251,6 +251,37 @@ class Durations(StatTest):
         self.assertGreaterEqual(totals(result.rows)["sleep",], 1)
         self.assertEqual(sum(totals(result.rows).values()), spans_of(result)["paired"])
 
+    def assert_only_whole_spans_count(self, scope, inside, outside):
+        """Those two fire a command: a start is "nap 0", and an end is "task 1"."""
+        tracer = self.start_stat(*scope, "f demo_nap", "--until", "f demo_hit", "--match",
+                                 "milliseconds=context", "--by", "sequence")
+        # An end outside the scope closes a span, and so does a start there.
+        for command in "task 1", "nap 0":
+            inside("nap 0")
+            outside(command)
+            inside("task 1")
+        inside("nap 0")
+        inside("task 1")
+        outside("task 1")
+        result = tracer.stop()
+        self.assertEqual(totals(result.rows), {(3,): 1})
+        self.assertEqual(spans_of(result), {"started": 3, "paired": 2, "restarted": 1, "open": 0,
+                                            "displaced": 0, "unpaired": 2, "unmatchable": 0})
+        self.assertIn(f"warning: {scope[0]} ", result.stderr)
+
+    def test_a_start_never_takes_a_later_end_because_of_the_tasks_picked(self):
+        self.assert_only_whole_spans_count(["-p", os.getpid()],
+                                           lambda command: fire("demo_hits", command),
+                                           lambda command: run(f"echo {command} >/proc/demo_hits"))
+
+    def test_nor_because_of_the_cpus_picked(self):
+        def fire_on(cpu, command):
+            with on_cpu(cpu):
+                fire("demo_hits", command)
+
+        self.assert_only_whole_spans_count(["-C", "0"], lambda command: fire_on(0, command),
+                                           lambda command: fire_on(1, command))
+
     def test_interrupt_handlers_are_timed_by_irq(self):
         result = self.stat("t irq_handler_entry", "--until", "t irq_handler_exit", "--by", "irq",
                            "--by", "action->name:string", "--hist", "duration",

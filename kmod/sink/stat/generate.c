@@ -61,7 +61,7 @@ static u64 *claim_row(struct workspace *workspace, struct table *table)
 }
 
 static void start_staged_span(const struct workspace *workspace, struct table *table,
-			      const u64 *match, const u64 *carried)
+			      const u64 *match, u64 *carried)
 {
 	allow_clock();
 	if (feed_may_start_span(workspace->hit.program))

@@ -157,7 +157,8 @@ static bool put_match(const struct sample *sample)
 	}
 	if (!put_columns(sample, TAPLINE_COLUMN_MATCH, sample->match))
 		return true;
-	word_increment(&sample->table->events[TAPLINE_STAT_UNMATCHABLE]);
+	if (!feed_is_out_of_scope(sample->feed))
+		word_increment(&sample->table->events[TAPLINE_STAT_UNMATCHABLE]);
 	program_count(sample->program, filtered);
 	return false;
 }
@@ -236,13 +237,23 @@ static int stat_open(struct program *program, const void *argument)
 	memcpy(feed->fields, config->fields, sizeof(feed->fields));
 	for (u32 i = 0; i < spec->column_count; i++)
 		feed->has_match |= spec->columns[i].role == TAPLINE_COLUMN_MATCH;
+	/* A span of one task is wholly inside a scope of tasks, or wholly outside. */
+	if (spec->spans && program->scope->narrowed && (feed->has_match || program->scope->cpus)) {
+		feed->span_scope = program->scope;
+		feed->open_scope = *program->scope;
+		feed->open_scope.narrowed = false;
+		program->scope = &feed->open_scope;
+	}
 	program->sink_data = feed;
 	return 0;
 }
 
 static void stat_close(struct program *program)
 {
-	kvfree(program->sink_data);
+	const struct feed *feed = program->sink_data;
+
+	program->scope = feed->span_scope ?: program->scope;
+	kvfree(feed);
 }
 
 const struct sink stat_sink = {

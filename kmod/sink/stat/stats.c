@@ -9,10 +9,17 @@
 
 static struct table *table_create(const struct stats *stats, int cpu)
 {
-	struct table *table = vzalloc_node(stats->layout.table_size, cpu_to_node(cpu));
+	struct tapline_stat_spec spec = stats->spec;
+	struct tapline_stat_layout layout;
+	struct table *table;
 
+	/* A CPU that is not traced only closes spans, so it has no use for rows. */
+	if (!cpumask_test_cpu(cpu, &stats->cpus))
+		spec.keys = 1;
+	tapline_stat_lay_out(&spec, &layout);
+	table = vzalloc_node(layout.table_size, cpu_to_node(cpu));
 	if (table)
-		table_init(table, &stats->spec, &stats->layout);
+		table_init(table, &spec, &layout);
 	return table;
 }
 
@@ -22,7 +29,7 @@ static int create_cpu_tables(struct cpu_client *client, unsigned int cpu)
 	struct cpu_tables *tables = per_cpu_ptr(stats->tables, cpu);
 	struct table *active, *resting;
 
-	if (tables->active || !cpumask_test_cpu(cpu, &stats->cpus))
+	if (tables->active || (!stats->spec.spans && !cpumask_test_cpu(cpu, &stats->cpus)))
 		return 0;
 	active = table_create(stats, cpu);
 	resting = active && stats->spec.flags & TAPLINE_STAT_INTERVALS ? table_create(stats, cpu) :

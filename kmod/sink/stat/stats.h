@@ -10,7 +10,7 @@
 #include "sink/stat/spans.h"
 
 struct cpu_tables {
-	struct table *active; /* the one that hits use; NULL on a CPU that is not traced */
+	struct table *active; /* the one that hits use; NULL on a CPU that gets no hits */
 	struct table *resting; /* the same one, without TAPLINE_STAT_INTERVALS */
 };
 
@@ -29,7 +29,7 @@ struct stats {
 	unsigned int unread_cpu; /* nr_cpu_ids once the resting tables are empty */
 	u32 unread_row;
 
-	struct cpumask cpus; /* that get tables, now or when they are added */
+	struct cpumask cpus; /* that get rows, now or when they are added */
 	struct cpu_client cpu_client;
 };
 
