@@ -8,10 +8,10 @@ SHELL_FILES = $(call scripts_for,sh,sh) $(call files_under,$(SOURCE_DIRS),*.bash
 PYTHON_FILES = $(call scripts_for,py,python3)
 
 TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(USER_SOURCES))
-LINTS := lint-format lint-tidy lint-shell lint-python lint-page lint-kmod
+LINTS := lint-format lint-layers lint-tidy lint-shell lint-python lint-page lint-kmod
 
 .PHONY: lint format deps-lint $(LINTS)
-lint: $(LINTS) ## clang-format, clang-tidy, shellcheck, flake8, mypy, eslint, tsc, and W=1 and sparse
+lint: $(LINTS) ## The layers, clang-format, clang-tidy, shellcheck, flake8, mypy, eslint, tsc, W=1, sparse
 $(LINTS) $(TIDIED) format: | deps-lint
 
 deps-lint:
@@ -22,6 +22,9 @@ format: ## Reformat the C sources
 
 lint-format:
 	$(Q)clang-format --dry-run -Werror $(C_FILES)
+
+lint-layers:
+	$(Q)mk/layers.py
 
 lint-tidy: $(TIDIED)
 

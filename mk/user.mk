@@ -78,7 +78,8 @@ link = $(Q)mkdir -p $(@D) && \
 
 $(BUILD)/$(SONAME): $(call objects,$(LIB_SOURCES)) lib/libtapline.map $(BUILD)/obj/sources
 	$(call say,LD,$@)
-	$(link) -shared -Wl,-soname,$(SONAME),--version-script=lib/libtapline.map,--no-undefined
+	$(link) -shared -Wl,-soname,$(SONAME),--version-script=lib/libtapline.map \
+		-Wl,--no-undefined,--no-undefined-version
 
 $(BUILD)/libtapline.so: $(BUILD)/$(SONAME)
 	$(Q)ln -sf $(SONAME) $@

@@ -10,6 +10,7 @@ from pathlib import Path
 
 PREFIX = Path(os.environ["TAPLINE_TEST_PREFIX"])
 KDIR = os.environ["TAPLINE_TEST_KDIR"]
+STORED = Path("tests/host/stored")
 
 
 def output(*command, **options):
@@ -26,6 +27,54 @@ class Library(unittest.TestCase):
         self.assertEqual(set(exported), declared)
         for name, version in exported.items():
             self.assertRegex(version, r"^LIBTAPLINE_\d", name)
+
+
+class FirstRelease(unittest.TestCase):
+    """Its headers are stored as they were. What was built against them must go on working."""
+    OLD = STORED / "headers-0.1.0"
+    NEW = PREFIX / "include"
+
+    def setUp(self):
+        self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.text = "".join(path.read_text() for path in self.OLD.glob("tapline/*.h"))
+        self.text = re.sub(r"(?s)/\*.*?\*/", "", self.text)
+
+    def build_and_run(self, headers, source, *arguments):
+        output("gcc", "-Wall", "-Werror", "-fsanitize=address,undefined", f"-I{headers}", "-xc", "-",
+               "-o", self.scratch / "client", f"-L{PREFIX}/lib", f"-Wl,-rpath,{PREFIX}/lib",
+               "-ltapline", input=source)
+        return output(self.scratch / "client", *arguments)
+
+    def test_a_client_of_its_headers_runs_on_this_library(self):
+        lines = self.build_and_run(self.OLD, (STORED / "client-0.1.0.c").read_text(),
+                                   os.environ["TAPLINE_TEST_BTF"], STORED / "version-1")
+        events = [line for line in (STORED / "version-1.json").read_text().splitlines()
+                  if line.startswith('{"time"')]
+        self.assertEqual(lines.splitlines(),
+                         ["exit fprobes/vfs_read__exit count $duration", *events, "17 hits"])
+
+    def test_its_calls_and_no_others_have_its_version(self):
+        symbols = output("nm", "-D", "--defined-only", PREFIX / "lib/libtapline.so")
+        calls = re.findall(r"^TAPLINE_API [^(]*\b(tapline_\w+)\(", self.text, re.M)
+        self.assertEqual(len(calls), 125)
+        self.assertEqual(set(re.findall(r"(\w+)@@LIBTAPLINE_0$", symbols, re.M)), set(calls))
+
+    def test_its_prototypes_agree_with_today_s(self):
+        declarations = re.findall(r"^(?:TAPLINE_API|typedef) [^;]*;", self.text, re.M)
+        self.assertGreater(len(declarations), 125)
+        output("gcc", "-Werror", "-fsyntax-only", f"-I{self.NEW}", "-xc", "-",
+               input="\n".join(["#include <tapline/tapline.h>", *declarations]))
+
+    def test_its_members_and_enumerators_are_where_they_were(self):
+        numbers = re.findall(r"^\t(TAPLINE_\w+)", self.text, re.M)
+        for name, body in re.findall(r"(?s)(struct \w+) \{(.*?)\n\};", self.text):
+            for line in body.split(";")[:-1]:
+                member = re.search(r"(\w+)(\)\(|\[|$)", line)[1]
+                numbers += [f"offsetof({name}, {member})", f"sizeof((({name} *)0)->{member})"]
+        self.assertIn("offsetof(struct tapline_printer_options, json)", numbers)
+        prints = "".join(f'printf("{number} %zu\\n", (size_t){number});' for number in numbers)
+        source = f"#include <tapline/tapline.h>\nint main(void) {{ {prints} }}"
+        self.assertEqual(self.build_and_run(self.NEW, source), self.build_and_run(self.OLD, source))
 
 
 class Manual(unittest.TestCase):
