@@ -3,7 +3,7 @@
 #ifndef TAPLINE_FORMAT_CELLS_H
 #define TAPLINE_FORMAT_CELLS_H
 
-#include "session/live_namer.h"
+#include "format/value.h"
 #include "stat/result.h"
 
 enum spelling {
