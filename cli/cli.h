@@ -5,6 +5,9 @@
 
 #include <tapline/tapline.h>
 
+/* The one private header that the CLI uses. A JSON emitter has no place in a tracer's public API. */
+#include "util/json.h"
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
 enum exit_status {

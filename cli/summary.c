@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli.h"
-
 #define RING_SIZE_MAX ((uint64_t)1 << 30)
 /* With more probes than this, text lists only those that lost something. */
 #define LISTED_PROBES_MAX 20
@@ -20,45 +18,44 @@ static const struct {
 	{ "sink", "the other tracer would not take them; enlarge its buffer" },
 };
 
-void counters_print_json(const struct tapline_tally *tally, size_t index, FILE *stream)
+void counters_print_json(const struct tapline_tally *tally, size_t index, struct json *json)
 {
 	const char *cause;
 
 	if (index != TAPLINE_TALLY_ALL) {
-		fputs("\"event\":", stream);
-		tapline_print_json(tapline_tally_text(tally, index, TAPLINE_TALLY_EVENT), stream);
-		fputs(",\"probe\":", stream);
-		tapline_print_json(tapline_tally_text(tally, index, TAPLINE_TALLY_PROBE), stream);
-		putc(',', stream);
+		json_string(json, "event", tapline_tally_text(tally, index, TAPLINE_TALLY_EVENT));
+		json_string(json, "probe", tapline_tally_text(tally, index, TAPLINE_TALLY_PROBE));
 	}
-	fprintf(stream,
-		"\"hits\":%" PRIu64 ",\"filtered\":%" PRIu64 ",\"recorded\":%" PRIu64
-		",\"lost\":%" PRIu64 ",\"faults\":%" PRIu64,
-		tapline_tally_number(tally, index, TAPLINE_TALLY_HITS),
-		tapline_tally_number(tally, index, TAPLINE_TALLY_FILTERED),
-		tapline_tally_number(tally, index, TAPLINE_TALLY_RECORDED),
-		tapline_tally_number(tally, index, TAPLINE_TALLY_LOST),
-		tapline_tally_number(tally, index, TAPLINE_TALLY_FAULTS));
+	json_unsigned(json, "hits", tapline_tally_number(tally, index, TAPLINE_TALLY_HITS));
+	json_unsigned(json, "filtered", tapline_tally_number(tally, index, TAPLINE_TALLY_FILTERED));
+	json_unsigned(json, "recorded", tapline_tally_number(tally, index, TAPLINE_TALLY_RECORDED));
+	json_unsigned(json, "lost", tapline_tally_number(tally, index, TAPLINE_TALLY_LOST));
+	json_unsigned(json, "faults", tapline_tally_number(tally, index, TAPLINE_TALLY_FAULTS));
 	if (index == TAPLINE_TALLY_ALL)
 		return;
-	fputs(",\"losses\":{", stream);
+	json_begin_object(json, "losses");
 	for (unsigned int i = 0; (cause = tapline_loss_name(i)); i++)
-		fprintf(stream, "%s\"%s\":%" PRIu64, i ? "," : "", cause,
-			tapline_tally_lost(tally, index, i));
-	putc('}', stream);
+		json_unsigned(json, cause, tapline_tally_lost(tally, index, i));
+	json_end_object(json);
 }
 
 void summary_print_json(const struct tapline_tally *tally, FILE *stream)
 {
-	fputs("{\"summary\":{", stream);
-	counters_print_json(tally, TAPLINE_TALLY_ALL, stream);
-	fputs(",\"probes\":[", stream);
+	struct json json = { .stream = stream };
+
+	json_begin_object(&json, NULL);
+	json_begin_object(&json, "summary");
+	counters_print_json(tally, TAPLINE_TALLY_ALL, &json);
+	json_begin_array(&json, "probes");
 	for (size_t i = 0; i < tapline_tally_count(tally); i++) {
-		fputs(i ? ",{" : "{", stream);
-		counters_print_json(tally, i, stream);
-		putc('}', stream);
+		json_begin_object(&json, NULL);
+		counters_print_json(tally, i, &json);
+		json_end_object(&json);
 	}
-	fputs("]}}\n", stream);
+	json_end_array(&json);
+	json_end_object(&json);
+	json_end_object(&json);
+	json_end_line(&json);
 }
 
 static void print_counters(const struct tapline_tally *tally, size_t index, FILE *stream)

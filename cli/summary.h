@@ -3,10 +3,10 @@
 #ifndef TAPLINE_CLI_SUMMARY_H
 #define TAPLINE_CLI_SUMMARY_H
 
-#include <tapline/tapline.h>
+#include "cli.h"
 
 /* Members of an object, without its braces. For one probe they start with its event and text. */
-void counters_print_json(const struct tapline_tally *tally, size_t index, FILE *stream);
+void counters_print_json(const struct tapline_tally *tally, size_t index, struct json *json);
 
 void summary_print_json(const struct tapline_tally *tally, FILE *stream);
 /* @ring_size is for the advice on losses. */

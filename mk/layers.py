@@ -27,6 +27,8 @@ LAYERS = (
 HEIGHTS = {f"lib/{folder}": height
            for height, line in enumerate(LAYERS) for folder in line.split()}
 MODULE_ENGINE = Path("lib/engine/module")
+# The one private header that the CLI may use. cli/cli.h says why.
+JSON_EMITTER = Path("lib/util/json.h")
 
 
 def layer_of(path: Path) -> str | None:
@@ -43,6 +45,8 @@ def includes_of(source: Path) -> Iterator[tuple[int, Path]]:
 
 
 def objection(source: Path, header: Path) -> str | None:
+    if source.parts[0] == "cli" and header == JSON_EMITTER:
+        return None
     if source.parts[0] != "lib":
         return None if header.parts[0] == source.parts[0] else "is private to the library"
     if header == Path("abi/ioctl.h") and not source.is_relative_to(MODULE_ENGINE):

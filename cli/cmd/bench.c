@@ -28,27 +28,32 @@ static int measure(struct run *run, size_t index, struct probe_cost *cost)
 	return STATUS_OK;
 }
 
-static void print_json_part(const char *name, const struct tapline_cost *part, FILE *stream)
+static void print_json_part(const char *name, const struct tapline_cost *part, struct json *json)
 {
-	fprintf(stream, ",\"%s\":", name);
-	if (!part->samples)
-		fputs("null", stream);
-	else
-		fprintf(stream, "{\"p50\":%" PRIu64 ",\"p99\":%" PRIu64 ",\"worst\":%" PRIu64 "}",
-			part->p50, part->p99, part->worst);
+	if (!part->samples) {
+		json_null(json, name);
+		return;
+	}
+	json_begin_object(json, name);
+	json_unsigned(json, "p50", part->p50);
+	json_unsigned(json, "p99", part->p99);
+	json_unsigned(json, "worst", part->worst);
+	json_end_object(json);
 }
 
 static void print_json(const char *name, const struct probe_cost *cost, FILE *stream)
 {
-	fputs("{\"event\":", stream);
-	tapline_print_json(name, stream);
-	fputs(",\"route\":", stream);
-	tapline_print_json(cost->work.route, stream);
-	fprintf(stream, ",\"timed\":%" PRIu64, cost->work.samples);
-	print_json_part("hook", &cost->hook, stream);
-	print_json_part("work", &cost->work, stream);
-	print_json_part("total", &cost->total, stream);
-	fputs("}\n", stream);
+	struct json json = { .stream = stream };
+
+	json_begin_object(&json, NULL);
+	json_string(&json, "event", name);
+	json_string(&json, "route", cost->work.route);
+	json_unsigned(&json, "timed", cost->work.samples);
+	print_json_part("hook", &cost->hook, &json);
+	print_json_part("work", &cost->work, &json);
+	print_json_part("total", &cost->total, &json);
+	json_end_object(&json);
+	json_end_line(&json);
 }
 
 static void print_text_part(const char *name, const struct tapline_cost *part, FILE *stream)

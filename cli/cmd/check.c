@@ -102,45 +102,42 @@ static void print_as_text(const struct tapline_probe *probe, struct tapline_targ
 	}
 }
 
-static void print_member(const char *before, const char *key, const char *text)
-{
-	printf("%s\"%s\":", before, key);
-	tapline_print_json(text, stdout);
-}
-
 static void print_as_json(const struct tapline_probe *probe, struct tapline_target *target,
 			  const char *plan)
 {
+	struct json json = { .stream = stdout };
 	const char *warning, *reason;
 
-	print_member("{", "event", tapline_probe_name(probe));
-	print_member(",", "probe", tapline_probe_text(probe));
-	print_member(",", "source", tapline_probe_source(probe));
+	json_begin_object(&json, NULL);
+	json_string(&json, "event", tapline_probe_name(probe));
+	json_string(&json, "probe", tapline_probe_text(probe));
+	json_string(&json, "source", tapline_probe_source(probe));
 	if (tapline_probe_system(probe))
-		print_member(",", "system", tapline_probe_system(probe));
-	print_member(",", "symbol", tapline_probe_symbol(probe));
-	printf(",\"offset\":%" PRIu64, tapline_probe_offset(probe));
-	print_member(",", "module", tapline_probe_module(probe));
-	printf(",\"waiting\":%s", tapline_probe_is_waiting(probe) ? "true" : "false");
-	print_member(",", "prototype", tapline_probe_prototype(probe));
-	print_member(",", "route", tapline_probe_route(probe, target, &reason));
-	print_member(",", "route_reason", reason);
-	fputs(",\"fields\":[", stdout);
+		json_string(&json, "system", tapline_probe_system(probe));
+	json_string(&json, "symbol", tapline_probe_symbol(probe));
+	json_unsigned(&json, "offset", tapline_probe_offset(probe));
+	json_string(&json, "module", tapline_probe_module(probe));
+	json_bool(&json, "waiting", tapline_probe_is_waiting(probe));
+	json_string(&json, "prototype", tapline_probe_prototype(probe));
+	json_string(&json, "route", tapline_probe_route(probe, target, &reason));
+	json_string(&json, "route_reason", reason);
+	json_begin_array(&json, "fields");
 	for (size_t i = 0; i < tapline_probe_field_count(probe); i++) {
-		print_member(i ? ",{" : "{", "label", tapline_probe_field_label(probe, i));
-		print_member(",", "type", tapline_probe_field_type(probe, i));
-		print_member(",", "location", tapline_probe_field_location(probe, i));
-		putchar('}');
+		json_begin_object(&json, NULL);
+		json_string(&json, "label", tapline_probe_field_label(probe, i));
+		json_string(&json, "type", tapline_probe_field_type(probe, i));
+		json_string(&json, "location", tapline_probe_field_location(probe, i));
+		json_end_object(&json);
 	}
-	fputs("],\"warnings\":[", stdout);
-	for (size_t i = 0; (warning = tapline_probe_warning(probe, i)); i++) {
-		fputs(i ? "," : "", stdout);
-		tapline_print_json(warning, stdout);
-	}
-	putchar(']');
+	json_end_array(&json);
+	json_begin_array(&json, "warnings");
+	for (size_t i = 0; (warning = tapline_probe_warning(probe, i)); i++)
+		json_string(&json, NULL, warning);
+	json_end_array(&json);
 	if (plan)
-		print_member(",", "plan", plan);
-	puts("}");
+		json_string(&json, "plan", plan);
+	json_end_object(&json);
+	json_end_line(&json);
 }
 
 static int print_probe(const struct check *check, const struct tapline_probe *probe)

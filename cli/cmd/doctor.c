@@ -17,12 +17,15 @@ static const char *const severity_names[] = {
 
 static void print_json(const struct tapline_finding *finding)
 {
-	printf("{\"check\":\"%s\",\"severity\":\"%s\",\"message\":", finding->check,
-	       severity_names[finding->severity]);
-	tapline_print_json(finding->message, stdout);
-	fputs(",\"fix\":", stdout);
-	tapline_print_json(finding->fix, stdout);
-	puts("}");
+	struct json json = { .stream = stdout };
+
+	json_begin_object(&json, NULL);
+	json_string(&json, "check", finding->check);
+	json_string(&json, "severity", severity_names[finding->severity]);
+	json_string(&json, "message", finding->message);
+	json_string(&json, "fix", finding->fix);
+	json_end_object(&json);
+	json_end_line(&json);
 }
 
 static void print_text(const struct tapline_finding *finding)

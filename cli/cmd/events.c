@@ -13,12 +13,15 @@ static int print_line(const struct tapline_registry_entry *entry, void *stream)
 
 static int print_json(const struct tapline_registry_entry *entry, void *stream)
 {
-	fputs("{\"event\":", stream);
-	tapline_print_json(entry->name, stream);
-	fputs(",\"probe\":", stream);
-	tapline_print_json(entry->line, stream);
-	fprintf(stream, ",\"backend\":\"%s\",\"consumers\":%u}\n",
-		entry->lttng ? "lttng" : "tracefs", entry->consumers);
+	struct json json = { .stream = stream };
+
+	json_begin_object(&json, NULL);
+	json_string(&json, "event", entry->name);
+	json_string(&json, "probe", entry->line);
+	json_string(&json, "backend", entry->lttng ? "lttng" : "tracefs");
+	json_unsigned(&json, "consumers", entry->consumers);
+	json_end_object(&json);
+	json_end_line(&json);
 	return 0;
 }
 

@@ -46,21 +46,17 @@ static const struct cli_option list_options[] = {
 
 static void print_as_json(const struct tapline_listing *listing)
 {
-	const char *const members[][2] = {
-		{ "probe", listing->probe },
-		{ "name", listing->name },
-		{ "module", listing->module },
-		{ "prototype", listing->declaration },
-	};
+	struct json json = { .stream = stdout };
 
+	json_begin_object(&json, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 		if (kinds[i].kind == listing->kind)
-			printf("{\"kind\":\"%s\"", kinds[i].name);
-	for (size_t i = 0; i < ARRAY_SIZE(members); i++) {
-		printf(",\"%s\":", members[i][0]);
-		tapline_print_json(members[i][1], stdout);
-	}
-	putchar('}');
+			json_string(&json, "kind", kinds[i].name);
+	json_string(&json, "probe", listing->probe);
+	json_string(&json, "name", listing->name);
+	json_string(&json, "module", listing->module);
+	json_string(&json, "prototype", listing->declaration);
+	json_end_object(&json);
 }
 
 /* The declaration is a comment, so that the whole line is a probe. */

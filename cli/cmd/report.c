@@ -125,25 +125,24 @@ static void print_info_text(const struct tapline_recording *recording)
 
 static void print_info_json(const struct tapline_recording *recording)
 {
+	struct json json = { .stream = stdout };
 	const struct tapline_probe *probe;
 	const char *key, *value;
 
-	putchar('{');
-	for (size_t i = 0; (key = tapline_recording_fact(recording, i, &value)); i++) {
-		tapline_print_json(key, stdout);
-		putchar(':');
-		tapline_print_json(value, stdout);
-		putchar(',');
-	}
-	printf("\"start\":%" PRIu64 ",\"probes\":[", tapline_recording_start(recording));
+	json_begin_object(&json, NULL);
+	for (size_t i = 0; (key = tapline_recording_fact(recording, i, &value)); i++)
+		json_string(&json, key, value);
+	json_unsigned(&json, "start", tapline_recording_start(recording));
+	json_begin_array(&json, "probes");
 	for (size_t i = 0; (probe = tapline_recording_probe(recording, i)); i++) {
-		fputs(i ? ",{\"event\":" : "{\"event\":", stdout);
-		tapline_print_json(tapline_probe_name(probe), stdout);
-		fputs(",\"probe\":", stdout);
-		tapline_print_json(tapline_probe_text(probe), stdout);
-		putchar('}');
+		json_begin_object(&json, NULL);
+		json_string(&json, "event", tapline_probe_name(probe));
+		json_string(&json, "probe", tapline_probe_text(probe));
+		json_end_object(&json);
 	}
-	puts("]}");
+	json_end_array(&json);
+	json_end_object(&json);
+	json_end_line(&json);
 }
 
 static int print_event(void *job, const struct tapline_event *event)

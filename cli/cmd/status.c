@@ -29,20 +29,21 @@ static void print_json(const struct tapline_tally *tally, size_t index)
 		{ "route_reason", TAPLINE_TALLY_ROUTE_REASON },
 	};
 	uint64_t pid = tapline_tally_number(tally, index, TAPLINE_TALLY_PID);
+	struct json json = { .stream = stdout };
 
-	putchar('{');
-	counters_print_json(tally, index, stdout);
-	for (size_t i = 0; i < ARRAY_SIZE(members); i++) {
-		printf(",\"%s\":", members[i].key);
-		tapline_print_json(text_or(tally, index, members[i].which, NULL), stdout);
-	}
+	json_begin_object(&json, NULL);
+	counters_print_json(tally, index, &json);
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		json_string(&json, members[i].key, text_or(tally, index, members[i].which, NULL));
 	if (pid)
-		printf(",\"pid\":%" PRIu64, pid);
+		json_unsigned(&json, "pid", pid);
 	else
-		fputs(",\"pid\":null", stdout);
-	printf(",\"site_probes\":%" PRIu64 ",\"compiled\":%s}\n",
-	       tapline_tally_number(tally, index, TAPLINE_TALLY_SITE_PROBES),
-	       tapline_tally_number(tally, index, TAPLINE_TALLY_COMPILED) ? "true" : "false");
+		json_null(&json, "pid");
+	json_unsigned(&json, "site_probes",
+		      tapline_tally_number(tally, index, TAPLINE_TALLY_SITE_PROBES));
+	json_bool(&json, "compiled", tapline_tally_number(tally, index, TAPLINE_TALLY_COMPILED));
+	json_end_object(&json);
+	json_end_line(&json);
 }
 
 static void print_row(const struct tapline_tally *tally, size_t index)

@@ -7,6 +7,7 @@
 #include "session/live_namer.h"
 #include "util/cleanup.h"
 #include "util/digits.h"
+#include "util/json.h"
 #include "util/text.h"
 
 #define CONTEXTS 64
@@ -101,9 +102,10 @@ static bool has_stack(const struct tapline_probe *probe)
 static void lay_out_name(const struct tapline_probe *probe, bool json, FILE *stream)
 {
 	if (json) {
-		fputs(",\"event\":", stream);
-		tapline_print_json(probe->name, stream);
-		fputs(",\"fields\":{", stream);
+		struct json out = { .stream = stream, .needs_comma = true };
+
+		json_string(&out, "event", probe->name);
+		json_begin_object(&out, "fields");
 	} else {
 		putc(' ', stream);
 		tapline_print_text(probe_title(probe), stream);
@@ -113,13 +115,14 @@ static void lay_out_name(const struct tapline_probe *probe, bool json, FILE *str
 
 static void lay_out_label(const struct field *field, bool is_first, bool json, FILE *stream)
 {
-	if (field->format == FIELD_STACK) {
-		fputs(json ? "},\"stack\":" : "", stream);
+	struct json out = { .stream = stream, .needs_comma = !is_first };
+
+	if (json && field->format == FIELD_STACK) {
+		json_end_object(&out);
+		json_begin_value(&out, "stack");
 	} else if (json) {
-		fputs(is_first ? "" : ",", stream);
-		tapline_print_json(field->label, stream);
-		putc(':', stream);
-	} else {
+		json_begin_value(&out, field->label);
+	} else if (field->format != FIELD_STACK) {
 		putc(' ', stream);
 		tapline_print_text(field->label, stream);
 		putc('=', stream);
@@ -291,6 +294,7 @@ int tapline_printer_gap(struct tapline_printer *printer, const struct tapline_ga
 {
 	struct writer *writer = &printer->out.writer;
 	const char *cause = tapline_gap_cause(gap);
+	struct json json = { .writer = writer };
 
 	if (!printer->out.json) {
 		write_seconds(writer, gap->time);
@@ -305,45 +309,37 @@ int tapline_printer_gap(struct tapline_printer *printer, const struct tapline_ga
 		WRITE_LITERAL(writer, ") ---");
 		return writer_end_line(writer);
 	}
-	WRITE_LITERAL(writer, "{\"lost\":");
-	write_unsigned(writer, gap->count);
-	WRITE_LITERAL(writer, ",\"time\":");
-	write_unsigned(writer, gap->time);
-	WRITE_LITERAL(writer, ",\"cpu\":");
+	json_begin_object(&json, NULL);
+	json_unsigned(&json, "lost", gap->count);
+	json_unsigned(&json, "time", gap->time);
 	if (gap->cpu == NO_CPU)
-		WRITE_LITERAL(writer, "null");
+		json_null(&json, "cpu");
 	else
-		write_unsigned(writer, gap->cpu);
-	WRITE_LITERAL(writer, ",\"cause\":");
-	write_json_string(writer, cause);
-	write_char(writer, '}');
+		json_unsigned(&json, "cpu", gap->cpu);
+	json_string(&json, "cause", cause);
+	json_end_object(&json);
 	return writer_end_line(writer);
 }
 
 int tapline_printer_notice(struct tapline_printer *printer, const struct tapline_notice *notice)
 {
 	struct writer *writer = &printer->out.writer;
+	struct json json = { .writer = writer };
 
 	if (!printer->out.json)
 		return writer->error;
-	WRITE_LITERAL(writer, "{\"notice\":");
-	write_json_string(writer, notice->message);
-	WRITE_LITERAL(writer, ",\"time\":");
-	write_unsigned(writer, notice->time);
+	json_begin_object(&json, NULL);
+	json_string(&json, "notice", notice->message);
+	json_unsigned(&json, "time", notice->time);
 	if (notice->module) {
-		WRITE_LITERAL(writer, ",\"module\":");
-		write_json_string(writer, notice->module);
-		WRITE_LITERAL(writer, ",\"state\":");
-		write_json_string(writer, notice->state);
-		WRITE_LITERAL(writer, ",\"probes\":");
-		write_unsigned(writer, notice->probe_count);
+		json_string(&json, "module", notice->module);
+		json_string(&json, "state", notice->state);
+		json_unsigned(&json, "probes", notice->probe_count);
 	} else if (notice->snapshot) {
-		WRITE_LITERAL(writer, ",\"snapshot\":");
-		write_unsigned(writer, notice->snapshot);
-		WRITE_LITERAL(writer, ",\"state\":");
-		write_json_string(writer, notice->state);
+		json_unsigned(&json, "snapshot", notice->snapshot);
+		json_string(&json, "state", notice->state);
 	}
-	write_char(writer, '}');
+	json_end_object(&json);
 	return writer_end_line(writer);
 }
 

@@ -1,155 +1,148 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* A line for each row, and one for the spans. */
-#include <inttypes.h>
-
 #include "format/result.h"
+#include "util/json.h"
 
-/* An object or an array that is left out unless it gets a member. */
-struct group {
-	FILE *stream;
-	const char *name;
-	const char *brackets;
-	size_t count;
-};
-
-static void group_next(struct group *group)
-{
-	if (group->count++)
-		putc(',', group->stream);
-	else
-		fprintf(group->stream, ",\"%s\":%c", group->name, group->brackets[0]);
-}
-
-static void group_end(const struct group *group)
-{
-	if (group->count)
-		putc(group->brackets[1], group->stream);
-}
-
-static void print_label(const struct column *column, FILE *stream)
-{
-	tapline_print_json(column->label, stream);
-	putc(':', stream);
-}
-
-static void print_number(number value, bool is_known, FILE *stream)
+static void print_number(struct json *json, const char *key, number value, bool is_known)
 {
 	char text[NUMBER_TEXT_MAX];
 
-	fputs(is_known ? number_spell(value, text) : "null", stream);
+	json_raw(json, key, is_known ? number_spell(value, text) : "null");
 }
 
-static void print_histogram(const struct measure *measure, FILE *stream)
+static void print_histogram(struct json *json, const char *label, const struct measure *measure)
 {
-	fputs("{\"min\":", stream);
-	print_number(measure->min, measure->count, stream);
+	json_begin_object(json, label);
+	print_number(json, "min", measure->min, measure->count);
 	for (size_t i = 0; i < PERCENTILE_COUNT; i++) {
-		fprintf(stream, ",\"p%s\":", percentiles[i].name);
-		print_number(measure_percentile(measure, percentiles[i].per_mille), measure->count,
-			     stream);
+		char key[16];
+
+		snprintf(key, sizeof(key), "p%s", percentiles[i].name);
+		print_number(json, key, measure_percentile(measure, percentiles[i].per_mille),
+			     measure->count);
 	}
-	fputs(",\"max\":", stream);
-	print_number(measure->max, measure->count, stream);
-	fputs(",\"buckets\":[", stream);
+	print_number(json, "max", measure->max, measure->count);
+	json_begin_array(json, "buckets");
 	for (size_t i = 0; i < measure->bucket_count; i++) {
 		struct range range = bucket_range(measure->buckets[i].position);
-		char low[NUMBER_TEXT_MAX], high[NUMBER_TEXT_MAX];
 
-		fprintf(stream, "%s[%s,%s,%" PRIu64 "]", i ? "," : "", number_spell(range.low, low),
-			number_spell(range.high, high), measure->buckets[i].count);
+		json_begin_array(json, NULL);
+		print_number(json, NULL, range.low, true);
+		print_number(json, NULL, range.high, true);
+		json_unsigned(json, NULL, measure->buckets[i].count);
+		json_end_array(json);
 	}
-	fputs("]}", stream);
+	json_end_array(json);
+	json_end_object(json);
 }
 
-static void print_statistics(const struct row *row, enum role role, FILE *stream)
+/* This and the next two leave their member out if it would be empty. */
+static void print_statistics(struct json *json, const struct row *row, enum role role)
 {
-	struct group group = { stream, role_name(role), "{}", 0 };
+	size_t count = 0;
 
 	for (size_t i = 0; i < row->schema->count; i++) {
-		if (row->schema->columns[i].role != role)
+		const struct column *column = &row->schema->columns[i];
+
+		if (column->role != role)
 			continue;
-		group_next(&group);
-		print_label(&row->schema->columns[i], stream);
+		if (!count++)
+			json_begin_object(json, role_name(role));
 		if (role == ROLE_HIST)
-			print_histogram(&row->cells[i].measure, stream);
+			print_histogram(json, column->label, &row->cells[i].measure);
 		else
-			fputs(spell_cell(row, i, SPELL_JSON), stream);
+			json_raw(json, column->label, spell_cell(row, i, SPELL_JSON));
 	}
-	group_end(&group);
+	if (count)
+		json_end_object(json);
 }
 
-/* By role, and then by label. */
-static void print_unreadable(const struct row *row, FILE *stream)
+/* By role, and then by label. The columns of one role are next to each other. */
+static void print_unreadable(struct json *json, const struct row *row)
 {
-	struct group group = { stream, "unreadable", "{}", 0 };
-	enum role open = ROLE_COUNT;
+	const struct column *previous = NULL;
 
 	for (size_t i = 0; i < row->schema->count; i++) {
 		const struct column *column = &row->schema->columns[i];
 
 		if (!role_is_measure(column->role) || !row->cells[i].measure.unreadable)
 			continue;
-		fputs(group.count && open != column->role ? "}" : "", stream);
-		group_next(&group);
-		if (open != column->role)
-			fprintf(stream, "\"%s\":{", role_name(column->role));
-		open = column->role;
-		print_label(column, stream);
-		fprintf(stream, "%" PRIu64, row->cells[i].measure.unreadable);
+		if (!previous)
+			json_begin_object(json, "unreadable");
+		else if (previous->role != column->role)
+			json_end_object(json);
+		if (!previous || previous->role != column->role)
+			json_begin_object(json, role_name(column->role));
+		json_unsigned(json, column->label, row->cells[i].measure.unreadable);
+		previous = column;
 	}
-	fputs(group.count ? "}" : "", stream);
-	group_end(&group);
+	if (!previous)
+		return;
+	json_end_object(json);
+	json_end_object(json);
 }
 
-static void print_cut(const struct row *row, FILE *stream)
+static void print_cut(struct json *json, const struct row *row)
 {
-	struct group group = { stream, "cut", "[]", 0 };
+	size_t count = 0;
 
 	for (size_t i = 0; i < row->schema->count; i++) {
 		if (role_is_measure(row->schema->columns[i].role) || !row->cells[i].reading.cut)
 			continue;
-		group_next(&group);
-		tapline_print_json(row->schema->columns[i].label, stream);
+		if (!count++)
+			json_begin_array(json, "cut");
+		json_string(json, NULL, row->schema->columns[i].label);
 	}
-	group_end(&group);
+	if (count)
+		json_end_array(json);
 }
 
-static void end_line(const struct tapline_result *result, FILE *stream)
+static void print_row(struct json *json, const struct row *row)
 {
-	if (result->schema->spec.flags & TAPLINE_STAT_INTERVALS)
-		fprintf(stream, ",\"from\":%" PRIu64 ",\"to\":%" PRIu64, result->from, result->to);
-	fputs("}\n", stream);
-}
-
-static void print_row(const struct row *row, FILE *stream)
-{
-	fputs("{\"key\":{", stream);
-	for (size_t i = 0; i < row->schema->key_count; i++) {
-		fputs(i ? "," : "", stream);
-		print_label(&row->schema->columns[i], stream);
-		fputs(spell_cell(row, i, SPELL_JSON), stream);
-	}
-	fprintf(stream, "},\"count\":%" PRIu64, row->count);
+	json_begin_object(json, "key");
+	for (size_t i = 0; i < row->schema->key_count; i++)
+		json_raw(json, row->schema->columns[i].label, spell_cell(row, i, SPELL_JSON));
+	json_end_object(json);
+	json_unsigned(json, "count", row->count);
 	for (enum role role = ROLE_SUM; role <= ROLE_HIST; role++)
-		print_statistics(row, role, stream);
-	print_unreadable(row, stream);
-	print_cut(row, stream);
+		print_statistics(json, row, role);
+	print_unreadable(json, row);
+	print_cut(json, row);
+}
+
+static void print_spans(struct json *json, const struct tapline_result *result)
+{
+	json_begin_object(json, "spans");
+	for (enum tapline_stat_event event = 0; event < TAPLINE_STAT_EVENT_COUNT; event++)
+		if (span_event_name(event))
+			json_unsigned(json, span_event_name(event), result->events[event]);
+	json_unsigned(json, "open", result->open_spans);
+	json_end_object(json);
+}
+
+static void end_result_line(struct json *json, const struct tapline_result *result)
+{
+	if (result->schema->spec.flags & TAPLINE_STAT_INTERVALS) {
+		json_unsigned(json, "from", result->from);
+		json_unsigned(json, "to", result->to);
+	}
+	json_end_object(json);
+	json_end_line(json);
 }
 
 int render_json(const struct tapline_result *result, FILE *stream)
 {
+	struct json json = { .stream = stream };
+
 	for (size_t i = 0; i < result->row_count; i++) {
-		print_row(result->rows[i], stream);
-		end_line(result, stream);
+		json_begin_object(&json, NULL);
+		print_row(&json, result->rows[i]);
+		end_result_line(&json, result);
 	}
-	if (!result->schema->spec.spans)
-		return 0;
-	fputs("{\"spans\":{", stream);
-	for (enum tapline_stat_event event = 0; event < TAPLINE_STAT_EVENT_COUNT; event++)
-		if (span_event_name(event))
-			fprintf(stream, "\"%s\":%" PRIu64 ",", span_event_name(event),
-				result->events[event]);
-	fprintf(stream, "\"open\":%" PRIu64 "}", result->open_spans);
-	end_line(result, stream);
+	if (result->schema->spec.spans) {
+		json_begin_object(&json, NULL);
+		print_spans(&json, result);
+		end_result_line(&json, result);
+	}
 	return 0;
 }

@@ -3,6 +3,7 @@
 #include "format/printer.h"
 #include "recording/recording.h"
 #include "util/cleanup.h"
+#include "util/json.h"
 
 #define NS_PER_US 1000
 /* Every CPU's idle task is thread 0. Each gets a track past the highest id that Linux gives out. */
@@ -27,50 +28,50 @@ struct export
 {
 	const struct tapline_recording *recording;
 	struct tapline_printer *printer;
-	struct writer *writer;
-	bool has_items;
+	struct json json; /* over the printer's writer */
 	struct track tracks[TRACKS];
 };
 
-static void write_microseconds(struct writer *writer, uint64_t ns)
+static void write_microseconds(struct json *json, const char *key, uint64_t ns)
 {
-	write_unsigned(writer, ns / NS_PER_US);
-	write_char(writer, '.');
+	json_unsigned(json, key, ns / NS_PER_US);
+	write_char(json->writer, '.');
 	for (unsigned int unit = NS_PER_US / 10; unit; unit /= 10)
-		write_char(writer, (char)('0' + ns / unit % 10));
+		write_char(json->writer, (char)('0' + ns / unit % 10));
 }
 
-static void begin_item(struct export *export, const char *phase, const char *name, uint64_t time)
+static void begin_item(struct json *json, const char *phase, const char *name, uint64_t time)
 {
-	struct writer *writer = export->writer;
-
-	if (export->has_items)
-		write_char(writer, ',');
-	export->has_items = true;
-	writer_end_line(writer);
-	WRITE_LITERAL(writer, "{\"ph\":");
-	write_json_string(writer, phase);
-	WRITE_LITERAL(writer, ",\"name\":");
-	write_json_string(writer, name);
-	WRITE_LITERAL(writer, ",\"ts\":");
-	write_microseconds(writer, time);
+	/* Each item has a line, and the comma ends the line before. */
+	json_begin_value(json, NULL);
+	json_end_line(json);
+	json_begin_object(json, NULL);
+	json_string(json, "ph", phase);
+	json_string(json, "name", name);
+	write_microseconds(json, "ts", time);
 }
 
-static void write_thread(struct writer *writer, const struct task *task)
+/* Closes "args", which comes last, and then the item. */
+static int end_item(struct json *json)
 {
-	WRITE_LITERAL(writer, ",\"pid\":");
-	write_unsigned(writer, task->pid);
-	WRITE_LITERAL(writer, ",\"tid\":");
-	write_unsigned(writer, task->tid);
+	json_end_object(json);
+	json_end_object(json);
+	return json->writer->error;
 }
 
-static void write_name(struct export *export, const char *kind, const struct task *task)
+static void write_thread(struct json *json, const struct task *task)
 {
-	begin_item(export, "M", kind, 0);
-	write_thread(export->writer, task);
-	WRITE_LITERAL(export->writer, ",\"args\":{\"name\":");
-	write_json_string(export->writer, task->comm);
-	WRITE_LITERAL(export->writer, "}}");
+	json_unsigned(json, "pid", task->pid);
+	json_unsigned(json, "tid", task->tid);
+}
+
+static void write_name(struct json *json, const char *kind, const struct task *task)
+{
+	begin_item(json, "M", kind, 0);
+	write_thread(json, task);
+	json_begin_object(json, "args");
+	json_string(json, "name", task->comm);
+	end_item(json);
 }
 
 static struct track *find_track(struct export *export, const struct tapline_event *event)
@@ -85,9 +86,9 @@ static struct track *find_track(struct export *export, const struct tapline_even
 	track->task = *event->task;
 	track->task.tid = tid;
 	track->is_named = true;
-	write_name(export, "thread_name", &track->task);
+	write_name(&export->json, "thread_name", &track->task);
 	if (track->task.pid == tid)
-		write_name(export, "process_name", &track->task);
+		write_name(&export->json, "process_name", &track->task);
 	return track;
 }
 
@@ -112,7 +113,7 @@ static struct slice nest(struct track *track, struct slice slice)
 static int export_event(void *context, const struct tapline_event *event)
 {
 	struct export *export = context;
-	struct writer *writer = export->writer;
+	struct json *json = &export->json;
 	struct track *track = find_track(export, event);
 	uint64_t duration;
 
@@ -120,67 +121,63 @@ static int export_event(void *context, const struct tapline_event *event)
 		struct slice slice = nest(track,
 					  (struct slice){ event->time - duration, event->time });
 
-		begin_item(export, "X", event->probe->symbol, slice.start);
-		WRITE_LITERAL(writer, ",\"dur\":");
-		write_microseconds(writer, slice.end - slice.start);
-		write_thread(writer, &track->task);
-		WRITE_LITERAL(writer, ",\"args\":{\"duration\":");
-		write_unsigned(writer, duration);
-		write_char(writer, ',');
+		begin_item(json, "X", event->probe->symbol, slice.start);
+		write_microseconds(json, "dur", slice.end - slice.start);
+		write_thread(json, &track->task);
+		json_begin_object(json, "args");
+		json_unsigned(json, "duration", duration);
 	} else {
-		begin_item(export, "i", event->probe->event, event->time);
-		write_thread(writer, &track->task);
-		WRITE_LITERAL(writer, ",\"s\":\"t\",\"args\":{");
+		begin_item(json, "i", event->probe->event, event->time);
+		write_thread(json, &track->task);
+		json_string(json, "s", "t");
+		json_begin_object(json, "args");
 	}
-	WRITE_LITERAL(writer, "\"cpu\":");
-	write_unsigned(writer, event->cpu);
+	json_unsigned(json, "cpu", event->cpu);
+	/* This closes "args" too. */
 	printer_write_values(export->printer, event);
-	write_char(writer, '}');
-	return writer->error;
+	json_end_object(json);
+	return json->writer->error;
 }
 
-static void begin_global_item(struct export *export, const char *name, uint64_t time)
+static void begin_global_item(struct json *json, const char *name, uint64_t time)
 {
-	begin_item(export, "i", name, time);
-	WRITE_LITERAL(export->writer, ",\"pid\":0,\"tid\":0,\"s\":\"g\",\"args\":{");
+	begin_item(json, "i", name, time);
+	write_thread(json, &(struct task){ 0 });
+	json_string(json, "s", "g");
+	json_begin_object(json, "args");
 }
 
 static int export_gap(void *context, const struct tapline_gap *gap)
 {
-	struct export *export = context;
-	struct writer *writer = export->writer;
+	struct json *json = &((struct export *)context)->json;
 
-	begin_global_item(export, "lost", gap->time);
-	WRITE_LITERAL(writer, "\"lost\":");
-	write_unsigned(writer, gap->count);
-	if (gap->cpu != NO_CPU) {
-		WRITE_LITERAL(writer, ",\"cpu\":");
-		write_unsigned(writer, gap->cpu);
-	}
-	WRITE_LITERAL(writer, ",\"cause\":");
-	write_json_string(writer, tapline_gap_cause(gap));
-	WRITE_LITERAL(writer, "}}");
-	return writer->error;
+	begin_global_item(json, "lost", gap->time);
+	json_unsigned(json, "lost", gap->count);
+	if (gap->cpu != NO_CPU)
+		json_unsigned(json, "cpu", gap->cpu);
+	json_string(json, "cause", tapline_gap_cause(gap));
+	return end_item(json);
 }
 
 static int export_notice(void *context, const struct tapline_notice *notice)
 {
-	struct export *export = context;
+	struct json *json = &((struct export *)context)->json;
 
-	begin_global_item(export, notice->message, notice->time);
-	WRITE_LITERAL(export->writer, "}}");
-	return export->writer->error;
+	begin_global_item(json, notice->message, notice->time);
+	return end_item(json);
 }
 
-static void write_facts(struct writer *writer, const struct manifest *manifest)
+static void end_document(struct json *json, const struct manifest *manifest)
 {
-	for (size_t i = 0; i < manifest->fact_count; i++) {
-		if (i)
-			write_char(writer, ',');
-		write_json_string(writer, manifest->facts[i].key);
-		write_char(writer, ':');
-		write_json_string(writer, manifest->facts[i].value);
-	}
+	json_end_line(json);
+	json_end_array(json);
+	json_string(json, "displayTimeUnit", "ns");
+	json_begin_object(json, "otherData");
+	for (size_t i = 0; i < manifest->fact_count; i++)
+		json_string(json, manifest->facts[i].key, manifest->facts[i].value);
+	json_end_object(json);
+	json_end_object(json);
+	json_end_line(json);
 }
 
 int export_trace_event(struct tapline_recording *recording, int fd, struct tapline_error **error)
@@ -195,12 +192,11 @@ int export_trace_event(struct tapline_recording *recording, int fd, struct tapli
 		return error_no_memory(error);
 	tapline_printer_use_recording(export->printer, recording);
 	export->recording = recording;
-	export->writer = &printer_formatter(export->printer)->writer;
-	WRITE_LITERAL(export->writer, "{\"traceEvents\":[");
+	export->json.writer = &printer_formatter(export->printer)->writer;
+	json_begin_object(&export->json, NULL);
+	json_begin_array(&export->json, "traceEvents");
 	result = tapline_recording_read(recording, &handlers, error);
-	WRITE_LITERAL(export->writer, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{");
-	write_facts(export->writer, &recording->manifest);
-	WRITE_LITERAL(export->writer, "}}\n");
+	end_document(&export->json, &recording->manifest);
 	result = export_conclude(result, tapline_printer_flush(export->printer), error);
 	tapline_printer_destroy(export->printer);
 	return result;

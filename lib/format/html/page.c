@@ -48,27 +48,29 @@ static ssize_t write_data(void *markup, const char *bytes, size_t size)
 int page_open(struct page *page, FILE *stream)
 {
 	page->markup = stream;
-	page->data = fopencookie(stream, "w", (cookie_io_functions_t){ .write = write_data });
-	return page->data ? 0 : -ENOMEM;
+	page->data.stream = fopencookie(stream, "w",
+					(cookie_io_functions_t){ .write = write_data });
+	return page->data.stream ? 0 : -ENOMEM;
 }
 
 int page_close(struct page *page)
 {
-	return fclose(TAKE(page->data)) ? -ENOMEM : 0;
+	return fclose(TAKE(page->data.stream)) ? -ENOMEM : 0;
 }
 
 void page_begin_block(struct page *page, const char *name)
 {
 	fprintf(page->markup, "<script type=\"text/plain\" class=\"%s\">", name);
+	page->data.needs_comma = false;
 }
 
 void page_end_block(struct page *page)
 {
-	fflush(page->data);
+	fflush(page->data.stream);
 	fputs("</script>\n", page->markup);
 }
 
-static void write_counters(const struct tapline_tally *tally, FILE *out)
+static void write_counters(const struct tapline_tally *tally, struct json *json)
 {
 	static const char *const names[] = {
 		[TAPLINE_TALLY_HITS] = "hits",	       [TAPLINE_TALLY_FILTERED] = "filtered",
@@ -76,44 +78,47 @@ static void write_counters(const struct tapline_tally *tally, FILE *out)
 		[TAPLINE_TALLY_FAULTS] = "faults",
 	};
 
-	putc('[', out);
+	json_begin_array(json, "counters");
 	for (size_t i = 0; i < tapline_tally_count(tally); i++) {
-		fputs(i ? ",{\"probe\":" : "{\"probe\":", out);
-		tapline_print_json(tapline_tally_text(tally, i, TAPLINE_TALLY_PROBE), out);
-		fputs(",\"event\":", out);
-		tapline_print_json(tapline_tally_text(tally, i, TAPLINE_TALLY_EVENT), out);
+		json_begin_object(json, NULL);
+		json_string(json, "probe", tapline_tally_text(tally, i, TAPLINE_TALLY_PROBE));
+		json_string(json, "event", tapline_tally_text(tally, i, TAPLINE_TALLY_EVENT));
 		for (size_t which = 0; which < ARRAY_SIZE(names); which++)
-			fprintf(out, ",\"%s\":%" PRIu64, names[which],
-				tapline_tally_number(tally, i, which));
-		putc('}', out);
+			json_unsigned(json, names[which], tapline_tally_number(tally, i, which));
+		json_end_object(json);
 	}
-	putc(']', out);
+	json_end_array(json);
 }
 
 void page_begin_about(struct page *page, const char *kind, uint64_t origin,
 		      const struct manifest *machine, const struct tapline_tally *tally)
 {
-	FILE *out = page->data;
+	struct json *json = &page->data;
+	char digits[24];
 
 	page_begin_block(page, "about");
-	fprintf(out, "{\"kind\":\"%s\",\"origin\":\"%" PRIu64 "\",\"facts\":[", kind, origin);
+	json_begin_object(json, NULL);
+	json_string(json, "kind", kind);
+	/* As a string, since JavaScript would round a number of this size. */
+	snprintf(digits, sizeof(digits), "%" PRIu64, origin);
+	json_string(json, "origin", digits);
+	json_begin_array(json, "facts");
 	for (size_t i = 0; i < machine->fact_count; i++) {
-		fputs(i ? ",[" : "[", out);
-		tapline_print_json(machine->facts[i].key, out);
-		putc(',', out);
-		tapline_print_json(machine->facts[i].value, out);
-		putc(']', out);
+		json_begin_array(json, NULL);
+		json_string(json, NULL, machine->facts[i].key);
+		json_string(json, NULL, machine->facts[i].value);
+		json_end_array(json);
 	}
-	fputs("],\"counters\":", out);
+	json_end_array(json);
 	if (tally)
-		write_counters(tally, out);
+		write_counters(tally, json);
 	else
-		fputs("null", out);
+		json_null(json, "counters");
 }
 
 void page_end_about(struct page *page)
 {
-	putc('}', page->data);
+	json_end_object(&page->data);
 	page_end_block(page);
 	fputs("</body>\n</html>\n", page->markup);
 }

@@ -10,10 +10,11 @@
 #include <tapline/text.h>
 
 #include "recording/manifest.h"
+#include "util/json.h"
 
 struct page {
 	FILE *markup;
-	FILE *data; /* leads to the same place, for JSON, and lets no '<' through */
+	struct json data; /* its stream leads to the same place, but lets no '<' through */
 };
 
 /* Each returns 0 or -ENOMEM. The caller checks @stream for errors, and closes it. */

@@ -41,20 +41,24 @@ struct export
 
 static void end_items(struct export *export)
 {
-	FILE *out = export->page.data;
+	struct json *json = &export->page.data;
 
 	if (!export->count)
 		return;
-	putc(']', out);
+	json_end_array(json);
 	page_end_block(&export->page);
 	page_begin_block(&export->page, "items");
-	for (const struct item *item = export->items; item < export->items + export->count;
-	     item++) {
-		fprintf(out, "%c%" PRIu64 ",%d,%d,%" PRId64, item == export->items ? '[' : ',',
-			item->time - export->written_time, item->cpu, item->kind, item->amount);
+	json_begin_array(json, NULL);
+	for (size_t i = 0; i < export->count; i++) {
+		const struct item *item = &export->items[i];
+
+		json_unsigned(json, NULL, item->time - export->written_time);
+		json_signed(json, NULL, item->cpu);
+		json_signed(json, NULL, item->kind);
+		json_signed(json, NULL, item->amount);
 		export->written_time = item->time;
 	}
-	putc(']', out);
+	json_end_array(json);
 	page_end_block(&export->page);
 	export->count = 0;
 }
@@ -64,10 +68,11 @@ static int add_item(struct export *export, struct item item, const char *text)
 	if (!export->has_items)
 		export->origin = export->written_time = item.time;
 	export->has_items = true;
-	if (!export->count)
+	if (!export->count) {
 		page_begin_block(&export->page, "texts");
-	putc(export->count ? ',' : '[', export->page.data);
-	tapline_print_json(text, export->page.data);
+		json_begin_array(&export->page.data, NULL);
+	}
+	json_string(&export->page.data, NULL, text);
 	export->items[export->count++] = item;
 	if (export->count == BLOCK_ITEMS)
 		end_items(export);
@@ -118,20 +123,20 @@ static int add_notice(void *export, const struct tapline_notice *notice)
 static void write_about(struct export *export, bool is_damaged)
 {
 	const struct manifest *manifest = &export->recording->manifest;
-	FILE *out = export->page.data;
+	struct json *json = &export->page.data;
 
 	page_begin_about(&export->page, "recording", export->origin, manifest,
 			 export->recording->tally);
-	fprintf(out, ",\"damaged\":%s,\"probes\":[", is_damaged ? "true" : "false");
+	json_bool(json, "damaged", is_damaged);
+	json_begin_array(json, "probes");
 	for (size_t id = 0; id < manifest->probe_count; id++) {
-		fputs(id ? ",{\"event\":" : "{\"event\":", out);
-		tapline_print_json(manifest->probes[id].probe->event, out);
-		fputs(",\"name\":", out);
-		tapline_print_json(manifest->probes[id].probe->symbol, out);
-		fprintf(out, ",\"trigger\":%s}",
-			manifest->probes[id].is_trigger ? "true" : "false");
+		json_begin_object(json, NULL);
+		json_string(json, "event", manifest->probes[id].probe->event);
+		json_string(json, "name", manifest->probes[id].probe->symbol);
+		json_bool(json, "trigger", manifest->probes[id].is_trigger);
+		json_end_object(json);
 	}
-	putc(']', out);
+	json_end_array(json);
 	page_end_about(&export->page);
 }
 
