@@ -29,6 +29,12 @@ install-cli: $(BUILD)/tapline
 install-man: $(BUILD)/tapline
 	$(Q)umask 022 && packaging/man/generate $< '$(DESTDIR)$(MANDIR)' $(MANUAL)
 
+# The page is committed, so that it can be read without a build. test_install fails if it is stale.
+.PHONY: reference
+reference: ## Rewrite docs/reference/library.md from the comments in the public headers
+	$(Q)page=$$(packaging/man/library.py include/tapline) && \
+		printf '%s\n' "$$page" >docs/reference/library.md
+
 install-shared-lib: $(BUILD)/$(SONAME)
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $<
 	$(if $(DESTDIR),,$(Q)[ "$$(id -u)" != 0 ] || ldconfig)

@@ -1,29 +1,36 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What probes add to the code that they trace. Include <tapline/tapline.h> instead. */
+/* Measuring what probes cost. Include <tapline/tapline.h> instead. */
 #ifndef TAPLINE_COST_H
 #define TAPLINE_COST_H
 
 #include <tapline/session.h>
 
+/* The two parts of the time that a hit adds to the traced code. */
 enum tapline_cost_part {
-	TAPLINE_COST_WORK, /* the probe's filter, values and sink, over its real hits */
-	TAPLINE_COST_HOOK, /* getting there and back, on a stand-in with warm caches */
+	/* Running the probe's filter and recording its values. This is timed at its real hits. */
+	TAPLINE_COST_WORK,
+	/*
+	 * Getting from the traced code to the probe and back. This is timed with warm caches, on a
+	 * stand-in: a function or tracepoint that tapline hooks by the same route and calls itself.
+	 */
+	TAPLINE_COST_HOOK,
 };
 
-/* For one hit, in ns. */
+/* The time that one part adds to one hit, in ns. */
 struct tapline_cost {
-	size_t size; /* set by the caller */
-	uint64_t samples; /* 0 if there was no hit, or this kind of hook has no stand-in */
+	size_t size; /* the caller sets this to the size of the struct */
+	uint64_t samples; /* 0 if there was no hit, or if the route has no stand-in */
 	uint64_t p50;
 	uint64_t p99;
 	uint64_t worst;
-	uint64_t counter_hz; /* of the clock that measured it */
+	uint64_t counter_hz; /* the rate of the clock that measured it */
 	const char *route; /* as TAPLINE_TALLY_ROUTE; NULL if there was no hit */
 };
 
 /*
- * For the @index'th probe that was added to a session with the option "timed". Disarm the session
- * before asking for a hook's cost, which is measured there and then, once for each route.
+ * Fills in @cost for a probe of a session that has the option @timed. @index counts the probes from
+ * 0, in the order in which they were added. Disarm the session before asking for TAPLINE_COST_HOOK:
+ * the first such call for each route does the measuring.
  */
 TAPLINE_API int tapline_session_cost(struct tapline_session *session, size_t index,
 				     enum tapline_cost_part part, struct tapline_cost *cost,

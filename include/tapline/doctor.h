@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What stands in the way of tracing on this machine. Include <tapline/tapline.h> instead. */
+/* Checking the machine. Include <tapline/tapline.h> instead. */
 #ifndef TAPLINE_DOCTOR_H
 #define TAPLINE_DOCTOR_H
 
 #include <tapline/base.h>
 
+/* How much a finding matters. */
 enum tapline_severity {
 	TAPLINE_SEVERITY_OK,
 	TAPLINE_SEVERITY_NOTE, /* something optional is absent, or could not be checked */
@@ -12,7 +13,10 @@ enum tapline_severity {
 	TAPLINE_SEVERITY_ERROR, /* nothing can be traced */
 };
 
-/* It lasts until the callback returns, and may grow at its end. */
+/*
+ * The outcome of one check. It is valid until the callback returns. A later library may add members
+ * at the end.
+ */
 struct tapline_finding {
 	const char *check; /* a fixed name, such as "lockdown" */
 	enum tapline_severity severity;
@@ -20,15 +24,22 @@ struct tapline_finding {
 	const char *fix; /* NULL if there is nothing to do */
 };
 
-/* A result other than 0 ends the findings, and is what tapline_diagnose() returns. */
+/*
+ * Gets each finding. It returns 0 to go on. Any other value ends the checks, and tapline_diagnose()
+ * returns that value.
+ */
 typedef int (*tapline_finding_fn)(const struct tapline_finding *finding, void *context);
 
-/* Every check gives at least one finding. It loads nothing and changes nothing. */
+/*
+ * Looks for what stands in the way of tracing on this machine, as "tapline doctor" does. It calls
+ * @callback at least once for each check, even one that passes. It loads and changes nothing.
+ */
 TAPLINE_API int tapline_diagnose(tapline_finding_fn callback, void *context);
 
 /*
- * One line that names the tasks which are inside a function whose exit is or was probed, and so
- * keep the module loaded. Free it. NULL if there is no such call, or no memory.
+ * A task that sleeps inside a function whose exit is or was probed keeps tapline.ko from being
+ * unloaded. This returns one line that names such tasks, which the caller must free. It returns
+ * NULL if there are none, or if there is no memory.
  */
 TAPLINE_API char *tapline_describe_sleepers(void);
 

@@ -1,42 +1,59 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Events as text or JSON Lines. Include <tapline/tapline.h> instead. */
+/* Printing events. Include <tapline/tapline.h> instead. */
 #ifndef TAPLINE_PRINTER_H
 #define TAPLINE_PRINTER_H
 
 #include <tapline/event.h>
 
-/* It buffers. Once a write has failed, every call returns that write's negative errno. */
+/*
+ * Writes events and gaps to a file descriptor, as the text or JSON Lines of "tapline trace". It
+ * buffers its output. Once a write has failed, every later call that prints or flushes returns that
+ * write's negative errno.
+ */
 struct tapline_printer;
 
+/* Options for tapline_printer_create(). */
 struct tapline_printer_options {
 	size_t size;
-	bool json;
+	bool json; /* JSON Lines in place of text */
 };
 
-/* @fd stays the caller's. @options may be NULL. */
+/* Creates a printer that writes to @fd, which it never closes. @options may be NULL. */
 TAPLINE_API int tapline_printer_create(int fd, const struct tapline_printer_options *options,
 				       struct tapline_printer **printer);
-/* It does not flush. */
+
+/* Frees a printer, and drops what is in its buffer. Call tapline_printer_flush() first. */
 TAPLINE_API void tapline_printer_destroy(struct tapline_printer *printer);
 
 /*
- * Reads the target's symbols if these probes have addresses to name. That is slow, so call it
- * before arming. Without it, or if it fails, addresses are printed in hex.
+ * Lets the printer show stacks and other code addresses by name. If any of @probes records such an
+ * address, this reads the symbols of @target, which must outlive the printer. That is slow, so call
+ * it before arming. Without it, or if it fails, addresses are printed in hex.
  */
 TAPLINE_API int tapline_printer_load_symbols(struct tapline_printer *printer,
 					     struct tapline_target *target,
 					     const struct tapline_probes *probes,
 					     struct tapline_error **error);
 
+/* Prints an event. Call it from the handler that got the event. */
 TAPLINE_API int tapline_printer_event(struct tapline_printer *printer,
 				      const struct tapline_event *event);
+
+/* Prints a line that says how many hits were lost, and why. */
 TAPLINE_API int tapline_printer_gap(struct tapline_printer *printer, const struct tapline_gap *gap);
-/* In text it adds no line, since a notice is not data: show its message elsewhere. */
+
+/*
+ * In JSON, prints a notice. In text it prints nothing, since a notice is not data: show
+ * tapline_notice_message() elsewhere, such as on the standard error.
+ */
 TAPLINE_API int tapline_printer_notice(struct tapline_printer *printer,
 				       const struct tapline_notice *notice);
-/* Adds the caller's own lines, as they are. */
+
+/* Prints @size bytes of the caller's own, unchanged, after what has been printed so far. */
 TAPLINE_API int tapline_printer_write(struct tapline_printer *printer, const char *text,
 				      size_t size);
+
+/* Writes out what is in the buffer. */
 TAPLINE_API int tapline_printer_flush(struct tapline_printer *printer);
 
 #endif

@@ -1,100 +1,154 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* From text to compiled probes. Include <tapline/tapline.h> instead. */
+/* Compiling probes. Include <tapline/tapline.h> instead. */
 #ifndef TAPLINE_PROBE_H
 #define TAPLINE_PROBE_H
 
 #include <tapline/target.h>
 
-/* One hook with its fields and filter. A line with a glob compiles to several. */
+/*
+ * One compiled probe: a place to hook, the fields to record there, and a filter. A line of text
+ * with a glob compiles to one probe for each match.
+ */
 struct tapline_probe;
-/* A growing list of them, which owns them. */
+
+/* A list of compiled probes. It owns them, so they last until it is destroyed. */
 struct tapline_probes;
 
+/* Options for tapline_probes_create(). They apply to every probe in the list. */
 struct tapline_probe_options {
 	size_t size;
 	bool wait; /* accept a module that is installed but not loaded */
-	bool stack; /* add the kernel stack */
-	bool kretprobe; /* for exits, leaving the function's one direct call to eBPF or a live patch */
-	bool duration; /* exits record $duration unasked, as a recording's slices need */
+	bool stack; /* record the kernel stack too */
+	/* Catch exits with kretprobes, so that eBPF and live patches can have the functions. */
+	bool kretprobe;
+	bool duration; /* every exit records $duration, which a recording's timeline needs */
 };
 
-/* @options may be NULL. The target must outlive the list. */
+/* Creates an empty list of probes for @target, which must outlive it. @options may be NULL. */
 TAPLINE_API int tapline_probes_create(struct tapline_target *target,
 				      const struct tapline_probe_options *options,
 				      struct tapline_probes **probes);
+
+/* Frees a list and its probes. Destroy any session that has those probes first. */
 TAPLINE_API void tapline_probes_destroy(struct tapline_probes *probes);
 
-/* Each adds all that it was given or, on failure, nothing. */
+/*
+ * Compiles one line of the probe language, such as "f vfs_read count", and appends the resulting
+ * probes to the list. On failure the list is unchanged.
+ */
 TAPLINE_API int tapline_probes_add(struct tapline_probes *probes, const char *line,
 				   struct tapline_error **error);
+
 /*
- * Also records @fields, after the probe's own. It ends with NULL, and each is one or more
- * [NAME=]EXPRESSION[:TYPE] with commas between. As in a filter, they may use the names of the
- * probe's fields, and leave the $ out of $pid and the like.
+ * Does what tapline_probes_add() does, and has each probe record @fields after its own. @fields is
+ * an array that ends with NULL. Each element is one or more [NAME=]EXPRESSION[:TYPE] with commas
+ * between them. As in a filter, an expression may use the names of the probe's own fields, and may
+ * leave the $ out of $pid and the like.
  */
 TAPLINE_API int tapline_probes_add_with_fields(struct tapline_probes *probes, const char *line,
 					       const char *const *fields,
 					       struct tapline_error **error);
-/* One probe a line. "-" is the standard input. */
+
+/*
+ * Compiles a file that has one probe on each line. A @path of "-" is the standard input. If any
+ * line fails, the list is unchanged.
+ */
 TAPLINE_API int tapline_probes_add_file(struct tapline_probes *probes, const char *path,
 					struct tapline_error **error);
 
 /*
- * For a dry run without the module: refuses an f whose function ftrace does not list. It is slow,
- * and passes whatever it cannot tell.
+ * Fails if the list has a probe on the entry of a function that ftrace cannot hook. Arming finds
+ * that out too, so this is only for a dry run without the module. It is slow, since it reads
+ * ftrace's whole list of functions. If it cannot read that list, it succeeds.
  */
 TAPLINE_API int tapline_probes_check_traceable(const struct tapline_probes *probes,
 					       struct tapline_error **error);
 
+/* Returns the number of probes in the list. */
 TAPLINE_API size_t tapline_probes_count(const struct tapline_probes *probes);
+
+/* Returns the probe at @index, counting from 0, or NULL past the last. */
 TAPLINE_API const struct tapline_probe *tapline_probes_get(const struct tapline_probes *probes,
 							   size_t index);
 
-/* GROUP/EVENT */
+/* Returns the name of the probe's event, as GROUP/EVENT. */
 TAPLINE_API const char *tapline_probe_name(const struct tapline_probe *probe);
-/* The line that it came from. */
+
+/* Returns the line of text that the probe was compiled from. */
 TAPLINE_API const char *tapline_probe_text(const struct tapline_probe *probe);
-/* What its user should be told, such as that it hooks a compiler's copy. NULL past the last. */
-TAPLINE_API const char *tapline_probe_warning(const struct tapline_probe *probe, size_t index);
+
 /*
- * The same in short, for a glob: the first probe of a line has one warning for each kind that any
- * of that line's probes has, and the others have none.
+ * Returns warning number @index, or NULL past the last. A warning is something that the user should
+ * be told, such as that the probe hooks a copy that the compiler made of the function.
+ */
+TAPLINE_API const char *tapline_probe_warning(const struct tapline_probe *probe, size_t index);
+
+/*
+ * Like tapline_probe_warning(), but for a glob, whose thousands of matches may all have the same
+ * warning. The first probe of a line has one warning for each kind that any probe of that line has.
+ * The line's other probes have none.
  */
 TAPLINE_API const char *tapline_probe_brief_warning(const struct tapline_probe *probe,
 						    size_t index);
-/* The first probe of a glob has a line for each match that was left out. NULL past the last. */
+
+/*
+ * A glob leaves out the matches that cannot be probed. For the first probe of a glob, this returns
+ * a line about each of them in turn, and NULL past the last.
+ */
 TAPLINE_API const char *tapline_probe_omission(const struct tapline_probe *probe, size_t index);
-/* Whether callers may have its function inlined, and so pass it by, without a warning of that. */
+
+/*
+ * Returns true if the compiler may have inlined the function into some callers, and no warning says
+ * so. The probe misses such calls, which is worth telling the user if it has had no hit.
+ */
 TAPLINE_API bool tapline_probe_may_be_inlined(const struct tapline_probe *probe);
 
-/* "tracepoint", "entry", "exit", "kprobe" or "event". */
+/* Returns the kind of place that it hooks: "tracepoint", "entry", "exit", "kprobe" or "event". */
 TAPLINE_API const char *tapline_probe_source(const struct tapline_probe *probe);
+
 /*
- * How it would be hooked now, as TAPLINE_TALLY_ROUTE names it. @target is the one that it was
- * compiled for. Unless @reason is NULL, it gets what TAPLINE_TALLY_ROUTE_REASON would be.
+ * Returns the kernel mechanism that would hook the probe if it were armed now, as one of the names
+ * of TAPLINE_TALLY_ROUTE. @target must be the one that it was compiled for. Unless @reason is NULL,
+ * it gets the reason why an exit would use a kretprobe, or NULL.
  */
 TAPLINE_API const char *tapline_probe_route(const struct tapline_probe *probe,
 					    struct tapline_target *target, const char **reason);
-/* What it hooks, as the kernel names it, and how far into that a kprobe lies. */
+
+/* Returns the kernel's name for the function, tracepoint or event that the probe hooks. */
 TAPLINE_API const char *tapline_probe_symbol(const struct tapline_probe *probe);
+
+/* Returns how many bytes into that symbol a kprobe lies. */
 TAPLINE_API uint64_t tapline_probe_offset(const struct tapline_probe *probe);
-/* NULL unless it is on an event. */
+
+/* Returns the system of a probed trace event, such as "sched". For other probes, returns NULL. */
 TAPLINE_API const char *tapline_probe_system(const struct tapline_probe *probe);
-/* NULL in the kernel proper. */
+
+/* Returns the name of the module that the probe is in, or NULL if it is not in one. */
 TAPLINE_API const char *tapline_probe_module(const struct tapline_probe *probe);
-/* Whether that module was not loaded when the probe was compiled. */
+
+/* Returns true if the probe's module was not loaded when the probe was compiled. */
 TAPLINE_API bool tapline_probe_is_waiting(const struct tapline_probe *probe);
-/* In C; NULL if unknown. */
+
+/* Returns the C prototype of what the probe hooks, or NULL if that is not known. */
 TAPLINE_API const char *tapline_probe_prototype(const struct tapline_probe *probe);
 
-/* A field's type is its C type or its :TYPE, and its location such as "rdx" or "+16(rdi)". */
+/* Returns the number of fields that the probe records. */
 TAPLINE_API size_t tapline_probe_field_count(const struct tapline_probe *probe);
+
+/* Returns the label under which a field is printed, or NULL past the last field. */
 TAPLINE_API const char *tapline_probe_field_label(const struct tapline_probe *probe, size_t index);
+
+/* Returns a field's C type, or its :TYPE if it was given one, or NULL past the last field. */
 TAPLINE_API const char *tapline_probe_field_type(const struct tapline_probe *probe, size_t index);
+
+/* Returns where a field is read from, such as "rdx" or "+16(rdi)", or NULL past the last field. */
 TAPLINE_API const char *tapline_probe_field_location(const struct tapline_probe *probe,
 						     size_t index);
 
-/* Writes what the module would run, a line for each place, test and field. The form may change. */
+/*
+ * Writes the probe's plan, which is what the module would run, as "tapline check --plan" shows it.
+ * The text is for people, and its form may change.
+ */
 TAPLINE_API void tapline_probe_print_plan(const struct tapline_probe *probe, FILE *stream);
 
 #endif

@@ -1,34 +1,45 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The kernel that probes are compiled for. Include <tapline/tapline.h> instead. */
+/* The target kernel. Include <tapline/tapline.h> instead. */
 #ifndef TAPLINE_TARGET_H
 #define TAPLINE_TARGET_H
 
 #include <tapline/base.h>
 
-/* A kernel's types, symbols and modules, each read when it is first needed. */
+/*
+ * The kernel that probes are compiled for: its types, symbols and modules. The library reads each
+ * of those when it first needs it.
+ */
 struct tapline_target;
 
+/* Options for tapline_target_create(). */
 struct tapline_target_options {
 	size_t size;
-	/* Raw BTF or a vmlinux, to check probes against. NULL for the running kernel. */
+	/* A file of raw BTF, or a vmlinux, to check probes against. NULL for the running kernel. */
 	const char *btf_file;
 };
 
-/* @options may be NULL. */
+/* Creates a target. With NULL for @options, it is the running kernel. */
 TAPLINE_API int tapline_target_create(const struct tapline_target_options *options,
 				      struct tapline_target **target, struct tapline_error **error);
+
+/* Frees a target. Destroy the lists of probes that were compiled for it first. */
 TAPLINE_API void tapline_target_destroy(struct tapline_target *target);
 
-/* Takes a module's types from this file, which may be compressed. */
+/*
+ * Takes a module's types from the .ko file at @path, which may be compressed. Use it for a module
+ * that is not installed, or whose installed file has no types.
+ */
 TAPLINE_API int tapline_target_add_module(struct tapline_target *target, const char *path,
 					  struct tapline_error **error);
 
+/* The kinds of thing that tapline_target_list() finds. */
 enum tapline_listing_kind {
 	TAPLINE_LIST_FUNCTIONS = 0x1,
 	TAPLINE_LIST_TRACEPOINTS = 0x2,
 	TAPLINE_LIST_EVENTS = 0x4,
 };
 
+/* Options for tapline_target_list(). */
 struct tapline_list_options {
 	size_t size;
 	const char *pattern; /* [MODULE:]GLOB, or SYSTEM:GLOB for events; NULL for everything */
@@ -37,22 +48,30 @@ struct tapline_list_options {
 	bool wait; /* accept a MODULE that is installed but not loaded */
 };
 
-/* Something that can be probed. It lasts until the callback returns, and may grow at its end. */
+/*
+ * One thing that can be probed. It is valid until the callback returns. A later library may add
+ * members at the end.
+ */
 struct tapline_listing {
 	enum tapline_listing_kind kind;
-	const char
-		*probe; /* a whole probe: "f vfs_read", "t demo:demo_tick", "sched:sched_switch" */
-	const char *name; /* the part of it that names the target */
-	const char *module; /* NULL in the kernel proper, and for an event with @names_only */
+	/* A whole probe, such as "f vfs_read", "t demo:demo_tick" or "sched:sched_switch". */
+	const char *probe;
+	const char *name; /* the part of @probe that names the function, tracepoint or event */
+	const char *module; /* NULL if it is not in a module, and for an event with @names_only */
 	const char *declaration; /* a C prototype, or an event's fields; NULL if unknown */
 };
 
-/* A result other than 0 ends the list, and is what tapline_target_list() returns. */
+/*
+ * Gets each thing that is found. It returns 0 to go on. Any other value ends the list, and
+ * tapline_target_list() returns that value.
+ */
 typedef int (*tapline_list_fn)(const struct tapline_listing *listing, void *context);
 
 /*
- * Lists functions, tracepoints and then events, each sorted by module and name. A kind that cannot
- * be read is an error only if nothing else was found. No match is -ENOENT. @options may be NULL.
+ * Calls @callback for everything that matches the pattern: functions, then tracepoints, then
+ * events, each sorted by module and name. Gives -ENOENT if nothing matches. If one kind cannot be
+ * read, as events cannot without access to tracefs, the call fails only if the other kinds had no
+ * match. @options may be NULL.
  */
 TAPLINE_API int tapline_target_list(struct tapline_target *target,
 				    const struct tapline_list_options *options,

@@ -17,12 +17,16 @@ def output(*command, **options):
     return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
 
 
+def exported_versions():
+    symbols = output("nm", "-D", "--defined-only", PREFIX / "lib/libtapline.so")
+    return dict(re.findall(r" [^A] (\w+)(?:@@(.*))?$", symbols, re.M))
+
+
 class Library(unittest.TestCase):
     def test_exactly_the_declared_functions_are_exported_and_each_has_a_version(self):
         headers = "".join(path.read_text() for path in PREFIX.glob("include/tapline/*.h"))
         declared = set(re.findall(r"^TAPLINE_API [^(]*\b(tapline_\w+)\(", headers, re.M))
-        symbols = output("nm", "-D", "--defined-only", PREFIX / "lib/libtapline.so")
-        exported = dict(re.findall(r" [^A] (\w+)(?:@@(.*))?$", symbols, re.M))
+        exported = exported_versions()
         self.assertIn("tapline_session_create", declared)
         self.assertEqual(set(exported), declared)
         for name, version in exported.items():
@@ -77,6 +81,34 @@ class FirstRelease(unittest.TestCase):
         self.assertEqual(self.build_and_run(self.NEW, source), self.build_and_run(self.OLD, source))
 
 
+class LibraryReference(unittest.TestCase):
+    GENERATOR = "packaging/man/library.py"
+    PAGE = Path("docs/reference/library.md")
+
+    def test_it_is_what_the_headers_say(self):
+        self.assertEqual(self.PAGE.read_text(), output(self.GENERATOR, "include/tapline"),
+                         "run 'make reference'")
+
+    def test_each_exported_call_has_its_prototype_and_a_description(self):
+        described = re.findall(r"^### (\w+)\(\)\n\n```c\n[^`]*\b\1\([^`]*```\n\n[^#\n]",
+                               self.PAGE.read_text(), re.M)
+        self.assertCountEqual(described, exported_versions())
+
+    def test_each_exported_call_leads_to_the_man_page(self):
+        pages = PREFIX / "share/man/man3"
+        for call in exported_versions():
+            self.assertTrue((pages / f"{call}.3").samefile(pages / "tapline-library.3"), call)
+
+    def test_a_call_with_no_comment_is_refused(self):
+        headers = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        shutil.copytree("include/tapline", headers, dirs_exist_ok=True)
+        with open(headers / "text.h", "a") as header:
+            header.write("TAPLINE_API int tapline_bare(void);\n")
+        done = subprocess.run([self.GENERATOR, headers], capture_output=True, text=True)
+        self.assertEqual((done.returncode, done.stdout), (1, ""))
+        self.assertIn("tapline_bare() has no comment", done.stderr)
+
+
 class Manual(unittest.TestCase):
     def page(self, name):
         done = subprocess.run(["groff", "-t", "-man", "-k", "-Tutf8", "-P-cbou", "-rLL=200n",
@@ -112,7 +144,7 @@ class Manual(unittest.TestCase):
         self.assertIn("tapline-install(7)", page)
 
     def test_pages_refer_only_to_pages_that_are_installed(self):
-        names = {path.name for path in PREFIX.glob("share/man/man*/*")}
+        names = {path.name for path in PREFIX.glob("share/man/man*/*") if not path.is_symlink()}
         for name in names:
             page = self.page(name)
             references = re.findall(r"\b(tapline[a-z-]*)\((\d)\)", page)
