@@ -140,20 +140,12 @@ void probe_set_destroy(struct probe_set *set);
 
 /* ---- Where and how to write (destination.c) ---- */
 
-enum format {
-	FORMAT_TEXT,
-	FORMAT_JSON,
-	FORMAT_OPENMETRICS,
-	FORMAT_FOLDED,
-	FORMAT_TRACE_EVENT,
-	FORMAT_HTML,
-};
-
 /* Start with it zeroed. */
 struct destination {
 	const char *path; /* NULL for standard output */
-	enum format format;
-	unsigned int more_formats; /* 1 << format, for each beyond text and JSON that is allowed */
+	struct tapline_format format; /* all zeros stands for text */
+	/* Every command takes text and JSON. It also takes the formats that have one of these uses. */
+	unsigned int more_uses;
 	bool is_redirected;
 	bool is_new; /* destination_open() made the file */
 };

@@ -9,15 +9,6 @@
 
 #include "cli.h"
 
-static const char *const format_names[] = {
-	[FORMAT_TEXT] = "text",
-	[FORMAT_JSON] = "json",
-	[FORMAT_OPENMETRICS] = "openmetrics",
-	[FORMAT_FOLDED] = "folded",
-	[FORMAT_TRACE_EVENT] = "trace-event",
-	[FORMAT_HTML] = "html",
-};
-
 static int set_path(void *state, const char *path)
 {
 	struct destination *destination = state;
@@ -31,19 +22,20 @@ static int set_path(void *state, const char *path)
 static int set_format(void *state, const char *name)
 {
 	struct destination *destination = state;
-	unsigned int allowed = 1U << FORMAT_TEXT | 1U << FORMAT_JSON | destination->more_formats;
-	char choices[128];
-	int length = 0;
+	struct tapline_format format = { .size = sizeof(format) };
+	char choices[256] = "";
 
-	for (enum format format = 0; format < ARRAY_SIZE(format_names); format++) {
-		if (!(allowed & 1U << format))
+	for (size_t i = 0; tapline_format_describe(i, &format); i++) {
+		size_t length = strlen(choices);
+
+		if (!(format.uses & (TAPLINE_FORMAT_EVENTS | destination->more_uses)))
 			continue;
-		if (!strcmp(name, format_names[format])) {
+		if (!strcmp(name, format.name)) {
 			destination->format = format;
 			return STATUS_OK;
 		}
-		length += snprintf(choices + length, sizeof(choices) - length, "%s%s",
-				   length ? ", " : "", format_names[format]);
+		snprintf(choices + length, sizeof(choices) - length, "%s%s", length ? ", " : "",
+			 format.name);
 	}
 	return fail_usage("--format cannot be \"%s\"; the choices are %s", name, choices);
 }

@@ -31,7 +31,7 @@ static int take_step(struct run *run, const struct run_steps *steps,
 
 static bool is_json(const struct run *run)
 {
-	return run->destination.format == FORMAT_JSON;
+	return run->destination.format.json;
 }
 
 static int print_event(void *context, const struct tapline_event *event)

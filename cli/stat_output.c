@@ -13,31 +13,17 @@
 #define STOP_WRAPPING "\033[?7l"
 #define RESUME_WRAPPING "\033[?7h"
 
-static enum tapline_result_format result_format(enum format format)
-{
-	switch (format) {
-	case FORMAT_JSON:
-		return TAPLINE_RESULT_JSON;
-	case FORMAT_OPENMETRICS:
-		return TAPLINE_RESULT_OPENMETRICS;
-	case FORMAT_FOLDED:
-		return TAPLINE_RESULT_FOLDED;
-	default:
-		return TAPLINE_RESULT_TEXT;
-	}
-}
-
 int stat_output_choose(struct stat_output *output, struct run *run, const struct tapline_stat *stat,
 		       bool has_intervals)
 {
+	const struct tapline_format *format = &run->destination.format;
 	const char *path = run->destination.path;
 	struct tapline_error *error = NULL;
 
-	output->format = result_format(run->destination.format);
 	output->has_intervals = has_intervals;
-	if (tapline_stat_check_format(stat, output->format, &error))
+	if (tapline_stat_check_format(stat, format->result_format, &error))
 		return fail_with(error);
-	if (output->format != TAPLINE_RESULT_OPENMETRICS || !path || !replace_is_possible(path))
+	if (!format->is_cumulative || !path || !replace_is_possible(path))
 		return STATUS_OK;
 	output->replaced = path;
 	run->destination.path = NULL;
@@ -46,7 +32,8 @@ int stat_output_choose(struct stat_output *output, struct run *run, const struct
 
 static bool is_like_top(const struct stat_output *output, const struct run *run)
 {
-	return output->has_intervals && output->format == TAPLINE_RESULT_TEXT &&
+	return output->has_intervals &&
+	       run->destination.format.result_format == TAPLINE_RESULT_TEXT &&
 	       takes_escapes(run->output);
 }
 
@@ -81,7 +68,8 @@ static int deliver(const struct stat_output *output, struct run *run,
 	struct capture rows;
 	int status = capture_begin(&rows);
 
-	if (!status && tapline_result_print(result, output->format, rows.stream))
+	if (!status &&
+	    tapline_result_print(result, run->destination.format.result_format, rows.stream))
 		status = fail_with(NULL);
 	status = capture_end(&rows, status);
 	if (!status && output->replaced)
@@ -149,8 +137,8 @@ static int show_rows(struct stat_output *output, struct run *run, struct tapline
 		     bool is_last)
 {
 	bool like_top = is_like_top(output, run);
-	/* Prometheus wants counters, and a screen that was refreshed has kept nothing. */
-	bool shows_total = output->format == TAPLINE_RESULT_OPENMETRICS || (like_top && is_last);
+	/* A screen that was redrawn for each interval has kept none of them, so it ends with the sum. */
+	bool shows_total = run->destination.format.is_cumulative || (like_top && is_last);
 	int status = shows_total ? STATUS_OK : deliver(output, run, result, like_top);
 
 	if (status || !(shows_total || like_top)) {
@@ -168,8 +156,9 @@ static int show_rows(struct stat_output *output, struct run *run, struct tapline
 int stat_output_show(struct stat_output *output, struct run *run, struct tapline_result *result,
 		     bool is_last)
 {
-	return (run->destination.format == FORMAT_HTML ? add_to_page : show_rows)(output, run,
-										  result, is_last);
+	return (run->destination.format.uses & TAPLINE_FORMAT_PAGE ?
+			add_to_page :
+			show_rows)(output, run, result, is_last);
 }
 
 void stat_output_destroy(struct stat_output *output)

@@ -7,7 +7,6 @@
 
 /* Start with it zeroed. */
 struct stat_output {
-	enum tapline_result_format format;
 	const char *replaced; /* -o's file, if each result takes its place */
 	bool has_intervals;
 	struct tapline_result *total; /* of all intervals, where that is wanted */

@@ -92,8 +92,7 @@ static int print_costs(struct run *run, FILE *stream)
 
 		if (status)
 			return status;
-		(run->destination.format == FORMAT_JSON ? print_json : print_text)(name, &cost,
-										   stream);
+		(run->destination.format.json ? print_json : print_text)(name, &cost, stream);
 		if (cost.work.samples)
 			counter_hz = cost.work.counter_hz;
 	}

@@ -148,7 +148,7 @@ static int print_probe(const struct check *check, const struct tapline_probe *pr
 	if (plan.stream)
 		tapline_probe_print_plan(probe, plan.stream);
 	status = capture_end(&plan, status);
-	if (!status && check->destination.format == FORMAT_JSON)
+	if (!status && check->destination.format.json)
 		print_as_json(probe, check->set.target, plan.text);
 	else if (!status)
 		print_as_text(probe, check->set.target, plan.text);

@@ -43,7 +43,7 @@ static int print_finding(const struct tapline_finding *finding, void *context)
 	struct doctor *doctor = context;
 
 	doctor->has_error |= finding->severity == TAPLINE_SEVERITY_ERROR;
-	(doctor->destination.format == FORMAT_JSON ? print_json : print_text)(finding);
+	(doctor->destination.format.json ? print_json : print_text)(finding);
 	return 0;
 }
 

@@ -37,9 +37,8 @@ static int list_events(int argc, char **argv)
 		return status;
 	/* -o's file may hold the only copy of an earlier listing, which a failure must leave. */
 	status = capture_begin(&listing);
-	if (!status &&
-	    tapline_registry_list(destination.format == FORMAT_JSON ? print_json : print_line,
-				  listing.stream, &error))
+	if (!status && tapline_registry_list(destination.format.json ? print_json : print_line,
+					     listing.stream, &error))
 		status = fail_with(error);
 	status = capture_end(&listing, status);
 	if (!status)

@@ -9,7 +9,7 @@ static int write_header(const struct probe_set *set, struct destination *destina
 	char *header;
 	int status;
 
-	if (destination->format != FORMAT_TEXT)
+	if (destination->format.json)
 		return fail_usage("gen writes C, and has no other --format");
 	if (tapline_probes_generate(set->probes, &header, &error))
 		return fail_with(error);

@@ -79,7 +79,7 @@ static int print_listing(const struct tapline_listing *listing, void *context)
 	list->status = destination_redirect(&list->destination);
 	if (list->status)
 		return 1;
-	if (list->destination.format == FORMAT_JSON)
+	if (list->destination.format.json)
 		print_as_json(listing);
 	else if (list->options.names_only)
 		tapline_print_text(listing->name, stdout);

@@ -70,12 +70,12 @@ static const struct cli_option report_options[] = {
 
 static bool is_json(const struct job *job)
 {
-	return job->destination.format == FORMAT_JSON;
+	return job->destination.format.json;
 }
 
 static bool is_export(const struct job *job)
 {
-	return job->destination.format != FORMAT_TEXT && !is_json(job);
+	return job->destination.format.uses & TAPLINE_FORMAT_EXPORT;
 }
 
 static uint64_t resolve(const struct job *job, struct moment moment)
@@ -191,17 +191,12 @@ static int print_events(struct job *job)
 	return fail("cannot write the output: %s", strerror(-output_error));
 }
 
-static enum tapline_export_format export_format(const struct job *job)
-{
-	return job->destination.format == FORMAT_HTML ? TAPLINE_EXPORT_HTML :
-							TAPLINE_EXPORT_TRACE_EVENT;
-}
-
 static int export(struct job *job)
 {
 	struct tapline_error *error = NULL;
 
-	if (tapline_recording_export(job->recording, export_format(job), STDOUT_FILENO, &error))
+	if (tapline_recording_export(job->recording, job->destination.format.export_format,
+				     STDOUT_FILENO, &error))
 		return fail_with(error);
 	return STATUS_OK;
 }
@@ -216,7 +211,8 @@ static int open_output(struct job *job)
 		return fail_usage(
 			"-o %s would overwrite a part of the recording; name another file", path);
 	if (is_export(job) &&
-	    tapline_recording_check_export(job->recording, export_format(job), &error))
+	    tapline_recording_check_export(job->recording, job->destination.format.export_format,
+					   &error))
 		return fail_with(error);
 	return destination_redirect(&job->destination);
 }
@@ -264,8 +260,7 @@ static int execute(struct job *job, const struct arguments *arguments)
 
 static int report(int argc, char **argv)
 {
-	struct job job = { .destination.more_formats = 1U << FORMAT_TRACE_EVENT |
-						       1U << FORMAT_HTML };
+	struct job job = { .destination.more_uses = TAPLINE_FORMAT_EXPORT };
 	const struct option_group groups[] = {
 		{ report_options, &job },
 		{ destination_options, &job.destination },

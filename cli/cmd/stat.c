@@ -183,7 +183,7 @@ static int execute(struct run *run, struct job *job)
 		.tick = job->interval ? tick : NULL,
 		.finish = finish,
 		/* Only JSON has lines for gaps. The other formats show losses beside the rows. */
-		.only_notices = run->destination.format != FORMAT_JSON,
+		.only_notices = !run->destination.format.json,
 	};
 
 	return run_execute(run, &steps);
@@ -191,8 +191,7 @@ static int execute(struct run *run, struct job *job)
 
 static int keep_statistics(int argc, char **argv)
 {
-	struct run run = { .destination.more_formats = 1U << FORMAT_OPENMETRICS |
-						       1U << FORMAT_FOLDED | 1U << FORMAT_HTML };
+	struct run run = { .destination.more_uses = TAPLINE_FORMAT_RESULTS | TAPLINE_FORMAT_PAGE };
 	struct job job = { 0 };
 	const struct option_group groups[] = {
 		{ stat_options, &job },

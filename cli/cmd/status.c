@@ -116,7 +116,7 @@ static int show_status(int argc, char **argv)
 		return fail_with(error);
 	status = destination_redirect(&destination);
 	if (!status) {
-		print_tally(tally, destination.format == FORMAT_JSON);
+		print_tally(tally, destination.format.json);
 		name_sleepers(tally);
 	}
 	tapline_tally_destroy(tally);

@@ -41,6 +41,7 @@ extern "C" {
 #include <tapline/cost.h>
 #include <tapline/doctor.h>
 #include <tapline/event.h>
+#include <tapline/format.h>
 #include <tapline/gen.h>
 #include <tapline/page.h>
 #include <tapline/printer.h>

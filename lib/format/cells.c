@@ -2,33 +2,56 @@
 #include "format/cells.h"
 
 #include "util/cleanup.h"
+#include "util/text.h"
 #include "util/units.h"
 
-struct speller *speller_create(void)
+struct number_text format_decimal(number value)
 {
-	return calloc(1, sizeof(struct speller));
-}
+	unsigned __int128 rest = value < 0 ? -(unsigned __int128)value : (unsigned __int128)value;
+	struct number_text out;
+	char *end = out.text + sizeof(out.text), *at = end;
 
-void speller_destroy(struct speller *speller)
-{
-	if (speller)
-		live_namer_release(&speller->live);
-	free(speller);
-}
-
-static struct formatter *begin(const struct schema *schema, enum spelling spelling)
-{
-	struct formatter *out = &schema->speller->out;
-
-	out->json = spelling == SPELL_JSON;
-	writer_init(&out->writer, -1);
+	*--at = '\0';
+	do
+		*--at = (char)('0' + rest % 10);
+	while (rest /= 10);
+	if (value < 0)
+		*--at = '-';
+	memmove(out.text, at, end - at);
 	return out;
 }
 
-static const char *finish(struct formatter *out)
+struct number_text format_seconds(number ns)
 {
-	write_char(&out->writer, '\0');
-	return out->writer.bytes;
+	struct number_text out = format_decimal(ns / NS_PER_SECOND);
+	size_t length = strlen(out.text);
+
+	snprintf(out.text + length, sizeof(out.text) - length, ".%09u",
+		 (unsigned int)(ns % NS_PER_SECOND));
+	return out;
+}
+
+/* To three figures, in the units that filters take. */
+static struct number_text format_duration(number ns)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	double amount = (double)ns;
+	struct number_text out;
+	size_t unit = 0;
+	int decimals;
+
+	for (; amount >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
+		amount /= 1000;
+	decimals = unit ? (amount < 99.95) + (amount < 9.995) : 0;
+	snprintf(out.text, sizeof(out.text), "%.*f%s", decimals, amount, units[unit]);
+	return out;
+}
+
+struct number_text format_amount(const struct column *column, number amount)
+{
+	if (column->unit == UNIT_DURATION)
+		return format_duration(amount);
+	return column->unit == UNIT_TIME ? format_seconds(amount) : format_decimal(amount);
 }
 
 static void write_text(struct formatter *out, const char *text)
@@ -36,56 +59,7 @@ static void write_text(struct formatter *out, const char *text)
 	write_bytes(&out->writer, text, strlen(text));
 }
 
-static const char *spell_number(const struct schema *schema, number value)
-{
-	struct formatter *out = begin(schema, SPELL_TEXT);
-	char text[NUMBER_TEXT_MAX];
-
-	write_text(out, number_spell(value, text));
-	return finish(out);
-}
-
-const char *spell_seconds(const struct schema *schema, number ns)
-{
-	struct formatter *out = begin(schema, SPELL_TEXT);
-	char text[NUMBER_TEXT_MAX];
-
-	write_text(out, number_spell(ns / NS_PER_SECOND, text));
-	snprintf(text, sizeof(text), ".%09u", (unsigned int)(ns % NS_PER_SECOND));
-	write_text(out, text);
-	return finish(out);
-}
-
-/* To three figures, in the units that filters take. */
-static const char *spell_duration(const struct schema *schema, number ns)
-{
-	static const char *const units[] = { "ns", "us", "ms", "s" };
-	struct formatter *out = begin(schema, SPELL_TEXT);
-	double amount = (double)ns;
-	char text[NUMBER_TEXT_MAX];
-	size_t unit = 0;
-	int decimals;
-
-	for (; amount >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
-		amount /= 1000;
-	decimals = unit ? (amount < 99.95) + (amount < 9.995) : 0;
-	snprintf(text, sizeof(text), "%.*f%s", decimals, amount, units[unit]);
-	write_text(out, text);
-	return finish(out);
-}
-
-const char *spell_amount(const struct schema *schema, size_t index, number amount)
-{
-	switch (schema->columns[index].unit) {
-	case UNIT_DURATION:
-		return spell_duration(schema, amount);
-	case UNIT_TIME:
-		return spell_seconds(schema, amount);
-	default:
-		return spell_number(schema, amount);
-	}
-}
-
+/* format_field() takes an array only from a record, so this makes one up. */
 static void write_array(struct formatter *out, const struct field *field, struct blob array)
 {
 	__u64 words[(sizeof(struct tapline_record) + TAPLINE_STAT_MAX_ROOM) / sizeof(__u64) + 1];
@@ -115,13 +89,13 @@ static void write_bare_stack(struct formatter *out, struct blob frames)
 }
 
 static void write_blob(struct formatter *out, const struct field *field, struct blob blob,
-		       enum spelling spelling)
+		       enum cell_style style)
 {
 	if (field->is_array) {
 		write_array(out, field, blob);
 	} else if (field->format == FIELD_STACK) {
-		(spelling == SPELL_BARE ? write_bare_stack : format_stack)(out, blob);
-	} else if (spelling == SPELL_BARE) {
+		(style == CELL_BARE ? write_bare_stack : format_stack)(out, blob);
+	} else if (style == CELL_BARE) {
 		write_escaped(&out->writer, ESCAPE_PLAIN, blob.bytes, blob.size);
 		write_text(out, blob.cut ? "..." : "");
 	} else {
@@ -129,43 +103,127 @@ static void write_blob(struct formatter *out, const struct field *field, struct 
 	}
 }
 
-static const char *spell_reading(const struct schema *schema, size_t index,
-				 const struct reading *reading, enum spelling spelling)
+static void write_value(struct formatter *out, const struct column *column,
+			const struct cell_value *value, enum cell_style style)
 {
-	struct blob blob = { reading->size ? reading->bytes : "", reading->size, reading->cut,
-			     reading->fault };
-	struct field field = schema->columns[index].field;
-	struct formatter *out = begin(schema, spelling);
+	struct blob blob = { value->size ? value->bytes : "", value->size, value->cut,
+			     value->fault };
+	struct field field = column->field;
 
-	field.is_errno &= spelling == SPELL_TEXT;
-	if (spelling == SPELL_TEXT && schema->columns[index].titles)
-		field.enumerators = schema->columns[index].titles;
-	if (reading->fault)
+	field.is_errno &= style == CELL_TEXT;
+	if (style == CELL_TEXT && column->titles)
+		field.enumerators = column->titles;
+	if (value->fault)
 		format_string(out, blob);
 	else if (field_is_ref(&field))
-		write_blob(out, &field, blob, spelling);
-	else if (spelling == SPELL_TEXT && schema->columns[index].unit &&
-		 schema->columns[index].role != ROLE_KEY)
-		return spell_amount(schema, index, reading->word);
+		write_blob(out, &field, blob, style);
+	else if (style == CELL_TEXT && column->unit && column->role != ROLE_KEY)
+		write_text(out, format_amount(column, value->word).text);
 	else
-		format_word(out, &field, reading->word);
-	return finish(out);
+		format_word(out, &field, value->word);
 }
 
-const char *spell_cell(const struct row *row, size_t index, enum spelling spelling)
+static void write_measure(struct formatter *out, const struct column *column,
+			  const struct measure *measure, bool has_hits, enum cell_style style)
 {
-	const struct measure *measure = &row->cells[index].measure;
-	enum role role = row->schema->columns[index].role;
-	struct reading extreme = { 0 };
+	struct cell_value extreme = {
+		.fault = has_hits && !measure->count,
+		.word = (uint64_t)(column->role == ROLE_MIN ? measure->min : measure->max),
+	};
 
-	if (!row->count && role != ROLE_SUM)
-		return spelling == SPELL_JSON ? "null" : "-";
-	if (!role_is_measure(role))
-		return spell_reading(row->schema, index, &row->cells[index].reading, spelling);
-	extreme.fault = row->count && !measure->count;
-	if (role == ROLE_SUM && !extreme.fault)
-		return spelling == SPELL_TEXT ? spell_amount(row->schema, index, measure->sum) :
-						spell_number(row->schema, measure->sum);
-	extreme.word = (uint64_t)(role == ROLE_MIN ? measure->min : measure->max);
-	return spell_reading(row->schema, index, &extreme, spelling);
+	if (column->role != ROLE_SUM || extreme.fault)
+		write_value(out, column, &extreme, style);
+	else if (style == CELL_TEXT)
+		write_text(out, format_amount(column, measure->sum).text);
+	else
+		write_text(out, format_decimal(measure->sum).text);
+}
+
+const char *format_cell(struct formatter *cells, const struct row *row, size_t index,
+			enum cell_style style)
+{
+	const struct column *column = &row->schema->columns[index];
+
+	if (!row->count && column->role != ROLE_SUM)
+		return style == CELL_JSON ? "null" : "-";
+	cells->json = style == CELL_JSON;
+	writer_init(&cells->writer, -1);
+	if (role_is_measure(column->role))
+		write_measure(cells, column, &row->cells[index].measure, row->count, style);
+	else
+		write_value(cells, column, &row->cells[index].value, style);
+	write_char(&cells->writer, '\0');
+	return cells->writer.bytes;
+}
+
+const char *span_event_name(enum tapline_stat_event event)
+{
+	static const char *const names[TAPLINE_STAT_EVENT_COUNT] = {
+		[TAPLINE_STAT_STARTED] = "started",	[TAPLINE_STAT_PAIRED] = "paired",
+		[TAPLINE_STAT_RESTARTED] = "restarted", [TAPLINE_STAT_DISPLACED] = "displaced",
+		[TAPLINE_STAT_UNPAIRED] = "unpaired",	[TAPLINE_STAT_UNMATCHABLE] = "unmatchable",
+	};
+
+	return names[event];
+}
+
+static int name_row(const struct row *row, struct formatter *cells, row_name_fn write_name,
+		    struct named_row *named)
+{
+	struct text name;
+
+	if (text_open(&name))
+		write_name(row, cells, name.stream);
+	named->name = text_close(&name);
+	named->row = row_create_like(row);
+	return named->name && named->row ? row_add(named->row, row) : -ENOMEM;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(((const struct named_row *)left)->name,
+		      ((const struct named_row *)right)->name);
+}
+
+static int merge_equal_names(struct named_rows *named)
+{
+	size_t kept = 0;
+	int err = 0;
+
+	for (size_t i = 0; i < named->count; i++) {
+		struct named_row item = named->items[i];
+
+		if (!kept || compare_names(&named->items[kept - 1], &item)) {
+			named->items[kept++] = item;
+			continue;
+		}
+		if (!err)
+			err = row_add(named->items[kept - 1].row, item.row);
+		free(item.name);
+		row_destroy(item.row);
+	}
+	named->count = kept;
+	return err;
+}
+
+int named_rows_make(const struct tapline_result *result, struct formatter *cells,
+		    row_name_fn write_name, struct named_rows *named)
+{
+	*named = (struct named_rows){ calloc(result->row_count + 1, sizeof(*named->items)), 0 };
+	if (!named->items)
+		return -ENOMEM;
+	for (size_t i = 0; i < result->row_count; i++)
+		if (name_row(result->rows[i], cells, write_name, &named->items[named->count++]))
+			return -ENOMEM;
+	qsort(named->items, named->count, sizeof(*named->items), compare_names);
+	return merge_equal_names(named);
+}
+
+void named_rows_release(struct named_rows *named)
+{
+	for (size_t i = 0; i < named->count; i++) {
+		free(named->items[i].name);
+		row_destroy(named->items[i].row);
+	}
+	free(named->items);
 }

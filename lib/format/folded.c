@@ -2,8 +2,21 @@
 /* The input of flame graphs: on each line, frames with ';' between them, a space and a number. */
 #include <inttypes.h>
 
-#include "format/result.h"
+#include "format/format.h"
 #include "util/cleanup.h"
+
+static int check_columns(const struct schema *schema, struct tapline_error **error)
+{
+	size_t statistics = schema->count - schema->key_count;
+
+	if (!schema->key_count)
+		return error_usage(error, -EINVAL,
+				   "folded stacks are made of keys; add one, such as --by stack");
+	if (statistics > 1 || (statistics && schema->columns[schema->key_count].role != ROLE_SUM))
+		return error_usage(error, -EINVAL,
+				   "a folded stack has one number: the count, or a single --sum");
+	return 0;
+}
 
 /* Without their offsets, all of a function's calls make one frame. */
 static void write_frames(const char *text, FILE *stream)
@@ -27,34 +40,36 @@ static void write_frame(const char *text, FILE *stream)
 	}
 }
 
-static void write_stack(const struct row *row, FILE *stream)
+static void write_stack(const struct row *row, struct formatter *cells, FILE *stream)
 {
 	for (size_t i = 0; i < row->schema->key_count; i++) {
 		bool is_stack = row->schema->columns[i].field.format == FIELD_STACK;
 
 		fputs(i ? ";" : "", stream);
-		(is_stack ? write_frames : write_frame)(spell_cell(row, i, SPELL_BARE), stream);
+		(is_stack ? write_frames : write_frame)(format_cell(cells, row, i, CELL_BARE),
+							stream);
 	}
 }
 
-int render_folded(const struct tapline_result *result, FILE *stream)
+static int print_result(const struct tapline_result *result, struct formatter *cells, FILE *stream)
 {
 	const struct schema *schema = result->schema;
 	bool has_sum = schema->count > schema->key_count;
 	AUTO(named_rows_release) struct named_rows named;
-	int err = named_rows_make(result, write_stack, &named);
+	int err = named_rows_make(result, cells, write_stack, &named);
 
 	for (size_t i = 0; !err && i < named.count; i++) {
 		const struct row *row = named.items[i].row;
-		char text[NUMBER_TEXT_MAX];
 
 		if (!has_sum)
 			fprintf(stream, "%s %" PRIu64 "\n", named.items[i].name, row->count);
 		else if (row->cells[schema->key_count].measure.count)
 			fprintf(stream, "%s %s\n", named.items[i].name,
-				number_spell(row->cells[schema->key_count].measure.sum, text));
+				format_decimal(row->cells[schema->key_count].measure.sum).text);
 	}
 	if (!has_sum && result->events[TAPLINE_STAT_OVERFLOW])
 		fprintf(stream, "(overflow) %" PRIu64 "\n", result->events[TAPLINE_STAT_OVERFLOW]);
 	return err;
 }
+
+const struct result_ops folded_results = { .check = check_columns, .print = print_result };

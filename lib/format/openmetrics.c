@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <tapline/tally.h>
 
-#include "format/result.h"
+#include "format/format.h"
 #include "util/cleanup.h"
 
 #define LABEL_NAME_MAX 80
@@ -19,6 +19,7 @@
 struct exposition {
 	const struct schema *schema;
 	struct named_rows rows; /* named by their labels */
+	struct formatter *cells;
 	FILE *stream;
 };
 
@@ -66,7 +67,8 @@ static void simplify(const char *label, char name[LABEL_NAME_MAX])
 	name[length && name[length - 1] == '_' ? length - 1 : length] = '\0';
 }
 
-static bool is_unfit(const struct schema *schema, size_t index, const char *name)
+/* Whether a key's name is not a valid label, is reserved, or is that of an earlier key. */
+static bool needs_prefix(const struct schema *schema, size_t index, const char *name)
 {
 	static const char *const taken[] = { "of",	 "le",	"percentile", "statistic",
 					     "quantile", "job", "instance",   "text" };
@@ -83,7 +85,7 @@ static bool is_unfit(const struct schema *schema, size_t index, const char *name
 	return !isalpha(*name) || (schema->event && !strcmp(name, "event"));
 }
 
-static void write_labels(const struct row *row, FILE *stream)
+static void write_labels(const struct row *row, struct formatter *cells, FILE *stream)
 {
 	const struct schema *schema = row->schema;
 
@@ -96,11 +98,11 @@ static void write_labels(const struct row *row, FILE *stream)
 
 		simplify(schema->columns[i].label, name);
 		fputs(i || schema->event ? "," : "", stream);
-		/* No simplified name has two underscores in a row. */
-		if (is_unfit(schema, i, name))
+		/* The result is unique, since no simplified name has two underscores in a row. */
+		if (needs_prefix(schema, i, name))
 			fprintf(stream, "key%zu__", i + 1);
 		fprintf(stream, "%s=", name);
-		write_label_value(spell_cell(row, i, SPELL_BARE), stream);
+		write_label_value(format_cell(cells, row, i, CELL_BARE), stream);
 	}
 }
 
@@ -127,7 +129,7 @@ static const char *unit_suffix(const struct family *family, const struct column 
 	return family->has_unit && column->unit ? "_seconds" : "";
 }
 
-/* All but the value. @label, unless it is NULL, is one more. */
+/* Prints a sample's line up to its value. @label, unless it is NULL, follows the row's labels. */
 static FILE *begin_sample(const struct series *series, const char *suffix, const char *label,
 			  const char *label_value)
 {
@@ -144,19 +146,16 @@ static FILE *begin_sample(const struct series *series, const char *suffix, const
 	return stream;
 }
 
-static const char *spell_value(const struct series *series, number value)
+static struct number_text format_value(const struct series *series, number value)
 {
-	const struct schema *schema = series->exposition->schema;
-
-	return column_of(series)->unit ? spell_seconds(schema, value) :
-					 spell_amount(schema, series->index, value);
+	return column_of(series)->unit ? format_seconds(value) : format_decimal(value);
 }
 
 static void print_value(const struct series *series, number value)
 {
 	FILE *stream = begin_sample(series, "", NULL, NULL);
 
-	fprintf(stream, "%s\n", spell_value(series, value));
+	fprintf(stream, "%s\n", format_value(series, value).text);
 }
 
 static void print_sum(const struct series *series)
@@ -179,7 +178,7 @@ static void print_maximum(const struct series *series)
 
 static void print_last(const struct series *series)
 {
-	const struct reading *last = &cell_of(series)->reading;
+	const struct cell_value *last = &cell_of(series)->value;
 	bool is_signed = field_is_signed(&column_of(series)->field);
 
 	if (series->named->row->count && !last->fault)
@@ -190,9 +189,10 @@ static void print_last_text(const struct series *series)
 {
 	const struct row *row = series->named->row;
 
-	if (row->count && !cell_of(series)->reading.fault)
-		fputs("1\n",
-		      begin_sample(series, "", "text", spell_cell(row, series->index, SPELL_BARE)));
+	if (row->count && !cell_of(series)->value.fault)
+		fputs("1\n", begin_sample(series, "", "text",
+					  format_cell(series->exposition->cells, row, series->index,
+						      CELL_BARE)));
 }
 
 static void print_percentiles(const struct series *series)
@@ -203,7 +203,8 @@ static void print_percentiles(const struct series *series)
 		FILE *stream = begin_sample(series, "", "percentile", percentiles[i].name);
 
 		fprintf(stream, "%s\n",
-			spell_value(series, measure_percentile(measure, percentiles[i].per_mille)));
+			format_value(series, measure_percentile(measure, percentiles[i].per_mille))
+				.text);
 	}
 }
 
@@ -215,8 +216,8 @@ static void print_bucket(const struct series *series, number bound)
 	for (size_t i = 0; i < measure->bucket_count; i++)
 		if (bucket_range(measure->buckets[i].position).high <= bound)
 			count += measure->buckets[i].count;
-	fprintf(begin_sample(series, "_bucket", "le", spell_value(series, bound)), "%" PRIu64 "\n",
-		count);
+	fprintf(begin_sample(series, "_bucket", "le", format_value(series, bound).text),
+		"%" PRIu64 "\n", count);
 }
 
 static void print_histogram(const struct series *series)
@@ -238,7 +239,7 @@ static void print_histogram(const struct series *series)
 		return;
 	fprintf(begin_sample(series, "_count", NULL, NULL), "%" PRIu64 "\n", measure->count);
 	stream = begin_sample(series, "_sum", NULL, NULL);
-	fprintf(stream, "%s\n", spell_value(series, measure->sum));
+	fprintf(stream, "%s\n", format_value(series, measure->sum).text);
 }
 
 static void print_unreadable(const struct series *series)
@@ -325,9 +326,9 @@ static void print_family(const struct exposition *exposition, const struct famil
 	}
 }
 
-/* Of the run as a whole. Runs are told apart by their event, or the first of them. */
-static void print_account(const struct schema *schema, const char *name, const char *label,
-			  const char *label_value, uint64_t count, FILE *stream)
+/* A counter of the whole run. Its label is the run's first event, which tells runs apart. */
+static void print_total(const struct schema *schema, const char *name, const char *label,
+			const char *label_value, uint64_t count, FILE *stream)
 {
 	fprintf(stream, "tapline_%s{event=", name);
 	write_label_value(schema->event ? schema->event :
@@ -338,30 +339,32 @@ static void print_account(const struct schema *schema, const char *name, const c
 	fprintf(stream, "} %" PRIu64 "\n", count);
 }
 
-static void print_accounts(const struct tapline_result *result, FILE *stream)
+static void print_totals(const struct tapline_result *result, FILE *stream)
 {
 	const struct schema *schema = result->schema;
 
 	print_header("lost_total", "", NULL, "Hits that are in no row, by cause.", stream);
 	for (unsigned int cause = 0; cause < TAPLINE_LOSS_COUNT; cause++)
-		print_account(schema, "lost_total", "cause", tapline_loss_name(cause),
-			      result->lost[cause], stream);
+		print_total(schema, "lost_total", "cause", tapline_loss_name(cause),
+			    result->lost[cause], stream);
 	if (!schema->spec.spans)
 		return;
 	print_header("spans_total", "", NULL, "What became of the starts and ends of spans.",
 		     stream);
 	for (enum tapline_stat_event event = 0; event < TAPLINE_STAT_EVENT_COUNT; event++)
 		if (span_event_name(event))
-			print_account(schema, "spans_total", "outcome", span_event_name(event),
-				      result->events[event], stream);
+			print_total(schema, "spans_total", "outcome", span_event_name(event),
+				    result->events[event], stream);
 	print_header("open_spans", "", "gauge", "Spans that have not ended.", stream);
-	print_account(schema, "open_spans", NULL, NULL, result->open_spans, stream);
+	print_total(schema, "open_spans", NULL, NULL, result->open_spans, stream);
 }
 
-int render_openmetrics(const struct tapline_result *result, FILE *stream)
+static int print_result(const struct tapline_result *result, struct formatter *cells, FILE *stream)
 {
-	struct exposition exposition = { .schema = result->schema, .stream = stream };
-	int err = named_rows_make(result, write_labels, &exposition.rows);
+	struct exposition exposition = { .schema = result->schema,
+					 .cells = cells,
+					 .stream = stream };
+	int err = named_rows_make(result, cells, write_labels, &exposition.rows);
 
 	if (!err) {
 		print_header("hits_total", "", NULL, "Hits, or spans that ended.", stream);
@@ -372,9 +375,11 @@ int render_openmetrics(const struct tapline_result *result, FILE *stream)
 			print_family(&exposition, &families[i], "");
 			print_family(&exposition, &families[i], "_seconds");
 		}
-		print_accounts(result, stream);
+		print_totals(result, stream);
 		fputs("# EOF\n", stream);
 	}
 	named_rows_release(&exposition.rows);
 	return err;
 }
+
+const struct result_ops openmetrics_results = { .print = print_result, .is_cumulative = true };

@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* The lines of a trace. */
+/*
+ * The lines of a trace. Whatever repeats from line to line is asked of the format once, and kept.
+ * The rest runs for every event, so it tells text from JSON by a flag and not by indirect calls.
+ */
 #include "format/printer.h"
 
-#include <tapline/tally.h>
-
-#include "session/live_namer.h"
+#include "format/format.h"
+#include "recording/recording.h"
 #include "util/cleanup.h"
-#include "util/digits.h"
-#include "util/json.h"
 #include "util/text.h"
 
 #define CONTEXTS 64
-#define CONTEXT_TEXT_MAX (80 + ESCAPE_GROWTH * COMM_SIZE)
 
 /* The parts of a probe's lines that never change, escaped once. */
 struct layout {
@@ -26,13 +25,14 @@ struct context {
 	struct task task;
 	unsigned int cpu;
 	size_t size; /* 0 while it is unused */
-	char text[CONTEXT_TEXT_MAX + NUMBER_ROOM];
+	char text[CONTEXT_TEXT_ROOM];
 };
 
 struct tapline_printer {
 	struct context contexts[CONTEXTS]; /* by CPU */
 	struct layout **layouts; /* by record id */
 	size_t layout_count;
+	const struct event_ops *ops;
 	struct live_namer live;
 	struct formatter out;
 };
@@ -48,6 +48,7 @@ int tapline_printer_create(int fd, const struct tapline_printer_options *options
 	*printer = calloc(1, sizeof(**printer));
 	if (!*printer)
 		return -ENOMEM;
+	(*printer)->ops = format_for_events(ours.json);
 	(*printer)->out.json = ours.json;
 	writer_init(&(*printer)->out.writer, fd);
 	return 0;
@@ -76,14 +77,6 @@ struct formatter *printer_formatter(struct tapline_printer *printer)
 	return &printer->out;
 }
 
-bool probe_has_addresses(const struct tapline_probe *probe)
-{
-	for (size_t i = 0; i < probe->field_count; i++)
-		if (field_has_addresses(&probe->fields[i]))
-			return true;
-	return false;
-}
-
 int tapline_printer_load_symbols(struct tapline_printer *printer, struct tapline_target *target,
 				 const struct tapline_probes *probes, struct tapline_error **error)
 {
@@ -94,42 +87,18 @@ int tapline_printer_load_symbols(struct tapline_printer *printer, struct tapline
 	return 0;
 }
 
+void tapline_printer_use_recording(struct tapline_printer *printer,
+				   struct tapline_recording *recording)
+{
+	printer->out.namer = symbol_index_namer(&recording->symbols);
+}
+
 static bool has_stack(const struct tapline_probe *probe)
 {
 	return probe->field_count && probe->fields[probe->field_count - 1].format == FIELD_STACK;
 }
 
-static void lay_out_name(const struct tapline_probe *probe, bool json, FILE *stream)
-{
-	if (json) {
-		struct json out = { .stream = stream, .needs_comma = true };
-
-		json_string(&out, "event", probe->name);
-		json_begin_object(&out, "fields");
-	} else {
-		putc(' ', stream);
-		tapline_print_text(probe_title(probe), stream);
-		putc(':', stream);
-	}
-}
-
-static void lay_out_label(const struct field *field, bool is_first, bool json, FILE *stream)
-{
-	struct json out = { .stream = stream, .needs_comma = !is_first };
-
-	if (json && field->format == FIELD_STACK) {
-		json_end_object(&out);
-		json_begin_value(&out, "stack");
-	} else if (json) {
-		json_begin_value(&out, field->label);
-	} else if (field->format != FIELD_STACK) {
-		putc(' ', stream);
-		tapline_print_text(field->label, stream);
-		putc('=', stream);
-	}
-}
-
-static struct layout *layout_create(const struct tapline_probe *probe, bool json)
+static struct layout *layout_create(const struct tapline_probe *probe, const struct event_ops *ops)
 {
 	struct layout *layout = calloc(1,
 				       sizeof(*layout) + (1 + probe->field_count) * sizeof(size_t));
@@ -141,14 +110,15 @@ static struct layout *layout_create(const struct tapline_probe *probe, bool json
 		return NULL;
 	}
 	layout->probe = probe;
-	lay_out_name(probe, json, stream);
+	ops->print_name(probe, stream);
 	fflush(stream);
 	layout->piece_end[0] = text.size;
 	for (size_t i = 0; i < probe->field_count; i++) {
-		lay_out_label(&probe->fields[i], !i, json, stream);
+		ops->print_label(&probe->fields[i], !i, stream);
 		fflush(stream);
 		layout->piece_end[1 + i] = text.size;
 	}
+	/* write_piece() reads this far past the start of even the last piece. */
 	fprintf(stream, "%*s", SHORT_PIECE, "");
 	layout->text = text_close(&text);
 	if (!layout->text)
@@ -164,7 +134,7 @@ static __attribute__((noinline)) const struct layout *add_layout(struct tapline_
 		if (!APPEND(printer->layouts, printer->layout_count))
 			return NULL;
 	layout_destroy(printer->layouts[id]);
-	printer->layouts[id] = layout_create(probe, printer->out.json);
+	printer->layouts[id] = layout_create(probe, printer->ops);
 	return printer->layouts[id];
 }
 
@@ -178,32 +148,11 @@ static const struct layout *find_layout(struct tapline_printer *printer,
 							 add_layout(printer, id, event->probe);
 }
 
-static char *put_cpu(char *out, unsigned int cpu)
-{
-	out = stpcpy(out, cpu < 10 ? " [00" : cpu < 100 ? " [0" : " [");
-	return stpcpy(put_unsigned(out, cpu), "] ");
-}
-
-static char *put_text_context(char *out, unsigned int cpu, const struct task *task)
-{
-	out = escape(ESCAPE_QUOTED, task->comm, task->comm_length, put_cpu(out, cpu));
-	return put_unsigned(stpcpy(out, "-"), task->tid);
-}
-
-static char *put_json_context(char *out, unsigned int cpu, const struct task *task)
-{
-	out = put_unsigned(stpcpy(out, ",\"cpu\":"), cpu);
-	out = put_unsigned(stpcpy(out, ",\"pid\":"), task->pid);
-	out = put_unsigned(stpcpy(out, ",\"tid\":"), task->tid);
-	out = escape(ESCAPE_JSON, task->comm, task->comm_length, stpcpy(out, ",\"comm\":\""));
-	return stpcpy(out, "\"");
-}
-
 static __attribute__((noinline)) void renew_context(struct context *context,
-						    const struct tapline_event *event, bool json)
+						    const struct tapline_event *event,
+						    const struct event_ops *ops)
 {
-	char *end = (json ? put_json_context : put_text_context)(context->text, event->cpu,
-								 event->task);
+	char *end = ops->put_context(context->text, event->cpu, event->task);
 
 	context->task = *event->task;
 	context->cpu = event->cpu;
@@ -222,7 +171,7 @@ static void write_line_start(struct tapline_printer *printer, const struct tapli
 
 	if (!context->size || context->cpu != event->cpu ||
 	    !is_same_task(&context->task, event->task))
-		renew_context(context, event, printer->out.json);
+		renew_context(context, event, printer->ops);
 	if (printer->out.json) {
 		WRITE_LITERAL(writer, "{\"time\":");
 		write_unsigned(writer, event->time);
@@ -292,55 +241,16 @@ int tapline_printer_event(struct tapline_printer *printer, const struct tapline_
 
 int tapline_printer_gap(struct tapline_printer *printer, const struct tapline_gap *gap)
 {
-	struct writer *writer = &printer->out.writer;
-	const char *cause = tapline_gap_cause(gap);
-	struct json json = { .writer = writer };
-
-	if (!printer->out.json) {
-		write_seconds(writer, gap->time);
-		if (gap->cpu == NO_CPU)
-			WRITE_LITERAL(writer, " [---] ");
-		else
-			writer->at = put_cpu(writer_reserve(writer, 2 * NUMBER_ROOM), gap->cpu);
-		WRITE_LITERAL(writer, "--- lost ");
-		write_unsigned(writer, gap->count);
-		WRITE_LITERAL(writer, " (");
-		write_bytes(writer, cause, strlen(cause));
-		WRITE_LITERAL(writer, ") ---");
-		return writer_end_line(writer);
-	}
-	json_begin_object(&json, NULL);
-	json_unsigned(&json, "lost", gap->count);
-	json_unsigned(&json, "time", gap->time);
-	if (gap->cpu == NO_CPU)
-		json_null(&json, "cpu");
-	else
-		json_unsigned(&json, "cpu", gap->cpu);
-	json_string(&json, "cause", cause);
-	json_end_object(&json);
-	return writer_end_line(writer);
+	printer->ops->write_gap(&printer->out.writer, gap);
+	return writer_end_line(&printer->out.writer);
 }
 
 int tapline_printer_notice(struct tapline_printer *printer, const struct tapline_notice *notice)
 {
-	struct writer *writer = &printer->out.writer;
-	struct json json = { .writer = writer };
-
-	if (!printer->out.json)
-		return writer->error;
-	json_begin_object(&json, NULL);
-	json_string(&json, "notice", notice->message);
-	json_unsigned(&json, "time", notice->time);
-	if (notice->module) {
-		json_string(&json, "module", notice->module);
-		json_string(&json, "state", notice->state);
-		json_unsigned(&json, "probes", notice->probe_count);
-	} else if (notice->snapshot) {
-		json_unsigned(&json, "snapshot", notice->snapshot);
-		json_string(&json, "state", notice->state);
-	}
-	json_end_object(&json);
-	return writer_end_line(writer);
+	if (!printer->ops->write_notice)
+		return printer->out.writer.error;
+	printer->ops->write_notice(&printer->out.writer, notice);
+	return writer_end_line(&printer->out.writer);
 }
 
 int tapline_printer_write(struct tapline_printer *printer, const char *text, size_t size)

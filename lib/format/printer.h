@@ -6,11 +6,9 @@
 
 #include "format/value.h"
 
-/* For lines that are not events, and for a namer other than the running kernel's. */
+/* For exports, which put their own output around an event's values. */
 struct formatter *printer_formatter(struct tapline_printer *printer);
-/* What an event's line has after its task: its name and values, and no newline. */
+/* What an event's line has after its task: its name and values. In JSON it closes the object. */
 void printer_write_values(struct tapline_printer *printer, const struct tapline_event *event);
-/* Whether printing its events takes a namer. */
-bool probe_has_addresses(const struct tapline_probe *probe);
 
 #endif

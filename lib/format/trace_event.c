@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* A recording as the Trace Event JSON that Perfetto opens: a track a thread, exits as slices. */
+#include "format/format.h"
 #include "format/printer.h"
 #include "recording/recording.h"
 #include "util/cleanup.h"
@@ -24,8 +25,7 @@ struct track {
 	struct slice outer[OUTER_SLICES]; /* the latest that lie in no other, oldest first */
 };
 
-struct export
-{
+struct exporter {
 	const struct tapline_recording *recording;
 	struct tapline_printer *printer;
 	struct json json; /* over the printer's writer */
@@ -74,10 +74,10 @@ static void write_name(struct json *json, const char *kind, const struct task *t
 	end_item(json);
 }
 
-static struct track *find_track(struct export *export, const struct tapline_event *event)
+static struct track *find_track(struct exporter *exporter, const struct tapline_event *event)
 {
 	uint32_t tid = event->task->tid ? event->task->tid : FIRST_IDLE_TRACK + event->cpu;
-	struct track *track = &export->tracks[tid % TRACKS];
+	struct track *track = &exporter->tracks[tid % TRACKS];
 
 	if (track->task.tid != tid || track->task.pid != event->task->pid)
 		*track = (struct track){ 0 };
@@ -86,9 +86,9 @@ static struct track *find_track(struct export *export, const struct tapline_even
 	track->task = *event->task;
 	track->task.tid = tid;
 	track->is_named = true;
-	write_name(&export->json, "thread_name", &track->task);
+	write_name(&exporter->json, "thread_name", &track->task);
 	if (track->task.pid == tid)
-		write_name(&export->json, "process_name", &track->task);
+		write_name(&exporter->json, "process_name", &track->task);
 	return track;
 }
 
@@ -112,12 +112,12 @@ static struct slice nest(struct track *track, struct slice slice)
 
 static int export_event(void *context, const struct tapline_event *event)
 {
-	struct export *export = context;
-	struct json *json = &export->json;
-	struct track *track = find_track(export, event);
+	struct exporter *exporter = context;
+	struct json *json = &exporter->json;
+	struct track *track = find_track(exporter, event);
 	uint64_t duration;
 
-	if (recording_duration(export->recording, event, &duration) && duration <= event->time) {
+	if (recording_duration(exporter->recording, event, &duration) && duration <= event->time) {
 		struct slice slice = nest(track,
 					  (struct slice){ event->time - duration, event->time });
 
@@ -134,7 +134,7 @@ static int export_event(void *context, const struct tapline_event *event)
 	}
 	json_unsigned(json, "cpu", event->cpu);
 	/* This closes "args" too. */
-	printer_write_values(export->printer, event);
+	printer_write_values(exporter->printer, event);
 	json_end_object(json);
 	return json->writer->error;
 }
@@ -149,7 +149,7 @@ static void begin_global_item(struct json *json, const char *name, uint64_t time
 
 static int export_gap(void *context, const struct tapline_gap *gap)
 {
-	struct json *json = &((struct export *)context)->json;
+	struct json *json = &((struct exporter *)context)->json;
 
 	begin_global_item(json, "lost", gap->time);
 	json_unsigned(json, "lost", gap->count);
@@ -161,7 +161,7 @@ static int export_gap(void *context, const struct tapline_gap *gap)
 
 static int export_notice(void *context, const struct tapline_notice *notice)
 {
-	struct json *json = &((struct export *)context)->json;
+	struct json *json = &((struct exporter *)context)->json;
 
 	begin_global_item(json, notice->message, notice->time);
 	return end_item(json);
@@ -180,24 +180,27 @@ static void end_document(struct json *json, const struct manifest *manifest)
 	json_end_line(json);
 }
 
-int export_trace_event(struct tapline_recording *recording, int fd, struct tapline_error **error)
+static int write_document(struct tapline_recording *recording, int fd, int *write_error,
+			  struct tapline_error **error)
 {
 	static const struct tapline_printer_options options = { sizeof(options), .json = true };
-	AUTO_FREE struct export *export = calloc(1, sizeof(*export));
-	struct tapline_handlers handlers = { sizeof(handlers), export, export_event, export_gap,
+	AUTO_FREE struct exporter *exporter = calloc(1, sizeof(*exporter));
+	struct tapline_handlers handlers = { sizeof(handlers), exporter, export_event, export_gap,
 					     export_notice };
 	int result;
 
-	if (!export || tapline_printer_create(fd, &options, &export->printer))
+	if (!exporter || tapline_printer_create(fd, &options, &exporter->printer))
 		return error_no_memory(error);
-	tapline_printer_use_recording(export->printer, recording);
-	export->recording = recording;
-	export->json.writer = &printer_formatter(export->printer)->writer;
-	json_begin_object(&export->json, NULL);
-	json_begin_array(&export->json, "traceEvents");
+	tapline_printer_use_recording(exporter->printer, recording);
+	exporter->recording = recording;
+	exporter->json.writer = &printer_formatter(exporter->printer)->writer;
+	json_begin_object(&exporter->json, NULL);
+	json_begin_array(&exporter->json, "traceEvents");
 	result = tapline_recording_read(recording, &handlers, error);
-	end_document(&export->json, &recording->manifest);
-	result = export_conclude(result, tapline_printer_flush(export->printer), error);
-	tapline_printer_destroy(export->printer);
+	end_document(&exporter->json, &recording->manifest);
+	*write_error = tapline_printer_flush(exporter->printer);
+	tapline_printer_destroy(exporter->printer);
 	return result;
 }
+
+const struct export_ops trace_event_export = { .write = write_document };

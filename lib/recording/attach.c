@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Joins a recorder to a session. */
-#include "format/printer.h"
 #include "recording/recorder.h"
 #include "session/session.h"
 #include "util/cleanup.h"

@@ -4,7 +4,6 @@
 
 #include <fnmatch.h>
 
-#include "format/printer.h"
 #include "recording/counters.h"
 #include "recording/metadata.h"
 #include "util/cleanup.h"
@@ -114,12 +113,6 @@ const struct tapline_tally *tapline_recording_tally(const struct tapline_recordi
 	return recording->tally;
 }
 
-void tapline_printer_use_recording(struct tapline_printer *printer,
-				   struct tapline_recording *recording)
-{
-	printer_formatter(printer)->namer = symbol_index_namer(&recording->symbols);
-}
-
 bool recording_duration(const struct tapline_recording *recording,
 			const struct tapline_event *event, uint64_t *duration)
 {
@@ -129,6 +122,22 @@ bool recording_duration(const struct tapline_recording *recording,
 		return false;
 	*duration = event->record->field[index];
 	return true;
+}
+
+static int count_event(void *count, const struct tapline_event *event __attribute__((unused)))
+{
+	++*(uint64_t *)count;
+	return 0;
+}
+
+uint64_t recording_count_events(struct tapline_recording *recording)
+{
+	uint64_t *count = &recording->selection.event_count;
+	struct tapline_handlers handlers = { sizeof(handlers), count, count_event, NULL, NULL };
+
+	if (!*count)
+		tapline_recording_read(recording, &handlers, NULL);
+	return *count;
 }
 
 static int select_probes(const struct manifest *manifest, const char *typed, bool *selected,
@@ -191,44 +200,6 @@ int tapline_recording_select(struct tapline_recording *recording,
 	if (!result)
 		recording->selection = chosen;
 	return result;
-}
-
-int export_conclude(int read_result, int write_result, struct tapline_error **error)
-{
-	if (!write_result)
-		return read_result;
-	if (error)
-		tapline_error_destroy(TAKE(*error));
-	return error_system(error, write_result, "cannot write the output: %s",
-			    strerror(-write_result));
-}
-
-int tapline_recording_export(struct tapline_recording *recording, enum tapline_export_format format,
-			     int fd, struct tapline_error **error)
-{
-	if (error)
-		*error = NULL;
-	switch (format) {
-	case TAPLINE_EXPORT_TRACE_EVENT:
-		return export_trace_event(recording, fd, error);
-	case TAPLINE_EXPORT_HTML:
-		return export_html(recording, fd, error);
-	default:
-		return error_usage(error, -EINVAL, "this libtapline has no such format");
-	}
-}
-
-int tapline_recording_check_export(struct tapline_recording *recording,
-				   enum tapline_export_format format, struct tapline_error **error)
-{
-	switch (format) {
-	case TAPLINE_EXPORT_TRACE_EVENT:
-		return 0;
-	case TAPLINE_EXPORT_HTML:
-		return export_check_html(recording, error);
-	default:
-		return error_usage(error, -EINVAL, "this libtapline has no such format");
-	}
 }
 
 bool tapline_recording_owns(const struct tapline_recording *recording, const char *path)

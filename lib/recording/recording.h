@@ -16,7 +16,7 @@ struct selection {
 	bool has_cpus;
 	struct cpus cpus;
 	bool *probes; /* by id; NULL for all */
-	bool fits_page; /* false until its events have been counted */
+	uint64_t event_count; /* 0 until they have been counted */
 };
 
 struct tapline_recording {
@@ -31,12 +31,7 @@ struct tapline_recording {
 /* Of an event that this recording has handed over. False unless it is an exit's. */
 bool recording_duration(const struct tapline_recording *recording,
 			const struct tapline_event *event, uint64_t *duration);
-
-/* The formats of tapline_recording_export(), a file each. */
-int export_trace_event(struct tapline_recording *recording, int fd, struct tapline_error **error);
-int export_html(struct tapline_recording *recording, int fd, struct tapline_error **error);
-int export_check_html(struct tapline_recording *recording, struct tapline_error **error);
-/* What an export returns, given its read's result and its output's. */
-int export_conclude(int read_result, int write_result, struct tapline_error **error);
+/* How many events are selected. The first call reads them all, and ignores any failure. */
+uint64_t recording_count_events(struct tapline_recording *recording);
 
 #endif

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "recording/transcode.h"
 
-#include "format/printer.h"
 #include "recording/encode.h"
 #include "util/cleanup.h"
 

@@ -125,4 +125,13 @@ static inline uint64_t field_narrow(const struct field *field, uint64_t word)
 	return extend_bits(word, 8U * field->size, field_is_signed(field));
 }
 
+/* Whether showing its events takes a namer. */
+static inline bool probe_has_addresses(const struct tapline_probe *probe)
+{
+	for (size_t i = 0; i < probe->field_count; i++)
+		if (field_has_addresses(&probe->fields[i]))
+			return true;
+	return false;
+}
+
 #endif

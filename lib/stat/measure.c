@@ -119,17 +119,3 @@ number measure_percentile(const struct measure *measure, unsigned int per_mille)
 	}
 	return measure->max;
 }
-
-const char *number_spell(number value, char text[NUMBER_TEXT_MAX])
-{
-	unsigned __int128 rest = value < 0 ? -(unsigned __int128)value : (unsigned __int128)value;
-	char *at = text + NUMBER_TEXT_MAX;
-
-	*--at = '\0';
-	do
-		*--at = (char)('0' + rest % 10);
-	while (rest /= 10);
-	if (value < 0)
-		*--at = '-';
-	return at;
-}

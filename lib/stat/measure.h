@@ -12,8 +12,6 @@
 /* Holds any value, signed or not, and the sum of 2^63 of them. */
 typedef __int128 number;
 
-#define NUMBER_TEXT_MAX 48
-
 struct bucket {
 	/* Rises with the values: the module's index, or for negative values, minus that. */
 	int32_t position;
@@ -53,8 +51,5 @@ extern const struct percentile percentiles[PERCENTILE_COUNT];
 
 /* The least value that so many of them do not exceed, to a bucket's accuracy. It needs a value. */
 number measure_percentile(const struct measure *measure, unsigned int per_mille);
-
-/* In decimal. Returns somewhere in @text. */
-const char *number_spell(number value, char text[NUMBER_TEXT_MAX]);
 
 #endif

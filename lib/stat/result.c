@@ -23,12 +23,12 @@ void row_destroy(struct row *row)
 		if (role_is_measure(row->schema->columns[i].role))
 			measure_release(&row->cells[i].measure);
 		else
-			free(row->cells[i].reading.bytes);
+			free(row->cells[i].value.bytes);
 	}
 	free(row);
 }
 
-static int reading_set(struct reading *reading, struct reading value)
+static int value_set(struct cell_value *cell, struct cell_value value)
 {
 	char *copy = value.size ? malloc(value.size) : NULL;
 
@@ -36,9 +36,9 @@ static int reading_set(struct reading *reading, struct reading value)
 		return -ENOMEM;
 	if (copy)
 		memcpy(copy, value.bytes, value.size);
-	free(reading->bytes);
-	*reading = value;
-	reading->bytes = copy;
+	free(cell->bytes);
+	*cell = value;
+	cell->bytes = copy;
 	return 0;
 }
 
@@ -47,7 +47,7 @@ struct row *row_create_like(const struct row *like)
 	struct row *row = row_create(like->schema);
 
 	for (size_t i = 0; row && i < like->schema->key_count; i++)
-		if (reading_set(&row->cells[i].reading, like->cells[i].reading))
+		if (value_set(&row->cells[i].value, like->cells[i].value))
 			row_destroy(TAKE(row));
 	return row;
 }
@@ -65,13 +65,13 @@ int row_add(struct row *total, const struct row *more)
 		if (role_is_measure(schema->columns[i].role))
 			err = measure_add(&total->cells[i].measure, &more->cells[i].measure);
 		else if (is_later)
-			err = reading_set(&total->cells[i].reading, more->cells[i].reading);
+			err = value_set(&total->cells[i].value, more->cells[i].value);
 	}
 	return err;
 }
 
-static int compare_readings(const struct field *field, const struct reading *a,
-			    const struct reading *b)
+static int compare_values(const struct field *field, const struct cell_value *a,
+			  const struct cell_value *b)
 {
 	size_t shared = a->size < b->size ? a->size : b->size;
 
@@ -91,8 +91,8 @@ static int compare_keys(const void *left, const void *right)
 	int order = 0;
 
 	for (size_t i = 0; !order && i < a->schema->key_count; i++)
-		order = compare_readings(&a->schema->columns[i].field, &a->cells[i].reading,
-					 &b->cells[i].reading);
+		order = compare_values(&a->schema->columns[i].field, &a->cells[i].value,
+				       &b->cells[i].value);
 	return order;
 }
 
@@ -156,12 +156,12 @@ void tapline_result_destroy(struct tapline_result *result)
 	free(result);
 }
 
-static int decode_reading(const struct schema *schema, size_t index, const __u64 *words,
-			  uint64_t marks, struct reading *reading)
+static int decode_value(const struct schema *schema, size_t index, const __u64 *words,
+			uint64_t marks, struct cell_value *cell)
 {
 	const struct tapline_column *column = &schema->spec.columns[index];
-	struct reading value = { .fault = marks & TAPLINE_MARK_FAULT(index),
-				 .cut = marks & TAPLINE_MARK_CUT(index) };
+	struct cell_value value = { .fault = marks & TAPLINE_MARK_FAULT(index),
+				    .cut = marks & TAPLINE_MARK_CUT(index) };
 
 	words += schema->layout.columns[index].at;
 	value.bytes = (char *)words;
@@ -180,7 +180,7 @@ static int decode_reading(const struct schema *schema, size_t index, const __u64
 		while (value.size < column->size && words[value.size / sizeof(*words)])
 			value.size += sizeof(*words);
 	}
-	return reading_set(reading, value);
+	return value_set(cell, value);
 }
 
 static const __u64 *latest_block(const struct tapline_stat_layout *layout, const __u64 *words)
@@ -204,12 +204,11 @@ static int decode_cell(struct row *row, size_t index, const __u64 *words)
 	switch (schema->columns[index].role) {
 	case ROLE_KEY:
 		words += TAPLINE_ROW_KEY;
-		return decode_reading(schema, index, words, words[0], &cell->reading);
+		return decode_value(schema, index, words, words[0], &cell->value);
 	case ROLE_LAST:
 		words = latest_block(&schema->layout, words);
 		row->stamp = words[TAPLINE_LAST_STAMP];
-		return decode_reading(schema, index, words, words[TAPLINE_LAST_MARKS],
-				      &cell->reading);
+		return decode_value(schema, index, words, words[TAPLINE_LAST_MARKS], &cell->value);
 	default:
 		words += schema->layout.columns[index].at;
 		return measure_decode((const struct tapline_measure *)words,

@@ -10,7 +10,7 @@
 #include "stat/schema.h"
 
 /* A key or a last value. */
-struct reading {
+struct cell_value {
 	bool fault;
 	bool cut;
 	uint64_t word; /* an integer, extended */
@@ -18,10 +18,10 @@ struct reading {
 	size_t size;
 };
 
-/* As role_is_measure() says of its column. */
+/* A measure if role_is_measure() holds for its column, and otherwise a value. */
 union cell {
 	struct measure measure;
-	struct reading reading;
+	struct cell_value value;
 };
 
 struct row {

@@ -5,6 +5,7 @@
 
 #include "abi/rows.h"
 #include "compile/probe.h"
+#include "session/live_namer.h"
 
 /* Columns come in this order. */
 enum role {
@@ -40,7 +41,8 @@ struct schema {
 	struct column columns[TAPLINE_STAT_MAX_COLUMNS];
 	struct tapline_stat_spec spec;
 	struct tapline_stat_layout layout;
-	struct speller *speller;
+	struct namer namer;
+	struct live_namer *live; /* what is behind @namer; NULL until symbols are loaded */
 };
 
 /* "by", "sum" and so on, as the options and JSON have them. */

@@ -2,7 +2,7 @@
 /* Compiles a stat's probes, with a field for each of its terms. */
 #include "stat/stat.h"
 
-#include "format/cells.h"
+#include "session/event.h"
 #include "util/cleanup.h"
 
 #define DEFAULT_SPANS 8192
@@ -209,8 +209,7 @@ int tapline_stat_create(const struct tapline_probes *probes,
 	*stat = calloc(1, sizeof(**stat));
 	if (!*stat)
 		return error_no_memory(error);
-	(*stat)->schema.speller = speller_create();
-	err = (*stat)->schema.speller ? compile(*stat, &request, error) : error_no_memory(error);
+	err = compile(*stat, &request, error);
 	terms_release(&request.terms);
 	free(request.end_line);
 	if (err)
@@ -226,7 +225,7 @@ void tapline_stat_destroy(struct tapline_stat *stat)
 		free(stat->schema.columns[i].label);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		tapline_probes_destroy(stat->sides[side]);
-	speller_destroy(stat->schema.speller);
+	live_namer_release(&stat->live);
 	free(stat->events);
 	free(stat->warnings);
 	free(stat);
@@ -239,11 +238,10 @@ const char *tapline_stat_warning(const struct tapline_stat *stat, size_t index)
 
 int tapline_stat_load_symbols(struct tapline_stat *stat, struct tapline_error **error)
 {
-	struct speller *speller = stat->schema.speller;
-
+	stat->schema.live = &stat->live;
 	for (size_t i = 0; i < stat->schema.count; i++)
 		if (field_has_addresses(&stat->schema.columns[i].field))
-			return live_namer_init(&speller->live, target_symbols(stat->target),
-					       &speller->out.namer, error);
+			return live_namer_init(&stat->live, target_symbols(stat->target),
+					       &stat->schema.namer, error);
 	return 0;
 }

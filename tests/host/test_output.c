@@ -9,6 +9,7 @@
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <tapline/format.h>
 
 #include <cmocka.h>
 
@@ -441,6 +442,23 @@ static void the_caret_stands_under_what_is_shown(void **state)
 
 #define TEST(function) cmocka_unit_test_setup(function, reset)
 
+static void formats_are_described_by_what_they_can_show(void **state)
+{
+	struct tapline_format format = { .size = sizeof(format) };
+	struct tapline_format older = { .size = offsetof(struct tapline_format, uses), .uses = 99 };
+	char seen[256] = "";
+
+	for (size_t i = 0; tapline_format_describe(i, &format); i++)
+		sprintf(strchr(seen, '\0'), "%s %x %d %d %d %d; ", format.name, format.uses,
+			format.json, format.result_format, format.is_cumulative,
+			format.export_format);
+	assert_string_equal(seen, "text 3 0 0 0 0; json 3 1 1 0 0; openmetrics 2 0 2 1 0; "
+				  "folded 2 0 3 0 0; trace-event 8 0 0 0 0; html c 0 0 0 1; ");
+	assert_true(tapline_format_describe(1, &older));
+	assert_string_equal(older.name, "json");
+	assert_int_equal(older.uses, 99);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -461,6 +479,7 @@ int main(void)
 		TEST(a_failed_write_is_remembered),
 		TEST(a_non_blocking_pipe_loses_nothing),
 		TEST(the_caret_stands_under_what_is_shown),
+		TEST(formats_are_described_by_what_they_can_show),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

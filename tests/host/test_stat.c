@@ -119,7 +119,7 @@ static struct tapline_result *model_run(void (*interrupt)(void))
 
 static size_t key_of(const struct row *row)
 {
-	int64_t key = (int64_t)row->cells[0].reading.word + KEYS / 2;
+	int64_t key = (int64_t)row->cells[0].value.word + KEYS / 2;
 
 	assert_in_range(key, 0, KEYS - 1);
 	return key;
@@ -212,7 +212,7 @@ static void last_is_the_latest_of_all_cpus_and_intervals(void **state __attribut
 		for (size_t n = 0; n < KEYS; n++) {
 			size_t key = key_of(result->rows[n]);
 
-			assert_true((int64_t)result->rows[n]->cells[1].reading.word ==
+			assert_true((int64_t)result->rows[n]->cells[1].value.word ==
 				    model.values[key][model.counts[key] - 1]);
 		}
 		model_end(result);

@@ -70,7 +70,7 @@ function histogram(series) {
     pen.fillRect(left, floor, HISTOGRAM_WIDTH - 2 * left, 1);
     for (const tick of scale.ticks(0.2)) {
         pen.fillRect(x(tick), floor, 1, 4);
-        pen.fillText(spellAmount(tick, series.isDuration), x(tick), floor + 10);
+        pen.fillText(formatAmount(tick, series.isDuration), x(tick), floor + 10);
     }
     for (const [name, value] of distribution.marks.slice(1, -1)) {
         if (x(value) - written < 30)
@@ -82,9 +82,9 @@ function histogram(series) {
         pen.fillRect(written, top - 2, 1, floor - top + 2);
     }
     return element("figure", "",
-        element("figcaption", "", `${series.name}: ${spellCounted(series.count, "value")}`), canvas,
+        element("figcaption", "", `${series.name}: ${formatCounted(series.count, "value")}`), canvas,
         element("dl", "", ...distribution.marks.map(([name, value]) => element("div", "",
-            element("dt", "", name), element("dd", "", spellAmount(value, series.isDuration))))));
+            element("dt", "", name), element("dd", "", formatAmount(value, series.isDuration))))));
 }
 
 class HeatMap {
@@ -143,7 +143,7 @@ class HeatMap {
             pen.fillStyle = RULE;
             pen.fillRect(GUTTER, y, this.view.width, 1);
             pen.fillStyle = FAINT_INK;
-            pen.fillText(spellAmount(tick, this.series.isDuration), 0,
+            pen.fillText(formatAmount(tick, this.series.isDuration), 0,
                 Math.min(Math.max(y, 6), height - 6), GUTTER - 8);
         }
         cells.forEach((count, cell) => {

@@ -80,7 +80,7 @@ class CpuLane {
                 if (right - left > 40) {
                     pen.fillStyle = "white";
                     writeWithin(pen, `${items.about.probes[items.kinds[index]].name} ` +
-                        spellDuration(items.amounts[index]), left + 4, top + 8, right - left - 8);
+                        formatDuration(items.amounts[index]), left + 4, top + 8, right - left - 8);
                 }
                 n = Math.max(this.seek(indices, view.time(Math.floor(right) + 1)), n + 1);
             }

@@ -50,7 +50,7 @@ function paged(parent, items, step) {
     function showMore() {
         for (const end = Math.min(shown + step, items.length); shown < end; shown++)
             parent.append(items.at(shown));
-        more.textContent = `Show more (${spellCount(items.length - shown)} left)`;
+        more.textContent = `Show more (${formatCount(items.length - shown)} left)`;
         more.hidden = shown === items.length;
     }
 

@@ -62,8 +62,8 @@ class Items {
             start: this.start(index),
             end: this.times[index],
             where: this.cpus[index] < 0 ? "" : `CPU ${this.cpus[index]}`,
-            amount: this.isCall(index) ? spellDuration(this.amounts[index]) : "",
-            text: this.kinds[index] === GAP ? `lost ${spellCount(this.amounts[index])} (${text})` :
+            amount: this.isCall(index) ? formatDuration(this.amounts[index]) : "",
+            text: this.kinds[index] === GAP ? `lost ${formatCount(this.amounts[index])} (${text})` :
             probe && probe.trigger ? `[trigger] ${text}` : text,
         };
     }

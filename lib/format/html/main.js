@@ -30,7 +30,7 @@ class Page {
 
     /** @param {Case} found */
     cellsOf(found) {
-        return [spellTime(this.about, found.end), found.where, found.amount, found.text];
+        return [formatTime(this.about, found.end), found.where, found.amount, found.text];
     }
 
     /** @param {Case | null} found */
@@ -84,7 +84,7 @@ class Page {
         if (!model.lanes.length)
             return;
         view.width = Math.max(this.timeline.canvas.clientWidth - GUTTER, 1);
-        this.range.textContent = `${spellDuration(view.to - view.from)} in view`;
+        this.range.textContent = `${formatDuration(view.to - view.from)} in view`;
         this.timeline.draw();
         if (this.heatMap)
             this.heatMap.draw();
@@ -106,7 +106,7 @@ class Page {
         else if (!about.counters)
             warnings.push("The run was not finished, so its last events may be missing.");
         if (lost)
-            warnings.push(`The run lost ${spellCounted(lost, "hit")}, which the pictures lack.`);
+            warnings.push(`The run lost ${formatCounted(lost, "hit")}, which the pictures lack.`);
         return element("header", "", element("h1", "", `tapline: ${model.headline}`),
             element("p", "", origin.filter(Boolean).join(" \u00b7 ")),
             ...warnings.map(warning => element("p", "warning", warning)));
@@ -174,15 +174,15 @@ class Page {
 
         if (gaps.length)
             made.append(table(["time", "CPU", "lost", "cause"], lazily(gaps, gap => [
-                spellTime(about, gap.time), gap.cpu < 0 ? "" : String(gap.cpu),
-                spellCount(gap.count), gap.cause,
+                formatTime(about, gap.time), gap.cpu < 0 ? "" : String(gap.cpu),
+                formatCount(gap.count), gap.cause,
             ]), n => this.view.focus(
                 { start: gaps[n].time, end: gaps[n].time, where: "", amount: "", text: "" })));
         if (about.counters)
             made.append(table(
                 ["hits", "filtered", "recorded", "lost", "unreadable", "event", "probe"],
                 lazily(about.counters, ({ hits, filtered, recorded, lost, faults, event, probe }) =>
-                    [...[hits, filtered, recorded, lost, faults].map(spellCount), event, probe])));
+                    [...[hits, filtered, recorded, lost, faults].map(formatCount), event, probe])));
         else
             made.append(element("p", "", "The run left no counters."));
         return made;
@@ -199,7 +199,7 @@ class Page {
         parts.push(this.lossSection());
         if (model.notices.length)
             parts.push(section("notices", "Notices", table(["time", "notice"],
-                lazily(model.notices, ({ time, text }) => [spellTime(about, time), text]))));
+                lazily(model.notices, ({ time, text }) => [formatTime(about, time), text]))));
         parts.push(section("machine", "Machine", table([], lazily(about.facts, fact => fact))));
         document.body.append(element("main", "", ...parts));
         this.pointAt(null);

@@ -3,7 +3,7 @@
 "use strict";
 
 /** @param {Amount} count */
-function spellCount(count) {
+function formatCount(count) {
     return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
@@ -11,15 +11,15 @@ function spellCount(count) {
  * @param {number} count
  * @param {string} noun
  */
-function spellCounted(count, noun) {
-    return `${spellCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+function formatCounted(count, noun) {
+    return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /**
  * @param {number} ns
  * @param {number} figures
  */
-function spellDuration(ns, figures = 3) {
+function formatDuration(ns, figures = 3) {
     const units = ["ns", "\u00b5s", "ms", "s"];
     let amount = Number(ns.toPrecision(figures));
     let unit = 0;
@@ -32,8 +32,8 @@ function spellDuration(ns, figures = 3) {
  * @param {Amount} amount
  * @param {boolean} isDuration
  */
-function spellAmount(amount, isDuration) {
-    return isDuration ? spellDuration(Number(amount)) : spellCount(amount);
+function formatAmount(amount, isDuration) {
+    return isDuration ? formatDuration(Number(amount)) : formatCount(amount);
 }
 
 /**
@@ -41,7 +41,7 @@ function spellAmount(amount, isDuration) {
  * @param {About} about
  * @param {number} time
  */
-function spellTime(about, time) {
+function formatTime(about, time) {
     const ns = BigInt(about.origin) + BigInt(Math.round(time));
     const digits = String(ns < 0 ? -ns : ns).padStart(10, "0");
     return `${ns < 0 ? "-" : ""}${digits.slice(0, -9)}.${digits.slice(-9)}`;

@@ -129,7 +129,7 @@ function recordingModel(about) {
         .sort((a, b) => Number(about.probes[a].trigger) - Number(about.probes[b].trigger) ||
             spread[b] - spread[a])
         .map(kind => callSeries(items, nameOf(kind), byProbe[kind].calls));
-    model.headline = spellCounted(byProbe.reduce((sum, probe) => sum + probe.events, 0), "event") +
-        ` over ${spellDuration(model.last - model.first)}`;
+    model.headline = formatCounted(byProbe.reduce((sum, probe) => sum + probe.events, 0), "event") +
+        ` over ${formatDuration(model.last - model.first)}`;
     return model;
 }

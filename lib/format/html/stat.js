@@ -32,9 +32,9 @@ function parseExactly(line) {
  * @param {unknown} value
  * @returns {string}
  */
-function spellValue(value) {
+function formatValue(value) {
     if (Array.isArray(value))
-        return `{${value.map(spellValue).join(", ")}}`;
+        return `{${value.map(formatValue).join(", ")}}`;
     // As JSON has them, so that they cannot hide or reorder what is around them.
     return value === null ? "(fault)" : String(value).replace(/[\p{Cc}\p{Cf}\u2028\u2029]/gu,
         mark => `\\u${Number(mark.codePointAt(0)).toString(16).padStart(4, "0")}`);
@@ -44,13 +44,13 @@ function spellValue(value) {
  * @param {Row} row
  * @param {string} label
  */
-function spellKey(row, label) {
-    return spellValue(row.key[label]) + ((row.cut || []).includes(label) ? "..." : "");
+function formatKey(row, label) {
+    return formatValue(row.key[label]) + ((row.cut || []).includes(label) ? "..." : "");
 }
 
 /** @param {Row} row */
 function nameOfRow(row) {
-    return Object.keys(row.key).map(label => `${label}=${spellKey(row, label)}`).join(" ") || "all";
+    return Object.keys(row.key).map(label => `${label}=${formatKey(row, label)}`).join(" ") || "all";
 }
 
 /**
@@ -84,10 +84,10 @@ function parseResult(about, block) {
 function describeRow(result, name, column) {
     const row = /** @type {Row} */ (result.rows.get(name));
     const values = row.hist[column.label];
-    const spell = (/** @type {string} */ mark) => spellAmount(values[mark], column.duration);
-    return { start: result.from, end: result.to, where: "", amount: spell("max"),
-        text: `${name}: ${spellCounted(row.count, "hit")}, ` +
-            `p50 ${spell("p50")}, p99 ${spell("p99")}` };
+    const format = (/** @type {string} */ mark) => formatAmount(values[mark], column.duration);
+    return { start: result.from, end: result.to, where: "", amount: format("max"),
+        text: `${name}: ${formatCounted(row.count, "hit")}, ` +
+            `p50 ${format("p50")}, p99 ${format("p99")}` };
 }
 
 /**
@@ -181,7 +181,7 @@ function rateLane(intervals, name, colour) {
         pick(view, x) {
             const n = firstIndex(intervals.length, i => intervals[i].to >= view.time(x));
             return counts[n] ? { start: intervals[n].from, end: intervals[n].to, where: "",
-                amount: "", text: `${name}: ${spellCounted(counts[n], "hit")}` } : null;
+                amount: "", text: `${name}: ${formatCounted(counts[n], "hit")}` } : null;
         },
     };
 }
@@ -190,15 +190,15 @@ function rateLane(intervals, name, colour) {
  * @param {Row} row
  * @param {About["columns"][0]} column
  */
-function spellCell(row, { role, label, duration }) {
+function formatCell(row, { role, label, duration }) {
     if (role === "by")
-        return spellKey(row, label);
+        return formatKey(row, label);
     const value = role === "hist" ? row.hist[label].max : row[role][label];
     const unreadable = ((row.unreadable || {})[role] || {})[label];
     const isCut = role === "last" && (row.cut || []).includes(label);
     return (value === null && role !== "last" ? "-" :
-        duration && value !== null ? spellAmount(value, true) : spellValue(value)) +
-        (isCut ? "..." : "") + (unreadable ? ` (${spellCount(unreadable)} unreadable)` : "");
+        duration && value !== null ? formatAmount(value, true) : formatValue(value)) +
+        (isCut ? "..." : "") + (unreadable ? ` (${formatCount(unreadable)} unreadable)` : "");
 }
 
 /**
@@ -214,8 +214,8 @@ function statModel(about) {
     const shown = intervals.length ? [...total.rows.keys()].slice(0, STAT_LANES_MAX) : [];
 
     return {
-        headline: `${spellCounted(rows.reduce((sum, row) => sum + row.count, 0), "hit")} in ` +
-            `${spellCounted(rows.length, "row")} over ${spellDuration(total.to - total.from)}`,
+        headline: `${formatCounted(rows.reduce((sum, row) => sum + row.count, 0), "hit")} in ` +
+            `${formatCounted(rows.length, "row")} over ${formatDuration(total.to - total.from)}`,
         first: total.from,
         last: total.to,
         laneTitle: `Rate of hits in the ${shown.length < rows.length ? "busiest " : ""}rows, ` +
@@ -229,14 +229,14 @@ function statModel(about) {
         triggers: [],
         overwritten: [],
         notices: total.spans ? [{ time: total.to, text: "spans: " + Object.entries(total.spans)
-            .map(([name, count]) => `${spellCount(count)} ${name}`).join(", ") }] : [],
+            .map(([name, count]) => `${formatCount(count)} ${name}`).join(", ") }] : [],
         eventsIn: null,
         table: {
             headings: [...keys.map(({ label }) => label), "count",
                 ...statistics.map(({ role, label }) =>
                     `${role === "hist" ? "max" : role} ${label}`)],
-            rows: lazily(rows, row => [...keys.map(column => spellCell(row, column)),
-                spellCount(row.count), ...statistics.map(column => spellCell(row, column))]),
+            rows: lazily(rows, row => [...keys.map(column => formatCell(row, column)),
+                formatCount(row.count), ...statistics.map(column => formatCell(row, column))]),
         },
     };
 }

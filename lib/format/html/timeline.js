@@ -27,8 +27,8 @@ function drawRuler(pen, about, view, height) {
         pen.fillStyle = RULE;
         pen.fillRect(x, 0, 1, height);
         pen.fillStyle = FAINT_INK;
-        pen.fillText(time === first ? `${spellTime(about, time).replace(/\.?0+$/, "")} s` :
-            `+${spellDuration(time - first, 4)}`, x + 4, 10);
+        pen.fillText(time === first ? `${formatTime(about, time).replace(/\.?0+$/, "")} s` :
+            `+${formatDuration(time - first, 4)}`, x + 4, 10);
     }
 }
 

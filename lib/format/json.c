@@ -1,13 +1,84 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* A line for each row, and one for the spans. */
-#include "format/result.h"
+/* JSON Lines: an object for each event, gap, notice or row of a stat, and one for a stat's spans. */
+#include "format/format.h"
 #include "util/json.h"
+
+/* ---- Events ---- */
+
+/* It runs at each change of task, which is too often for the emitter. */
+static char *put_context(char *out, unsigned int cpu, const struct task *task)
+{
+	out = put_unsigned(stpcpy(out, ",\"cpu\":"), cpu);
+	out = put_unsigned(stpcpy(out, ",\"pid\":"), task->pid);
+	out = put_unsigned(stpcpy(out, ",\"tid\":"), task->tid);
+	out = escape(ESCAPE_JSON, task->comm, task->comm_length, stpcpy(out, ",\"comm\":\""));
+	return stpcpy(out, "\"");
+}
+
+static void print_name(const struct tapline_probe *probe, FILE *stream)
+{
+	struct json json = { .stream = stream, .needs_comma = true };
+
+	json_string(&json, "event", probe->name);
+	json_begin_object(&json, "fields");
+}
+
+/* A stack is the last field, and stands outside "fields". */
+static void print_label(const struct field *field, bool is_first, FILE *stream)
+{
+	struct json json = { .stream = stream, .needs_comma = !is_first };
+
+	if (field->format == FIELD_STACK)
+		json_end_object(&json);
+	json_begin_value(&json, field->format == FIELD_STACK ? "stack" : field->label);
+}
+
+static void write_gap(struct writer *writer, const struct tapline_gap *gap)
+{
+	struct json json = { .writer = writer };
+
+	json_begin_object(&json, NULL);
+	json_unsigned(&json, "lost", gap->count);
+	json_unsigned(&json, "time", gap->time);
+	if (gap->cpu == NO_CPU)
+		json_null(&json, "cpu");
+	else
+		json_unsigned(&json, "cpu", gap->cpu);
+	json_string(&json, "cause", tapline_gap_cause(gap));
+	json_end_object(&json);
+}
+
+static void write_notice(struct writer *writer, const struct tapline_notice *notice)
+{
+	struct json json = { .writer = writer };
+
+	json_begin_object(&json, NULL);
+	json_string(&json, "notice", notice->message);
+	json_unsigned(&json, "time", notice->time);
+	if (notice->module) {
+		json_string(&json, "module", notice->module);
+		json_string(&json, "state", notice->state);
+		json_unsigned(&json, "probes", notice->probe_count);
+	} else if (notice->snapshot) {
+		json_unsigned(&json, "snapshot", notice->snapshot);
+		json_string(&json, "state", notice->state);
+	}
+	json_end_object(&json);
+}
+
+const struct event_ops json_events = {
+	.put_context = put_context,
+	.print_name = print_name,
+	.print_label = print_label,
+	.write_gap = write_gap,
+	.write_notice = write_notice,
+};
+
+/* ---- A stat's results ---- */
 
 static void print_number(struct json *json, const char *key, number value, bool is_known)
 {
-	char text[NUMBER_TEXT_MAX];
-
-	json_raw(json, key, is_known ? number_spell(value, text) : "null");
+	json_raw(json, key, is_known ? format_decimal(value).text : "null");
 }
 
 static void print_histogram(struct json *json, const char *label, const struct measure *measure)
@@ -37,7 +108,8 @@ static void print_histogram(struct json *json, const char *label, const struct m
 }
 
 /* This and the next two leave their member out if it would be empty. */
-static void print_statistics(struct json *json, const struct row *row, enum role role)
+static void print_statistics(struct json *json, const struct row *row, enum role role,
+			     struct formatter *cells)
 {
 	size_t count = 0;
 
@@ -51,7 +123,7 @@ static void print_statistics(struct json *json, const struct row *row, enum role
 		if (role == ROLE_HIST)
 			print_histogram(json, column->label, &row->cells[i].measure);
 		else
-			json_raw(json, column->label, spell_cell(row, i, SPELL_JSON));
+			json_raw(json, column->label, format_cell(cells, row, i, CELL_JSON));
 	}
 	if (count)
 		json_end_object(json);
@@ -87,7 +159,7 @@ static void print_cut(struct json *json, const struct row *row)
 	size_t count = 0;
 
 	for (size_t i = 0; i < row->schema->count; i++) {
-		if (role_is_measure(row->schema->columns[i].role) || !row->cells[i].reading.cut)
+		if (role_is_measure(row->schema->columns[i].role) || !row->cells[i].value.cut)
 			continue;
 		if (!count++)
 			json_begin_array(json, "cut");
@@ -97,15 +169,16 @@ static void print_cut(struct json *json, const struct row *row)
 		json_end_array(json);
 }
 
-static void print_row(struct json *json, const struct row *row)
+static void print_row(struct json *json, const struct row *row, struct formatter *cells)
 {
 	json_begin_object(json, "key");
 	for (size_t i = 0; i < row->schema->key_count; i++)
-		json_raw(json, row->schema->columns[i].label, spell_cell(row, i, SPELL_JSON));
+		json_raw(json, row->schema->columns[i].label,
+			 format_cell(cells, row, i, CELL_JSON));
 	json_end_object(json);
 	json_unsigned(json, "count", row->count);
 	for (enum role role = ROLE_SUM; role <= ROLE_HIST; role++)
-		print_statistics(json, row, role);
+		print_statistics(json, row, role, cells);
 	print_unreadable(json, row);
 	print_cut(json, row);
 }
@@ -130,13 +203,13 @@ static void end_result_line(struct json *json, const struct tapline_result *resu
 	json_end_line(json);
 }
 
-int render_json(const struct tapline_result *result, FILE *stream)
+static int print_result(const struct tapline_result *result, struct formatter *cells, FILE *stream)
 {
 	struct json json = { .stream = stream };
 
 	for (size_t i = 0; i < result->row_count; i++) {
 		json_begin_object(&json, NULL);
-		print_row(&json, result->rows[i]);
+		print_row(&json, result->rows[i], cells);
 		end_result_line(&json, result);
 	}
 	if (result->schema->spec.spans) {
@@ -146,3 +219,5 @@ int render_json(const struct tapline_result *result, FILE *stream)
 	}
 	return 0;
 }
+
+const struct result_ops json_results = { .print = print_result };

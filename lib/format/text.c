@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* A table or, where rows have histograms or stacks, a paragraph for each. */
+/* For people. A stat is a table or, if its rows have histograms or stacks, a paragraph for each. */
 #include <inttypes.h>
 #include <tapline/tally.h>
 
-#include "format/result.h"
+#include "format/format.h"
 #include "util/cleanup.h"
 
 #define BAR_WIDTH 40
@@ -11,11 +11,61 @@
 /* A longer value pushes the rest of its line to the right. */
 #define COLUMN_WIDTH_MAX 48
 
-/* Buckets that are drawn as one line. */
-struct band {
-	struct range range;
-	uint64_t count;
+/* ---- Events ---- */
+
+static char *put_cpu(char *out, unsigned int cpu)
+{
+	out = stpcpy(out, cpu < 10 ? " [00" : cpu < 100 ? " [0" : " [");
+	return stpcpy(put_unsigned(out, cpu), "] ");
+}
+
+static char *put_context(char *out, unsigned int cpu, const struct task *task)
+{
+	out = escape(ESCAPE_QUOTED, task->comm, task->comm_length, put_cpu(out, cpu));
+	return put_unsigned(stpcpy(out, "-"), task->tid);
+}
+
+static void print_name(const struct tapline_probe *probe, FILE *stream)
+{
+	putc(' ', stream);
+	tapline_print_text(probe_title(probe), stream);
+	putc(':', stream);
+}
+
+static void print_label(const struct field *field, bool is_first __attribute__((unused)),
+			FILE *stream)
+{
+	if (field->format == FIELD_STACK)
+		return;
+	putc(' ', stream);
+	tapline_print_text(field->label, stream);
+	putc('=', stream);
+}
+
+static void write_gap(struct writer *writer, const struct tapline_gap *gap)
+{
+	const char *cause = tapline_gap_cause(gap);
+
+	write_seconds(writer, gap->time);
+	if (gap->cpu == NO_CPU)
+		WRITE_LITERAL(writer, " [---] ");
+	else
+		writer->at = put_cpu(writer_reserve(writer, 2 * NUMBER_ROOM), gap->cpu);
+	WRITE_LITERAL(writer, "--- lost ");
+	write_unsigned(writer, gap->count);
+	WRITE_LITERAL(writer, " (");
+	write_bytes(writer, cause, strlen(cause));
+	WRITE_LITERAL(writer, ") ---");
+}
+
+const struct event_ops text_events = {
+	.put_context = put_context,
+	.print_name = print_name,
+	.print_label = print_label,
+	.write_gap = write_gap,
 };
+
+/* ---- A stat's columns ---- */
 
 static int width_of(const char *text)
 {
@@ -54,6 +104,7 @@ static void pad(int count, FILE *stream)
 /* ---- Tables: keys to the left, and the count and statistics to the right ---- */
 
 struct table {
+	struct formatter *cells;
 	const struct schema *schema;
 	int widths[TAPLINE_STAT_MAX_COLUMNS];
 	int count_width;
@@ -70,7 +121,8 @@ static void table_measure(struct table *table, const struct tapline_result *resu
 		int width = 0;
 
 		for (size_t n = 0; n < result->row_count; n++)
-			width = wider(width, width_of(spell_cell(result->rows[n], i, SPELL_TEXT)));
+			width = wider(width, width_of(format_cell(table->cells, result->rows[n], i,
+								  CELL_TEXT)));
 		table->widths[i] = wider(width < COLUMN_WIDTH_MAX ? width : COLUMN_WIDTH_MAX,
 					 heading_width(&schema->columns[i]));
 	}
@@ -81,7 +133,7 @@ static void table_print_cell(const struct table *table, const struct row *row, s
 			     FILE *stream)
 {
 	const struct column *column = &table->schema->columns[index];
-	const char *text = row ? spell_cell(row, index, SPELL_TEXT) : NULL;
+	const char *text = row ? format_cell(table->cells, row, index, CELL_TEXT) : NULL;
 	int gap = 2 +
 		  wider(table->widths[index] - (text ? width_of(text) : heading_width(column)), 0);
 
@@ -123,9 +175,9 @@ static void table_print_line(const struct table *table, const struct row *row, F
 	putc('\n', stream);
 }
 
-static void print_table(const struct tapline_result *result, FILE *stream)
+static void print_table(const struct tapline_result *result, struct formatter *cells, FILE *stream)
 {
-	struct table table = { 0 };
+	struct table table = { .cells = cells };
 
 	table_measure(&table, result);
 	table_print_line(&table, NULL, stream);
@@ -135,7 +187,13 @@ static void print_table(const struct tapline_result *result, FILE *stream)
 
 /* ---- Histograms: as many buckets to a line as it takes to fit a screen ---- */
 
-/* Rises with the position, and keeps the signs apart. */
+/* Buckets that are drawn as one line. */
+struct band {
+	struct range range;
+	uint64_t count;
+};
+
+/* A band has 2^@shift buckets. Negative and positive values never share one. */
 static int band_of(int32_t position, unsigned int shift)
 {
 	return position < 0 ? -1 - (-position >> shift) : position >> shift;
@@ -192,15 +250,15 @@ static unsigned int finest_shift(const struct measure *measure)
 	return shift;
 }
 
-static void print_bands(const struct schema *schema, size_t index, const struct band *bands,
-			size_t count, FILE *stream)
+static void print_bands(const struct column *column, const struct band *bands, size_t count,
+			FILE *stream)
 {
 	uint64_t most = 1;
 	int width = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		width = wider(width, width_of(spell_amount(schema, index, bands[i].range.low)));
-		width = wider(width, width_of(spell_amount(schema, index, bands[i].range.high)));
+		width = wider(width, width_of(format_amount(column, bands[i].range.low).text));
+		width = wider(width, width_of(format_amount(column, bands[i].range.high).text));
 		most = bands[i].count > most ? bands[i].count : most;
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -208,9 +266,9 @@ static void print_bands(const struct schema *schema, size_t index, const struct 
 		int length = (int)(((number)bands[i].count * BAR_WIDTH + most - 1) / most);
 
 		fprintf(stream, "    %*s .. ", width,
-			spell_amount(schema, index, bands[i].range.low));
+			format_amount(column, bands[i].range.low).text);
 		fprintf(stream, "%*s  %*" PRIu64 " |", width,
-			spell_amount(schema, index, bands[i].range.high),
+			format_amount(column, bands[i].range.high).text,
 			snprintf(NULL, 0, "%" PRIu64, most), bands[i].count);
 		while (length--)
 			putc('#', stream);
@@ -221,27 +279,27 @@ static void print_bands(const struct schema *schema, size_t index, const struct 
 static void print_histogram(const struct row *row, size_t index, FILE *stream)
 {
 	const struct measure *measure = &row->cells[index].measure;
-	const struct schema *schema = row->schema;
+	const struct column *column = &row->schema->columns[index];
 	struct band bands[HISTOGRAM_LINES_MAX];
 	size_t count = 0;
 
 	fputs("  ", stream);
-	tapline_print_text(schema->columns[index].label, stream);
+	tapline_print_text(column->label, stream);
 	if (!measure->bucket_count) {
 		fputs(": no values\n", stream);
 		return;
 	}
-	fprintf(stream, ": min %s", spell_amount(schema, index, measure->min));
+	fprintf(stream, ": min %s", format_amount(column, measure->min).text);
 	for (size_t i = 0; i < PERCENTILE_COUNT; i++)
 		fprintf(stream, "  p%s %s", percentiles[i].name,
-			spell_amount(schema, index,
-				     measure_percentile(measure, percentiles[i].per_mille)));
-	fprintf(stream, "  max %s\n", spell_amount(schema, index, measure->max));
+			format_amount(column, measure_percentile(measure, percentiles[i].per_mille))
+				.text);
+	fprintf(stream, "  max %s\n", format_amount(column, measure->max).text);
 	for (unsigned int shift = finest_shift(measure); !count; shift++)
 		count = gather_bands(measure, shift, bands);
 	bands[0].range.low = measure->min;
 	bands[count - 1].range.high = measure->max;
-	print_bands(schema, index, bands, count, stream);
+	print_bands(column, bands, count, stream);
 }
 
 /* ---- Paragraphs ---- */
@@ -251,7 +309,7 @@ static bool takes_lines(const struct column *column)
 	return column->role == ROLE_HIST || column->field.format == FIELD_STACK;
 }
 
-static void print_first_line(const struct row *row, FILE *stream)
+static void print_first_line(const struct row *row, struct formatter *cells, FILE *stream)
 {
 	const struct schema *schema = row->schema;
 
@@ -262,16 +320,16 @@ static void print_first_line(const struct row *row, FILE *stream)
 			continue;
 		fputs(i < schema->key_count ? "" : "  ", stream);
 		print_heading(&schema->columns[i], stream);
-		fprintf(stream, "=%s%s", spell_cell(row, i, SPELL_TEXT),
+		fprintf(stream, "=%s%s", format_cell(cells, row, i, CELL_TEXT),
 			i < schema->key_count ? "  " : "");
 	}
 	print_unreadable(row, stream);
 	putc('\n', stream);
 }
 
-static void print_paragraph(const struct row *row, FILE *stream)
+static void print_paragraph(const struct row *row, struct formatter *cells, FILE *stream)
 {
-	print_first_line(row, stream);
+	print_first_line(row, cells, stream);
 	for (size_t i = 0; i < row->schema->count; i++) {
 		const struct column *column = &row->schema->columns[i];
 
@@ -280,12 +338,12 @@ static void print_paragraph(const struct row *row, FILE *stream)
 		} else if (takes_lines(column)) {
 			fputs("  ", stream);
 			print_heading(column, stream);
-			fprintf(stream, ":%s\n", spell_cell(row, i, SPELL_TEXT));
+			fprintf(stream, ":%s\n", format_cell(cells, row, i, CELL_TEXT));
 		}
 	}
 }
 
-static void print_rows(const struct tapline_result *result, FILE *stream)
+static void print_rows(const struct tapline_result *result, struct formatter *cells, FILE *stream)
 {
 	bool is_table = true;
 
@@ -294,22 +352,21 @@ static void print_rows(const struct tapline_result *result, FILE *stream)
 	if (!result->row_count)
 		fputs("no hits\n", stream);
 	else if (is_table)
-		print_table(result, stream);
+		print_table(result, cells, stream);
 	for (size_t i = 0; !is_table && i < result->row_count; i++) {
 		fputs(i ? "\n" : "", stream);
-		print_paragraph(result->rows[i], stream);
+		print_paragraph(result->rows[i], cells, stream);
 	}
 }
 
-/* Ahead of the rows, since a screen may not have room for them all. */
-static void print_accounts(const struct tapline_result *result, FILE *stream)
+/* The interval, losses and spans. They come before the rows, since a screen cuts off the end. */
+static void print_totals(const struct tapline_result *result, FILE *stream)
 {
 	const struct schema *schema = result->schema;
 
-	if (schema->spec.flags & TAPLINE_STAT_INTERVALS) {
-		fprintf(stream, "--- %s", spell_seconds(schema, result->from));
-		fprintf(stream, " to %s ---\n", spell_seconds(schema, result->to));
-	}
+	if (schema->spec.flags & TAPLINE_STAT_INTERVALS)
+		fprintf(stream, "--- %s to %s ---\n", format_seconds(result->from).text,
+			format_seconds(result->to).text);
 	for (unsigned int cause = 0; cause < TAPLINE_LOSS_COUNT; cause++)
 		if (result->lost[cause])
 			fprintf(stream, "--- lost %" PRIu64 " (%s) ---\n", result->lost[cause],
@@ -325,9 +382,11 @@ static void print_accounts(const struct tapline_result *result, FILE *stream)
 	fprintf(stream, " %" PRIu64 " open\n", result->open_spans);
 }
 
-int render_text(const struct tapline_result *result, FILE *stream)
+static int print_result(const struct tapline_result *result, struct formatter *cells, FILE *stream)
 {
-	print_accounts(result, stream);
-	print_rows(result, stream);
+	print_totals(result, stream);
+	print_rows(result, cells, stream);
 	return 0;
 }
+
+const struct result_ops text_results = { .print = print_result };
