@@ -62,7 +62,7 @@ typedef __s64 s64;
 #define GFP_KERNEL 0
 #define kvcalloc(count, size, flags) calloc(count, size)
 #define kzalloc_node(size, flags, node) calloc(1, size)
-#define kvfree free
+#define kvfree(block) free((void *)(block))
 #define kfree free
 
 #define DECLARE_PER_CPU(type, name) extern type name
