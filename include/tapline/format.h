@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The output formats by name, for a --format option. Include <tapline/tapline.h> instead. */
+/* Output formats by name. Include <tapline/tapline.h> instead. */
 #ifndef TAPLINE_FORMAT_H
 #define TAPLINE_FORMAT_H
 
@@ -14,18 +14,24 @@ enum tapline_format_use {
 	TAPLINE_FORMAT_EXPORT = 1 << 3, /* tapline_recording_export() */
 };
 
-/* The members after @uses are what those calls take. Each is zero if its use is absent. */
+/*
+ * One format, and the arguments that select it in those calls. A member is zero if the format lacks
+ * the use that it is for.
+ */
 struct tapline_format {
-	size_t size; /* set by the caller */
+	size_t size; /* the caller sets this to the size of the struct */
 	const char *name; /* such as "trace-event" */
-	unsigned int uses;
+	unsigned int uses; /* a set of enum tapline_format_use */
 	bool json; /* for the printer's options */
 	enum tapline_result_format result_format;
 	bool is_cumulative; /* its readers want the sum of all results so far, not each interval */
 	enum tapline_export_format export_format;
 };
 
-/* Formats count from 0, which is text. False past the last. */
+/*
+ * Fills in @format, so that a program can offer the same formats as the tapline command. @index
+ * counts from 0, which is text. Returns false if there is no format with that index.
+ */
 TAPLINE_API bool tapline_format_describe(size_t index, struct tapline_format *format);
 
 #endif
