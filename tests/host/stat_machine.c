@@ -115,7 +115,8 @@ struct machine *machine_create(const char *probe, struct tapline_stat_options op
 void machine_destroy(struct machine *machine)
 {
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		stat_sink.close(&machine->plans[side]);
+		if (machine->stat->sides[side])
+			stat_sink.close(&machine->plans[side]);
 		program_free(&machine->plans[side]);
 	}
 	for (size_t cpu = 0; cpu < MACHINE_CPUS; cpu++)
