@@ -177,8 +177,7 @@ static int describe_hook(struct compiler *c)
 					  strnlen(c->probe->text, PLAN_TEXT_MAX));
 	header->flags = (c->options->wait ? TAPLINE_PLAN_WAIT : 0) |
 			(is_scheduler(c) ? TAPLINE_PLAN_SCHEDULER : 0);
-	if (c->options->kretprobe && header->source == TAPLINE_SOURCE_EXIT)
-		header->flags |= TAPLINE_PLAN_KRETPROBE;
+	c->probe->wants_kretprobe = c->options->kretprobe && header->source == TAPLINE_SOURCE_EXIT;
 	if (prototype && prototype->words_known && prototype->word_count <= TAPLINE_MAX_ARG_WORDS) {
 		header->arg_words = prototype->word_count;
 		header->flags |= TAPLINE_PLAN_PROTOTYPE;

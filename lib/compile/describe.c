@@ -250,8 +250,7 @@ static void print_test(const struct tapline_probe *probe, const struct tapline_t
 
 static void print_header(const struct tapline_probe *probe, FILE *stream)
 {
-	static const char *const flags[] = { "wait",	  "scheduler", "registers",
-					     "prototype", "optional",  "kretprobe" };
+	static const char *const flags[] = { "wait", "scheduler", "registers", "prototype" };
 	const struct tapline_plan *plan = probe->plan;
 
 	fprintf(stream, "source %s, %u argument words", tapline_probe_source(probe),
@@ -259,6 +258,8 @@ static void print_header(const struct tapline_probe *probe, FILE *stream)
 	for (size_t bit = 0; bit < ARRAY_SIZE(flags); bit++)
 		if (plan->flags & 1U << bit)
 			fprintf(stream, ", %s", flags[bit]);
+	if (probe->wants_kretprobe)
+		fputs(", kretprobe", stream);
 	if (plan->max_active)
 		fprintf(stream, ", max active %u", plan->max_active);
 	putc('\n', stream);

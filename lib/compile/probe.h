@@ -62,6 +62,9 @@ struct tapline_probe {
 	const struct prototype *signature; /* the same, in the target's types */
 	bool from_glob; /* so one that cannot be hooked is skipped with a notice, not an error */
 	bool is_listed_as_typed; /* by the registry, even if its target is a glob */
+	bool wants_kretprobe; /* an exit that is to leave the function's trampoline to others */
+	bool waits_for_any_module; /* its target is in whichever module first has that name */
+	bool ends_with_module; /* it is not armed again when its module is reloaded */
 	bool is_waiting; /* its module was not loaded when it was compiled */
 	enum arch arch;
 	struct tapline_plan *plan; /* tapline_plan_size() bytes */

@@ -198,7 +198,7 @@ int counters_read(const struct directory *directory, struct damage *damage,
 	struct reading reading = { .directory = directory, .damage = damage, .counters = counters };
 	int result;
 
-	*counters = (struct counters){ .tally = tally_create() };
+	*counters = (struct counters){ .tally = tally_create(engine_choose()) };
 	if (!counters->tally)
 		return -ENOMEM;
 	result = table_read(directory, COUNTERS_FILE, false, read_line, &reading);

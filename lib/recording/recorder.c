@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <time.h>
 
-#include "engine/module/device.h"
 #include "recording/counters.h"
 #include "recording/encode.h"
 #include "recording/metadata.h"
@@ -23,10 +22,10 @@ static int sample_clock(const struct tapline_recorder *recorder, struct clock_pa
 {
 	const struct reader *reader = reader_of(recorder);
 	struct tapline_clock now = { 0 };
-	int result = reader->source->clock(reader->merge.context, &now);
+	int result = reader->engine->ops->clock(reader->engine, &now);
 
 	*pair = (struct clock_pair){ .ticks = now.time, .ns = now.monotonic };
-	return result ? device_explain(error, result, "read the clock") : 0;
+	return result ? reader->engine->ops->explain(error, result, "read the clock") : 0;
 }
 
 /* The reader tells the user if the counter has gone backwards. */
@@ -38,14 +37,16 @@ static void add_or_restart(struct clock_history *clock, struct clock_pair pair)
 	clock_history_add(clock, pair);
 }
 
-static int look_at_rings(struct merge *merge, struct tapline_error **error)
+static int look_at_rings(struct reader *reader, struct tapline_error **error)
 {
+	struct merge *merge = &reader->merge;
+
 	merge->backlog = 0;
 	for (struct ring_reader *ring = merge->rings; ring != merge->rings + merge->count; ring++) {
 		int result = ring_look(ring, 0);
 
 		if (result)
-			return reader_blame(ring, result, error);
+			return reader_blame(reader, ring, result, error);
 		if (ring_backlog(ring) > merge->backlog)
 			merge->backlog = ring_backlog(ring);
 	}
@@ -57,7 +58,7 @@ static int store_rings(struct tapline_recorder *recorder, struct tapline_error *
 {
 	struct transcoder *transcoder = &recorder->transcoder;
 	struct merge *merge = &transcoder->reader->merge;
-	int result = look_at_rings(merge, error);
+	int result = look_at_rings(transcoder->reader, error);
 	struct clock_pair now;
 
 	if (!result)
@@ -199,7 +200,7 @@ static int serve_request(struct tapline_recorder *recorder, struct tapline_error
 {
 	struct reader *reader = reader_of(recorder);
 	uint32_t limit = recorder->options.snapshots;
-	int held = reader->source->hold(reader->merge.context, TAPLINE_HOLD_BEGIN);
+	int held = reader->engine->ops->hold(reader->engine, TAPLINE_HOLD_BEGIN);
 	struct clock_pair now;
 	int result = sample_clock(recorder, &now, error);
 
@@ -207,12 +208,15 @@ static int serve_request(struct tapline_recorder *recorder, struct tapline_error
 		return result;
 	add_or_restart(&recorder->transcoder.clock, now);
 	if (held)
-		return held == -EAGAIN ? 0 : device_explain(error, held, "hold the rings");
+		return held == -EAGAIN ?
+			       0 :
+			       reader->engine->ops->explain(error, held, "hold the rings");
 	if (!limit || recorder->snapshots < limit)
 		result = save_snapshot(recorder, now.ns, error);
 	reader->merge.backlog = 0;
-	held = reader->source->hold(reader->merge.context, TAPLINE_HOLD_END);
-	return result || !held ? result : device_explain(error, held, "let go of the rings");
+	held = reader->engine->ops->hold(reader->engine, TAPLINE_HOLD_END);
+	return result || !held ? result :
+				 reader->engine->ops->explain(error, held, "let go of the rings");
 }
 
 static int take(struct reader_store *store, struct tapline_error **error)
@@ -364,7 +368,7 @@ int tapline_recorder_snapshot(struct tapline_recorder *recorder)
 {
 	const struct reader *reader = reader_of(recorder);
 
-	return reader->source->hold(reader->merge.context, TAPLINE_HOLD_ASK);
+	return reader->engine->ops->hold(reader->engine, TAPLINE_HOLD_ASK);
 }
 
 const char *tapline_recorder_warning(const struct tapline_recorder *recorder)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Stores all that a reader finds. It reaches the kernel through that reader's source alone. */
+/* Stores all that a reader finds. It reaches the kernel through that reader's engine alone. */
 #ifndef TAPLINE_RECORDING_RECORDER_H
 #define TAPLINE_RECORDING_RECORDER_H
 

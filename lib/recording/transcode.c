@@ -201,7 +201,7 @@ static int store_record(struct transcoder *transcoder, struct ring_reader *ring,
 	int result = 0;
 
 	if (!end)
-		return reader_blame(ring, -EBADMSG, error);
+		return reader_blame(transcoder->reader, ring, -EBADMSG, error);
 	if (plain->has_addresses)
 		result = symbol_log_note(&transcoder->symbols, layout->probe, record, time);
 	if (result)
@@ -229,16 +229,9 @@ static int store_gap(struct transcoder *transcoder, const struct ring_item *gap,
 	return result ? stream_blame(stream, result, error) : 0;
 }
 
-static int hand_back(const struct merge *merge, struct ring_reader *ring, uint64_t least)
+static int hand_back(struct merge *merge, struct ring_reader *ring, uint64_t least)
 {
-	int result;
-
-	if (ring->sequence - ring->released < least)
-		return 0;
-	result = merge->release(merge->context, ring);
-	if (!result)
-		ring->released = ring->sequence;
-	return result;
+	return ring->sequence - ring->released < least ? 0 : merge_release(merge, ring);
 }
 
 int transcode_ring(struct transcoder *transcoder, struct ring_reader *ring, struct track *track,
@@ -254,7 +247,7 @@ int transcode_ring(struct transcoder *transcoder, struct ring_reader *ring, stru
 		if (!result)
 			result = hand_back(&reader->merge, ring, ring->has_item ? batch : 1);
 		if (result)
-			return reader_blame(ring, result, error);
+			return reader_blame(reader, ring, result, error);
 		if (!ring->has_item)
 			break;
 		if (!clock_line_covers(&line, ring->item.time))

@@ -2,14 +2,14 @@
 /* Adding probes to the registry, and saying why it would not take one. */
 #include <tapline/registry.h>
 
-#include "engine/module/device.h"
+#include "engine/module/module.h"
 #include "registry/definition.h"
 #include "registry/lttng.h"
 #include "util/cleanup.h"
 
 struct batch {
 	struct definition *definitions;
-	struct tapline_definition *entries;
+	struct module_definition *entries;
 	size_t count;
 };
 
@@ -37,12 +37,8 @@ static int batch_fill(struct batch *batch, const struct tapline_probes *probes,
 
 		if (err)
 			return err;
-		batch->entries[i] = (struct tapline_definition){
-			.plan = (uintptr_t)probe->plan,
-			.slots = (uintptr_t)definition->slots,
-			.line = (uintptr_t)definition->line,
-			.plan_size = tapline_plan_size(probe->plan),
-		};
+		batch->entries[i] = (struct module_definition){ probe, definition->slots,
+								definition->line };
 	}
 	return 0;
 }
@@ -106,7 +102,7 @@ static int explain_probe(const struct definition *definition, int code,
 	if (code == -EEXIST && objection->conflict && objection->conflict < ARRAY_SIZE(conflicts))
 		return explain_conflict(definition, objection, error);
 	if (!objection->reason[0])
-		return refusal_explain(error, code, probe);
+		return module_engine.explain_refusal(error, code, probe);
 	(code == -EDOM ? error_usage : error_system)(error, code, "cannot add %s: %s", probe->name,
 						     objection->reason);
 	if (code == -EDOM)
@@ -129,7 +125,7 @@ static int explain(const struct batch *batch, int code, const struct tapline_obj
 	} else if (objection->index < batch->count) {
 		explain_probe(&batch->definitions[objection->index], code, objection, error);
 	} else {
-		device_explain(error, code, "add events");
+		module_engine.explain(error, code, "add events");
 	}
 	return code;
 }
@@ -194,7 +190,10 @@ static bool shares_line(const struct batch *batch, size_t index, size_t other)
 					       batch->definitions[other].probe->origin.text);
 }
 
-/* ftrace's list has only names, so a glob may match a namesake of a function that is in it. */
+/*
+ * ftrace lists functions by name alone, so a glob may match one that cannot be hooked but shares its
+ * name with one that can. Such a match is left out, unless it is the last one of its line.
+ */
 static bool drop_unhookable_match(struct batch *batch, size_t index)
 {
 	if (index >= batch->count || !batch->definitions[index].probe->from_glob ||
@@ -207,22 +206,16 @@ static bool drop_unhookable_match(struct batch *batch, size_t index)
 static int send_batch(struct batch *batch, enum tapline_backend backend,
 		      struct tapline_error **error)
 {
-	struct tapline_define request = {
-		.definitions = (uintptr_t)batch->entries,
-		.backend = backend,
-		.objection.index = TAPLINE_NO_PLAN,
-	};
-	struct tapline_info info;
-	AUTO_CLOSE int fd = device_open(&info, error);
-	int err;
+	AUTO(engine_close) struct engine *engine = NULL;
+	struct tapline_objection objection;
+	int err = module_engine.open(&engine, error);
 
-	if (fd < 0)
-		return fd;
-	do {
-		request.count = batch->count;
-		err = device_call(fd, TAPLINE_IOC_DEFINE, &request);
-	} while (err == -ENXIO && drop_unhookable_match(batch, request.objection.index));
-	return err ? explain(batch, err, &request.objection, error) : 0;
+	if (err)
+		return err;
+	do
+		err = module_define(engine, batch->entries, batch->count, backend, &objection);
+	while (err == -ENXIO && drop_unhookable_match(batch, objection.index));
+	return err ? explain(batch, err, &objection, error) : 0;
 }
 
 int tapline_registry_add(const struct tapline_probes *probes,

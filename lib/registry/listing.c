@@ -2,7 +2,7 @@
 /* Reading the registry, and deleting from it. */
 #include <tapline/registry.h>
 
-#include "engine/module/device.h"
+#include "engine/module/module.h"
 #include "registry/pattern.h"
 #include "util/cleanup.h"
 
@@ -12,7 +12,7 @@ struct entry {
 };
 
 struct listing {
-	int fd; /* -1 if the module is not loaded */
+	struct engine *engine; /* NULL if the module is not loaded */
 	struct entry *entries;
 	size_t count;
 };
@@ -22,24 +22,23 @@ static void listing_release(struct listing *listing)
 	for (size_t i = 0; i < listing->count; i++)
 		free(listing->entries[i].line);
 	free(listing->entries);
-	close_descriptor(&listing->fd);
+	engine_close(&listing->engine);
 }
 
 static int listing_read(struct listing *listing, struct tapline_error **error)
 {
 	AUTO_FREE char *line = calloc(1, TAPLINE_LINE_SIZE);
 	struct tapline_next_definition next = { .line = (uintptr_t)line };
-	struct tapline_info info;
 	int err;
 
 	if (!line)
 		return error_no_memory(error);
-	if (!device_module_is_loaded())
+	if (!tapline_module_is_loaded())
 		return 0;
-	listing->fd = device_open_to_manage(&info, error);
-	if (listing->fd < 0)
-		return listing->fd;
-	while (!(err = device_call(listing->fd, TAPLINE_IOC_NEXT_DEFINITION, &next))) {
+	err = module_open_to_manage(&listing->engine, error);
+	if (err)
+		return err;
+	while (!(err = module_next_definition(listing->engine, &next))) {
 		struct entry *entry = APPEND(listing->entries, listing->count);
 
 		if (entry)
@@ -47,12 +46,12 @@ static int listing_read(struct listing *listing, struct tapline_error **error)
 		if (!entry || !entry->line)
 			return error_no_memory(error);
 	}
-	return err == -ENOENT ? 0 : device_explain(error, err, "list events");
+	return err == -ENOENT ? 0 : module_engine.explain(error, err, "list events");
 }
 
 int tapline_registry_list(tapline_registry_fn callback, void *context, struct tapline_error **error)
 {
-	AUTO(listing_release) struct listing listing = { .fd = -1 };
+	AUTO(listing_release) struct listing listing = { 0 };
 	int result = listing_read(&listing, error);
 
 	for (size_t i = 0; !result && i < listing.count; i++) {
@@ -124,18 +123,18 @@ static int delete_first(const struct listing *listing, size_t count, struct tapl
 		return error_no_memory(error);
 	for (size_t i = 0; i < count; i++)
 		serials[i] = listing->entries[i].head.serial;
-	err = device_call(listing->fd, TAPLINE_IOC_UNDEFINE, &request);
+	err = module_undefine(listing->engine, &request);
 	if (!err || err == -ENOENT)
 		return err ? -EAGAIN : 0;
 	if (!objection->reason[0] || objection->index >= count)
-		return device_explain(error, err, "delete events");
+		return module_engine.explain(error, err, "delete events");
 	return error_system(error, err, "cannot delete %s: %s",
 			    listing->entries[objection->index].head.name, objection->reason);
 }
 
 static int try_deleting(const char *const *patterns, struct tapline_error **error)
 {
-	AUTO(listing_release) struct listing listing = { .fd = -1 };
+	AUTO(listing_release) struct listing listing = { 0 };
 	int err = listing_read(&listing, error);
 	size_t count;
 

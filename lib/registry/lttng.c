@@ -6,8 +6,7 @@
 #include <tapline/registry.h>
 
 #include "abi/lttng.h"
-#include "engine/module/device.h"
-#include "tools/doctor/doctor.h"
+#include "engine/module/module.h"
 #include "util/cleanup.h"
 #include "util/file.h"
 #include "util/modprobe.h"
@@ -18,6 +17,20 @@
 #define LTTNG_VERSION "/sys/module/lttng_tracer/version"
 /* Returns a file with a line for each event. */
 #define LTTNG_LIST_EVENTS _IO(0xf6, 0x47)
+
+void diagnose_lttng(struct checkup *checkup)
+{
+	if (!module_is_available("lttng_tracer"))
+		checkup_note(
+			checkup,
+			"Install tapline-lttng-dkms; or lttng-modules, then tapline again.",
+			"LTTng's modules are not installed; only 'tapline add --lttng' needs them");
+	else if (!module_is_available("tapline_lttng"))
+		checkup_note(
+			checkup, "Install tapline-lttng-dkms, or build and install tapline again.",
+			"tapline_lttng.ko is not installed; only 'tapline add --lttng' needs it");
+	checkup_pass(checkup, "LTTng's modules and tapline_lttng.ko are installed");
+}
 
 int lttng_explain_load(struct tapline_error **error, int code)
 {
@@ -39,8 +52,8 @@ int lttng_explain_load(struct tapline_error **error, int code)
 	if (code == -ENOENT && !is_installed)
 		code = -ENOPKG;
 	/* The check of signatures is left out, since it speaks of tapline.ko. */
-	if (doctor_explain(error, code, "load " BRIDGE ".ko",
-			   CHECK(PRIVILEGE) | CHECK(LOCKDOWN) | CHECK(LTTNG)))
+	if (checkup_explain(error, code, "load " BRIDGE ".ko",
+			    CHECKS(diagnose_privilege, diagnose_module_lockdown, diagnose_lttng)))
 		return code;
 	if (module_may_be_untrusted(code))
 		hint = UNTRUSTED_MODULE_HINT;
@@ -53,12 +66,10 @@ int lttng_explain_load(struct tapline_error **error, int code)
 
 int lttng_load_bridge(struct tapline_error **error)
 {
-	struct tapline_info info;
-	AUTO_CLOSE int fd = device_open(&info, error);
-	int result;
+	int result = module_require(error);
 
-	if (fd < 0)
-		return fd;
+	if (result)
+		return result;
 	result = access("/sys/module/" BRIDGE, F_OK) ? module_load(BRIDGE) : 0;
 	return result ? lttng_explain_load(error, result) : 0;
 }

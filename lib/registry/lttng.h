@@ -3,9 +3,10 @@
 #ifndef TAPLINE_REGISTRY_LTTNG_H
 #define TAPLINE_REGISTRY_LTTNG_H
 
-#include "util/error.h"
+#include "util/checkup.h"
 
-/* And tapline.ko and LTTng's tracer, if need be. */
+void diagnose_lttng(struct checkup *checkup);
+/* Also loads tapline.ko and LTTng's tracer, if need be. */
 int lttng_load_bridge(struct tapline_error **error);
 /* Says why that failed with @code. Returns the errno that fits the explanation. */
 int lttng_explain_load(struct tapline_error **error, int code);

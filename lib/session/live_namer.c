@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "session/live_namer.h"
 
-#include <fcntl.h>
-
-#include "engine/module/device.h"
 #include "util/cleanup.h"
 #include "util/clock_ns.h"
 
@@ -35,14 +32,15 @@ static uint64_t kernel_now(const struct live_namer *live)
 	return clock_ns(CLOCK_MONOTONIC) + live->clock_offset;
 }
 
-static void open_device(struct live_namer *live)
+static void find_engine(struct live_namer *live)
 {
 	struct tapline_clock clock;
 	uint64_t before, after;
 
-	live->device = open(TAPLINE_DEVICE, O_RDWR | O_CLOEXEC);
+	for (size_t i = 0; !live->engine && engines[i]; i++)
+		live->engine = engines[i]->peek();
 	before = clock_ns(CLOCK_MONOTONIC);
-	if (live->device < 0 || device_call(live->device, TAPLINE_IOC_CLOCK, &clock))
+	if (!live->engine || live->engine->ops->clock(live->engine, &clock))
 		return;
 	after = clock_ns(CLOCK_MONOTONIC);
 	if (clock.monotonic < before || clock.monotonic > after)
@@ -62,10 +60,10 @@ static void fetch_vacancies(struct live_namer *live)
 	struct tapline_vacancy logged = { .index = live->next_vacancy };
 	uint64_t last_check = live->vacancies_checked;
 
-	if (live->device < 0)
-		open_device(live);
+	if (!live->engine)
+		find_engine(live);
 	live->vacancies_checked = kernel_now(live);
-	while (live->device >= 0 && !device_call(live->device, TAPLINE_IOC_VACANCY, &logged)) {
+	while (live->engine && !live->engine->ops->vacancy(live->engine, &logged)) {
 		/* Those that the log has dropped came at any times since the last check. */
 		if (last_check && logged.index != live->next_vacancy)
 			add_vacancy(live, &logged, last_check);
@@ -206,7 +204,7 @@ int live_namer_init(struct live_namer *live, struct symbols *symbols, struct nam
 	int result;
 
 	live_namer_release(live);
-	*live = (struct live_namer){ .symbols = symbols, .device = -1 };
+	*live = (struct live_namer){ .symbols = symbols };
 	fetch_vacancies(live);
 	/* If the table was read earlier, modules may have come since. */
 	result = read_table(live, error);
@@ -219,7 +217,7 @@ void live_namer_release(struct live_namer *live)
 {
 	if (!live->symbols)
 		return;
-	close_descriptor(&live->device);
+	engine_close(&live->engine);
 	free(live->vacancies.items);
 	free(live->bpf.functions);
 }

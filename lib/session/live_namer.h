@@ -6,6 +6,7 @@
 #ifndef TAPLINE_SESSION_LIVE_NAMER_H
 #define TAPLINE_SESSION_LIVE_NAMER_H
 
+#include "engine/engine.h"
 #include "kernel/symbols/symbols.h"
 #include "session/bpf_code.h"
 
@@ -30,10 +31,10 @@ struct live_namer {
 	uint64_t named_since;
 
 	struct symbols *symbols;
-	int device; /* -1 while it cannot be opened */
+	struct engine *engine; /* for its log of vacancies; NULL while none can be reached */
 	uint64_t clock_offset; /* from this process's time namespace to the kernel's */
 	struct vacancies vacancies;
-	uint64_t next_vacancy; /* in the module's log */
+	uint64_t next_vacancy; /* in that log */
 	uint64_t vacancies_checked;
 	bool has_forgotten; /* a vacancy, for lack of memory */
 	struct code_watch modules;

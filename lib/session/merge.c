@@ -57,9 +57,10 @@ static int blame(struct merge *merge, const struct ring_reader *ring, int result
 	return result;
 }
 
-static int release(struct merge *merge, struct ring_reader *ring)
+int merge_release(struct merge *merge, struct ring_reader *ring)
 {
-	int result = merge->release(merge->context, ring);
+	int result = merge->engine->ops->release(merge->engine, ring->cpu, ring->level,
+						 ring->sequence);
 
 	if (result)
 		return blame(merge, ring, result);
@@ -107,7 +108,7 @@ static int replace_top(struct merge *merge)
 		sift_down(merge, 0);
 	if ((ring->sequence - ring->released) * TAPLINE_PACKET_SIZE >=
 	    ring->size / RELEASE_FRACTION)
-		return release(merge, ring);
+		return merge_release(merge, ring);
 	return 0;
 }
 
@@ -130,6 +131,6 @@ int merge_end(struct merge *merge)
 
 	for (size_t i = 0; !result && i < merge->count; i++)
 		if (merge->rings[i].released != merge->rings[i].sequence)
-			result = release(merge, &merge->rings[i]);
+			result = merge_release(merge, &merge->rings[i]);
 	return result;
 }

@@ -1,19 +1,18 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Merges rings in time order, a round at a time. It makes no system call. */
+/* Merges rings in time order, a round at a time. It asks the engine only to release packets. */
 #ifndef TAPLINE_SESSION_MERGE_H
 #define TAPLINE_SESSION_MERGE_H
 
+#include "engine/engine.h"
 #include "session/ring.h"
 
-/* As a quiet time: every writer has finished. */
+/* The quiet time to give merge_begin() once every writer has finished. */
 #define MERGE_EVERYTHING UINT64_MAX
 
-/* Set the first three members and zero the rest. */
+/* Set the first two members and zero the rest. */
 struct merge {
 	const struct record_layouts *layouts;
-	/* Hands back the packets before ring->sequence. Returns 0 or a negative errno. */
-	int (*release)(void *context, const struct ring_reader *ring);
-	void *context;
+	struct engine *engine;
 
 	struct ring_reader *rings;
 	struct ring_reader **heap; /* those with an item, the oldest on top */
@@ -27,6 +26,8 @@ struct merge {
 
 int merge_add(struct merge *merge, const struct ring_reader *ring);
 void merge_destroy(struct merge *merge);
+/* Hands the packets before ring->sequence back to the writer. */
+int merge_release(struct merge *merge, struct ring_reader *ring);
 
 /* A writer that is idle now will write nothing older than @quiet_time. */
 int merge_begin(struct merge *merge, uint64_t quiet_time);

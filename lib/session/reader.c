@@ -3,16 +3,16 @@
 
 #include <inttypes.h>
 
-#include "engine/module/device.h"
-#include "session/notice.h"
+#include "session/tally.h"
 #include "util/cleanup.h"
+#include "util/units.h"
 
 #define US ((uint64_t)1000)
 #define MS (1000 * US)
 
 /* A writer's busy mark may show this long after it has read the clock. */
 #define SLACK (50 * US)
-/* The most items in one read, so that the caller gets to look up now and then. */
+/* The most items in one read, so that the caller can check its deadline and its signals. */
 #define BATCH 8192
 
 #define PAUSE_MIN (100 * US)
@@ -24,8 +24,10 @@
 #define LOSS_CHECK_INTERVAL (100 * MS)
 #define LOSS_CHECK_PER_PLAN (1 * MS)
 
-/* Room that notices leave for the gaps of one check, and for a word on the clock. */
+/* Asides that module notices may not take: a gap for each cause, and one notice about the clock. */
 #define ASIDES_RESERVED (TAPLINE_LOSS_COUNT + 1)
+
+#define NOTICE_TEXT_MAX 384
 
 /* One call of reader_read() or reader_drain(). */
 struct round {
@@ -35,11 +37,11 @@ struct round {
 	struct tapline_clock now;
 };
 
-void reader_init(struct reader *reader, const struct reader_source *source, void *context)
+void reader_init(struct reader *reader, struct engine *engine)
 {
 	*reader = (struct reader){
-		.source = source,
-		.merge = { &reader->layouts, source->release, context },
+		.engine = engine,
+		.merge = { &reader->layouts, engine },
 		.pause = PAUSE_FIRST,
 	};
 }
@@ -76,14 +78,14 @@ static int fetch_notices(struct round *round)
 
 	for (; round->now.notices && has_room_for_notice(reader); round->now.notices--) {
 		struct aside aside = { .kind = ASIDE_MODULE };
-		int result = reader->source->notice(reader->merge.context, &aside.module);
+		int result = reader->engine->ops->notice(reader->engine, &aside.module);
 
 		if (result == -EAGAIN) {
 			round->now.notices = 0;
 			break;
 		}
 		if (result)
-			return device_explain(round->error, result, "read a notice");
+			return reader->engine->ops->explain(round->error, result, "read a notice");
 		aside.module.module[sizeof(aside.module.module) - 1] = '\0';
 		aside.time = aside.module.monotonic;
 		add_aside(reader, aside);
@@ -104,6 +106,66 @@ static int hand_over_gap(struct round *round, struct tapline_gap gap)
 	return !result && handlers->gap ? handlers->gap(handlers->context, &gap) : result;
 }
 
+static const char *what_happened(const struct tapline_module_notice *module)
+{
+	if (module->state == TAPLINE_STATE_GONE)
+		return module->init_only ? "freed its init code" : "was unloaded";
+	return module->state == TAPLINE_STATE_STALE ? "was loaded, but is another build" :
+						      "was loaded";
+}
+
+static const char *consequence(const struct tapline_module_notice *module)
+{
+	switch (module->state) {
+	case TAPLINE_STATE_ARMED:
+		return "armed";
+	case TAPLINE_STATE_GONE:
+		return "waiting for it to be loaded again";
+	case TAPLINE_STATE_STALE:
+		return "stale and not armed; restart tapline to trace this build";
+	default:
+		return "not armed: ";
+	}
+}
+
+/* The result points into @module and @text. */
+static struct tapline_notice describe_module(const struct engine *engine,
+					     const struct tapline_module_notice *module,
+					     uint64_t time, char text[NOTICE_TEXT_MAX])
+{
+	char skipped[48] = "";
+
+	if (module->skipped)
+		snprintf(skipped, sizeof(skipped), " (%u earlier notices were dropped)",
+			 module->skipped);
+	snprintf(text, NOTICE_TEXT_MAX, "module %s %s: %u probe%s %s%s%s", module->module,
+		 what_happened(module), module->count, module->count == 1 ? " is" : "s are",
+		 consequence(module),
+		 module->state == TAPLINE_STATE_FAILED ?
+			 engine->ops->refusal_reason(module->error) :
+			 "",
+		 skipped);
+	return (struct tapline_notice){
+		.time = time,
+		.message = text,
+		.module = module->module,
+		.state = plan_state_name(module->state),
+		.probe_count = module->count,
+	};
+}
+
+static const char *describe_suspend(const struct clock_suspend *suspend, char text[NOTICE_TEXT_MAX])
+{
+	snprintf(text, NOTICE_TEXT_MAX,
+		 "the machine was suspended for %.1f s: times leave that out, as CLOCK_MONOTONIC "
+		 "does, but a duration across it includes it%s",
+		 (double)suspend->ns / NS_PER_SECOND,
+		 suspend->is_blurred ?
+			 "; tapline was not reading then, so nearby times may be off" :
+			 "");
+	return text;
+}
+
 static int hand_over_aside(struct round *round, const struct aside *aside)
 {
 	const struct tapline_handlers *handlers = round->handlers;
@@ -119,9 +181,9 @@ static int hand_over_aside(struct round *round, const struct aside *aside)
 	if (aside->kind == ASIDE_GAP)
 		return hand_over_gap(round, aside->gap);
 	if (aside->kind == ASIDE_MODULE)
-		notice = notice_describe(&aside->module, notice.time, text);
+		notice = describe_module(round->reader->engine, &aside->module, notice.time, text);
 	if (aside->kind == ASIDE_SUSPEND)
-		notice.message = notice_describe_suspend(&aside->suspend, text);
+		notice.message = describe_suspend(&aside->suspend, text);
 	round->reader->position = notice.time;
 	result = store ? store->notice(store, &notice, round->error) : 0;
 	return !result && handlers->notice ? handlers->notice(handlers->context, &notice) : result;
@@ -165,10 +227,11 @@ static int hand_over_item(struct round *round, const struct ring_reader *ring, u
 	return handlers->event ? handlers->event(handlers->context, &event) : 0;
 }
 
-int reader_blame(const struct ring_reader *ring, int code, struct tapline_error **error)
+int reader_blame(const struct reader *reader, const struct ring_reader *ring, int code,
+		 struct tapline_error **error)
 {
 	if (code != -EBADMSG)
-		return device_explain(error, code, "hand a packet back");
+		return reader->engine->ops->explain(error, code, "hand a packet back");
 	error_system(error, code, "packet %" PRIu64 " of ring %u on CPU %u is damaged",
 		     ring->sequence, ring->level, ring->cpu);
 	error_add_line(error, "This is a fault in tapline: please report it.");
@@ -205,23 +268,33 @@ static int merge_rings(struct round *round, uint64_t quiet_time, size_t budget)
 	}
 	if (!result)
 		result = merge_end(&reader->merge);
-	return result ? reader_blame(reader->merge.culprit, result, round->error) : !budget;
+	return result ? reader_blame(reader, reader->merge.culprit, result, round->error) : !budget;
 }
 
-/* Until the end, a full ring is left to its packets, which know where the gap fell. */
+static int add_losses(void *sums, const struct tapline_plan_status *status)
+{
+	for (size_t cause = 0; cause < TAPLINE_LOSS_COUNT; cause++)
+		((uint64_t *)sums)[cause] += status->counters.lost[cause];
+	return 0;
+}
+
+/*
+ * Makes gaps of the losses that only the counters show. Those of a full ring wait for the final
+ * check, because a later packet will usually say just where they fell.
+ */
 static int check_losses(struct round *round, bool is_final)
 {
 	struct reader *reader = round->reader;
 	uint64_t lost[TAPLINE_LOSS_COUNT] = { 0 };
 	uint64_t now = round->now.monotonic;
-	int result = reader->source->losses(reader->merge.context, is_final, lost);
+	int result = reader->engine->ops->statuses(reader->engine, is_final, add_losses, lost);
 
 	reader->next_loss_check = now + LOSS_CHECK_INTERVAL +
 				  reader->layouts.count * LOSS_CHECK_PER_PLAN;
 	if (result == -EAGAIN && !is_final)
 		return 0;
 	if (result)
-		return device_explain(round->error, result, "read the counters");
+		return reader->engine->ops->explain(round->error, result, "read the counters");
 	for (enum tapline_loss cause = 0; cause < TAPLINE_LOSS_COUNT; cause++) {
 		struct tapline_gap gap = { now, lost[cause] - reader->marked[cause], NO_CPU,
 					   cause };
@@ -243,12 +316,12 @@ static int check_losses(struct round *round, bool is_final)
 static int read_clocks(struct round *round)
 {
 	struct reader *reader = round->reader;
-	int result = reader->source->clock(reader->merge.context, &round->now);
+	int result = reader->engine->ops->clock(reader->engine, &round->now);
 	struct clock_pair pair = { .ticks = round->now.time, .ns = round->now.monotonic };
 	bool went_back;
 
 	if (result)
-		return device_explain(round->error, result, "read the clock");
+		return reader->engine->ops->explain(round->error, result, "read the clock");
 	went_back = !clock_add(&reader->clock, pair);
 	if (!reader->clock_is_doubted && (went_back || round->now.flags & TAPLINE_CLOCK_UNSTABLE)) {
 		reader->clock_is_doubted = true;

@@ -1,16 +1,21 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* Setting a session up, arming it and disarming it. */
+/* A session from start to end: setting it up, adding probes, arming, reading and counting. */
 #include "session/session.h"
 
-#include <sys/ioctl.h>
+#include <inttypes.h>
+#include <tapline/cost.h>
 
-#include "engine/module/device.h"
 #include "session/tally.h"
 #include "util/cleanup.h"
 #include "util/text.h"
+#include "util/units.h"
 
 #define SKIPPED_NAMES_MAX 3
 #define PROGRESS_MS 2000
+
+#define DEFAULT_RING_MAX (4 * MIB)
+#define DEFAULT_RING_MIN (256 * KIB)
+#define DEFAULT_TOTAL (256 * MIB)
 
 static int check_options(struct tapline_session *session, struct tapline_error **error)
 {
@@ -30,50 +35,25 @@ static int check_options(struct tapline_session *session, struct tapline_error *
 
 static int check_cpus(const struct tapline_session *session, struct tapline_error **error)
 {
-	for (unsigned int cpu = session->info.cpu_count; cpu < CPUS_MAX; cpu++)
+	for (unsigned int cpu = session->engine->cpu_count; cpu < CPUS_MAX; cpu++)
 		if (cpus_has(&session->cpus, cpu))
 			return error_usage(error, -EINVAL,
 					   "there is no CPU %u: the last one here is %u", cpu,
-					   session->info.cpu_count - 1);
+					   session->engine->cpu_count - 1);
 	return 0;
 }
 
-static int connect_device(struct tapline_session *session, struct tapline_error **error)
+static int open_engine(struct tapline_session *session, struct tapline_error **error)
 {
-	const struct tapline_session_options *options = &session->options;
-	struct tapline_setup setup = {
-		.flags = (options->follow ? TAPLINE_SETUP_FOLLOW : 0) |
-			 (options->include_self ? TAPLINE_SETUP_SELF : 0) |
-			 (options->timed ? TAPLINE_SETUP_TIMED : 0),
-		.pid = options->pid,
-	};
-	int result;
+	int result = engine_choose()->open(&session->engine, error) ?: check_cpus(session, error);
 
-	session->fd = device_open(&session->info, error);
-	result = session->fd < 0 ? session->fd : check_cpus(session, error);
 	if (result)
 		return result;
-	if (cpus_count(&session->cpus)) {
-		setup.cpus = (uintptr_t)session->cpus.set;
-		setup.cpus_size = CPU_ALLOC_SIZE(session->info.cpu_count);
-	}
-	result = device_call(session->fd, TAPLINE_IOC_SETUP, &setup);
+	reader_init(&session->reader, session->engine);
+	result = session->engine->ops->setup(session->engine, &session->options, &session->cpus);
 	if (result == -ESRCH)
-		return error_usage(error, result, "there is no process %u", options->pid);
-	return result ? device_explain(error, result, "set the session up") : 0;
-}
-
-static void disconnect_device(struct tapline_session *session)
-{
-	merge_destroy(&session->reader.merge);
-	mapping_destroy(&session->mapping);
-	close_descriptor(&session->fd);
-	session->fd = -1;
-}
-
-bool tapline_module_is_loaded(void)
-{
-	return device_module_is_loaded();
+		return error_usage(error, result, "there is no process %u", session->options.pid);
+	return result ? session_explain(session, error, result, "set the session up") : 0;
 }
 
 int tapline_session_create(const struct tapline_session_options *options,
@@ -85,15 +65,13 @@ int tapline_session_create(const struct tapline_session_options *options,
 	*session = NULL;
 	if (!self)
 		return error_no_memory(error);
-	self->fd = -1;
-	reader_init(&self->reader, &session_source, self);
 	result = copy_options(&self->options, sizeof(self->options), options);
 	if (result)
 		error_usage(error, result, "this libtapline is too old for these options");
 	else
 		result = check_options(self, error);
 	if (!result)
-		result = connect_device(self, error);
+		result = open_engine(self, error);
 	if (result)
 		tapline_session_destroy(self);
 	else
@@ -105,29 +83,87 @@ void tapline_session_destroy(struct tapline_session *session)
 {
 	if (!session)
 		return;
-	/* Closing would not do it if a forked child has the descriptor too. */
+	/* Closing alone would leave the probes armed if a forked child shares the connection. */
 	tapline_session_disarm(session, NULL);
-	disconnect_device(session);
 	reader_destroy(&session->reader);
+	engine_close(&session->engine);
 	free(session->entries);
 	free(session->warning);
 	free(session);
 }
 
+static uint64_t total_size(const struct tapline_session *session, uint64_t ring_size)
+{
+	return ring_size * TAPLINE_LEVELS * session_traced_cpus(session);
+}
+
+static uint64_t first_ring_size(const struct tapline_session *session)
+{
+	uint64_t wanted = session->options.ring_size;
+	uint64_t size = wanted ? TAPLINE_RING_MIN : DEFAULT_RING_MIN;
+
+	while (wanted ? size < wanted :
+			size < DEFAULT_RING_MAX && total_size(session, 2 * size) <= DEFAULT_TOTAL)
+		size *= 2;
+	return size;
+}
+
+/* Unless the user chose the size, it is halved until the rings fit in memory. */
+static int allocate_rings(struct tapline_session *session, uint64_t *size,
+			  struct tapline_error **error)
+{
+	const struct tapline_session_options *options = &session->options;
+	int result;
+
+	for (*size = first_ring_size(session);; *size /= 2) {
+		result = session->engine->ops->make_rings(session->engine, *size,
+							  options->overwrite);
+		if (result != -E2BIG && result != -ENOMEM)
+			return result ? session_explain(session, error, result, "make the rings") :
+					0;
+		if (options->ring_size || *size == TAPLINE_RING_MIN)
+			break;
+	}
+	(options->ring_size && result == -E2BIG ?
+		 error_usage :
+		 error_system)(error, result,
+			       "too little memory is free for %d rings of %" PRIu64
+			       "K on each of %u CPUs (%" PRIu64 "M in all)",
+			       TAPLINE_LEVELS, *size / KIB, session_traced_cpus(session),
+			       total_size(session, *size) / MIB);
+	error_add_line(error, "Choose smaller rings with -b, or fewer CPUs with -C.");
+	return result;
+}
+
+static int map_rings(struct tapline_session *session, unsigned int cpu, uint64_t size)
+{
+	struct engine_rings rings;
+	int result = session->engine->ops->map_rings(session->engine, cpu, &rings);
+
+	for (unsigned int level = 0; !result && level < TAPLINE_LEVELS; level++) {
+		struct ring_reader ring = { rings.states + level, rings.data + level * size, size,
+					    .cpu = cpu, .level = level };
+
+		result = merge_add(&session->reader.merge, &ring);
+	}
+	return result == -ENXIO ? 0 : result;
+}
+
+/* An engine makes rings only once, so if some cannot be mapped, no probe will ever write to them. */
 static int make_rings(struct tapline_session *session, struct tapline_error **error)
 {
-	struct mapping_request request = {
-		.fd = session->fd,
-		.cpu_count = session->info.cpu_count,
-		.traced_cpus = session_traced_cpus(session),
-		.ring_size = session->options.ring_size,
-		.flags = session->options.overwrite ? TAPLINE_RINGS_OVERWRITE : 0,
-	};
-	int result = mapping_create(&session->mapping, &request, &session->reader.merge, error);
+	uint64_t size;
+	int result = allocate_rings(session, &size, error);
 
-	/* The module makes rings only once, and a session with half of them must not be armed. */
+	for (unsigned int cpu = 0; !result && cpu < session->engine->cpu_count; cpu++) {
+		result = map_rings(session, cpu, size);
+		if (result)
+			session_explain(session, error, result, "map the rings");
+	}
 	if (result)
-		disconnect_device(session);
+		merge_destroy(&session->reader.merge);
+	else
+		session->ring_size = size;
 	return result;
 }
 
@@ -135,8 +171,8 @@ static int make_rings(struct tapline_session *session, struct tapline_error **er
 static int refuse(struct tapline_session *session, struct session_entry *entry, int code,
 		  struct tapline_error **error)
 {
-	if (!entry->probe->from_glob || !refusal_is_local(code))
-		return refusal_explain(error, code, entry->probe);
+	if (!entry->probe->from_glob || !session->engine->ops->refusal_is_local(code))
+		return session->engine->ops->explain_refusal(error, code, entry->probe);
 	entry->refusal = code;
 	session->skipped_count++;
 	return 0;
@@ -146,26 +182,13 @@ static int send_plan(struct tapline_session *session, uint32_t id, struct sink_c
 		     struct tapline_error **error)
 {
 	struct session_entry *entry = &session->entries[id];
-	size_t size = tapline_plan_size(entry->probe->plan);
-	AUTO_FREE struct tapline_plan *plan = malloc(size);
-	struct tapline_add add = {
-		.plan = (uintptr_t)plan,
-		.plan_size = size,
-		.id = id,
-		.sink = choice.sink,
-		.config_size = choice.config_size,
-		.config = (uintptr_t)choice.config,
-	};
-	int result = plan ? 0 : error_no_memory(error);
+	int result = choice.sink == TAPLINE_SINK_RING && !session->ring_size ?
+			     make_rings(session, error) :
+			     0;
 
-	if (!result && choice.sink == TAPLINE_SINK_RING && !session->mapping.layout.ring_size)
-		result = make_rings(session, error);
-	if (result || !plan)
+	if (result)
 		return result;
-	memcpy(plan, entry->probe->plan, size);
-	if (entry->probe->from_glob)
-		plan->flags |= TAPLINE_PLAN_OPTIONAL;
-	result = device_call(session->fd, TAPLINE_IOC_ADD, &add);
+	result = session->engine->ops->add(session->engine, entry->probe, id, choice);
 	return result ? refuse(session, entry, result, error) : 0;
 }
 
@@ -239,7 +262,8 @@ static int describe_skipped(struct tapline_session *session, struct tapline_erro
 			continue;
 		fprintf(text.stream, "%s %s", named++ ? "," : "", entry->probe->name);
 		if (entry->refusal != explained)
-			fprintf(text.stream, " (%s)", refusal_reason(entry->refusal));
+			fprintf(text.stream, " (%s)",
+				session->engine->ops->refusal_reason(entry->refusal));
 		explained = entry->refusal;
 	}
 	if (named < session->skipped_count)
@@ -253,7 +277,8 @@ static int check_some_are_left(const struct tapline_session *session, struct tap
 	if (!session->entry_count)
 		return error_usage(error, -EINVAL, "there is no probe to arm");
 	if (!tapline_session_probe_count(session))
-		return refusal_explain(error, session->entries->refusal, session->entries->probe);
+		return session->engine->ops->explain_refusal(error, session->entries->refusal,
+							     session->entries->probe);
 	return 0;
 }
 
@@ -278,15 +303,16 @@ static int review_plan(void *context, const struct tapline_plan_status *status)
 	return result;
 }
 
-/* The module has armed what it could of a glob's probes. */
+/* Arming succeeds even if some of a glob's probes failed. This finds those, and warns of them. */
 static int leave_failures_out(struct tapline_session *session, struct tapline_error **error)
 {
 	struct review review = { .session = session, .error = error };
-	int result = statuses_visit(session->fd, TAPLINE_STATUS_OWN, review_plan, &review);
+	int result = session_statuses(session, review_plan, &review);
 
 	if (result)
-		return review.has_explained ? result :
-					      device_explain(error, result, "arm the probes");
+		return review.has_explained ?
+			       result :
+			       session_explain(session, error, result, "arm the probes");
 	result = check_some_are_left(session, error);
 	return result ? result : describe_skipped(session, error);
 }
@@ -298,25 +324,35 @@ void tapline_session_watch_arming(struct tapline_session *session, tapline_progr
 	session->progress_context = context;
 }
 
-static int arm_in_steps(struct tapline_session *session, struct tapline_arm *arm)
+static int arm_in_steps(struct tapline_session *session, uint32_t *failed_id)
 {
+	struct engine *engine = session->engine;
+	uint32_t pause_ms = session->progress ? PROGRESS_MS : 0;
 	size_t total = tapline_session_probe_count(session);
 	int left;
 
-	arm->pause_ms = session->progress ? PROGRESS_MS : 0;
-	while ((left = ioctl(session->fd, TAPLINE_IOC_ARM, arm)) > 0) {
+	while ((left = engine->ops->arm(engine, pause_ms, failed_id)) > 0) {
 		if (session->progress &&
 		    session->progress(total - left, total, session->progress_context)) {
-			device_call(session->fd, TAPLINE_IOC_DISARM, NULL);
+			engine->ops->disarm(engine);
 			return -EINTR;
 		}
 	}
-	return left ? -errno : 0;
+	return left;
+}
+
+static int explain_arming(const struct tapline_session *session, struct tapline_error **error,
+			  int code, uint32_t failed_id, const char *action)
+{
+	if (failed_id >= session->entry_count)
+		return session_explain(session, error, code, action);
+	return session->engine->ops->explain_refusal(error, code,
+						     session->entries[failed_id].probe);
 }
 
 int tapline_session_arm(struct tapline_session *session, struct tapline_error **error)
 {
-	struct tapline_arm arm = { .failed_id = TAPLINE_NO_PLAN };
+	uint32_t failed_id;
 	int result;
 
 	if (session->was_armed)
@@ -326,14 +362,11 @@ int tapline_session_arm(struct tapline_session *session, struct tapline_error **
 		result = reader_start(&session->reader, error);
 	if (result)
 		return result;
-	result = arm_in_steps(session, &arm);
-	if (result) {
-		if (result == -EINTR)
-			return result;
-		if (arm.failed_id >= session->entry_count)
-			return device_explain(error, result, "arm the probes");
-		return refusal_explain(error, result, session->entries[arm.failed_id].probe);
-	}
+	result = arm_in_steps(session, &failed_id);
+	if (result == -EINTR)
+		return result;
+	if (result)
+		return explain_arming(session, error, result, failed_id, "arm the probes");
 	session->was_armed = true;
 	session->is_armed = true;
 	result = leave_failures_out(session, error);
@@ -346,26 +379,24 @@ int tapline_session_arm(struct tapline_session *session, struct tapline_error **
 
 int tapline_session_try(struct tapline_session *session, struct tapline_error **error)
 {
-	struct tapline_arm arm = { .failed_id = TAPLINE_NO_PLAN };
+	uint32_t failed_id;
 	int result = check_some_are_left(session, error);
 
 	if (result)
 		return result;
-	result = device_call(session->fd, TAPLINE_IOC_TRY, &arm);
-	if (!result)
-		return describe_skipped(session, error);
-	if (arm.failed_id >= session->entry_count)
-		return device_explain(error, result, "try the probes");
-	return refusal_explain(error, result, session->entries[arm.failed_id].probe);
+	result = session->engine->ops->try_arm(session->engine, &failed_id);
+	return result ? explain_arming(session, error, result, failed_id, "try the probes") :
+			describe_skipped(session, error);
 }
 
 int tapline_session_disarm(struct tapline_session *session, struct tapline_error **error)
 {
-	int result = session->is_armed ? device_call(session->fd, TAPLINE_IOC_DISARM, NULL) : 0;
+	int result = session->is_armed ? session->engine->ops->disarm(session->engine) : 0;
 
 	if (!result)
 		session->is_armed = false;
-	return result && error ? device_explain(error, result, "disarm the probes") : result;
+	return result && error ? session_explain(session, error, result, "disarm the probes") :
+				 result;
 }
 
 size_t tapline_session_probe_count(const struct tapline_session *session)
@@ -380,5 +411,143 @@ const char *tapline_session_warning(const struct tapline_session *session)
 
 uint64_t tapline_session_ring_size(const struct tapline_session *session)
 {
-	return session->mapping.layout.ring_size;
+	return session->ring_size;
+}
+
+static int prepare_to_read(const struct tapline_session *session, struct tapline_handlers *ours,
+			   const struct tapline_handlers *theirs, struct tapline_error **error)
+{
+	int result = copy_options(ours, sizeof(*ours), theirs);
+
+	if (session->options.overwrite && !session->reader.store)
+		return error_usage(error, -EINVAL, "a session that overwrites needs a recorder");
+	return result ?
+		       error_usage(error, result, "this libtapline is too old for these handlers") :
+		       0;
+}
+
+int tapline_session_read(struct tapline_session *session, const struct tapline_handlers *handlers,
+			 struct tapline_error **error)
+{
+	struct tapline_handlers ours;
+	int result = prepare_to_read(session, &ours, handlers, error);
+
+	return result ? result : reader_read(&session->reader, &ours, error);
+}
+
+uint64_t tapline_session_pause(const struct tapline_session *session)
+{
+	return session->reader.pause;
+}
+
+/* Looks for a plan that recorded more or fewer events than were read. */
+struct audit {
+	const struct record_layouts *layouts;
+	const struct record_layout *wrong;
+	uint64_t recorded;
+};
+
+static int audit_plan(void *context, const struct tapline_plan_status *status)
+{
+	struct audit *audit = context;
+	const struct record_layout *layout;
+
+	if (status->id >= audit->layouts->count)
+		return -EBADMSG;
+	layout = &audit->layouts->by_id[status->id];
+	if (layout->probe && layout->seen != status->counters.recorded) {
+		audit->wrong = layout;
+		audit->recorded = status->counters.recorded;
+	}
+	return 0;
+}
+
+static int audit_session(const struct tapline_session *session, struct tapline_error **error)
+{
+	struct audit audit = { .layouts = &session->reader.layouts };
+	int result = session_statuses(session, audit_plan, &audit);
+
+	if (result)
+		return session_explain(session, error, result, "read the counters");
+	if (!audit.wrong)
+		return 0;
+	error_system(error, -EPROTO,
+		     "%s: the module recorded %" PRIu64 " events, but %" PRIu64 " were read",
+		     audit.wrong->probe->name, audit.recorded, audit.wrong->seen);
+	error_add_line(error, "This is a fault in tapline: please report it.");
+	return -EPROTO;
+}
+
+int tapline_session_drain(struct tapline_session *session, const struct tapline_handlers *handlers,
+			  struct tapline_error **error)
+{
+	struct tapline_handlers ours;
+	int result = prepare_to_read(session, &ours, handlers, error);
+
+	if (!result)
+		result = tapline_session_disarm(session, error);
+	if (!result)
+		result = reader_drain(&session->reader, &ours, error);
+	return result || session->options.overwrite ? result : audit_session(session, error);
+}
+
+struct own_tally {
+	const struct tapline_session *session;
+	struct tapline_tally *tally;
+};
+
+static int tally_plan(void *context, const struct tapline_plan_status *status)
+{
+	const struct own_tally *own = context;
+	const struct tapline_probe *probe;
+
+	if (status->id >= own->session->entry_count)
+		return -EBADMSG;
+	if (own->session->entries[status->id].refusal)
+		return 0;
+	probe = own->session->entries[status->id].probe;
+	return tally_add(own->tally, status, probe->name, probe->origin.text);
+}
+
+int tapline_session_tally(struct tapline_session *session, struct tapline_tally **tally,
+			  struct tapline_error **error)
+{
+	struct own_tally own = { session, tally_create(session->engine->ops) };
+	int result;
+
+	*tally = own.tally;
+	if (!own.tally)
+		return error_no_memory(error);
+	result = session_statuses(session, tally_plan, &own);
+	if (!result)
+		return 0;
+	tapline_tally_destroy(TAKE(*tally));
+	return session_explain(session, error, result, "read the counters");
+}
+
+int tapline_session_cost(struct tapline_session *session, size_t index, enum tapline_cost_part part,
+			 struct tapline_cost *cost, struct tapline_error **error)
+{
+	struct tapline_time_plan request = { .id = index };
+	struct tapline_cost ours = { .size = cost->size };
+	struct engine *engine = session->engine;
+	int result = 0;
+
+	if (!session->options.timed || index >= session->entry_count)
+		return error_usage(error, -EINVAL, "the session has no such timed probe");
+	if (!session->entries[index].refusal)
+		result = engine->ops->time_plan(engine, &request);
+	if (!result && part == TAPLINE_COST_HOOK)
+		result = engine->ops->time_hook(engine, session->entries[index].probe,
+						request.route, &request.timing);
+	if (result)
+		return session_explain(session, error, result, "measure the probe's cost");
+	ours.samples = request.timing.count;
+	ours.p50 = request.timing.p50;
+	ours.p99 = request.timing.p99;
+	ours.worst = request.timing.worst;
+	ours.counter_hz = request.timing.counter_hz;
+	ours.route = engine->ops->route_name(request.route);
+	memcpy(cost, &ours, cost->size < sizeof(ours) ? cost->size : sizeof(ours));
+	return 0;
 }

@@ -1,20 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A session, as the library's other sinks see it. */
+/* A session, as stat and the recorder see it. */
 #ifndef TAPLINE_SESSION_SESSION_H
 #define TAPLINE_SESSION_SESSION_H
 
 #include <signal.h>
 #include <tapline/session.h>
 
-#include "engine/module/mapping.h"
 #include "session/reader.h"
-#include "util/cpus.h"
-
-struct sink_choice {
-	enum tapline_sink sink;
-	const void *config;
-	uint32_t config_size;
-};
 
 /* Its index is its plan's id. */
 struct session_entry {
@@ -25,8 +17,7 @@ struct session_entry {
 };
 
 struct tapline_session {
-	int fd;
-	struct tapline_info info;
+	struct engine *engine;
 	struct tapline_session_options options;
 	struct cpus cpus; /* empty for all */
 
@@ -39,19 +30,29 @@ struct tapline_session {
 	bool was_armed;
 	volatile sig_atomic_t is_armed;
 
-	struct mapping mapping; /* made for the first plan with TAPLINE_SINK_RING */
+	uint64_t ring_size; /* 0 until the first plan with TAPLINE_SINK_RING */
 	struct reader reader;
-
-	struct tapline_timing hook_timings[TAPLINE_ROUTE_TRAMPOLINE + 1]; /* once measured */
 };
 
 static inline unsigned int session_traced_cpus(const struct tapline_session *session)
 {
-	return cpus_count(&session->cpus) ?: session->info.present_cpus ?: session->info.cpu_count;
+	return cpus_count(&session->cpus)	     ?:
+		       session->engine->present_cpus ?:
+						       session->engine->cpu_count;
 }
 
-/* The module itself, with a session as the context. */
-extern const struct reader_source session_source;
+/* Makes an error of an operation's failure. @action completes "cannot ...". Returns @code. */
+static inline int session_explain(const struct tapline_session *session,
+				  struct tapline_error **error, int code, const char *action)
+{
+	return session->engine->ops->explain(error, code, action);
+}
+
+static inline int session_statuses(const struct tapline_session *session, status_fn visit,
+				   void *context)
+{
+	return session->engine->ops->statuses(session->engine, true, visit, context);
+}
 
 /* As tapline_session_add(), with any sink. The plan's id is session->entry_count beforehand. */
 int session_add(struct tapline_session *session, const struct tapline_probe *probe,

@@ -1,56 +1,29 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "session/tally.h"
 
-#include "engine/module/device.h"
-#include "engine/module/route.h"
-#include "session/notice.h"
 #include "util/cleanup.h"
-
-#define STATUS_BATCH 64
 
 struct tally_entry {
 	struct tapline_plan_status status;
 	char *name;
 	char *text;
+	const struct engine_ops *engine;
 };
 
 struct tapline_tally {
 	struct tally_entry *entries;
 	size_t count;
 	struct tapline_plan_status total;
+	const struct engine_ops *engine; /* of the entries that are added next */
 };
 
-/* While listing every owner's plans. */
-struct survey {
-	struct tapline_tally *tally;
-	int fd;
-	struct tapline_plan *plan;
-	uint32_t room;
-};
-
-int statuses_visit(int fd, uint32_t flags,
-		   int (*visit)(void *context, const struct tapline_plan_status *status),
-		   void *context)
+struct tapline_tally *tally_create(const struct engine_ops *engine)
 {
-	struct tapline_plan_status batch[STATUS_BATCH];
-	struct tapline_status request = { .entries = (uintptr_t)batch, .flags = flags };
+	struct tapline_tally *tally = calloc(1, sizeof(*tally));
 
-	for (;;) {
-		int result;
-
-		request.count = STATUS_BATCH;
-		result = device_call(fd, TAPLINE_IOC_STATUS, &request);
-		for (size_t i = 0; !result && i < request.count; i++)
-			result = visit(context, &batch[i]);
-		if (result || request.count < STATUS_BATCH)
-			return result;
-		request.after = batch[STATUS_BATCH - 1].serial;
-	}
-}
-
-struct tapline_tally *tally_create(void)
-{
-	return calloc(1, sizeof(struct tapline_tally));
+	if (tally)
+		tally->engine = engine;
+	return tally;
 }
 
 void tapline_tally_destroy(struct tapline_tally *tally)
@@ -73,7 +46,7 @@ int tally_add(struct tapline_tally *tally, const struct tapline_plan_status *sta
 
 	if (!entry)
 		return -ENOMEM;
-	*entry = (struct tally_entry){ *status, strdup(name), strdup(text) };
+	*entry = (struct tally_entry){ *status, strdup(name), strdup(text), tally->engine };
 	entry->status.sink[sizeof(status->sink) - 1] = '\0';
 	entry->status.owner_name[sizeof(status->owner_name) - 1] = '\0';
 	total->filtered += status->counters.filtered;
@@ -84,72 +57,23 @@ int tally_add(struct tapline_tally *tally, const struct tapline_plan_status *sta
 	return entry->name && entry->text ? 0 : -ENOMEM;
 }
 
-static bool plan_is_whole(const struct tapline_plan *plan, uint32_t size)
+static int add_listed(void *tally, const struct tapline_plan_status *status, const char *name,
+		      const char *text)
 {
-	return plan && size >= sizeof(*plan) && tapline_plan_size(plan) == size &&
-	       plan->name < plan->data_size && plan->text < plan->data_size &&
-	       !tapline_plan_data(plan)[plan->data_size - 1];
-}
-
-static int fetch_plan(struct survey *survey, uint64_t serial, uint32_t *size)
-{
-	for (;;) {
-		struct tapline_fetch_plan request = {
-			.serial = serial,
-			.plan = (uintptr_t)survey->plan,
-			.plan_size = survey->room,
-		};
-		int result = device_call(survey->fd, TAPLINE_IOC_FETCH_PLAN, &request);
-
-		*size = request.plan_size;
-		if (result != -ENOSPC || request.plan_size <= survey->room)
-			return result;
-		free(survey->plan);
-		survey->room = request.plan_size;
-		survey->plan = calloc(1, survey->room);
-		if (!survey->plan)
-			return -ENOMEM;
-	}
-}
-
-static int survey_plan(void *context, const struct tapline_plan_status *status)
-{
-	struct survey *survey = context;
-	uint32_t size;
-	int result = fetch_plan(survey, status->serial, &size);
-	const char *data;
-
-	if (result)
-		return result == -ENOENT ? 0 : result;
-	if (!plan_is_whole(survey->plan, size))
-		return -EBADMSG;
-	data = tapline_plan_data(survey->plan);
-	return tally_add(survey->tally, status, data + survey->plan->name,
-			 data + survey->plan->text);
-}
-
-static int survey_all(struct tapline_tally *tally, struct tapline_error **error)
-{
-	struct tapline_info info;
-	struct survey survey = { .tally = tally, .fd = device_open_to_manage(&info, error) };
-	int result;
-
-	if (survey.fd < 0)
-		return survey.fd;
-	result = statuses_visit(survey.fd, 0, survey_plan, &survey);
-	free(survey.plan);
-	close(survey.fd);
-	return result ? device_explain(error, result, "list the probes") : 0;
+	return tally_add(tally, status, name, text);
 }
 
 int tapline_tally_create(struct tapline_tally **tally, struct tapline_error **error)
 {
-	int result;
+	int result = 0;
 
-	*tally = tally_create();
+	*tally = tally_create(NULL);
 	if (!*tally)
 		return error_no_memory(error);
-	result = device_module_is_loaded() ? survey_all(*tally, error) : 0;
+	for (size_t i = 0; !result && engines[i]; i++) {
+		(*tally)->engine = engines[i];
+		result = engines[i]->list(add_listed, *tally, error);
+	}
 	if (result)
 		tapline_tally_destroy(TAKE(*tally));
 	return result;
@@ -205,6 +129,17 @@ uint64_t tapline_tally_number(const struct tapline_tally *tally, size_t index,
 
 #define NAME_AT(names, index) ((index) < ARRAY_SIZE(names) ? (names)[index] : "unknown")
 
+const char *plan_state_name(uint32_t state)
+{
+	static const char *const names[] = {
+		[TAPLINE_STATE_IDLE] = "idle",	 [TAPLINE_STATE_PENDING] = "pending",
+		[TAPLINE_STATE_ARMED] = "armed", [TAPLINE_STATE_GONE] = "gone",
+		[TAPLINE_STATE_STALE] = "stale", [TAPLINE_STATE_FAILED] = "failed",
+	};
+
+	return NAME_AT(names, state);
+}
+
 const char *tapline_tally_text(const struct tapline_tally *tally, size_t index,
 			       enum tapline_tally_text which)
 {
@@ -214,9 +149,11 @@ const char *tapline_tally_text(const struct tapline_tally *tally, size_t index,
 		[TAPLINE_OWNER_MODULE] = "module",
 	};
 	const struct tapline_plan_status *status = status_at(tally, index);
+	const struct engine_ops *engine;
 
 	if (index >= tapline_tally_count(tally))
 		return NULL;
+	engine = tally->entries[index].engine;
 	switch (which) {
 	case TAPLINE_TALLY_EVENT:
 		return tally->entries[index].name;
@@ -225,13 +162,16 @@ const char *tapline_tally_text(const struct tapline_tally *tally, size_t index,
 	case TAPLINE_TALLY_STATE:
 		return plan_state_name(status->state);
 	case TAPLINE_TALLY_ERROR:
-		return status->state == TAPLINE_STATE_FAILED ? refusal_reason(status->error) : NULL;
+		return status->state == TAPLINE_STATE_FAILED ?
+			       engine->refusal_reason(status->error) :
+			       NULL;
 	case TAPLINE_TALLY_ROUTE:
-		return status->state == TAPLINE_STATE_ARMED ? route_name(status->route) : NULL;
+		return status->state == TAPLINE_STATE_ARMED ? engine->route_name(status->route) :
+							      NULL;
 	case TAPLINE_TALLY_MISSED_REASON:
-		return route_missed_reason(status->route, status->source);
+		return engine->missed_reason(status);
 	case TAPLINE_TALLY_ROUTE_REASON:
-		return fallback_describe(status->fallback_reason);
+		return engine->route_reason(status);
 	case TAPLINE_TALLY_SINK:
 		return status->sink;
 	case TAPLINE_TALLY_OWNER_KIND:

@@ -4,16 +4,12 @@
 
 #include <tapline/tally.h>
 
-#include "abi/status.h"
-#include "compile/probe.h"
+#include "engine/engine.h"
 
-/* Calls @visit for each plan that TAPLINE_IOC_STATUS lists with @flags, until one fails. */
-int statuses_visit(int fd, uint32_t flags,
-		   int (*visit)(void *context, const struct tapline_plan_status *status),
-		   void *context);
+const char *plan_state_name(uint32_t state);
 
-/* An empty one, or NULL. */
-struct tapline_tally *tally_create(void);
+/* An empty one, or NULL. @engine has the words for the routes and errors of its entries. */
+struct tapline_tally *tally_create(const struct engine_ops *engine);
 /* Copies all that it is given. */
 int tally_add(struct tapline_tally *tally, const struct tapline_plan_status *status,
 	      const char *name, const char *text);

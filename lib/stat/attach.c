@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* A stat in a session: sizes its tables, adds its plans, reads its rows and checks the books. */
+/* A stat in a session: sizes its tables, adds its plans, reads its rows and checks their totals. */
 #include <inttypes.h>
 
-#include "engine/module/device.h"
 #include "session/session.h"
-#include "session/tally.h"
 #include "stat/result.h"
 #include "stat/stat.h"
 #include "util/cleanup.h"
@@ -19,7 +17,7 @@
 #define BATCH_SIZE (MIB / 4)
 
 /* The session's counters, as far as they are this stat's. */
-struct books {
+struct totals {
 	const struct tapline_stat *stat;
 	uint64_t counted;
 	uint64_t lost[TAPLINE_LOSS_COUNT];
@@ -41,7 +39,7 @@ uint64_t tapline_stat_memory(const struct tapline_stat *stat, const struct tapli
 {
 	struct tapline_stat_spec spec = stat->schema.spec;
 	struct tapline_stat_layout layout;
-	/* The keys that need no room of the user's choosing: none, or only the event. */
+	/* With no key but the event, the number of rows is known, and --keys does not matter. */
 	size_t given_keys = stat->schema.event ? 0 : 1;
 
 	if (stat->schema.key_count == given_keys) {
@@ -119,6 +117,7 @@ int tapline_session_add_stat(struct tapline_session *session, struct tapline_sta
 static int take_rows(struct tapline_stat *stat, struct tapline_result *result,
 		     struct tapline_error **error)
 {
+	struct engine *engine = stat->session->engine;
 	size_t row_words = stat->schema.layout.row_words;
 	size_t room = 1 + BATCH_SIZE / sizeof(__u64) / row_words;
 	AUTO_FREE __u64 *words = calloc(room * row_words, sizeof(*words));
@@ -130,9 +129,9 @@ static int take_rows(struct tapline_stat *stat, struct tapline_result *result,
 		int err;
 
 		batch.count = room;
-		err = device_call(stat->session->fd, TAPLINE_IOC_STAT_ROWS, &batch);
+		err = engine->ops->stat_rows(engine, &batch);
 		if (err)
-			return device_explain(error, err, "read the tables");
+			return session_explain(stat->session, error, err, "read the tables");
 		for (size_t i = 0; i < batch.count; i++) {
 			stat->counted += words[i * row_words + TAPLINE_ROW_COUNT];
 			if (result_add_raw(result, words + i * row_words))
@@ -146,12 +145,13 @@ static int take_rows(struct tapline_stat *stat, struct tapline_result *result,
 static int take_interval(struct tapline_stat *stat, struct tapline_result *result,
 			 struct tapline_error **error)
 {
+	struct engine *engine = stat->session->engine;
 	struct tapline_stat_turn turn;
 	const __u64 *events = turn.events;
-	int err = device_call(stat->session->fd, TAPLINE_IOC_STAT_TURN, &turn);
+	int err = engine->ops->stat_turn(engine, &turn);
 
 	if (err)
-		return device_explain(error, err, "read the tables");
+		return session_explain(stat->session, error, err, "read the tables");
 	result->from = turn.from;
 	result->to = turn.to;
 	memcpy(result->events, events, sizeof(result->events));
@@ -164,43 +164,43 @@ static int take_interval(struct tapline_stat *stat, struct tapline_result *resul
 	return take_rows(stat, result, error);
 }
 
-static int enter_plan(void *context, const struct tapline_plan_status *status)
+static int add_to_totals(void *context, const struct tapline_plan_status *status)
 {
-	struct books *books = context;
-	const struct tapline_stat *stat = books->stat;
+	struct totals *totals = context;
+	const struct tapline_stat *stat = totals->stat;
 
 	if (status->id >= stat->session->entry_count)
 		return -EBADMSG;
 	if (stat->session->entries[status->id].sink != TAPLINE_SINK_STAT)
 		return 0;
 	if (status->id >= stat->first_end_id && status->id < stat->past_end_id)
-		books->counted += status->counters.recorded;
+		totals->counted += status->counters.recorded;
 	for (size_t cause = 0; cause < TAPLINE_LOSS_COUNT; cause++)
-		books->lost[cause] += status->counters.lost[cause];
+		totals->lost[cause] += status->counters.lost[cause];
 	return 0;
 }
 
 /* Losses that no table has seen come from the plans' counters. */
-static int check_books(struct tapline_stat *stat, struct tapline_result *result, bool is_final,
-		       struct tapline_error **error)
+static int check_totals(struct tapline_stat *stat, struct tapline_result *result, bool is_final,
+			struct tapline_error **error)
 {
-	struct books books = { .stat = stat };
-	int err = statuses_visit(stat->session->fd, TAPLINE_STATUS_OWN, enter_plan, &books);
+	struct totals totals = { .stat = stat };
+	int err = session_statuses(stat->session, add_to_totals, &totals);
 
 	if (err)
-		return device_explain(error, err, "read the counters");
+		return session_explain(stat->session, error, err, "read the counters");
 	for (size_t cause = 0; cause < TAPLINE_LOSS_COUNT; cause++) {
 		if (cause != TAPLINE_LOSS_TABLE_FULL && cause != TAPLINE_LOSS_SPANS_FULL)
-			result->lost[cause] = books.lost[cause] - stat->lost[cause];
+			result->lost[cause] = totals.lost[cause] - stat->lost[cause];
 		stat->lost[cause] += result->lost[cause];
 	}
-	if (!is_final ||
-	    (books.counted == stat->counted && !memcmp(books.lost, stat->lost, sizeof(books.lost))))
+	if (!is_final || (totals.counted == stat->counted &&
+			  !memcmp(totals.lost, stat->lost, sizeof(totals.lost))))
 		return 0;
 	error_system(error, -EPROTO,
 		     "the module counted %" PRIu64 " hits and %" PRIu64
 		     " that overflowed, but its tables had %" PRIu64 " and %" PRIu64,
-		     books.counted, books.lost[TAPLINE_LOSS_TABLE_FULL], stat->counted,
+		     totals.counted, totals.lost[TAPLINE_LOSS_TABLE_FULL], stat->counted,
 		     stat->lost[TAPLINE_LOSS_TABLE_FULL]);
 	error_add_line(error, "This is a fault in tapline: please report it.");
 	return -EPROTO;
@@ -223,7 +223,7 @@ int tapline_stat_read(struct tapline_stat *stat, struct tapline_result **result,
 		return error_no_memory(error);
 	err = take_interval(stat, *result, error);
 	if (!err)
-		err = check_books(stat, *result, is_final, error);
+		err = check_totals(stat, *result, is_final, error);
 	if (err)
 		tapline_result_destroy(TAKE(*result));
 	return err;

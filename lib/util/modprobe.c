@@ -2,6 +2,7 @@
 #include "util/modprobe.h"
 
 #include <libkmod.h>
+#include <limits.h>
 
 #include "util/cleanup.h"
 
@@ -72,4 +73,13 @@ bool module_facts_read(const char *module, struct module_facts *facts)
 	kmod_module_unref(found);
 	kmod_unref(context);
 	return facts->path[0];
+}
+
+bool module_is_available(const char *module)
+{
+	struct module_facts facts;
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "/sys/module/%s", module);
+	return !access(path, F_OK) || module_facts_read(module, &facts);
 }

@@ -24,5 +24,7 @@ struct module_facts {
 
 /* False if it is not installed for the running kernel. */
 bool module_facts_read(const char *module, struct module_facts *facts);
+/* Whether it is loaded or installed. */
+bool module_is_available(const char *module);
 
 #endif

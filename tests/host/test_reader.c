@@ -37,6 +37,7 @@ struct writer {
 
 static struct world {
 	struct writer writers[WRITERS];
+	struct engine engine;
 	struct reader reader;
 	uint64_t random;
 	uint64_t now; /* ns */
@@ -156,9 +157,8 @@ static void fidget(void)
 		take_steps(below(world.restlessness));
 }
 
-static int fetch_clock(void *context, struct tapline_clock *clock)
+static int fetch_clock(struct engine *engine, struct tapline_clock *clock)
 {
-	(void)context;
 	world.now++;
 	*clock = (struct tapline_clock){ ticks_at(world.now), world.now, world.clock_flags,
 					 world.notices_queued - world.notices_fetched };
@@ -166,9 +166,8 @@ static int fetch_clock(void *context, struct tapline_clock *clock)
 	return 0;
 }
 
-static int fetch_notice(void *context, struct tapline_module_notice *notice)
+static int fetch_notice(struct engine *engine, struct tapline_module_notice *notice)
 {
-	(void)context;
 	if (world.notices_fetched == world.notices_queued)
 		return -EAGAIN;
 	*notice = (struct tapline_module_notice){ world.notice_times[world.notices_fetched++],
@@ -177,21 +176,20 @@ static int fetch_notice(void *context, struct tapline_module_notice *notice)
 	return 0;
 }
 
-static int fetch_losses(void *context, bool wait, uint64_t lost[TAPLINE_LOSS_COUNT])
+static int visit_statuses(struct engine *engine, bool wait, status_fn visit, void *context)
 {
-	(void)context;
+	struct tapline_plan_status status = { 0 };
+
 	if (!wait && world.restlessness && !below(3))
 		return -EAGAIN;
-	memcpy(lost, world.lost, sizeof(world.lost));
-	return 0;
+	memcpy(status.counters.lost, world.lost, sizeof(world.lost));
+	return visit(context, &status);
 }
 
-static int release(void *context, const struct ring_reader *ring)
+static int release(struct engine *engine, uint32_t cpu, uint32_t level, uint64_t sequence)
 {
-	int result = ring_release(&world.writers[ring->cpu * TAPLINE_LEVELS + ring->level].ring,
-				  ring->sequence);
+	int result = ring_release(&world.writers[cpu * TAPLINE_LEVELS + level].ring, sequence);
 
-	(void)context;
 	fidget();
 	return result;
 }
@@ -263,15 +261,20 @@ static int on_notice(void *context, const struct tapline_notice *notice)
 	return 0;
 }
 
-static const struct reader_source source = { fetch_clock, fetch_notice, fetch_losses, release,
-					     NULL };
+static const struct engine_ops ops = {
+	.clock = fetch_clock,
+	.notice = fetch_notice,
+	.statuses = visit_statuses,
+	.release = release,
+};
 static const struct tapline_handlers handlers = { sizeof(handlers), NULL, on_event, on_gap,
 						  on_notice };
 
 static void world_create(uint64_t seed, size_t ring_size)
 {
 	world = (struct world){ .random = seed, .now = 5000000000 };
-	reader_init(&world.reader, &source, NULL);
+	world.engine.ops = &ops;
+	reader_init(&world.reader, &world.engine);
 	world.reader.layouts = (struct record_layouts){ malloc(sizeof(struct record_layout)), 1 };
 	world.reader.layouts.by_id[0] = record_layout_of(&probe);
 	for (unsigned int i = 0; i < WRITERS; i++) {

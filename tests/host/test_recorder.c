@@ -42,6 +42,7 @@ static struct world {
 	struct tapline_plan plan;
 	struct tapline_probe probes[PROBES];
 	struct field fields[PROBES][FIELDS];
+	struct engine engine;
 	struct reader reader;
 	struct tapline_recorder *recorder;
 	struct transcript expected;
@@ -183,29 +184,31 @@ static void hit_in_runs(uint64_t runs)
 	}
 }
 
-static int fetch_clock(void *context, struct tapline_clock *clock)
+static int fetch_clock(struct engine *engine, struct tapline_clock *clock)
 {
 	world.now++;
 	*clock = (struct tapline_clock){ .time = world.now, .monotonic = world.now };
 	return 0;
 }
 
-static int fetch_losses(void *context, bool wait, uint64_t lost[TAPLINE_LOSS_COUNT])
+static int visit_statuses(struct engine *engine, bool wait, status_fn visit, void *context)
 {
-	lost[TAPLINE_LOSS_RING_FULL] = world.lost;
-	return 0;
+	struct tapline_plan_status status = { 0 };
+
+	status.counters.lost[TAPLINE_LOSS_RING_FULL] = world.lost;
+	return visit(context, &status);
 }
 
-static int release(void *context, const struct ring_reader *ring)
+static int release(struct engine *engine, uint32_t cpu, uint32_t level, uint64_t sequence)
 {
-	int result = ring_release(&world.rings[ring->cpu], ring->sequence);
+	int result = ring_release(&world.rings[cpu], sequence);
 
 	if (world.writes_while_read)
 		hit_in_runs(below(40));
 	return result;
 }
 
-static int hold(void *context, enum tapline_hold_step step)
+static int hold(struct engine *engine, enum tapline_hold_step step)
 {
 	if (step == TAPLINE_HOLD_BEGIN && !(world.hold & HOLD_ASKED))
 		return -EAGAIN;
@@ -230,8 +233,12 @@ static void add_ring(unsigned int cpu, size_t size, bool overwrites)
 
 static void start_recording(uint64_t seed, size_t ring_size, bool overwrites)
 {
-	static const struct reader_source source = { fetch_clock, NULL, fetch_losses, release,
-						     hold };
+	static const struct engine_ops ops = {
+		.clock = fetch_clock,
+		.hold = hold,
+		.statuses = visit_statuses,
+		.release = release,
+	};
 	struct manifest *manifest;
 
 	world = (struct world){ .path = "/tmp/tapline-test.XXXXXX",
@@ -239,7 +246,8 @@ static void start_recording(uint64_t seed, size_t ring_size, bool overwrites)
 				.now = 1 << 30 };
 	assert_non_null(mkdtemp(world.path));
 	world.expected = transcript_open();
-	reader_init(&world.reader, &source, NULL);
+	world.engine.ops = &ops;
+	reader_init(&world.reader, &world.engine);
 	for (unsigned int cpu = 0; cpu < CPUS; cpu++)
 		add_ring(cpu, ring_size, overwrites);
 	world.recorder = recorder_create(&world.reader);

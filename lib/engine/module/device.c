@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+/* Reaching /dev/tapline, which may mean loading the module. */
 #include "engine/module/device.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
-#include "tools/doctor/doctor.h"
+#include "kernel/find/diagnose.h"
 #include "util/cleanup.h"
 #include "util/file.h"
 #include "util/modprobe.h"
@@ -18,10 +19,15 @@ static bool is_absent(int code)
 	return code == ENOENT || code == ENODEV || code == ENXIO;
 }
 
-/* A container may have no sysfs, and a node that outlives the module. */
-bool device_module_is_loaded(void)
+int device_peek(void)
 {
-	AUTO_CLOSE int fd = open(TAPLINE_DEVICE, O_RDWR | O_CLOEXEC);
+	return open(TAPLINE_DEVICE, O_RDWR | O_CLOEXEC);
+}
+
+/* A container may have no sysfs, and a node that outlives the module. */
+bool tapline_module_is_loaded(void)
+{
+	AUTO_CLOSE int fd = device_peek();
 
 	return fd >= 0 || !is_absent(errno) || !access("/sys/module/" MODULE_NAME, F_OK);
 }
@@ -36,7 +42,7 @@ int device_call(int fd, unsigned long request, void *argument)
 
 static int call_once(unsigned long request, void *argument)
 {
-	AUTO_CLOSE int fd = open(TAPLINE_DEVICE, O_RDWR | O_CLOEXEC);
+	AUTO_CLOSE int fd = device_peek();
 
 	return fd < 0 ? -errno : device_call(fd, request, argument);
 }
@@ -56,13 +62,14 @@ bool device_is_locked_down(void)
 
 int device_explain(struct tapline_error **error, int code, const char *action)
 {
-	unsigned int suspects = 0;
+	bool is_explained = false;
 
 	if (code == -EPERM || code == -EACCES)
-		suspects = CHECK(PRIVILEGE) | CHECK(LOCKDOWN);
+		is_explained = checkup_explain(
+			error, code, action, CHECKS(diagnose_privilege, diagnose_module_lockdown));
 	else if (code == -ESHUTDOWN)
-		suspects = CHECK(FTRACE);
-	if (!doctor_explain(error, code, action, suspects))
+		is_explained = checkup_explain(error, code, action, CHECKS(diagnose_ftrace));
+	if (!is_explained)
 		error_system(error, code, "cannot %s: %s", action, strerror(-code));
 	return code;
 }
@@ -71,11 +78,11 @@ static int explain_load(struct tapline_error **error, int code)
 {
 	bool may_be_signature = module_may_be_untrusted(code);
 
-	if (doctor_explain(error, code, "load tapline.ko",
-			   CHECK(PRIVILEGE) | CHECK(LOCKDOWN) | CHECK(MODULE) |
-				   (may_be_signature ? CHECK(SIGNATURE) : 0))) {
+	if (checkup_explain(error, code, "load tapline.ko",
+			    CHECKS(diagnose_privilege, diagnose_module_lockdown, diagnose_module,
+				   may_be_signature ? diagnose_signature : NULL))) {
 		if (code == -ENOENT)
-			doctor_add_lines(error, CHECK(HEADERS) | CHECK(OPTIONS));
+			checkup_add_lines(error, CHECKS(diagnose_options, diagnose_headers));
 		return code;
 	}
 	error_system(error, code, "cannot load tapline.ko: %s", strerror(-code));
@@ -91,14 +98,21 @@ static int load_module(struct tapline_error **error)
 	int result = module_load(MODULE_NAME);
 
 	/* Another tapline may have got there first. */
-	return !result || device_module_is_loaded() ? 0 : explain_load(error, result);
+	return !result || tapline_module_is_loaded() ? 0 : explain_load(error, result);
+}
+
+static int blame_module(struct tapline_error **error, int code, const char *action)
+{
+	if (!checkup_explain(error, code, action, CHECKS(diagnose_module)))
+		device_explain(error, code, action);
+	return code;
 }
 
 /* The module may still be starting, and without devtmpfs it is udev that makes the node. */
 static int open_node(struct tapline_error **error)
 {
 	for (int tries = 0; tries < NODE_TRIES; tries++) {
-		int fd = open(TAPLINE_DEVICE, O_RDWR | O_CLOEXEC);
+		int fd = device_peek();
 		int result = 0;
 
 		if (fd >= 0)
@@ -112,31 +126,7 @@ static int open_node(struct tapline_error **error)
 		if (result)
 			return result;
 	}
-	if (!doctor_explain(error, -ENODEV, "open " TAPLINE_DEVICE, CHECK(MODULE)))
-		device_explain(error, -ENODEV, "open " TAPLINE_DEVICE);
-	return -ENODEV;
-}
-
-static int refuse_version(int fd, struct tapline_error **error)
-{
-	if (!doctor_explain(error, -EPROTO, "use " TAPLINE_DEVICE, CHECK(MODULE)))
-		device_explain(error, -EPROTO, "use " TAPLINE_DEVICE);
-	close(fd);
-	return -EPROTO;
-}
-
-int device_open_to_manage(struct tapline_info *info, struct tapline_error **error)
-{
-	int fd = open_node(error);
-	int result;
-
-	if (fd < 0)
-		return fd;
-	result = device_call(fd, TAPLINE_IOC_INFO, info);
-	if (!result)
-		return info->abi == TAPLINE_ABI ? fd : refuse_version(fd, error);
-	close(fd);
-	return device_explain(error, result, "use " TAPLINE_DEVICE);
+	return blame_module(error, -ENODEV, "open " TAPLINE_DEVICE);
 }
 
 static bool is_other_version(void)
@@ -146,9 +136,17 @@ static bool is_other_version(void)
 	return version.text[0] && strcmp(version.text, TAPLINE_VERSION) != 0;
 }
 
-int device_open(struct tapline_info *info, struct tapline_error **error)
+int device_open(bool needs_same_version, struct tapline_info *info, struct tapline_error **error)
 {
-	int fd = device_open_to_manage(info, error);
+	int fd = open_node(error);
+	int result;
 
-	return fd >= 0 && is_other_version() ? refuse_version(fd, error) : fd;
+	if (fd < 0)
+		return fd;
+	result = device_call(fd, TAPLINE_IOC_INFO, info);
+	if (!result && info->abi == TAPLINE_ABI && !(needs_same_version && is_other_version()))
+		return fd;
+	close(fd);
+	return result ? device_explain(error, result, "use " TAPLINE_DEVICE) :
+			blame_module(error, -EPROTO, "use " TAPLINE_DEVICE);
 }

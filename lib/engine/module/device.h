@@ -1,31 +1,33 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Reaching tapline.ko. */
+/* What the files of the module's engine share. */
 #ifndef TAPLINE_ENGINE_MODULE_DEVICE_H
 #define TAPLINE_ENGINE_MODULE_DEVICE_H
 
 #include "abi/ioctl.h"
-#include "compile/probe.h"
+#include "engine/module/module.h"
 
-bool device_module_is_loaded(void);
-/* Loads the module if need be, and checks its version. Returns a descriptor or a negative errno. */
-int device_open(struct tapline_info *info, struct tapline_error **error);
-/* The same, but the ABI is enough: after an upgrade, the old module's events must be deletable. */
-int device_open_to_manage(struct tapline_info *info, struct tapline_error **error);
-
-/* These ask a module that is loaded already. */
+/* device.c. Returns a descriptor, or -1 with errno set. It neither loads nor waits. */
+int device_peek(void);
+/* Loads the module if need be, and checks its ABI. Returns a descriptor or a negative errno. */
+int device_open(bool needs_same_version, struct tapline_info *info, struct tapline_error **error);
+/* These two ask a module that is loaded already. */
 int device_read_info(struct tapline_info *info);
 bool device_is_locked_down(void);
-
 /* Returns 0 or a negative errno, and tries again after a signal. Safe in a signal handler. */
 int device_call(int fd, unsigned long request, void *argument);
-/* Explains a failed call. @action completes "cannot ...". Returns @code. */
 int device_explain(struct tapline_error **error, int code, const char *action);
 
-/* Explains why the module would not add or arm @probe. Returns @code. */
+/* module.c. The flags of the probe's plan, and those that say how the module is to attach it. */
+uint32_t module_plan_flags(const struct tapline_probe *probe);
+
+/* refusal.c and route.c, for struct engine_ops. */
 int refusal_explain(struct tapline_error **error, int code, const struct tapline_probe *probe);
-/* A few words on the same, for any plan. */
 const char *refusal_reason(int code);
-/* Whether it is about that one target, so that others may well be hooked. */
 bool refusal_is_local(int code);
+const char *route_name(unsigned int route);
+const char *route_reason(const struct tapline_plan_status *status);
+const char *route_missed_reason(const struct tapline_plan_status *status);
+void route_predict(const struct tapline_probe *probe, struct tapline_target *target,
+		   struct tapline_plan_status *status);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* What the module's errors about a plan mean to the person who wrote the probe. */
 #include "engine/module/device.h"
-#include "tools/doctor/doctor.h"
+#include "kernel/find/diagnose.h"
 #include "util/cleanup.h"
 
 struct refusal {
@@ -79,7 +79,7 @@ int refusal_explain(struct tapline_error **error, int code, const struct tapline
 			       probe->symbol ? probe->symbol : probe->name, refusal_reason(code));
 	error_point(error, &probe->origin, probe->target_span);
 	if (code == -EOPNOTSUPP &&
-	    doctor_add_lines(error, CHECK(OPTIONS) | CHECK(CFI) | CHECK(FTRACE)))
+	    checkup_add_lines(error, CHECKS(diagnose_options, diagnose_cfi, diagnose_ftrace)))
 		return code;
 	if (refusal)
 		error_add_line(error, "%s", refusal->fix);

@@ -4,9 +4,9 @@
 #include <limits.h>
 #include <tracefs.h>
 
+#include "kernel/find/diagnose.h"
 #include "kernel/find/functions.h"
 #include "kernel/find/tracefs.h"
-#include "tools/doctor/doctor.h"
 #include "util/cleanup.h"
 #include "util/suggest.h"
 
@@ -35,7 +35,7 @@ static int check_tracefs(struct tapline_target *target, struct tapline_error **e
 	if (!access(path, R_OK))
 		return 0;
 	code = -errno;
-	if (doctor_explain(error, code, "read tracefs", CHECK(LOCKDOWN)))
+	if (checkup_explain(error, code, "read tracefs", CHECKS(diagnose_lockdown)))
 		return code;
 	return error_system(error, code, "cannot read %s: %s%s", path, strerror(-code),
 			    geteuid() ? "; run as root" : "");

@@ -53,6 +53,7 @@ struct tapline_target {
 	struct symbol_table btf_symbols; /* the kernel's, when all there is to go by is BTF */
 	struct installed *installed;
 	struct traceable *traceable;
+	struct traceable *taken; /* see target_function_is_taken() */
 	struct twin *twins; /* see target_dwarf_twin() */
 	size_t twin_count;
 };

@@ -147,6 +147,7 @@ void tapline_target_destroy(struct tapline_target *target)
 	symbols_destroy(target->symbols);
 	installed_destroy(target->installed);
 	traceable_destroy(target->traceable);
+	traceable_destroy(target->taken);
 	free(target->twins);
 	arena_release(&target->arena);
 	free(target);

@@ -89,6 +89,12 @@ int target_find_tracepoints(struct tapline_target *target, const struct lookup *
  */
 int target_check_traceable(struct tapline_target *target, const char *module, const char *symbol,
 			   struct tapline_error **error);
+/*
+ * Whether a live patch, or a trampoline other than tapline's, has the function, as of a second ago
+ * at most. False if ftrace's list cannot be read. @module is NULL in the kernel proper.
+ */
+bool target_function_is_taken(struct tapline_target *target, const char *module,
+			      const char *symbol);
 
 /*
  * Below, @scope is the module of the site being probed, or "" or NULL for the kernel proper. That

@@ -56,6 +56,9 @@ static int fail_no_variable(struct search *search, struct tapline_error **error)
 {
 	struct suggestion near;
 
+	/* A suggestion takes a pass over every symbol. */
+	if (!error)
+		return -ENOENT;
 	suggest_init(&near, search->name);
 	for (size_t i = 0; i < search->objects.count; i++) {
 		const struct symbol_table *table;

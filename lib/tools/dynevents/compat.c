@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 
-#include "engine/module/device.h"
+#include "engine/module/module.h"
 #include "tools/dynevents/events.h"
 #include "tools/dynevents/kernel_file.h"
 #include "util/cleanup.h"
@@ -57,15 +57,6 @@ static int open_handles(struct tapline_compat *compat, struct tapline_error **er
 	return 0;
 }
 
-/* A script's write has no room to say what the machine lacks, so that is found out first. */
-static int check_device(struct tapline_error **error)
-{
-	struct tapline_info info;
-	AUTO_CLOSE int fd = device_open(&info, error);
-
-	return fd < 0 ? fd : 0;
-}
-
 static int set_up(struct tapline_compat *compat, const struct tapline_compat_options *options,
 		  struct tapline_error **error)
 {
@@ -79,7 +70,8 @@ static int set_up(struct tapline_compat *compat, const struct tapline_compat_opt
 	if (!compat->events.dialect)
 		return error_usage(error, -EINVAL, "there is no dialect \"%s\"",
 				   compat->options.dialect);
-	return check_device(error) ?: open_handles(compat, error);
+	/* A script's write has no room to say what the machine lacks, so that is found out first. */
+	return module_require(error) ?: open_handles(compat, error);
 }
 
 int tapline_compat_create(const struct tapline_compat_options *options,

@@ -247,10 +247,8 @@ static int compile(struct judge *judge, const struct findings *found, struct tap
 		struct tapline_probe *probe = probes->items[i];
 
 		probe->is_listed_as_typed = true;
-		if (found->waits)
-			probe->plan->flags |= TAPLINE_PLAN_ANY_MODULE | TAPLINE_PLAN_WAIT;
-		if (judge->syntax.kind == PROBE_FUNCTION)
-			probe->plan->flags |= TAPLINE_PLAN_ONE_LOAD;
+		probe->waits_for_any_module = found->waits;
+		probe->ends_with_module = judge->syntax.kind == PROBE_FUNCTION;
 	}
 	return 0;
 }
