@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "capture.h"
-
 #include <stdlib.h>
 #include <string.h>
+
+#include "cli.h"
 
 static ssize_t capture_write(void *cookie, const char *bytes, size_t size)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What every command shares. A function that returns int returns an exit status, and has spoken. */
+/*
+ * What every command shares. A function that returns int returns an exit status, and has printed a
+ * message if that is a failure.
+ */
 #ifndef TAPLINE_CLI_H
 #define TAPLINE_CLI_H
 
@@ -9,6 +12,7 @@
 #include "util/json.h"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define NS_PER_SECOND ((uint64_t)1000000000)
 
 enum exit_status {
 	STATUS_OK,
@@ -80,7 +84,7 @@ int set_flag(void *flag, const char *value);
 int set_text(void *text, const char *value);
 int add_word(void *list, const char *word);
 
-/* Ends an option that only stores: in a bool, a const char * or, as often as it comes, a list. */
+/* For an option that only stores its value: in a bool, a const char * or, if it repeats, a list. */
 /* clang-format off */
 #define STORED_IN(type, member)                                                              \
 	.set = _Generic(((type *)NULL)->member,                                              \
@@ -107,6 +111,13 @@ int parse_arguments(const struct command *command, const struct option_group *gr
 /* The same for a command that takes no words. */
 int parse_only_options(const struct command *command, const struct option_group *groups, int argc,
 		       char **argv);
+
+/* In these, @option is for the message, such as "-d". None of them takes 0. */
+int parse_count(const char *option, const char *text, uint64_t most, uint64_t *count);
+/* Bytes, or a whole number of K, M or G. */
+int parse_size(const char *option, const char *text, uint64_t *bytes);
+/* Such as 10 or 0.5. */
+int parse_seconds(const char *option, const char *text, uint64_t *ns);
 
 /* ---- Loading probes (probes.c) ---- */
 
@@ -172,5 +183,40 @@ int destination_empty(const struct destination *destination, int fd);
 void destination_abandon(const struct destination *destination, int fd);
 /* Whether it is a terminal whose cursor can be moved. */
 bool takes_escapes(int fd);
+
+/* False for a device or a pipe, which can only be written to. */
+bool replace_is_possible(const char *path);
+/* Tries whether a file can be made beside @path, and leaves @path alone. */
+int replace_check(const char *path);
+/* Whoever reads the file meanwhile sees all of the old text or all of the new. */
+int replace_file(const char *path, const char *text, size_t size);
+
+/* ---- Output that is held in memory until it is whole (capture.c) ---- */
+
+/*
+ * open_memstream() will not do: in glibc it drops what it has no memory for, while ferror() and
+ * fclose() report success.
+ */
+struct capture {
+	FILE *stream;
+	char *text;
+	size_t size;
+	size_t room;
+	bool has_lost;
+};
+
+/* Whatever happens, end a capture and then free its text. */
+int capture_begin(struct capture *capture);
+/* @status is that of the writing so far, and is passed on if it is a failure. */
+int capture_end(struct capture *capture, int status);
+
+/* ---- Counters, in words and in JSON (summary.c) ---- */
+
+/* Members of an object, without its braces. For one probe they start with its event and text. */
+void counters_print_json(const struct tapline_tally *tally, size_t index, struct json *json);
+
+void summary_print_json(const struct tapline_tally *tally, FILE *stream);
+/* @ring_size is for the advice on losses. */
+void summary_print_text(const struct tapline_tally *tally, uint64_t ring_size, FILE *stream);
 
 #endif

@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "cli.h"
-#include "numbers.h"
 #include "stop.h"
 
 #define STATUS_CANNOT_RUN 126

@@ -3,7 +3,6 @@
 #ifndef TAPLINE_CLI_RUN_H
 #define TAPLINE_CLI_RUN_H
 
-#include "capture.h"
 #include "cli.h"
 #include "program.h"
 
@@ -56,8 +55,6 @@ extern const struct cli_option ring_options[]; /* -b */
 		module_options, &(run)->set                   \
 	}
 
-/* Checks the options against each other, once they are parsed. */
-int run_check_options(const struct run *run);
 /* An attach step that adds every probe, with its events going to the rings. */
 int run_attach_to_rings(struct run *run, void *state);
 /* Ends a capture, gives its text to the printer unless anything has failed, and frees that. */

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "cli.h"
-#include "numbers.h"
 #include "program.h"
 
 /* sudo and timeout may each deliver one request twice; only a later one is a second request. */
@@ -34,6 +33,14 @@ static volatile struct {
 	int signal;
 	uint64_t signal_time;
 } state;
+
+uint64_t monotonic_ns(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
 
 /* The user has asked twice, so something is stuck: most likely whatever reads the output. */
 static void give_up(int number)

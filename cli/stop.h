@@ -11,12 +11,18 @@
 
 struct program;
 
+/* Safe in a signal handler. */
+uint64_t monotonic_ns(void);
+
 /* Takes over SIGINT, SIGTERM, SIGHUP, SIGALRM and SIGCHLD, and ignores SIGPIPE and SIGXFSZ. */
 void stop_install(void);
 /* As fork(), but the child gets the dispositions and mask that tapline was started with. */
 pid_t stop_fork(void);
 
-/* Each may be withdrawn, with NULL or 0. */
+/*
+ * When the run is stopped, the session is disarmed and the program is told. Besides a signal, the
+ * child's exit or the passing of @ns stops it. NULL or 0 withdraws each of these.
+ */
 void stop_disarms(struct tapline_session *session);
 void stop_tells(struct program *program);
 void stop_with_child(pid_t pid);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "summary.h"
-
 #include <inttypes.h>
 #include <string.h>
+
+#include "cli.h"
 
 #define RING_SIZE_MAX ((uint64_t)1 << 30)
 /* With more probes than this, text lists only those that lost something. */
@@ -109,7 +109,10 @@ static void print_advice(const char *cause, uint64_t count, uint64_t ring_size, 
 	putc('\n', stream);
 }
 
-/* The missed hits of the probes from @first on whose reason is @reason; 0 if an earlier one has it. */
+/*
+ * Adds up the missed hits of all probes that have this @reason. Returns 0 if a probe before @first
+ * is among them, since the sum has then been printed already.
+ */
 static uint64_t missed_for(const struct tapline_tally *tally, size_t first, unsigned int cause,
 			   const char *reason)
 {

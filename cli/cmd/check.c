@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "capture.h"
 #include "cli.h"
 
 /* A longer label or type pushes its own line out, and not the others. */

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli.h"
-#include "compat/serve.h"
+#include "compat/compat.h"
 
 static int set_dialect(void *dialect, const char *value)
 {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "capture.h"
 #include "cli.h"
 
 static int print_line(const struct tapline_registry_entry *entry, void *stream)

@@ -7,7 +7,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "numbers.h"
 #include "run.h"
 #include "stop.h"
 

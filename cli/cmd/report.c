@@ -6,8 +6,6 @@
 #include <unistd.h>
 
 #include "cli.h"
-#include "numbers.h"
-#include "summary.h"
 
 struct moment {
 	bool is_given;

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "cli.h"
-#include "summary.h"
 
 static const char *text_or(const struct tapline_tally *tally, size_t index,
 			   enum tapline_tally_text which, const char *otherwise)
@@ -88,7 +87,7 @@ static void print_tally(const struct tapline_tally *tally, bool json)
 		(json ? print_json : print_row)(tally, i);
 }
 
-/* While an exit is being traced, calls in flight are no news. */
+/* Names the tasks that keep the module loaded, unless a probe on an exit explains them. */
 static void name_sleepers(const struct tapline_tally *tally)
 {
 	char *sleepers;

@@ -12,8 +12,7 @@
 #include <unistd.h>
 
 #include "cli.h"
-#include "compat/mounts.h"
-#include "compat/serve.h"
+#include "compat/compat.h"
 #include "program.h"
 #include "stop.h"
 

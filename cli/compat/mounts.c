@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "compat/mounts.h"
+#include "compat/compat.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli.h"
-#include "compat/serve.h"
+#include "compat/compat.h"
 
 int serve_program(const char *dialect __attribute__((unused)), char **argv __attribute__((unused)))
 {

@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A mount namespace of our own, in which files of tracefs can be covered. Each returns a status. */
-#ifndef TAPLINE_CLI_COMPAT_MOUNTS_H
-#define TAPLINE_CLI_COMPAT_MOUNTS_H
+/* What "tapline compat" is made of. A function that returns int returns an exit status. */
+#ifndef TAPLINE_CLI_COMPAT_COMPAT_H
+#define TAPLINE_CLI_COMPAT_COMPAT_H
 
 #include <stddef.h>
 #include <sys/stat.h>
+
+/* Serves the files until the program exits. It is in fuse.c or, without libfuse3, in no_fuse.c. */
+int serve_program(const char *dialect, char **argv);
+
+/* ---- A mount namespace of our own, in which files of tracefs can be covered (mounts.c) ---- */
 
 /* Everywhere that tracefs is mounted. */
 struct mounts {
