@@ -3,7 +3,10 @@
 
 #include <string.h>
 
-/* A line may grow to this fraction of its age. Any 64-bit history then has under 3,000 of them. */
+/*
+ * Two neighbouring pairs may be as far apart as 1/32 of their age. Even a history of 2^64 ticks then
+ * needs fewer than 3,000 pairs.
+ */
 #define AGE_FRACTION 32
 #define KEPT_MAX (CLOCK_HISTORY_MAX - CLOCK_HISTORY_MAX / 8)
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Turns ticks of any age into CLOCK_MONOTONIC, in any order. The older that moments are, the fewer
- * of them it keeps.
+ * Turns ticks of any age into CLOCK_MONOTONIC, in any order, by interpolating between pairs of
+ * readings of both clocks. When it is full, it thins out the older pairs.
  */
 #ifndef TAPLINE_RECORDING_CLOCK_HISTORY_H
 #define TAPLINE_RECORDING_CLOCK_HISTORY_H
@@ -17,7 +17,7 @@ struct clock_history {
 	struct clock_pair pairs[CLOCK_HISTORY_MAX];
 };
 
-/* Holds for @span ticks from its start. */
+/* The conversion between two neighbouring pairs. It is valid for @span ticks from @start. */
 struct clock_line {
 	struct clock_pair start;
 	uint64_t span;

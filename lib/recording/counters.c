@@ -8,16 +8,16 @@
 #include "session/tally.h"
 #include "util/cleanup.h"
 
-/* A stream's packets have checksums that are tied to the manifest, and these files have none. */
+/* Streams need no hash, since each packet's checksum is seeded from the manifest. */
 static const char *const hashed_files[] = { MANIFEST_FILE, SYMBOLS_FILE, METADATA_FILE };
 
-struct writing {
+struct counters_writer {
 	const struct tapline_tally *tally;
 	const struct directory *directory;
 	struct table_writer table;
 };
 
-struct reading {
+struct counters_parser {
 	const struct directory *directory;
 	struct damage *damage;
 	struct counters *counters;
@@ -25,7 +25,7 @@ struct reading {
 	bool has_ended;
 };
 
-/* Its losses come first, so that the probe's own line completes it. */
+/* A probe's "lost" lines come before its "probe" line, at which the reader adds it to the tally. */
 static void write_probe(struct table_writer *table, const struct tapline_tally *tally, size_t index)
 {
 	for (unsigned int cause = 0; cause < TAPLINE_LOSS_COUNT; cause++) {
@@ -54,58 +54,58 @@ static bool is_listed(const char *name)
 
 static int write_size(void *context, const char *name)
 {
-	struct writing *writing = context;
+	struct counters_writer *writer = context;
 	struct stat status;
 
 	if (!is_listed(name))
 		return 0;
-	if (fstatat(writing->directory->fd, name, &status, 0))
+	if (fstatat(writer->directory->fd, name, &status, 0))
 		return errno == ENOENT ? 0 : -errno;
-	table_begin(&writing->table, "file");
-	table_text(&writing->table, name);
-	table_number(&writing->table, status.st_size);
-	table_end(&writing->table);
+	table_begin(&writer->table, "file");
+	table_text(&writer->table, name);
+	table_number(&writer->table, status.st_size);
+	table_end(&writer->table);
 	return 0;
 }
 
-static int write_hash(struct writing *writing, const char *name)
+static int write_hash(struct counters_writer *writer, const char *name)
 {
 	uint32_t hash;
-	int result = table_hash_file(writing->directory, name, &hash);
+	int result = table_hash_file(writer->directory, name, &hash);
 
 	if (result)
 		return result == -ENOENT ? 0 : result;
-	table_begin(&writing->table, "hash");
-	table_text(&writing->table, name);
-	table_number(&writing->table, hash);
-	table_end(&writing->table);
+	table_begin(&writer->table, "hash");
+	table_text(&writer->table, name);
+	table_number(&writer->table, hash);
+	table_end(&writer->table);
 	return 0;
 }
 
 static int write_lines(FILE *stream, void *context)
 {
-	struct writing *writing = context;
+	struct counters_writer *writer = context;
 	int result;
 
-	writing->table = (struct table_writer){ stream, TABLE_SEED };
-	for (size_t i = 0; i < tapline_tally_count(writing->tally); i++)
-		write_probe(&writing->table, writing->tally, i);
-	result = directory_visit(writing->directory, write_size, writing);
+	writer->table = (struct table_writer){ stream, TABLE_SEED };
+	for (size_t i = 0; i < tapline_tally_count(writer->tally); i++)
+		write_probe(&writer->table, writer->tally, i);
+	result = directory_visit(writer->directory, write_size, writer);
 	if (!result)
-		result = write_size(writing, SYMBOLS_FILE);
+		result = write_size(writer, SYMBOLS_FILE);
 	for (size_t i = 0; !result && i < ARRAY_SIZE(hashed_files); i++)
-		result = write_hash(writing, hashed_files[i]);
-	table_begin(&writing->table, "end");
-	table_end(&writing->table);
+		result = write_hash(writer, hashed_files[i]);
+	table_begin(&writer->table, "end");
+	table_end(&writer->table);
 	return result;
 }
 
 int counters_write(const struct tapline_tally *tally, const struct directory *directory,
 		   struct tapline_error **error)
 {
-	struct writing writing = { .tally = tally, .directory = directory };
+	struct counters_writer writer = { .tally = tally, .directory = directory };
 
-	return directory_put_file(directory, COUNTERS_FILE, write_lines, &writing, error);
+	return directory_put_file(directory, COUNTERS_FILE, write_lines, &writer, error);
 }
 
 static bool parse_counter(const char *cell, __u64 *counter)
@@ -126,35 +126,35 @@ static int read_loss(struct tapline_plan_counters *counters, const char *const *
 	return -EBADMSG;
 }
 
-static int read_probe(struct reading *reading, const char *const *cells)
+static int read_probe(struct counters_parser *parser, const char *const *cells)
 {
-	struct tapline_plan_status status = reading->next;
+	struct tapline_plan_status status = parser->next;
 
-	reading->next = (struct tapline_plan_status){ 0 };
+	parser->next = (struct tapline_plan_status){ 0 };
 	if (!parse_counter(cells[3], &status.counters.filtered) ||
 	    !parse_counter(cells[4], &status.counters.recorded) ||
 	    !parse_counter(cells[5], &status.counters.faults))
 		return -EBADMSG;
-	return tally_add(reading->counters->tally, &status, cells[1], cells[2]);
+	return tally_add(parser->counters->tally, &status, cells[1], cells[2]);
 }
 
-static int check_size(const struct reading *reading, const char *const *cells)
+static int check_size(const struct counters_parser *parser, const char *const *cells)
 {
 	struct stat status;
 	uint64_t written;
 
 	if (!is_listed(cells[1]) || !table_parse_number(cells[2], &written))
 		return -EBADMSG;
-	if (fstatat(reading->directory->fd, cells[1], &status, 0))
-		damage_note(reading->damage, "%s: is missing", cells[1]);
+	if (fstatat(parser->directory->fd, cells[1], &status, 0))
+		damage_note(parser->damage, "%s: is missing", cells[1]);
 	else if ((uint64_t)status.st_size != written)
-		damage_note(reading->damage,
+		damage_note(parser->damage,
 			    "%s: has %" PRId64 " bytes, but %" PRIu64 " were written", cells[1],
 			    (int64_t)status.st_size, written);
 	return 0;
 }
 
-static int check_hash(const struct reading *reading, const char *name, const char *cell)
+static int check_hash(const struct counters_parser *parser, const char *name, const char *cell)
 {
 	uint64_t written;
 	uint32_t hash;
@@ -162,47 +162,49 @@ static int check_hash(const struct reading *reading, const char *name, const cha
 
 	if (!table_parse_number(cell, &written))
 		return -EBADMSG;
-	reading->counters->has_hashes = true;
-	result = table_hash_file(reading->directory, name, &hash);
-	/* The symbols' size is checked too, and they are read afterwards, which tells the rest. */
+	parser->counters->has_hashes = true;
+	result = table_hash_file(parser->directory, name, &hash);
+	/* check_size() and symbol_index_read() report a missing or unreadable symbols file. */
 	if (!strcmp(name, SYMBOLS_FILE))
-		reading->counters->symbols_differ = !result && hash != written;
+		parser->counters->symbols_differ = !result && hash != written;
 	else if (result == -ENOENT)
-		damage_note(reading->damage, "%s: is missing", name);
+		damage_note(parser->damage, "%s: is missing", name);
 	else if (result)
-		damage_note(reading->damage, "%s: cannot be read: %s", name, strerror(-result));
+		damage_note(parser->damage, "%s: cannot be read: %s", name, strerror(-result));
 	else if (hash != written)
-		damage_note(reading->damage, "%s: is not what %s says was written", name,
+		damage_note(parser->damage, "%s: is not what %s says was written", name,
 			    COUNTERS_FILE);
 	return 0;
 }
 
 static int read_line(void *context, const struct table_line *line)
 {
-	struct reading *reading = context;
+	struct counters_parser *parser = context;
 
-	reading->has_ended = table_line_is(line, "end");
+	parser->has_ended = table_line_is(line, "end");
 	if (table_line_is(line, "lost"))
-		return read_loss(&reading->next.counters, line->cells);
+		return read_loss(&parser->next.counters, line->cells);
 	if (table_line_is(line, "probe"))
-		return read_probe(reading, line->cells);
+		return read_probe(parser, line->cells);
 	for (size_t i = 0; table_line_is(line, "hash") && i < ARRAY_SIZE(hashed_files); i++)
 		if (!strcmp(line->cells[1], hashed_files[i]))
-			return check_hash(reading, hashed_files[i], line->cells[2]);
-	return table_line_is(line, "file") ? check_size(reading, line->cells) : 0;
+			return check_hash(parser, hashed_files[i], line->cells[2]);
+	return table_line_is(line, "file") ? check_size(parser, line->cells) : 0;
 }
 
 int counters_read(const struct directory *directory, struct damage *damage,
 		  struct counters *counters)
 {
-	struct reading reading = { .directory = directory, .damage = damage, .counters = counters };
+	struct counters_parser parser = { .directory = directory,
+					  .damage = damage,
+					  .counters = counters };
 	int result;
 
 	*counters = (struct counters){ .tally = tally_create(engine_choose()) };
 	if (!counters->tally)
 		return -ENOMEM;
-	result = table_read(directory, COUNTERS_FILE, false, read_line, &reading);
-	if (!result && !reading.has_ended)
+	result = table_read(directory, COUNTERS_FILE, false, read_line, &parser);
+	if (!result && !parser.has_ended)
 		result = -EBADMSG;
 	if (result)
 		tapline_tally_destroy(TAKE(counters->tally));

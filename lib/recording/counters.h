@@ -5,7 +5,6 @@
 
 #include <tapline/tally.h>
 
-#include "recording/damage.h"
 #include "recording/table.h"
 
 int counters_write(const struct tapline_tally *tally, const struct directory *directory,

@@ -2,7 +2,9 @@
 #include "recording/directory.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <tapline/tally.h>
@@ -28,7 +30,7 @@ const char *stream_name(struct stream_id id, char name[STREAM_NAME_MAX])
 
 uint32_t stream_instance(struct stream_id id)
 {
-	/* The module's numbers for causes may change, and these may not. */
+	/* Recordings store these numbers, so they must stay even if the module renumbers its causes. */
 	static const uint8_t of_cause[] = {
 		[TAPLINE_LOSS_RING_FULL] = 2,  [TAPLINE_LOSS_NESTING] = 3,
 		[TAPLINE_LOSS_MISSED] = 4,     [TAPLINE_LOSS_TABLE_FULL] = 5,
@@ -119,7 +121,10 @@ static int remove_stream(void *directory, const char *name)
 	return stream_parse_name(name, &id) ? remove_file(directory, name, 0) : 0;
 }
 
-/* Other files stay. The manifest goes last, so that what a failure leaves can be replaced. */
+/*
+ * Other files stay. The manifest goes last: after a failure, the directory then still counts as a
+ * recording, which --force can replace.
+ */
 static int remove_recording(struct directory *directory)
 {
 	int result = directory_visit(directory, remove_stream, directory);
@@ -311,4 +316,28 @@ int directory_blame(const struct directory *directory, const char *name, int cod
 {
 	return error_system(error, code, "cannot write %s/%s: %s", directory->path, name,
 			    strerror(-code));
+}
+
+void damage_note(struct damage *damage, const char *format, ...)
+{
+	size_t index = damage->count++;
+	va_list arguments;
+
+	if (index >= DAMAGE_LINES)
+		return;
+	va_start(arguments, format);
+	vsnprintf(damage->lines[index], sizeof(damage->lines[index]), format, arguments);
+	va_end(arguments);
+}
+
+int damage_explain(const struct damage *damage, const char *path, struct tapline_error **error)
+{
+	if (!damage->count)
+		return 0;
+	error_system(error, -EBADMSG, "%s is damaged, and only the intact part was read", path);
+	for (size_t i = 0; i < damage->count && i < DAMAGE_LINES; i++)
+		error_add_line(error, "%s", damage->lines[i]);
+	if (damage->count > DAMAGE_LINES)
+		error_add_line(error, "and %zu more", damage->count - DAMAGE_LINES);
+	return -EBADMSG;
 }

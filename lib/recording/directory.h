@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A recording's directory, and the names of the streams in it. */
+/* A recording's directory: the names of its files, access to them, and reports of their faults. */
 #ifndef TAPLINE_RECORDING_DIRECTORY_H
 #define TAPLINE_RECORDING_DIRECTORY_H
 
 #include "recording/format.h"
+#include "util/error.h"
 
 #define STREAM_NAME_MAX 48
 
-/* Of items with one time, those of the earlier kind come first. */
+/* When items of several streams have the same time, they are read in this order. */
 enum stream_kind {
 	STREAM_SNAPSHOTS,
 	STREAM_NOTICES,
@@ -22,7 +23,7 @@ struct stream_id {
 };
 
 const char *stream_name(struct stream_id id, char name[STREAM_NAME_MAX]);
-/* Tells a stream's packets from those of the others in its class. */
+/* CTF's stream_instance_id, which is unique among the streams of one class. */
 uint32_t stream_instance(struct stream_id id);
 /* False if no stream has that name. */
 bool stream_parse_name(const char *name, struct stream_id *id);
@@ -64,5 +65,17 @@ int directory_put_file(const struct directory *directory, const char *name,
 /* Explains a failed write. Returns @code. */
 int directory_blame(const struct directory *directory, const char *name, int code,
 		    struct tapline_error **error);
+
+#define DAMAGE_LINES 8
+
+/* What is wrong with a recording, gathered while the rest of it is read. Start with it zeroed. */
+struct damage {
+	size_t count;
+	char lines[DAMAGE_LINES][160]; /* the first few */
+};
+
+PRINTF_LIKE(2) void damage_note(struct damage *damage, const char *format, ...);
+/* Returns 0 if there is none, and else -EBADMSG. */
+int damage_explain(const struct damage *damage, const char *path, struct tapline_error **error);
 
 #endif

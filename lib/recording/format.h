@@ -21,7 +21,10 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are stored as
 
 #define CTF_MAGIC 0xc1fc1fc1
 
-/* A killed write ends between two pages. So that it leaves whole packets, they keep to blocks. */
+/*
+ * If the recorder is killed during a write, the file ends at a page boundary. Packets therefore do
+ * not cross these blocks, unless one event needs more than a block.
+ */
 #define BLOCK_BYTES ((size_t)4096)
 #define STORED_PACKET_MAX (3 * BLOCK_BYTES)
 
@@ -59,7 +62,10 @@ struct checksum {
 #define TIME_BITS 40
 #define TIME_RANGE ((uint64_t)1 << TIME_BITS)
 
-/* Probe N has the classes 2N and 2N + 1. In the second, each value follows one of these. */
+/*
+ * Probe N has the event classes 2N and 2N + 1. An event takes the second if any of its values is cut
+ * or unreadable, and each value then has one of these before it.
+ */
 enum mark {
 	MARK_WHOLE,
 	MARK_CUT,

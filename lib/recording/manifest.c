@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "recording/manifest.h"
 
+#include <elf.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/utsname.h>
+#include <time.h>
 
+#include "kernel/types/elf_file.h"
 #include "util/cleanup.h"
+#include "util/file.h"
 
 #define FIRST_FLAG_CELL 5
+#define NOTE_ALIGNMENT 4
 
 static const char *const format_names[] = {
 	[FIELD_UNSIGNED] = "unsigned", [FIELD_SIGNED] = "signed", [FIELD_HEX] = "hex",
@@ -32,7 +39,7 @@ static const struct {
 	{ "implied", offsetof(struct field, is_implied) },
 };
 
-struct reading {
+struct manifest_parser {
 	struct manifest *manifest;
 	struct tapline_probe *probe; /* the latest */
 	bool has_ended;
@@ -61,6 +68,59 @@ int manifest_add_fact(struct manifest *manifest, const char *key, const char *va
 	fact->key = arena_copy(&manifest->strings, key);
 	fact->value = arena_copy(&manifest->strings, value);
 	return manifest->strings.is_exhausted ? -ENOMEM : 0;
+}
+
+static struct build_id kernel_build_id(void)
+{
+	AUTO_CLOSE int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
+	char notes[4096];
+	ssize_t got = fd < 0 ? 0 : read(fd, notes, sizeof(notes));
+	size_t size = got < 0 ? 0 : got;
+	struct build_id id = { 0 };
+
+	for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= size;) {
+		size_t name = at + sizeof(Elf64_Nhdr), content;
+		Elf64_Nhdr note;
+
+		memcpy(&note, notes + at, sizeof(note));
+		content = name + round_up_to(note.n_namesz, NOTE_ALIGNMENT);
+		at = content + round_up_to(note.n_descsz, NOTE_ALIGNMENT);
+		if (at <= size && note.n_type == NT_GNU_BUILD_ID &&
+		    note.n_namesz == sizeof(ELF_NOTE_GNU) && note.n_descsz <= sizeof(id.bytes) &&
+		    !memcmp(notes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU))) {
+			id.size = note.n_descsz;
+			memcpy(id.bytes, notes + content, id.size);
+			break;
+		}
+	}
+	return id;
+}
+
+int manifest_describe_machine(struct manifest *manifest)
+{
+	struct first_line boot = first_line("/proc/sys/kernel/random/boot_id");
+	char build[BUILD_ID_TEXT_MAX], date[32];
+	time_t seconds = (time_t)(manifest->wall_start / NS_PER_SECOND);
+	struct build_id id = kernel_build_id();
+	struct utsname system = { 0 };
+	const struct fact facts[] = {
+		{ "hostname", system.nodename },
+		{ "kernel_release", system.release },
+		{ "kernel_version", system.version },
+		{ "kernel_build_id", build_id_text(&id, build) },
+		{ "machine", system.machine },
+		{ "boot_id", boot.text },
+		{ "date", date },
+		{ "tapline_version", TAPLINE_VERSION },
+	};
+	struct tm parts;
+	int result = 0;
+
+	uname(&system);
+	strftime(date, sizeof(date), "%FT%TZ", gmtime_r(&seconds, &parts));
+	for (size_t i = 0; !result && i < ARRAY_SIZE(facts); i++)
+		result = manifest_add_fact(manifest, facts[i].key, facts[i].value);
+	return result;
 }
 
 static void write_field(struct table_writer *table, const struct field *field)
@@ -141,10 +201,10 @@ static size_t find_name(const char *const *names, size_t count, const char *name
 	return index;
 }
 
-static int read_probe(struct reading *reading, const char *const *cells)
+static int read_probe(struct manifest_parser *parser, const char *const *cells)
 {
 	size_t source = find_name(source_names, ARRAY_SIZE(source_names), cells[3]);
-	struct manifest *manifest = reading->manifest;
+	struct manifest *manifest = parser->manifest;
 	struct listed_probe *listed;
 	struct tapline_probe *probe;
 
@@ -157,7 +217,7 @@ static int read_probe(struct reading *reading, const char *const *cells)
 	*listed = (struct listed_probe){ probe, !strcmp(cells[6], "trigger"), NO_FIELD, NO_FIELD };
 	if (!probe)
 		return -ENOMEM;
-	reading->probe = probe;
+	parser->probe = probe;
 	probe->name = strdup(cells[1]);
 	probe->text = strdup(cells[2]);
 	probe->origin.text = strdup(cells[2]);
@@ -173,7 +233,7 @@ static int read_probe(struct reading *reading, const char *const *cells)
 	return probe_make_title(probe, NULL);
 }
 
-static bool field_is_sound(const struct field *field, uint64_t size)
+static bool field_is_valid(const struct field *field, uint64_t size)
 {
 	if (field->is_duration && (field_is_ref(field) || size != sizeof(uint64_t)))
 		return false;
@@ -209,7 +269,7 @@ static int read_field(struct tapline_probe *probe, const char *const *cells)
 				*((bool *)field + field_flags[i].offset) = true;
 	if (!field->label || !field->type_name || !field->location)
 		return -ENOMEM;
-	return field_is_sound(field, size) ? 0 : -EBADMSG;
+	return field_is_valid(field, size) ? 0 : -EBADMSG;
 }
 
 static int read_enumerator(struct tapline_probe *probe, const char *const *cells)
@@ -230,12 +290,12 @@ static int read_enumerator(struct tapline_probe *probe, const char *const *cells
 
 static int read_line(void *context, const struct table_line *line)
 {
-	struct reading *reading = context;
-	struct manifest *manifest = reading->manifest;
+	struct manifest_parser *parser = context;
+	struct manifest *manifest = parser->manifest;
 	const char *const *cells = line->cells;
 
 	manifest->seed = line->checksum;
-	reading->has_ended = table_line_is(line, "end");
+	parser->has_ended = table_line_is(line, "end");
 	if (table_line_is(line, "run"))
 		return table_parse_number(cells[1], &manifest->start) &&
 				       table_parse_number(cells[2], &manifest->wall_start) &&
@@ -245,12 +305,13 @@ static int read_line(void *context, const struct table_line *line)
 	if (table_line_is(line, "fact"))
 		return manifest_add_fact(manifest, cells[1], cells[2]);
 	if (table_line_is(line, "probe"))
-		return read_probe(reading, cells);
+		return read_probe(parser, cells);
 	if (table_line_is(line, "field"))
-		return read_field(reading->probe, cells);
-	return table_line_is(line, "enumerator") ? read_enumerator(reading->probe, cells) : 0;
+		return read_field(parser->probe, cells);
+	return table_line_is(line, "enumerator") ? read_enumerator(parser->probe, cells) : 0;
 }
 
+/* Fills in @duration and @implied_at, and moves an implied field to the end. */
 static void find_duration(struct listed_probe *listed)
 {
 	struct tapline_probe *probe = (struct tapline_probe *)listed->probe;
@@ -305,14 +366,14 @@ static int check_version(const struct directory *directory, struct tapline_error
 int manifest_read(struct manifest *manifest, const struct directory *directory,
 		  struct tapline_error **error)
 {
-	struct reading reading = { .manifest = manifest };
+	struct manifest_parser parser = { .manifest = manifest };
 	int result = check_version(directory, error);
 
 	if (result)
 		return result;
 	manifest->owns_probes = true;
-	result = table_read(directory, MANIFEST_FILE, false, read_line, &reading);
-	if (result == -EBADMSG || (!result && !reading.has_ended)) {
+	result = table_read(directory, MANIFEST_FILE, false, read_line, &parser);
+	if (result == -EBADMSG || (!result && !parser.has_ended)) {
 		error_system(error, -EBADMSG, "%s/%s is damaged, so the events cannot be decoded",
 			     directory->path, MANIFEST_FILE);
 		error_add_line(error, "babeltrace2 does not need that file, and may read them.");

@@ -17,11 +17,12 @@ struct listed_probe {
 	const struct tapline_probe *probe;
 	bool is_trigger;
 	/*
-	 * In one that was read back, the implied field comes after the probe's count, since it is
-	 * not to be printed. These say where that is stored, and which field is the duration.
+	 * These two are set only in a manifest that was read; each may be NO_FIELD. An exit stores its
+	 * duration even if the probe did not ask for it. That implied field is not to be printed, so it
+	 * is moved to probe->fields[probe->field_count], just past the others.
 	 */
-	size_t implied_at;
-	size_t duration;
+	size_t implied_at; /* its place among an event's stored fields */
+	size_t duration; /* the index of the duration in probe->fields, implied or not */
 };
 
 /* Start with it zeroed. */
@@ -42,6 +43,7 @@ void manifest_release(struct manifest *manifest);
 
 /* Each returns 0 or -ENOMEM. */
 int manifest_add_fact(struct manifest *manifest, const char *key, const char *value);
+/* Adds the facts that tell which machine and kernel this is. */
 int manifest_describe_machine(struct manifest *manifest);
 
 int manifest_write(struct manifest *manifest, const struct directory *directory,

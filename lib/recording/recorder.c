@@ -7,6 +7,7 @@
 #include "recording/counters.h"
 #include "recording/encode.h"
 #include "recording/metadata.h"
+#include "session/session.h"
 #include "util/cleanup.h"
 #include "util/units.h"
 
@@ -28,7 +29,7 @@ static int sample_clock(const struct tapline_recorder *recorder, struct clock_pa
 	return result ? reader->engine->ops->explain(error, result, "read the clock") : 0;
 }
 
-/* The reader tells the user if the counter has gone backwards. */
+/* If the counter has gone backwards, the history starts afresh. The reader warns the user of that. */
 static void add_or_restart(struct clock_history *clock, struct clock_pair pair)
 {
 	if (clock_history_add(clock, pair))
@@ -53,7 +54,7 @@ static int look_at_rings(struct reader *reader, struct tapline_error **error)
 	return 0;
 }
 
-/* The clock is read after the look, so that it covers every record that the look has found. */
+/* The clock is read after the rings' heads, so that its history covers every record before them. */
 static int store_rings(struct tapline_recorder *recorder, struct tapline_error **error)
 {
 	struct transcoder *transcoder = &recorder->transcoder;
@@ -74,7 +75,7 @@ static int store_rings(struct tapline_recorder *recorder, struct tapline_error *
 	return result;
 }
 
-/* Until a snapshot, what a flight recorder has to say stays in memory. */
+/* A flight recorder keeps its gaps and notices in memory until a snapshot. Any other writes them. */
 static int finish_aside(const struct tapline_recorder *recorder, struct stream_writer *stream,
 			int result, struct tapline_error **error)
 {
@@ -129,7 +130,10 @@ static int catch_up(struct tapline_recorder *recorder, struct tapline_error **er
 	return metadata_write(&recorder->manifest, log, &recorder->directory, error);
 }
 
-/* A writer that was busy when the hold began may not have seen it. It cannot be preempted. */
+/*
+ * A hit that was writing when the hold began may still overwrite a packet, so this waits for it. The
+ * wait is short, since a hit cannot be preempted.
+ */
 static uint64_t oldest_packet(const struct tapline_ring_state *state)
 {
 	uint64_t lost = __atomic_load_n(&state->lost, __ATOMIC_ACQUIRE);
@@ -394,4 +398,99 @@ uint64_t tapline_recorder_number(const struct tapline_recorder *recorder,
 			bytes += stream->size;
 	}
 	return bytes;
+}
+
+/* ---- A recorder in a session ---- */
+
+int tapline_session_add_trigger(struct tapline_session *session, const struct tapline_probe *probe,
+				struct tapline_error **error)
+{
+	static const struct tapline_ring_config config = { TAPLINE_RING_TRIGGER };
+	int result;
+
+	if (!session->options.overwrite)
+		return error_usage(error, -EINVAL, "a trigger needs a session that overwrites");
+	result = session_add(session, probe,
+			     (struct sink_choice){ TAPLINE_SINK_RING, &config, sizeof(config) },
+			     error);
+	if (!result)
+		session->entries[session->entry_count - 1].is_trigger = true;
+	return result;
+}
+
+static int list_probes(struct manifest *manifest, const struct tapline_session *session)
+{
+	for (size_t id = 0; id < session->entry_count; id++) {
+		struct listed_probe *listed = APPEND(manifest->probes, manifest->probe_count);
+
+		if (!listed)
+			return -ENOMEM;
+		*listed = (struct listed_probe){ session->entries[id].probe,
+						 session->entries[id].is_trigger, NO_FIELD,
+						 NO_FIELD };
+	}
+	manifest->ring_size = tapline_session_ring_size(session);
+	return 0;
+}
+
+static bool needs_symbols(const struct manifest *manifest)
+{
+	for (size_t id = 0; id < manifest->probe_count; id++)
+		if (probe_has_addresses(manifest->probes[id].probe))
+			return true;
+	return false;
+}
+
+/* A failure is only a warning, since addresses are worth recording even without their names. */
+static int load_symbols(struct tapline_recorder *recorder, struct tapline_target *target)
+{
+	struct symbol_log *log = &recorder->transcoder.symbols;
+	struct tapline_error *error = NULL;
+
+	if (!needs_symbols(&recorder->manifest) ||
+	    !live_namer_init(&log->live, target_symbols(target), &log->namer, &error))
+		return 0;
+	recorder->warning = strdup(tapline_error_message(error));
+	tapline_error_destroy(error);
+	return recorder->warning ? 0 : -ENOMEM;
+}
+
+int tapline_recorder_create(struct tapline_session *session, struct tapline_target *target,
+			    const char *path, const struct tapline_recorder_options *options,
+			    struct tapline_recorder **recorder, struct tapline_error **error)
+{
+	struct tapline_recorder *self;
+	int result;
+
+	*recorder = NULL;
+	if (session->was_armed || session->reader.store)
+		return error_usage(error, -EBUSY,
+				   "a session takes one recorder, before it is armed");
+	self = recorder_create(&session->reader);
+	if (!self)
+		return error_no_memory(error);
+	self->session = session;
+	self->overwrites = session->options.overwrite;
+	if (copy_options(&self->options, sizeof(self->options), options))
+		result = error_usage(error, -E2BIG, "this libtapline is too old for these options");
+	else if (list_probes(&self->manifest, session) || load_symbols(self, target))
+		result = error_no_memory(error);
+	else
+		result = recorder_start(self, path, error);
+	if (result)
+		tapline_recorder_destroy(self);
+	else
+		*recorder = self;
+	return result;
+}
+
+int tapline_recorder_finish(struct tapline_recorder *recorder, struct tapline_error **error)
+{
+	struct tapline_tally *tally;
+	int result = tapline_session_tally(recorder->session, &tally, error);
+
+	if (!result)
+		result = recorder_finish(recorder, tally, error);
+	tapline_tally_destroy(tally);
+	return result;
 }

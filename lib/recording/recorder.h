@@ -8,7 +8,7 @@
 #include "recording/manifest.h"
 #include "recording/transcode.h"
 
-/* The kinds of stream before STREAM_LOSSES, then one for each cause. */
+/* The streams that are not rings: snapshots, notices, and one for each cause of loss. */
 #define ASIDE_STREAMS (STREAM_LOSSES + TAPLINE_LOSS_COUNT)
 
 struct tapline_recorder {
@@ -28,7 +28,7 @@ struct tapline_recorder {
 	bool has_files; /* until then it stores nothing */
 	bool was_read;
 	uint32_t snapshots;
-	uint64_t taken_until; /* the time of the latest look that was stored */
+	uint64_t taken_until; /* when the rings were last emptied */
 	struct transcoder transcoder;
 };
 

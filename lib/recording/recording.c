@@ -11,7 +11,7 @@
 
 #define GLOB_MAX 1024
 
-/* The events can be read without such a file. */
+/* Notes a file that failed as damage, since events can be read without it. Only -ENOMEM is fatal. */
 static int tolerate(struct tapline_recording *recording, const char *name, int result)
 {
 	if (result == -EBADMSG)
@@ -27,7 +27,7 @@ static int read_symbols(struct tapline_recording *recording, const struct counte
 
 	if (result || !counters->symbols_differ)
 		return result;
-	/* Each line is sound, so they may be another recording's, and would give wrong names. */
+	/* Its lines are valid but its hash is not, so it may be another recording's. Use none of it. */
 	recording->symbols.count = 0;
 	return -EBADMSG;
 }

@@ -5,7 +5,6 @@
 
 #include <tapline/recording.h>
 
-#include "recording/damage.h"
 #include "recording/manifest.h"
 #include "recording/symbol_log.h"
 #include "util/cpus.h"
@@ -24,7 +23,7 @@ struct tapline_recording {
 	struct manifest manifest;
 	struct symbol_index symbols;
 	struct tapline_tally *tally;
-	struct damage damage; /* that which shows without reading the streams */
+	struct damage damage; /* found while opening; a read adds what is wrong in the streams */
 	struct selection selection;
 };
 

@@ -29,8 +29,8 @@ void stream_writer_init(struct stream_writer *stream, const struct directory *di
 int stream_writer_close(struct stream_writer *stream);
 
 /*
- * These return 0 or a negative errno. A time before the stream's latest becomes that. @payload is
- * all that follows the event's first word.
+ * These return 0 or a negative errno. An event or gap that is older than the stream's latest gets
+ * the latest time. @payload is all that follows the event's first word.
  */
 int stream_put_event(struct stream_writer *stream, uint32_t event_class, uint64_t time,
 		     const void *payload, size_t size);

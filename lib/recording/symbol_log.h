@@ -12,14 +12,18 @@
 struct logged_symbol {
 	uint64_t start;
 	uint64_t size;
-	uint64_t since; /* modules reuse addresses, so it names only events from this time on */
-	uint64_t earliest; /* or from this time on, if there is no other: it was not there before */
+	/*
+	 * Modules reuse addresses, so a symbol names only the events from @since on. An earlier event
+	 * that no other symbol names gets it too, unless the event came before @earliest.
+	 */
+	uint64_t since;
+	uint64_t earliest;
 	const char *name;
 	const char *module; /* NULL in the kernel proper */
-	uint64_t reach; /* in an index: the furthest that it or an earlier one goes */
+	uint64_t reach; /* in an index: the highest end of this symbol and all before it */
 };
 
-/* An address that needs no further look for the round's events before that time. */
+/* A cache: in this round, events before @until need no lookup of @address. */
 struct recent_address {
 	uint64_t address;
 	uint64_t until;

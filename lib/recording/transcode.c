@@ -10,7 +10,7 @@
 /* A header that no record has, since flags above the first are not in use. */
 #define NOT_PLAIN UINT64_MAX
 
-/* The records of a probe that has only numbers, while all of them can be read. */
+/* For the quick copy. A record is plain if its fields are all numbers, and all could be read. */
 struct plain_layout {
 	uint64_t header; /* as a word; or NOT_PLAIN */
 	uint64_t stored_size; /* of the fields */
@@ -72,7 +72,7 @@ void transcoder_release(struct transcoder *transcoder)
 	symbol_log_close(&transcoder->symbols);
 }
 
-/* A stretch of one task's records on one line of the clock, and room for them in one packet. */
+/* Records of one task that one clock_line converts, and the room for them in one packet. */
 struct stretch {
 	const char *in;
 	const char *in_end;

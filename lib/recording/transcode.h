@@ -24,11 +24,14 @@ struct track {
 	uint64_t first_time; /* of the first event since this was last set to 0 */
 };
 
-/* Once the reader has all its layouts. Or -ENOMEM. */
+/* Once the reader has all its layouts. Returns 0 or -ENOMEM. */
 int transcoder_prepare(struct transcoder *transcoder);
 void transcoder_release(struct transcoder *transcoder);
 
-/* Takes all up to the head at the last look, which the clock must cover, and hands it back. */
+/*
+ * Stores the records up to the head that ring_look() last saw, and releases their packets. The clock
+ * must have been read since that look.
+ */
 int transcode_ring(struct transcoder *transcoder, struct ring_reader *ring, struct track *track,
 		   struct tapline_error **error);
 
