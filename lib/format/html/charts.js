@@ -82,7 +82,8 @@ function histogram(series) {
         pen.fillRect(written, top - 2, 1, floor - top + 2);
     }
     return element("figure", "",
-        element("figcaption", "", `${series.name}: ${formatCounted(series.count, "value")}`), canvas,
+        element("figcaption", "", `${series.name}: ${formatCounted(series.count, "value")}`),
+        canvas,
         element("dl", "", ...distribution.marks.map(([name, value]) => element("div", "",
             element("dt", "", name), element("dd", "", formatAmount(value, series.isDuration))))));
 }

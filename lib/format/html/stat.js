@@ -50,7 +50,8 @@ function formatKey(row, label) {
 
 /** @param {Row} row */
 function nameOfRow(row) {
-    return Object.keys(row.key).map(label => `${label}=${formatKey(row, label)}`).join(" ") || "all";
+    return Object.keys(row.key)
+        .map(label => `${label}=${formatKey(row, label)}`).join(" ") || "all";
 }
 
 /**
