@@ -2,9 +2,10 @@
 /* CPUS{...} against a CPU's number or a cpumask. */
 #include "compile/lowering.h"
 #include "util/cleanup.h"
+#include "util/cpus.h"
 
 struct cpu_set {
-	bool has[LIMIT_CPU + 1];
+	struct cpus cpus;
 	unsigned int end; /* one past the highest */
 	unsigned int count;
 };
@@ -13,7 +14,7 @@ static void measure(struct cpu_set *set, unsigned int limit)
 {
 	set->end = set->count = 0;
 	for (unsigned int cpu = 0; cpu < limit; cpu++) {
-		if (set->has[cpu]) {
+		if (cpus_has(&set->cpus, cpu)) {
 			set->end = cpu + 1;
 			set->count++;
 		}
@@ -25,7 +26,7 @@ static unsigned int possible_cpus(void)
 {
 	long count = sysconf(_SC_NPROCESSORS_CONF);
 
-	return count < 1 || count > LIMIT_CPU ? LIMIT_CPU + 1 : count;
+	return count < 1 || count >= CPUS_MAX ? CPUS_MAX : count;
 }
 
 static int compare_number(struct lowering *lowering, struct comparand *left, struct cpu_set *set,
@@ -57,9 +58,9 @@ static int compare_number(struct lowering *lowering, struct comparand *left, str
 	if (!set->count)
 		emit_masked(lowering, &left->value, 0, 0, branch_negated(branch, true));
 	for (unsigned int first = 0, end; first < set->end; first = end + 1) {
-		while (!set->has[first])
+		while (!cpus_has(&set->cpus, first))
 			first++;
-		for (end = first; end < set->end && set->has[end];)
+		for (end = first; end < set->end && cpus_has(&set->cpus, end);)
 			end++;
 		emit_range(lowering, &left->value, first, end - 1,
 			   chain_next(lowering, &chain, end == set->end));
@@ -81,7 +82,7 @@ static uint64_t word_of(const struct cpu_set *set, unsigned int index)
 	uint64_t word = 0;
 
 	for (unsigned int bit = 0; bit < 64; bit++)
-		word |= (uint64_t)set->has[64 * index + bit] << bit;
+		word |= (uint64_t)cpus_has(&set->cpus, 64 * index + bit) << bit;
 	return word;
 }
 
@@ -96,7 +97,7 @@ static int compare_mask(struct lowering *lowering, struct comparand *left, struc
 	struct chain chain;
 	int err = 0;
 
-	if (set->end > cpus && set->end <= LIMIT_CPU) {
+	if (set->end > cpus && set->end < CPUS_MAX) {
 		if (target_is_live(c->target))
 			return FAIL(c, NO_SUCH_CPU, left->right->span, cpus - 1);
 		cpus = set->end;
@@ -126,16 +127,15 @@ static int compare_mask(struct lowering *lowering, struct comparand *left, struc
 int compare_with_cpus(struct lowering *lowering, struct comparand *left, struct branch branch)
 {
 	struct compiler *c = lowering->c;
-	struct cpu_set set;
-	int err;
+	struct span list = left->right->expr->name;
+	struct cpu_set set = { 0 };
 
 	if (left->comparison != COMPARE_EQUAL && left->comparison != COMPARE_UNEQUAL &&
 	    left->comparison != COMPARE_OVERLAP)
 		return refuse_operator(c, left, "a list of CPUs", "== != and &");
-	err = syntax_read_cpus(&c->source->report, left->right->expr, set.has);
-	if (err)
-		return err;
-	measure(&set, LIMIT_CPU + 1);
+	/* The parser has checked the list. */
+	cpus_parse(&set.cpus, c->source->origin.text + list.start, list.length, CPUS_MAX - 1);
+	measure(&set, CPUS_MAX);
 	if (left->type->kind == FETCH_NATURAL && is_cpumask(&left->value.datum.shape))
 		return compare_mask(lowering, left, &set, branch);
 	return compare_number(lowering, left, &set, branch);

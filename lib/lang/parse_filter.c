@@ -4,6 +4,7 @@
 #include "abi/plan.h"
 #include "lang/parser.h"
 #include "util/cleanup.h"
+#include "util/cpus.h"
 
 /* Longer spellings come before those that they start with. */
 static const struct {
@@ -86,6 +87,18 @@ static bool at_constant(const struct parser *parser)
 	return is_digit(next) || next == '"' || next == '\'' || scan_literal(&ahead, "CPUS{");
 }
 
+static int parse_cpus(struct parser *parser, struct expr *expr)
+{
+	int err = parse_delimited(parser, '}', expr);
+	struct cpus cpus = { 0 };
+
+	expr->kind = EXPR_CPUS;
+	if (err ||
+	    cpus_parse(&cpus, parser->in.text + expr->name.start, expr->name.length, CPUS_MAX - 1))
+		return err;
+	return REFUSE(parser->report, BAD_CPU_LIST, expr->name, CPUS_MAX - 1);
+}
+
 static int parse_constant(struct parser *parser, struct expr *expr)
 {
 	struct scanner *in = &parser->in;
@@ -98,13 +111,8 @@ static int parse_constant(struct parser *parser, struct expr *expr)
 		expr->kind = EXPR_STRING;
 		return parse_delimited(parser, next, expr);
 	}
-	if (scan_literal(in, "CPUS{")) {
-		bool cpus[LIMIT_CPU + 1];
-
-		expr->kind = EXPR_CPUS;
-		return parse_delimited(parser, '}', expr) ?:
-			       syntax_read_cpus(parser->report, expr, cpus);
-	}
+	if (scan_literal(in, "CPUS{"))
+		return parse_cpus(parser, expr);
 	if (next == '-' && is_name_start(scan_peek(in, 1))) {
 		in->at++;
 		expr->kind = EXPR_NEGATED_NAME;

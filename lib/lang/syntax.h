@@ -11,7 +11,6 @@
 #define LIMIT_SYMBOL 511
 #define LIMIT_ARRAY 1024
 #define LIMIT_STRING_ARRAY 64
-#define LIMIT_CPU 8191
 
 /* An integer from INT64_MIN to UINT64_MAX, so that no constant wraps. */
 typedef __int128 wide_int;
@@ -169,8 +168,5 @@ char *syntax_event_name(const struct syntax *syntax, const char *scope, const ch
 bool syntax_name_hides_function(const struct syntax *syntax, const char *event);
 /* What text shows in place of such a name. @module is NULL in the kernel proper. */
 char *syntax_event_title(const struct syntax *syntax, const char *module, const char *symbol);
-
-/* Marks the CPUs of an EXPR_CPUS in an array of LIMIT_CPU + 1. */
-int syntax_read_cpus(struct report *report, const struct expr *expr, bool *cpus);
 
 #endif

@@ -19,12 +19,12 @@
 
 static int check_options(struct tapline_session *session, struct tapline_error **error)
 {
-	struct tapline_session_options *options = &session->options;
-	const char *cpus = TAKE(options->cpus);
+	const struct tapline_session_options *options = &session->options;
+	struct cpus cpus = { 0 };
 
-	if (cpus && !cpus_add_list(&session->cpus, cpus))
+	if (options->cpus && !cpus_add_list(&cpus, options->cpus))
 		return error_usage(error, -EINVAL, "\"%s\" is not a list of CPUs, such as 0,2-5",
-				   cpus);
+				   options->cpus);
 	if (options->ring_size > TAPLINE_RING_MAX)
 		return error_usage(error, -EINVAL, "a ring's size can be at most %uG",
 				   TAPLINE_RING_MAX >> 30);
@@ -33,8 +33,13 @@ static int check_options(struct tapline_session *session, struct tapline_error *
 	return 0;
 }
 
-static int check_cpus(const struct tapline_session *session, struct tapline_error **error)
+/* check_options() has passed the list, but only the engine knows where "all" and "N" end. */
+static int choose_cpus(struct tapline_session *session, struct tapline_error **error)
 {
+	const char *list = TAKE(session->options.cpus);
+
+	if (list)
+		cpus_parse(&session->cpus, list, strlen(list), session->engine->cpu_count - 1);
 	for (unsigned int cpu = session->engine->cpu_count; cpu < CPUS_MAX; cpu++)
 		if (cpus_has(&session->cpus, cpu))
 			return error_usage(error, -EINVAL,
@@ -45,7 +50,7 @@ static int check_cpus(const struct tapline_session *session, struct tapline_erro
 
 static int open_engine(struct tapline_session *session, struct tapline_error **error)
 {
-	int result = engine_choose()->open(&session->engine, error) ?: check_cpus(session, error);
+	int result = engine_choose()->open(&session->engine, error) ?: choose_cpus(session, error);
 
 	if (result)
 		return result;

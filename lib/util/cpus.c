@@ -7,32 +7,89 @@
 #include "util/error.h"
 #include "util/file.h"
 
-static bool take_cpu(const char **text, unsigned int *cpu)
-{
-	const char *start = *text;
+/* Ranges may overlap, so this bounds the time that a long list can take. */
+#define VISITS_MAX ((size_t)1024 * CPUS_MAX)
 
-	for (*cpu = 0; **text >= '0' && **text <= '9' && *cpu < CPUS_MAX; ++*text)
-		*cpu = *cpu * 10 + (**text - '0');
-	return *text > start && *cpu < CPUS_MAX;
+struct cursor {
+	const char *at;
+	const char *end;
+	size_t visits; /* the length of all ranges so far */
+};
+
+static bool take(struct cursor *in, const char *word)
+{
+	size_t length = strlen(word);
+
+	if ((size_t)(in->end - in->at) < length || memcmp(in->at, word, length) != 0)
+		return false;
+	in->at += length;
+	return true;
+}
+
+static void skip_blanks(struct cursor *in)
+{
+	while (in->at < in->end && (*in->at == ' ' || (*in->at >= '\t' && *in->at <= '\r')))
+		in->at++;
+}
+
+static bool take_number(struct cursor *in, unsigned int *number)
+{
+	const char *start = in->at;
+
+	for (*number = 0;
+	     in->at < in->end && *in->at >= '0' && *in->at <= '9' && *number < CPUS_MAX;)
+		*number = *number * 10 + (*in->at++ - '0');
+	return in->at > start && *number < CPUS_MAX;
+}
+
+static bool take_number_or_n(struct cursor *in, unsigned int n, unsigned int *number)
+{
+	*number = n;
+	return take(in, "N") || take_number(in, number);
+}
+
+/* FIRST[-LAST] or "all", and then perhaps :USED/GROUP. */
+static bool take_range(struct cursor *in, unsigned int last_cpu, struct cpus *cpus)
+{
+	unsigned int first = 0, last = last_cpu, used = 1, group = 1;
+
+	if (!take(in, "all")) {
+		if (!take_number(in, &first))
+			return false;
+		last = first;
+		/* "9-N" on four CPUs gives CPU 9, so that the caller can say that there is none. */
+		if (take(in, "-") &&
+		    !take_number_or_n(in, first > last_cpu ? first : last_cpu, &last))
+			return false;
+	}
+	if (take(in, ":") && (!take_number_or_n(in, CPUS_MAX - 1, &used) || !take(in, "/") ||
+			      !take_number_or_n(in, CPUS_MAX - 1, &group)))
+		return false;
+	if (first > last || !used || used > group)
+		return false;
+	for (unsigned int cpu = first; cpu <= last; cpu++)
+		if ((cpu - first) % group < used)
+			CPU_SET_S(cpu, sizeof(cpus->set), cpus->set);
+	in->visits += last - first + 1;
+	return in->visits <= VISITS_MAX;
+}
+
+bool cpus_parse(struct cpus *cpus, const char *list, size_t length, unsigned int last_cpu)
+{
+	struct cursor in = { list, list + length, 0 };
+
+	do {
+		skip_blanks(&in);
+		if (!take_range(&in, last_cpu, cpus))
+			return false;
+		skip_blanks(&in);
+	} while (take(&in, ",") || in.at < in.end);
+	return true;
 }
 
 bool cpus_add_list(struct cpus *cpus, const char *list)
 {
-	do {
-		unsigned int first, last;
-
-		if (!take_cpu(&list, &first))
-			return false;
-		last = first;
-		if (*list == '-') {
-			list++;
-			if (!take_cpu(&list, &last) || last < first)
-				return false;
-		}
-		for (unsigned int cpu = first; cpu <= last; cpu++)
-			CPU_SET_S(cpu, sizeof(cpus->set), cpus->set);
-	} while (*list++ == ',');
-	return !list[-1];
+	return cpus_parse(cpus, list, strlen(list), CPUS_MAX - 1);
 }
 
 static int add_line(char *line, size_t length __attribute__((unused)), void *cpus)

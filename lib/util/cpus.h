@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Sets of CPUs, and the kernel's way of listing them. */
 #ifndef TAPLINE_UTIL_CPUS_H
 #define TAPLINE_UTIL_CPUS_H
 
 #include <sched.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 /* The most that any kernel can be built for. */
 #define CPUS_MAX 8192
@@ -12,7 +14,12 @@ struct cpus {
 	cpu_set_t set[CPUS_MAX / CPU_SETSIZE];
 };
 
-/* Adds a list such as "0,2-5". False if it is malformed. */
+/*
+ * Adds the CPUs of a list such as "0,2-5", "4-N", "all" or "0-15:1/2", which is the first one of
+ * every two. "N" and "all" end at @last_cpu. False if the list is malformed.
+ */
+bool cpus_parse(struct cpus *cpus, const char *list, size_t length, unsigned int last_cpu);
+/* The same for a whole string, where the machine's last CPU is unknown or does not matter. */
 bool cpus_add_list(struct cpus *cpus, const char *list);
 
 static inline bool cpus_has(const struct cpus *cpus, unsigned int cpu)

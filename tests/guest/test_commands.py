@@ -79,6 +79,14 @@ class Scope(ProbeTest):
         self.assertEqual([(event["cpu"], event["fields"]) for event in result.events],
                          [(1, {"text": "on 1"})])
 
+    def test_a_list_of_cpus_may_be_open_at_the_top(self):
+        for cpus, wanted in ("all", [0, 1]), ("1-N", [1]), ("all:1/2", [0]):
+            tracer = self.start("-C", cpus, TEXT)
+            for cpu in (0, 1):
+                with on_cpu(cpu):
+                    fire("demo_values", "text here")
+            self.assertEqual([event["cpu"] for event in tracer.stop().events], wanted, cpus)
+
     def test_a_record_has_the_name_that_its_task_had_then(self):
         result = trace(TEXT, command="""for name in one two one; do
             printf $name >/proc/$$/comm; printf "text $name" >/proc/demo_values; done""")
