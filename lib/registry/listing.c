@@ -63,7 +63,7 @@ int tapline_registry_list(tapline_registry_fn callback, void *context, struct ta
 			.consumers = entry->head.consumers,
 		};
 
-		/* One line makes a probe for each copy that the compiler made of a function. */
+		/* If the compiler cloned a function, its line has several probes. Show it once. */
 		if (!i || strcmp(entry->line, entry[-1].line) != 0)
 			result = callback(&shown, context);
 	}

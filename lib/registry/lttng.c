@@ -39,7 +39,7 @@ int lttng_explain_load(struct tapline_error **error, int code)
 	bool is_installed = module_facts_read(BRIDGE, &bridge);
 	const char *hint = "dmesg says why.";
 
-	/* The kernel may have refused it for a symbol's checksum, before it could say this itself. */
+	/* The bridge checks this itself, but a symbol's checksum may stop it from loading that far. */
 	if (loaded.text[0] && bridge.lttng[0] && strcmp(loaded.text, bridge.lttng) != 0) {
 		error_system(error, -EPROTO,
 			     BRIDGE ".ko was built for lttng-modules %s, but %s is loaded",

@@ -20,7 +20,7 @@ struct lttng_names {
 /* Release @names whether or not this succeeds. */
 int lttng_names_read(struct lttng_names *names, struct tapline_error **error);
 void lttng_names_release(struct lttng_names *names);
-/* The one that GROUP/EVENT would have too, or NULL. */
+/* The name among them that the event GROUP/EVENT would clash with, or NULL. */
 const char *lttng_names_find(const struct lttng_names *names, const char *event);
 
 #endif

@@ -5,13 +5,14 @@
 
 #include "util/units.h"
 
-/* The rate is unknown until it has been watched for the first, and follows about the second. */
+/* The rate is trusted once it covers RATE_NS_MIN, and is averaged over about RATE_NS_MAX. */
 #define RATE_NS_MIN (NS_PER_SECOND / 10000)
 #define RATE_NS_MAX (2 * NS_PER_SECOND)
 
 /*
  * adjtimex() can make CLOCK_MONOTONIC run 10% fast and then 10% slow, and a kernel that keeps time
- * by jiffies moves it in steps. So a suspend is a lead of over a quarter, and this much more.
+ * by jiffies moves it in steps. So it takes a suspend to explain a counter that has run ahead
+ * of it by more than a quarter of the interval, plus this much.
  */
 #define SUSPEND_NS_MIN (NS_PER_SECOND / 10)
 

@@ -67,6 +67,7 @@ void clock_restart(struct clock_map *map, struct clock_pair pair);
 /* About how many ticks take @ns; 0 while the rate is unknown. */
 uint64_t clock_ticks_in(const struct clock_map *map, uint64_t ns);
 
+/* The slow path of clock_convert(), for ticks outside the line in use. */
 uint64_t clock_convert_elsewhere(struct clock_map *map, uint64_t ticks);
 
 static inline uint64_t clock_scale(const struct clock_map *map, uint64_t ticks)
@@ -74,7 +75,7 @@ static inline uint64_t clock_scale(const struct clock_map *map, uint64_t ticks)
 	return (uint64_t)((unsigned __int128)ticks * map->slope >> CLOCK_SLOPE_SHIFT);
 }
 
-/* It needs a pair. But for a suspend, rising ticks up to the last pair's give rising times. */
+/* The map must have a pair. Up to the last pair, more ticks give a later time, except at a suspend. */
 static inline uint64_t clock_convert(struct clock_map *map, uint64_t ticks)
 {
 	uint64_t elapsed = ticks - map->pairs[0].ticks;

@@ -64,7 +64,7 @@ static void fetch_vacancies(struct live_namer *live)
 		find_engine(live);
 	live->vacancies_checked = kernel_now(live);
 	while (live->engine && !live->engine->ops->vacancy(live->engine, &logged)) {
-		/* Those that the log has dropped came at any times since the last check. */
+		/* The log has dropped some, so assume that they began at the last check. */
 		if (last_check && logged.index != live->next_vacancy)
 			add_vacancy(live, &logged, last_check);
 		/* Those from before the first check are older than any hit. */
@@ -124,7 +124,7 @@ static void catch_up(struct live_namer *live, bool is_in_module)
 		read_table(live, NULL);
 }
 
-/* The address's vacancies from the earlier of the hit and the table's reading on. */
+/* The address's vacancies since the hit, or since the table saw @match if that was earlier. */
 static struct address_history history_of(const struct live_namer *live, uint64_t address,
 					 const struct symbol_match *match)
 {
@@ -162,7 +162,7 @@ static bool was_there(struct live_namer *live, uint64_t address, const struct sy
 
 	if (live->has_forgotten || !(had_no_successor || outlasted_hits(live, &history, match)))
 		return false;
-	/* It has gone, and nothing says when: a trampoline, say, or a module before the run. */
+	/* The code has gone, but no vacancy says when. It may have been a trampoline. */
 	if (match->is_gone && !history.count_since)
 		return false;
 	/* The size of a module's last symbol is a guess, which can reach past the module's memory. */
@@ -190,7 +190,7 @@ static bool find(void *context, uint64_t address, struct symbol_match *match)
 	if (found) {
 		struct address_history history = history_of(live, address, match);
 
-		/* It left after the hits, and a new table might no longer have it. */
+		/* The code went after the hits, so reading the table again could lose its name. */
 		if (history.count_since && outlasted_hits(live, &history, match))
 			return was_there(live, address, match);
 	}

@@ -8,7 +8,7 @@
 
 #include "engine/engine.h"
 #include "kernel/symbols/symbols.h"
-#include "session/bpf_code.h"
+#include "session/vacancies.h"
 
 /* Names addresses, from the running kernel or a recording. With a NULL @find, no address has a name. */
 struct namer {
@@ -16,10 +16,10 @@ struct namer {
 	void *context;
 };
 
-/* Something that can make the symbol table stale. */
+/* The set of loaded modules, or of eBPF programs. A change in it makes the symbol table stale. */
 struct code_watch {
 	uint64_t hash; /* when the table was last read */
-	uint64_t checked;
+	uint64_t checked; /* the time when that hash was last compared */
 };
 
 /* Start with it zeroed. Its times are the kernel's CLOCK_MONOTONIC. */
@@ -36,7 +36,7 @@ struct live_namer {
 	struct vacancies vacancies;
 	uint64_t next_vacancy; /* in that log */
 	uint64_t vacancies_checked;
-	bool has_forgotten; /* a vacancy, for lack of memory */
+	bool has_forgotten; /* a vacancy, for lack of memory; only the kernel's own names hold then */
 	struct code_watch modules;
 	struct code_watch programs;
 	struct bpf_code bpf;

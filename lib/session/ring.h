@@ -27,7 +27,7 @@ struct ring_reader {
 	uint64_t gap_time;
 	bool busy;
 
-	uint64_t promise; /* nothing beyond the head is older */
+	uint64_t promise; /* a time; no record that is yet to come from this ring is older */
 	uint64_t sequence; /* of the packet being read */
 	uint64_t released; /* packets before this one are the writer's again */
 	uint64_t lost_seen;
@@ -37,12 +37,15 @@ struct ring_reader {
 	struct packet_cursor packet;
 };
 
-/* Loads the writer's state. @quiet_time must have passed before the call. Or -EBADMSG. */
+/*
+ * Loads the writer's state. @quiet_time is a time from before the call: an idle writer will write
+ * nothing older. Like the next call, it returns 0 or -EBADMSG.
+ */
 int ring_look(struct ring_reader *ring, uint64_t quiet_time);
-/* Moves to the next item up to the head that was seen, and sets has_item. Or -EBADMSG. */
+/* Moves to the next item up to the head that was seen, and sets has_item. */
 int ring_advance(struct ring_reader *ring, const struct record_layouts *layouts);
 
-/* How much the writer could not use at the last look. */
+/* How many bytes were written but not yet released, at the last look. */
 static inline uint64_t ring_backlog(const struct ring_reader *ring)
 {
 	return ring->head - ring->released * TAPLINE_PACKET_SIZE;
