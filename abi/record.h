@@ -3,6 +3,8 @@
 #ifndef TAPLINE_ABI_RECORD_H
 #define TAPLINE_ABI_RECORD_H
 
+#include <linux/stddef.h>
+
 #include "abi/plan.h"
 
 #define TAPLINE_RECORD_MAX 8000
@@ -42,5 +44,63 @@ struct tapline_task_record {
 	__u32 tid;
 	char comm[16]; /* anything may follow the NUL */
 };
+
+/* ---- A record's arithmetic ---- */
+
+#define TAPLINE_FAULTS_SIZE (TAPLINE_FAULT_WORDS * sizeof(__u64))
+
+/* The room that a field's data needs however short its strings are. */
+static inline __u64 tapline_least_data_size(const struct tapline_value *field)
+{
+	switch ((enum tapline_value_kind)field->kind) {
+	case TAPLINE_VALUE_STRING:
+	case TAPLINE_VALUE_SYMBOL:
+		return sizeof(__u64);
+	case TAPLINE_VALUE_BYTES:
+		return (field->length + 7ULL) & ~7ULL;
+	case TAPLINE_VALUE_STRINGS:
+		return field->length * (sizeof(struct tapline_ref) + sizeof(__u64));
+	case TAPLINE_VALUE_WORD:
+	case TAPLINE_VALUE_STACK:
+		break;
+	}
+	return 0;
+}
+
+/* A plan is refused if this is over TAPLINE_RECORD_MAX. Its strings and stack share the rest. */
+static inline __u64 tapline_least_record_size(const struct tapline_value *fields, __u64 count)
+{
+	__u64 size = sizeof(struct tapline_record) + TAPLINE_FAULTS_SIZE;
+
+	for (__u64 i = 0; i < count; i++)
+		size += sizeof(__u64) + tapline_least_data_size(&fields[i]);
+	return size;
+}
+
+static __always_inline int tapline_faults_test(const __u64 *faults, unsigned int field)
+{
+	return faults[field / 64] >> field % 64 & 1;
+}
+
+static __always_inline void tapline_faults_set(__u64 *faults, unsigned int field)
+{
+	faults[field / 64] |= 1ULL << field % 64;
+}
+
+/* The words that say which fields are unreadable, or NULL if none is. */
+static __always_inline const __u64 *tapline_record_faults(const struct tapline_record *record)
+{
+	if (__builtin_expect(!(record->header.flags & TAPLINE_RECORD_FAULTS), 1))
+		return (const void *)0;
+	return (const __u64 *)((const char *)record + record->header.size - TAPLINE_FAULTS_SIZE);
+}
+
+static __always_inline int tapline_record_has_fault(const struct tapline_record *record,
+						    unsigned int field)
+{
+	const __u64 *faults = tapline_record_faults(record);
+
+	return faults && tapline_faults_test(faults, field);
+}
 
 #endif

@@ -57,10 +57,11 @@ static noinline char *pack_faults(struct scratch *scratch, char *end, const stru
 	const struct registry_event *event = outlet->event;
 	const char *start = end;
 
-	for (unsigned int i = 0; end && registry_faults(record) && i < event->slot_count; i++) {
+	for (unsigned int i = 0; end && tapline_record_faults(record) && i < event->slot_count;
+	     i++) {
 		const struct tapline_slot *slot = &event->slots[i];
 
-		if (!registry_is_fault(record, i) ||
+		if (!tapline_record_has_fault(record, i) ||
 		    (!outlet->names_faults && slot->type == TAPLINE_SLOT_STRING))
 			continue;
 		/* A probe that joined the event later has no way to say it. */
@@ -89,7 +90,7 @@ static __always_inline char *pack_record(struct scratch *scratch, const struct o
 		if (!end)
 			return NULL;
 	}
-	if (unlikely(outlet->names_faults || registry_faults(record)))
+	if (unlikely(outlet->names_faults || tapline_record_faults(record)))
 		return pack_faults(scratch, end, outlet, record);
 	return end;
 }

@@ -179,32 +179,6 @@ static bool test_is_valid(const struct tapline_plan *spec, unsigned int index)
 	return false;
 }
 
-static size_t least_data_size(const struct tapline_value *field)
-{
-	switch ((enum tapline_value_kind)field->kind) {
-	case TAPLINE_VALUE_STRING:
-	case TAPLINE_VALUE_SYMBOL:
-		return sizeof(u64);
-	case TAPLINE_VALUE_BYTES:
-		return round_up((size_t)field->length, sizeof(u64));
-	case TAPLINE_VALUE_STRINGS:
-		return field->length * (sizeof(struct tapline_ref) + sizeof(u64));
-	case TAPLINE_VALUE_WORD:
-	case TAPLINE_VALUE_STACK:
-		break;
-	}
-	return 0;
-}
-
-size_t plan_least_record_size(const struct tapline_plan *spec)
-{
-	size_t size = sizeof(struct tapline_record) + TAPLINE_FAULT_WORDS * sizeof(u64);
-
-	for (unsigned int i = 0; i < spec->field_count; i++)
-		size += sizeof(u64) + least_data_size(&tapline_plan_fields(spec)[i]);
-	return size;
-}
-
 int plan_check(const struct tapline_plan *spec, size_t size)
 {
 	size_t ops_run = 0;
@@ -229,7 +203,9 @@ int plan_check(const struct tapline_plan *spec, size_t size)
 			return -EINVAL;
 		ops_run += tapline_plan_fields(spec)[i].op_count;
 	}
-	if (ops_run > MAX_OPS_RUN || plan_least_record_size(spec) > TAPLINE_RECORD_MAX)
+	if (ops_run > MAX_OPS_RUN ||
+	    tapline_least_record_size(tapline_plan_fields(spec), spec->field_count) >
+		    TAPLINE_RECORD_MAX)
 		return -EINVAL;
 	return 0;
 }

@@ -8,7 +8,4 @@
 /* Returns 0 if the runner can follow these @size bytes safely, and -EINVAL if not. */
 int plan_check(const struct tapline_plan *spec, size_t size);
 
-/* The room that a record needs however short its strings are. */
-size_t plan_least_record_size(const struct tapline_plan *spec);
-
 #endif

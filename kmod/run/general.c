@@ -5,7 +5,7 @@
  */
 #include "run/value.h"
 
-/* A record as it grows. plan_least_record_size() has set aside what is not spare. */
+/* A record as it grows. tapline_least_record_size() has set aside what is not spare. */
 struct draft {
 	struct tapline_record *record;
 	size_t size;
@@ -195,7 +195,7 @@ static noinline void note_fault(const struct program *program, struct draft *dra
 	if (!draft->record->header.flags)
 		memset(draft->faults, 0, sizeof(draft->faults));
 	draft->record->header.flags = TAPLINE_RECORD_FAULTS;
-	draft->faults[field / 64] |= 1ULL << field % 64;
+	tapline_faults_set(draft->faults, field);
 	program_count(program, faults);
 }
 

@@ -3,7 +3,7 @@
 #include "run/generate.h"
 
 /* The general runner keeps room for these, and its records are never larger than ours. */
-#define RECORD_LIMIT (TAPLINE_RECORD_MAX - TAPLINE_FAULT_WORDS * sizeof(u64))
+#define RECORD_LIMIT (TAPLINE_RECORD_MAX - TAPLINE_FAULTS_SIZE)
 
 static_assert(HIT_SCRATCH_SIZE >= RECORD_LIMIT + TAPLINE_MAX_STRING + 1 + 2 * sizeof(u64));
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "run/check.h"
 #include "run/native.h"
 #include "run/scope.h"
 
@@ -14,7 +13,8 @@ int program_init(struct program *program, const struct tapline_plan *spec)
 	program->fields = tapline_plan_fields(spec);
 	program->field_count = spec->field_count;
 	program->header.size = sizeof(struct tapline_record) + spec->field_count * sizeof(u64);
-	program->spare_room = TAPLINE_RECORD_MAX - plan_least_record_size(spec);
+	program->spare_room = TAPLINE_RECORD_MAX -
+			      tapline_least_record_size(program->fields, spec->field_count);
 	if (own_task && !(spec->flags & TAPLINE_PLAN_SCHEDULER))
 		program->own_process = own_task->signal;
 

@@ -4,6 +4,7 @@
 #include <linux/module.h>
 
 #include "compat/compat.h"
+#include "control/kallsyms.h"
 #include "run/value.h"
 #include "source/source.h"
 
@@ -117,16 +118,13 @@ static int kprobe_locate(const struct plan *plan, struct module *module, struct 
 
 static int is_function_start(unsigned long address)
 {
-	char *name = kmalloc(KSYM_SYMBOL_LEN, GFP_KERNEL);
-	bool is_start;
+	struct symbol_extent extent;
+	int error = symbol_extent_of(address, &extent);
 
-	if (!name)
-		return -ENOMEM;
-	sprint_symbol(name, address);
+	if (error)
+		return error == -ENOENT ? false : error;
 	/* A .cold part is jumped to, with its function's frame on the stack. */
-	is_start = strstr(name, "+0x0/") && !strstr(name, ".cold");
-	kfree(name);
-	return is_start;
+	return !extent.offset && !extent.is_cold;
 }
 
 static int kprobe_hook(struct site *site, const struct plan *first)

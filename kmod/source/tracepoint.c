@@ -3,6 +3,7 @@
 #include "compat/compat.h"
 #include "compat/perf_regs.h"
 #include "control/control.h"
+#include "control/kallsyms.h"
 #include "run/value.h"
 #include "source/source.h"
 
@@ -79,20 +80,13 @@ static void hit_with_all_words(void *site, u64 word1, u64 word2, u64 word3, u64 
 
 int iterator_measure(const struct tracepoint *tracepoint, struct iterator *iterator)
 {
-	char *name = kmalloc(KSYM_SYMBOL_LEN, GFP_KERNEL);
-	unsigned long size = 0;
-	const char *slash;
+	struct symbol_extent extent = {};
+	int error = symbol_extent_of((unsigned long)tracepoint->iterator, &extent);
 
-	if (!name)
-		return -ENOMEM;
-	/* "NAME+0x0/0xSIZE" is the only exported way to a symbol's size. */
-	sprint_symbol(name, (unsigned long)tracepoint->iterator);
-	slash = strchr(name, '/');
-	if (slash)
-		size = simple_strtoul(slash + 1, NULL, 16);
-	kfree(name);
+	if (error == -ENOMEM)
+		return error;
 	iterator->start = (unsigned long)tracepoint->iterator;
-	iterator->end = iterator->start + size;
+	iterator->end = iterator->start + extent.size;
 	return 0;
 }
 

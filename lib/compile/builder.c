@@ -126,25 +126,6 @@ const char *builder_excess(const struct builder *builder, int *limit)
 	return NULL;
 }
 
-size_t builder_least_record_size(const struct builder *builder)
-{
-	const size_t word = sizeof(uint64_t);
-	size_t size = sizeof(struct tapline_record) + TAPLINE_FAULT_WORDS * word;
-
-	for (size_t i = 0; i < builder->field_count; i++) {
-		const struct tapline_value *field = &builder->fields[i];
-
-		size += word;
-		if (field->kind == TAPLINE_VALUE_STRING || field->kind == TAPLINE_VALUE_SYMBOL)
-			size += word;
-		else if (field->kind == TAPLINE_VALUE_BYTES)
-			size += (field->length + word - 1) / word * word;
-		else if (field->kind == TAPLINE_VALUE_STRINGS)
-			size += field->length * (sizeof(struct tapline_ref) + word);
-	}
-	return size;
-}
-
 static char *put(char *at, const void *part, size_t size)
 {
 	return size ? mempcpy(at, part, size) : at;

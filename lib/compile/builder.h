@@ -37,8 +37,6 @@ void builder_add_field(struct builder *builder, const struct tapline_value *fiel
 
 /* What the plan has too many of, and in @limit how many it may have; or NULL. */
 const char *builder_excess(const struct builder *builder, int *limit);
-/* The size of a record in which all text is empty. */
-size_t builder_least_record_size(const struct builder *builder);
 /* The caller frees it. NULL if memory ran out, now or before. */
 struct tapline_plan *builder_pack(const struct builder *builder);
 

@@ -77,7 +77,8 @@ int compiler_check_size(struct compiler *c, struct span span)
 		return compiler_no_memory(c);
 	if (excess)
 		return FAIL(c, PLAN_TOO_BIG, span, limit, excess);
-	if (builder_least_record_size(&c->builder) > TAPLINE_RECORD_MAX)
+	if (tapline_least_record_size(c->builder.fields, c->builder.field_count) >
+	    TAPLINE_RECORD_MAX)
 		return FAIL(c, RECORD_TOO_BIG, span, TAPLINE_RECORD_MAX);
 	return 0;
 }

@@ -255,7 +255,7 @@ bool format_any_field(struct formatter *out, const struct field *field,
 {
 	struct blob blob;
 
-	if (!field_is_ref(field) && !record_has_fault(record, index)) {
+	if (!field_is_ref(field) && !tapline_record_has_fault(record, index)) {
 		format_word(out, field, record->field[index]);
 		return false;
 	}

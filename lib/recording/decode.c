@@ -10,7 +10,7 @@ struct decoder {
 	bool has_failed;
 	struct decoded_event *event;
 	size_t size; /* of the record so far */
-	uint64_t faults[TAPLINE_FAULT_WORDS];
+	__u64 faults[TAPLINE_FAULT_WORDS];
 };
 
 static const char *take_bytes(struct decoder *decoder, size_t size)
@@ -115,7 +115,7 @@ static void take_field(struct decoder *decoder, const struct field *field, size_
 
 	if (flags & TAPLINE_REF_FAULT) {
 		decoder->event->record.header.flags = TAPLINE_RECORD_FAULTS;
-		decoder->faults[index / 64] |= 1ULL << index % 64;
+		tapline_faults_set(decoder->faults, index);
 	} else if (field_is_ref(field)) {
 		struct tapline_ref ref = take_ref(decoder, field, flags);
 

@@ -75,7 +75,8 @@ static void put_field(struct encoder *out, const struct field *field,
 	struct blob blob;
 
 	if (!field_is_ref(field)) {
-		if (put_mark(out, (struct blob){ .fault = record_has_fault(record, index) }))
+		if (put_mark(out,
+			     (struct blob){ .fault = tapline_record_has_fault(record, index) }))
 			put_integer(out, record->field[index], field->size);
 		return;
 	}

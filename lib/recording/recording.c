@@ -118,7 +118,7 @@ bool recording_duration(const struct tapline_recording *recording,
 {
 	size_t index = recording->manifest.probes[event->record->header.id].duration;
 
-	if (index == NO_FIELD || record_has_fault(event->record, index))
+	if (index == NO_FIELD || tapline_record_has_fault(event->record, index))
 		return false;
 	*duration = event->record->field[index];
 	return true;

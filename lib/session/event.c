@@ -53,7 +53,7 @@ int tapline_event_integer(const struct tapline_event *event, size_t field, uint6
 
 	if (!found || field_is_ref(found))
 		return -EINVAL;
-	if (record_has_fault(event->record, field))
+	if (tapline_record_has_fault(event->record, field))
 		return -EFAULT;
 	*value = field_narrow(found, event->record->field[field]);
 	return 0;

@@ -67,16 +67,6 @@ static inline bool field_is_string_array(const struct field *field)
 	return field->is_array && field->format == FIELD_STRING;
 }
 
-static inline bool record_has_fault(const struct tapline_record *record, size_t index)
-{
-	const __u64 *end;
-
-	if (!(record->header.flags & TAPLINE_RECORD_FAULTS))
-		return false;
-	end = (const __u64 *)((const char *)record + record->header.size);
-	return (end - TAPLINE_FAULT_WORDS)[index / 64] >> index % 64 & 1;
-}
-
 static inline struct tapline_ref ref_at(const void *address)
 {
 	struct tapline_ref ref;
@@ -100,7 +90,7 @@ static inline struct blob record_follow(const struct tapline_record *record, str
 
 static inline struct blob record_blob(const struct tapline_record *record, size_t index)
 {
-	if (record_has_fault(record, index))
+	if (tapline_record_has_fault(record, index))
 		return (struct blob){ .fault = true };
 	return record_follow(record, ref_at(&record->field[index]));
 }

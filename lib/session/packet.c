@@ -6,7 +6,6 @@
 #include "abi/ring.h"
 
 #define WORD_SIZE 8
-#define FAULTS_SIZE (TAPLINE_FAULT_WORDS * WORD_SIZE)
 
 /* The part of a record that refs may point into. */
 struct extent {
@@ -69,7 +68,7 @@ static __attribute__((noinline)) bool refs_are_sound(const struct tapline_record
 	for (size_t i = 0; i < probe->field_count; i++) {
 		const struct field *field = &probe->fields[i];
 
-		if (!field_is_ref(field) || record_has_fault(record, i))
+		if (!field_is_ref(field) || tapline_record_has_fault(record, i))
 			continue;
 		if (!ref_is_sound(ref_at(&record->field[i]), data))
 			return false;
@@ -84,7 +83,7 @@ static bool record_is_sound(const struct tapline_record *record,
 			    const struct record_layouts *layouts)
 {
 	const struct tapline_record_header *header = &record->header;
-	uint32_t trailer = header->flags ? FAULTS_SIZE : 0;
+	uint32_t trailer = header->flags ? TAPLINE_FAULTS_SIZE : 0;
 	const struct record_layout *layout;
 
 	if (header->id >= layouts->count || header->flags & ~TAPLINE_RECORD_FAULTS)

@@ -44,9 +44,9 @@ class FirstRelease(unittest.TestCase):
         self.text = re.sub(r"(?s)/\*.*?\*/", "", self.text)
 
     def build_and_run(self, headers, source, *arguments):
-        output("gcc", "-Wall", "-Werror", "-fsanitize=address,undefined", f"-I{headers}", "-xc", "-",
-               "-o", self.scratch / "client", f"-L{PREFIX}/lib", f"-Wl,-rpath,{PREFIX}/lib",
-               "-ltapline", input=source)
+        output("gcc", "-Wall", "-Werror", "-fsanitize=address,undefined", f"-I{headers}", "-xc",
+               "-", "-o", self.scratch / "client", f"-L{PREFIX}/lib",
+               f"-Wl,-rpath,{PREFIX}/lib", "-ltapline", input=source)
         return output(self.scratch / "client", *arguments)
 
     def test_a_client_of_its_headers_runs_on_this_library(self):

@@ -33,7 +33,7 @@ static int readable_slot(const struct tapline_sample *sample, unsigned int field
 	const struct subscription *self = sample->subscription;
 
 	if (field >= self->field_count || self->kinds[field] != kind ||
-	    registry_is_fault(sample->record, self->slots[field]))
+	    tapline_record_has_fault(sample->record, self->slots[field]))
 		return -1;
 	return self->slots[field];
 }

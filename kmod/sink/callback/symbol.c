@@ -2,6 +2,7 @@
 /* Finds a function of the kernel proper by name, with only what the kernel exports. */
 #include <linux/kprobes.h>
 
+#include "control/kallsyms.h"
 #include "sink/callback/client.h"
 
 /* A kprobe that is never enabled looks the name up, and keeps the address even if it is refused. */
@@ -19,18 +20,13 @@ static unsigned long first_address_of(const char *name)
 /* A kprobe's address is past any landing pad. Gives -ENOENT for an address in a module. */
 static int start_of_function(unsigned long *address)
 {
-	char *text = kmalloc(KSYM_SYMBOL_LEN, GFP_KERNEL);
-	int error = -ENOENT;
+	struct symbol_extent extent;
+	int error = symbol_extent_of(*address, &extent);
 
-	if (!text)
-		return -ENOMEM;
-	sprint_symbol(text, *address);
-	if (strchr(text, '+') && !strchr(text, '[')) {
-		*address -= simple_strtoul(strchr(text, '+') + 1, NULL, 16);
-		error = 0;
-	}
-	kfree(text);
-	return error;
+	if (error || extent.is_in_module)
+		return error ?: -ENOENT;
+	*address -= extent.offset;
+	return 0;
 }
 
 /*

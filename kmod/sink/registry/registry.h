@@ -131,22 +131,6 @@ void tapline_registry_unregister(enum tapline_backend which);
 
 /* ---- Reading records. Context: any. ---- */
 
-/* TAPLINE_FAULT_WORDS words with a bit for each field that could not be read, or NULL. */
-static __always_inline const u64 *registry_faults(const struct tapline_record *record)
-{
-	if (likely(!(record->header.flags & TAPLINE_RECORD_FAULTS)))
-		return NULL;
-	return (const u64 *)((const char *)record + record->header.size) - TAPLINE_FAULT_WORDS;
-}
-
-static __always_inline bool registry_is_fault(const struct tapline_record *record,
-					      unsigned int field)
-{
-	const u64 *faults = registry_faults(record);
-
-	return faults && faults[field / 64] >> field % 64 & 1;
-}
-
 /* Of text or an array. An unreadable one has TAPLINE_REF_FAULT, and a size of 0. */
 static __always_inline const struct tapline_ref *registry_ref(const struct tapline_record *record,
 							      unsigned int field)

@@ -17,14 +17,6 @@ struct sample {
 	u64 *carried;
 };
 
-static bool field_is_unreadable(const struct tapline_record *record, unsigned int field)
-{
-	const u64 *end = (const u64 *)((const char *)record + record->header.size);
-
-	return record->header.flags & TAPLINE_RECORD_FAULTS &&
-	       (end - TAPLINE_FAULT_WORDS)[field / 64] >> field % 64 & 1;
-}
-
 static void words_clear(u64 *words, unsigned int count)
 {
 	for (unsigned int i = 0; i < count; i++)
@@ -52,7 +44,7 @@ static __always_inline u64 put_field(const struct sample *sample, unsigned int i
 	unsigned int field = sample->feed->fields[index];
 	const u64 *word = &sample->record->field[field];
 
-	if (unlikely(field_is_unreadable(sample->record, field))) {
+	if (unlikely(tapline_record_has_fault(sample->record, field))) {
 		words_clear(to, sample->layout->columns[index].words);
 		return TAPLINE_MARK_FAULT(index);
 	}

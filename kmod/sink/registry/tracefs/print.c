@@ -122,7 +122,7 @@ static void print_line(const struct line *line, const struct layout *layout)
 	trace_seq_putc(line->seq, ')');
 	for (unsigned int i = 0; i < layout->count; i++) {
 		trace_seq_printf(line->seq, " %s=", layout->columns[i].slot.name);
-		if (line->faults[i / 64] >> i % 64 & 1)
+		if (tapline_faults_test(line->faults, i))
 			trace_seq_puts(line->seq, FAULT_TEXT);
 		else
 			print_column(line, &layout->columns[i]);
@@ -140,8 +140,8 @@ static bool read_tail(struct line *line, const struct layout *layout, size_t siz
 	size -= sizeof(stamp);
 	stamp = load(line->entry + size, sizeof(stamp));
 	line->epoch = stamp >> 1;
-	if (stamp & STAMP_FAULTS && size >= layout->fixed_size + FAULTS_SIZE)
-		memcpy(line->faults, line->entry + size - FAULTS_SIZE, FAULTS_SIZE);
+	if (stamp & STAMP_FAULTS && size >= layout->fixed_size + TAPLINE_FAULTS_SIZE)
+		memcpy(line->faults, line->entry + size - TAPLINE_FAULTS_SIZE, TAPLINE_FAULTS_SIZE);
 	return line->epoch >= layout->epoch;
 }
 
@@ -170,10 +170,10 @@ static enum print_line_t print_fresh(struct trace_iterator *iterator, int option
 	const struct hit hit = { .level = raw_cpu_read(hit_state.depth) - 1 };
 	const struct layout *layout = rcu_dereference_sched(descriptor->layout);
 	struct line line = { &iterator->seq, (const char *)iterator->ent, options, U32_MAX };
-	const u64 *faults = registry_faults(hit_scratch(&hit));
+	const u64 *faults = tapline_record_faults(hit_scratch(&hit));
 
 	if (faults)
-		memcpy(line.faults, faults, FAULTS_SIZE);
+		memcpy(line.faults, faults, TAPLINE_FAULTS_SIZE);
 	print_line(&line, layout);
 	return trace_handle_return(line.seq);
 }

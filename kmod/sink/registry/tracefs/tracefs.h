@@ -16,7 +16,6 @@
 
 /* A stamp is a u32: the epoch in which the entry was written, above this bit. */
 #define STAMP_FAULTS 0x1 /* TAPLINE_FAULT_WORDS words come before it */
-#define FAULTS_SIZE (TAPLINE_FAULT_WORDS * sizeof(u64))
 #define FAULT_TEXT "(fault)"
 
 struct column {

@@ -35,7 +35,7 @@ static __always_inline void put_integer(char *at, unsigned int size, u64 word)
 /* ftrace's buffer keeps sizes in these units, and the stamp must come last. */
 static __always_inline size_t stamp_offset(size_t used, bool has_faults)
 {
-	return round_up(used, sizeof(u32)) + (has_faults ? FAULTS_SIZE : 0);
+	return round_up(used, sizeof(u32)) + (has_faults ? TAPLINE_FAULTS_SIZE : 0);
 }
 
 static __always_inline void put_tail(char *entry, size_t used, const u64 *faults)
@@ -44,7 +44,7 @@ static __always_inline void put_tail(char *entry, size_t used, const u64 *faults
 
 	put_integer(entry + used, sizeof(u32), 0);
 	if (faults)
-		memcpy(stamp - FAULTS_SIZE, faults, FAULTS_SIZE);
+		memcpy(stamp - TAPLINE_FAULTS_SIZE, faults, TAPLINE_FAULTS_SIZE);
 	put_integer(stamp, sizeof(u32),
 		    (u32)atomic_read(&tracefs_epoch) << 1 | (faults ? STAMP_FAULTS : 0));
 }
@@ -135,7 +135,8 @@ static __always_inline size_t put_any_strings(char *entry, const struct layout *
 static __always_inline size_t entry_size(const struct layout *layout, const struct hit *hit,
 					 const struct tapline_record *record)
 {
-	return stamp_offset(put_any_strings(NULL, layout, hit, record), registry_faults(record)) +
+	return stamp_offset(put_any_strings(NULL, layout, hit, record),
+			    tapline_record_faults(record)) +
 	       sizeof(u32);
 }
 
@@ -162,7 +163,7 @@ static __always_inline void put_entry(char *entry, const struct layout *layout,
 			put_array(entry + column->offset, &column->slot, record,
 				  registry_ref(record, i));
 	}
-	put_tail(entry, put_any_strings(entry, layout, hit, record), registry_faults(record));
+	put_tail(entry, put_any_strings(entry, layout, hit, record), tapline_record_faults(record));
 }
 
 /* The buffer refuses an entry when it is full or switched off, or the instance wants other tasks. */
