@@ -151,6 +151,19 @@ static bool is_reserved(const char *name)
 	return match_string(names, ARRAY_SIZE(names), name) >= 0;
 }
 
+static bool has_only_words(const struct layout *layout)
+{
+	size_t end = round_up(layout->fixed_size, sizeof(u32)) + sizeof(u32);
+
+	for (unsigned int i = 0; i < layout->count; i++) {
+		const struct column *column = &layout->columns[i];
+
+		if (!column->slot.size || column->slot.count || column->offset + sizeof(u64) > end)
+			return false;
+	}
+	return layout->source != TAPLINE_SOURCE_EVENT && !layout->has_strings;
+}
+
 static int place_columns(struct layout *layout, const struct registry_event *event,
 			 struct tapline_objection *objection)
 {
@@ -176,6 +189,7 @@ static int place_columns(struct layout *layout, const struct registry_event *eve
 			return -EDOM;
 	}
 	objection->field = 0;
+	layout->has_only_words = has_only_words(layout);
 	return 0;
 }
 

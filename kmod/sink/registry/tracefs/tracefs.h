@@ -32,6 +32,7 @@ struct layout {
 	u32 epoch; /* older entries with its id are another event's */
 	unsigned int fixed_size; /* up to the strings */
 	bool has_strings; /* or arrays whose length varies */
+	bool has_only_words; /* integers, each with room for a whole word before the entry ends */
 	char *print_fmt; /* in the same allocation */
 	unsigned int count;
 	struct column columns[];

@@ -132,9 +132,17 @@ static __always_inline size_t put_any_strings(char *entry, const struct layout *
 	return layout->fixed_size;
 }
 
+static __always_inline bool is_only_words(const struct layout *layout,
+					  const struct tapline_record *record)
+{
+	return layout->has_only_words && likely(!record->header.flags);
+}
+
 static __always_inline size_t entry_size(const struct layout *layout, const struct hit *hit,
 					 const struct tapline_record *record)
 {
+	if (is_only_words(layout, record))
+		return stamp_offset(layout->fixed_size, false) + sizeof(u32);
 	return stamp_offset(put_any_strings(NULL, layout, hit, record),
 			    tapline_record_faults(record)) +
 	       sizeof(u32);
@@ -154,6 +162,15 @@ static __always_inline void put_entry(char *entry, const struct layout *layout,
 {
 	if (frame_ops_of(hit)->locate)
 		frame_ops_of(hit)->locate(hit, location_words(entry));
+	if (is_only_words(layout, record)) {
+		const struct column *column = layout->columns;
+
+		/* What comes next covers the part of a word that does not belong. */
+		for (const u64 *word = record->field, *end = word + layout->count; word < end;)
+			put_integer(entry + column++->offset, sizeof(u64), *word++);
+		put_tail(entry, layout->fixed_size, NULL);
+		return;
+	}
 	for (unsigned int i = 0; i < layout->count; i++) {
 		const struct column *column = &layout->columns[i];
 
