@@ -3,28 +3,25 @@
 #include "compile/compiler.h"
 #include "util/cleanup.h"
 
-#define TRACEPOINT_MAX_ARGUMENTS 12
-
-static bool is_tracepoint(const struct compiler *c)
-{
-	return c->line->syntax.kind == PROBE_TRACEPOINT;
-}
-
 int show_prototype(struct compiler *c, int err)
 {
-	if (c->site && c->site->prototype)
+	if (c->site->prototype)
 		error_add_line(compiler_error(c), "%s", c->site->prototype->text);
 	return err;
 }
 
+int require_call(struct compiler *c, struct span span)
+{
+	return c->kind->refuse_call ? c->kind->refuse_call(c, span) : 0;
+}
+
 int require_entry(struct compiler *c, struct span span)
 {
-	if (c->event)
-		return FAIL(c, NOT_IN_EVENT, span, TEXT(c, span));
-	if (c->site->offset)
-		return FAIL(c, NOT_AT_ENTRY, span, TEXT(c, span),
-			    (unsigned long long)c->site->offset);
-	return 0;
+	int err = require_call(c, span);
+
+	if (err || !c->site->offset)
+		return err;
+	return FAIL(c, NOT_AT_ENTRY, span, TEXT(c, span), (unsigned long long)c->site->offset);
 }
 
 int require_prototype(struct compiler *c, struct span span)
@@ -41,7 +38,7 @@ int require_prototype(struct compiler *c, struct span span)
 
 const struct argument *find_argument(const struct compiler *c, struct span name)
 {
-	const struct prototype *prototype = c->site ? c->site->prototype : NULL;
+	const struct prototype *prototype = c->site->prototype;
 
 	for (size_t i = 0; prototype && i < prototype->argument_count; i++)
 		if (compiler_text_is(c, name, prototype->arguments[i].name))
@@ -92,7 +89,7 @@ static int evaluate_location(struct compiler *c, const struct argument *argument
 		datum->storage = STORAGE_WORDS;
 		return 0;
 	case LOCATION_REFERENCE:
-		if (code == TAPLINE_OP_ARG && c->line->syntax.is_return)
+		if (code == TAPLINE_OP_ARG && c->syntax->is_return)
 			return refuse_unreadable(
 				c, span, argument->name,
 				"it is passed as a copy in memory, which may have changed by the exit");
@@ -110,9 +107,10 @@ static int evaluate_location(struct compiler *c, const struct argument *argument
 		return 0;
 	case LOCATION_NONE:
 		return refuse_unreadable(c, span, argument->name, "it is empty");
-	default:
-		return refuse_unreadable(c, span, argument->name, location->reason);
+	case LOCATION_UNKNOWN:
+		break;
 	}
+	return refuse_unreadable(c, span, argument->name, location->reason);
 }
 
 int evaluate_argument(struct compiler *c, const struct argument *argument, struct span span,
@@ -132,6 +130,30 @@ int evaluate_argument(struct compiler *c, const struct argument *argument, struc
 		argument - c->site->prototype->arguments + 1);
 	return err;
 }
+
+static bool has_argument(const struct compiler *c, struct span name)
+{
+	return find_argument(c, name);
+}
+
+static int evaluate_named_argument(struct compiler *c, const struct expr *expr, struct datum *datum)
+{
+	return evaluate_argument(c, find_argument(c, expr->name), expr->span, datum);
+}
+
+static void suggest_arguments(const struct compiler *c, struct suggestion *suggestion)
+{
+	const struct prototype *prototype = c->site->prototype;
+
+	for (size_t i = 0; prototype && i < prototype->argument_count; i++)
+		suggest_offer(suggestion, prototype->arguments[i].name);
+}
+
+const struct namespace argument_names = {
+	.has = has_argument,
+	.evaluate = evaluate_named_argument,
+	.suggest = suggest_arguments,
+};
 
 static int evaluate_word(struct compiler *c, uint8_t code, unsigned int word, struct span span,
 			 struct datum *datum)
@@ -165,7 +187,7 @@ static int evaluate_variadic(struct compiler *c, unsigned int index, struct span
 int evaluate_nth_argument(struct compiler *c, uint64_t number, struct span span,
 			  struct datum *datum)
 {
-	int most = is_tracepoint(c) ? TRACEPOINT_MAX_ARGUMENTS : TAPLINE_MAX_ARG_WORDS;
+	int most = c->kind->most_arguments;
 	const struct prototype *prototype;
 	int err = require_entry(c, span);
 	size_t count;
@@ -176,14 +198,15 @@ int evaluate_nth_argument(struct compiler *c, uint64_t number, struct span span,
 		return FAIL(c, BAD_ARGUMENT_NUMBER, span, most);
 	prototype = c->site->prototype;
 	if (!prototype)
-		return evaluate_word(c, TAPLINE_OP_ARG, number - !is_tracepoint(c), span, datum);
+		return evaluate_word(c, TAPLINE_OP_ARG, c->kind->first_argument_word + number - 1,
+				     span, datum);
 	count = prototype->argument_count;
 	if (number <= count)
 		return evaluate_location(c, &prototype->arguments[number - 1], TAPLINE_OP_ARG, span,
 					 datum);
 	if (prototype->is_variadic)
 		return evaluate_variadic(c, number - count - 1, span, datum);
-	return show_prototype(c, FAIL(c, TOO_FEW_ARGUMENTS, span, compiler_subject(c), count,
+	return show_prototype(c, FAIL(c, TOO_FEW_ARGUMENTS, span, c->site->name, count,
 				      count == 1 ? "" : "s"));
 }
 
@@ -193,7 +216,7 @@ int evaluate_result(struct compiler *c, struct span span, struct datum *datum)
 	int err;
 
 	if (prototype && prototype->result.location.kind == LOCATION_NONE)
-		return show_prototype(c, FAIL(c, NO_RETURN_VALUE, span, compiler_subject(c)));
+		return show_prototype(c, FAIL(c, NO_RETURN_VALUE, span, c->site->name));
 	err = prototype ? evaluate_location(c, &prototype->result, TAPLINE_OP_RETVAL, span, datum) :
 			  evaluate_word(c, TAPLINE_OP_RETVAL, 0, span, datum);
 	if (!err)

@@ -12,17 +12,14 @@ static const struct fetch_type ustring_type = { .kind = FETCH_USTRING };
 
 static bool is_constant(const struct compiler *c, const struct fetch *operand)
 {
-	switch (operand->expr->kind) {
-	case EXPR_NUMBER:
-	case EXPR_STRING:
-	case EXPR_NEGATED_NAME:
-	case EXPR_CPUS:
-		return operand->type.kind == FETCH_NATURAL;
-	case EXPR_NAME:
-		return operand->type.kind == FETCH_NATURAL && !name_is_value(c, operand->expr);
-	default:
+	enum expr_kind kind = operand->expr->kind;
+
+	if (operand->type.kind != FETCH_NATURAL)
 		return false;
-	}
+	if (kind == EXPR_NAME)
+		return !name_is_value(c, operand->expr);
+	return kind == EXPR_NUMBER || kind == EXPR_STRING || kind == EXPR_NEGATED_NAME ||
+	       kind == EXPR_CPUS;
 }
 
 static bool is_equality(enum comparison comparison)
@@ -143,7 +140,7 @@ static bool is_task_name(const struct compiler *c, const struct comparand *left)
 static int check_text_fits(struct compiler *c, const struct comparand *left, struct span text)
 {
 	const struct datum *datum = &left->value.datum;
-	const char *pattern = c->source->origin.text + text.start;
+	const char *pattern = compiler_text(c) + text.start;
 	bool is_glob = left->comparison == COMPARE_GLOB;
 	size_t length = is_glob ? shortest_match(pattern, text.length) : text.length;
 
@@ -173,7 +170,7 @@ static int compare_with_text(struct lowering *lowering, struct comparand *left,
 	struct value *value = &left->value;
 	struct shape declared = value->datum.shape;
 	struct span text = left->right->expr->name;
-	const char *pattern = c->source->origin.text + text.start;
+	const char *pattern = compiler_text(c) + text.start;
 	bool is_glob = left->comparison == COMPARE_GLOB;
 	int err;
 
@@ -206,7 +203,7 @@ static int compare_with_text(struct lowering *lowering, struct comparand *left,
 /* The right side, as [MOD:]NAME. */
 static int find_named_symbol(struct compiler *c, const struct expr *expr, struct variable *variable)
 {
-	uint32_t colon = span_find(c->source->origin.text, expr->name, ":");
+	uint32_t colon = span_find(compiler_text(c), expr->name, ":");
 
 	if (colon == span_end(expr->name))
 		return find_symbol(c, (struct span){ 0, 0 }, expr->name, variable);
@@ -355,9 +352,15 @@ static enum comparison mirror(enum comparison comparison)
 		return COMPARE_LESS;
 	case COMPARE_AT_LEAST:
 		return COMPARE_AT_MOST;
-	default:
-		return comparison;
+	case COMPARE_EQUAL:
+	case COMPARE_UNEQUAL:
+	case COMPARE_OVERLAP:
+	case COMPARE_GLOB:
+	case COMPARE_NONZERO:
+	case COMPARE_IS_ERROR:
+		break;
 	}
+	return comparison;
 }
 
 static int compare_with_value(struct lowering *lowering, struct comparand *left,

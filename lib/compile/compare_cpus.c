@@ -134,7 +134,7 @@ int compare_with_cpus(struct lowering *lowering, struct comparand *left, struct 
 	    left->comparison != COMPARE_OVERLAP)
 		return refuse_operator(c, left, "a list of CPUs", "== != and &");
 	/* The parser has checked the list. */
-	cpus_parse(&set.cpus, c->source->origin.text + list.start, list.length, CPUS_MAX - 1);
+	cpus_parse(&set.cpus, compiler_text(c) + list.start, list.length, CPUS_MAX - 1);
 	measure(&set, CPUS_MAX);
 	if (left->type->kind == FETCH_NATURAL && is_cpumask(&left->value.datum.shape))
 		return compare_mask(lowering, left, &set, branch);

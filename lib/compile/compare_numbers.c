@@ -58,12 +58,12 @@ static int warn_of_fixed_result(struct compiler *c, const struct comparand *left
 		return compiler_warn(
 			c,
 			"\"%.*s\" is always %s in %s, since \"%.*s\" is %s; %sIS_ERR(%.*s) works for integers and pointers alike",
-			TEXT(c, whole), result ? "true" : "false", compiler_subject(c),
+			TEXT(c, whole), result ? "true" : "false", c->site->name,
 			TEXT(c, left->span),
 			datum->shape.kind == SHAPE_POINTER ? "a pointer" : "unsigned",
 			result ? "!" : "", TEXT(c, left->span));
 	return compiler_warn(c, "\"%.*s\" is always %s in %s, since \"%.*s\" is %s %u-bit value%s",
-			     TEXT(c, whole), result ? "true" : "false", compiler_subject(c),
+			     TEXT(c, whole), result ? "true" : "false", c->site->name,
 			     TEXT(c, left->span),
 			     datum->shape.is_signed ? "a signed" : "an unsigned", datum->width,
 			     fix);
@@ -81,9 +81,15 @@ static struct interval interval_where(enum comparison comparison, wide_int numbe
 		return (struct interval){ number + 1, all.high };
 	case COMPARE_AT_LEAST:
 		return (struct interval){ number, all.high };
-	default:
-		return (struct interval){ number, number };
+	case COMPARE_EQUAL:
+	case COMPARE_UNEQUAL:
+	case COMPARE_OVERLAP:
+	case COMPARE_GLOB:
+	case COMPARE_NONZERO:
+	case COMPARE_IS_ERROR:
+		break;
 	}
+	return (struct interval){ number, number };
 }
 
 int compare_with_number(struct lowering *lowering, struct comparand *left, wide_int number,

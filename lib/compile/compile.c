@@ -12,14 +12,12 @@
 /* The plan's copy of the text is only for listing, and must leave room for its other strings. */
 #define PLAN_TEXT_MAX 16384
 
-const char *compiler_scope(const struct compiler *c)
+struct compiler compiler_init(struct tapline_target *target,
+			      const struct tapline_probe_options *options, struct syntax *syntax,
+			      struct tapline_error **error)
 {
-	return c->site ? c->site->place.module : c->event->place.module;
-}
-
-const char *compiler_subject(const struct compiler *c)
-{
-	return c->site ? c->site->name : c->event->name;
+	return (struct compiler){ target, options, syntax, kind_of(syntax),
+				  .report = { .origin = &syntax->origin, .error = error } };
 }
 
 /* Takes @text over. A value that is named twice earns its warning once. */
@@ -60,11 +58,11 @@ static int pass_on_warnings(struct compiler *c)
 	const struct site *site = c->site;
 	int err = 0;
 
-	if (site && site->warning)
+	if (site->warning)
 		err = add_warning(c, site->warning_kind, strdup(site->warning));
-	if (!err && site && site->inlining)
+	if (!err && site->inlining)
 		err = compiler_warn(c, "%s", site->inlining);
-	c->probe->may_be_inlined = site && site->may_be_inlined;
+	c->probe->may_be_inlined = site->may_be_inlined;
 	return err;
 }
 
@@ -85,7 +83,7 @@ int compiler_check_size(struct compiler *c, struct span span)
 
 static char *copy_statement(const struct syntax *syntax)
 {
-	char *text = span_copy(syntax->text, syntax->span);
+	char *text = span_copy(syntax->origin.text, syntax->span);
 	size_t length = 0;
 	char quote = '\0';
 
@@ -113,106 +111,53 @@ static bool copy_optional(char **copy, const char *text)
 
 static int name_probe(struct compiler *c)
 {
-	const struct prototype *prototype = c->site ? c->site->prototype : NULL;
-	const char *system = c->site ? NULL : c->event->system;
-	const struct syntax *syntax = &c->line->syntax;
+	const struct origin *origin = &c->syntax->origin;
 	struct tapline_probe *probe = c->probe;
+	const struct site *site = c->site;
 
-	probe->name = syntax_event_name(syntax, system, compiler_subject(c));
-	probe->text = copy_statement(syntax);
-	if (!probe->name || !probe->text ||
-	    !copy_optional(&probe->origin.text, c->line->origin.text) ||
-	    !copy_optional(&probe->origin.file, c->line->origin.file) ||
-	    !copy_optional(&probe->symbol, c->site ? c->site->symbol : c->event->name) ||
-	    !copy_optional(&probe->system, system) ||
-	    !copy_optional(&probe->module, compiler_scope(c)) ||
-	    !copy_optional(&probe->prototype, prototype ? prototype->text : NULL))
+	probe->syntax = syntax_hold(c->syntax);
+	probe->site = *site;
+	probe->name = kind_name_probe(c->syntax, site);
+	probe->text = copy_statement(c->syntax);
+	if (!probe->name || !probe->text || !copy_optional(&probe->origin.text, origin->text) ||
+	    !copy_optional(&probe->origin.file, origin->file) ||
+	    !copy_optional(&probe->symbol, site->symbol) ||
+	    !copy_optional(&probe->module, site->place.module))
 		return compiler_no_memory(c);
 	probe->event = strchr(probe->name, '/') + 1;
-	probe->origin.line = c->line->origin.line;
-	probe->signature = prototype;
-	probe->target_span = syntax->target;
-	probe->offset = c->site ? c->site->offset : 0;
-	probe->is_waiting = c->site && c->site->place.is_absent;
+	probe->origin.line = origin->line;
+	probe->target_span = c->syntax->target;
+	probe->offset = site->offset;
+	probe->is_waiting = site->place.is_absent;
 	probe->arch = target_arch(c->target);
-	return probe_make_title(probe, syntax) ? compiler_no_memory(c) : 0;
+	return probe_make_title(probe) ? compiler_no_memory(c) : 0;
 }
 
-static enum tapline_source source_of(const struct syntax *syntax)
+static int begin_plan(struct compiler *c)
 {
-	if (syntax->is_return)
-		return TAPLINE_SOURCE_EXIT;
-	switch (syntax->kind) {
-	case PROBE_FUNCTION:
-		return TAPLINE_SOURCE_ENTRY;
-	case PROBE_TRACEPOINT:
-		return TAPLINE_SOURCE_TRACEPOINT;
-	case PROBE_KPROBE:
-		return TAPLINE_SOURCE_KPROBE;
-	default:
-		return TAPLINE_SOURCE_EVENT;
-	}
-}
-
-static bool is_scheduler(const struct compiler *c)
-{
-	const char *name = compiler_subject(c);
-
-	if (!c->site)
-		return !strcmp(c->event->system, "sched");
-	return c->line->syntax.kind == PROBE_TRACEPOINT &&
-	       (!strncmp(name, "sched_", strlen("sched_")) ||
-		!strncmp(name, "pelt_", strlen("pelt_")));
-}
-
-static int describe_hook(struct compiler *c)
-{
-	const struct prototype *prototype = c->site && !c->site->offset ? c->site->prototype : NULL;
+	const struct prototype *prototype = c->site->offset ? NULL : c->site->prototype;
 	struct builder *builder = &c->builder;
 	struct tapline_plan *header = &builder->header;
 
-	header->source = source_of(&c->line->syntax);
-	header->max_active = c->line->syntax.max_active;
+	header->source = c->kind->source;
+	header->max_active = c->syntax->max_active;
 	header->name = builder_add_string(builder, c->probe->name, strlen(c->probe->name));
 	header->text = builder_add_string(builder, c->probe->text,
 					  strnlen(c->probe->text, PLAN_TEXT_MAX));
-	header->flags = (c->options->wait ? TAPLINE_PLAN_WAIT : 0) |
-			(is_scheduler(c) ? TAPLINE_PLAN_SCHEDULER : 0);
+	header->flags = c->options->wait ? TAPLINE_PLAN_WAIT : 0;
 	c->probe->wants_kretprobe = c->options->kretprobe && header->source == TAPLINE_SOURCE_EXIT;
 	if (prototype && prototype->words_known && prototype->word_count <= TAPLINE_MAX_ARG_WORDS) {
 		header->arg_words = prototype->word_count;
 		header->flags |= TAPLINE_PLAN_PROTOTYPE;
 	}
-	builder_add_place(builder, c->site ? &c->site->place : &c->event->place);
-	if (!c->site)
-		header->event_id = c->event->id;
-	if (!c->site && c->event->is_system_call)
-		header->flags |= TAPLINE_PLAN_SYSTEM_CALL;
-	if (!c->site && c->event->is_synthetic)
-		header->flags |= TAPLINE_PLAN_SYNTHETIC;
-	return pass_on_warnings(c);
-}
-
-/* The only way to an event's filled-in record holds a reference to its module. */
-static int check_pinning(struct compiler *c)
-{
-	const struct event *event = c->event;
-
-	if (!event || !event->place.module[0])
-		return 0;
-	if (c->options->wait)
-		return FAIL(c, WAIT_FOR_EVENT, c->line->syntax.target, event->system, event->name,
-			    event->place.module, event->name);
-	return compiler_warn(
-		c,
-		"module %s cannot be unloaded while its events are probed; t probes do not pin it",
-		event->place.module);
+	builder_add_place(builder, &c->site->place);
+	return c->kind->begin_plan ? c->kind->begin_plan(c) : 0;
 }
 
 static int pack(struct compiler *c)
 {
 	struct tapline_probe *probe = c->probe;
-	int err = compiler_check_size(c, c->line->syntax.span);
+	int err = compiler_check_size(c, c->syntax->span);
 
 	if (err)
 		return err;
@@ -228,22 +173,36 @@ static int pack(struct compiler *c)
 	return 0;
 }
 
+static int begin_probe(struct compiler *c)
+{
+	c->report.diagnostic = DIAG_NONE;
+	c->addition = 0;
+	c->builder = (struct builder){ 0 };
+	c->probe = calloc(1, sizeof(*c->probe));
+	return c->probe ? 0 : compiler_no_memory(c);
+}
+
 int compile_probe(struct compiler *c)
 {
 	static int (*const passes[])(struct compiler * c) = {
-		name_probe, describe_hook, check_pinning, compile_fields, compile_filter, pack,
+		begin_probe,	name_probe,	begin_plan, pass_on_warnings,
+		compile_fields, compile_filter, pack,
 	};
 	int err = 0;
 
-	c->source = c->line;
-	c->builder = (struct builder){ 0 };
-	c->probe = calloc(1, sizeof(*c->probe));
-	if (!c->probe)
-		return compiler_no_memory(c);
 	for (size_t i = 0; !err && i < ARRAY_SIZE(passes); i++)
 		err = passes[i](c);
 	builder_release(&c->builder);
 	if (err)
 		probe_destroy(TAKE(c->probe));
+	return err;
+}
+
+int compile_resolve(struct compiler *c, const struct addition *addition)
+{
+	int err = begin_probe(c) ?: compile_addition(c, addition);
+
+	builder_release(&c->builder);
+	probe_destroy(TAKE(c->probe));
 	return err;
 }

@@ -5,15 +5,9 @@
 
 #include "compile/builder.h"
 #include "compile/datum.h"
+#include "compile/kinds/kind.h"
 #include "lang/span.h"
 #include "util/suggest.h"
-
-/* A parsed text: the probe, or an option. */
-struct source {
-	struct origin origin;
-	struct report report;
-	struct syntax syntax;
-};
 
 /* What a search of every enum gave. It is too slow to repeat for each match of a glob. */
 struct known_enumerator {
@@ -26,16 +20,15 @@ struct known_enumerator {
 struct compiler {
 	struct tapline_target *target;
 	const struct tapline_probe_options *options;
-	struct source *line;
-	struct source *extras; /* options that add fields */
-	size_t extra_count;
-	const struct site *site; /* one of these two is NULL */
-	const struct event *event;
+	struct syntax *syntax;
+	const struct kind *kind;
+	const struct site *site;
 
 	struct known_enumerator *enumerators;
 	size_t enumerator_count;
 
-	struct source *source; /* what the spans at hand are of */
+	struct report report; /* its origin is the text that the spans at hand index */
+	uint16_t addition; /* which of the tree's is at hand or was refused, from 1; else 0 */
 	/* In filters and options, a name may be that of a field, or a variable without its $. */
 	bool names_are_loose;
 	unsigned int index_depth; /* how many indexes will be applied to what is being evaluated */
@@ -55,10 +48,10 @@ struct value {
 #define FLAT_ARRAYS \
 	"BTF gives an array one dimension, so without DWARF, a[R][C] of an array with N columns is a[R*N+C]"
 
-#define FAIL(c, name, ...) REFUSE(&(c)->source->report, name, __VA_ARGS__)
-#define FAIL_NEAR(c, name, ...) REFUSE_NEAR(&(c)->source->report, name, __VA_ARGS__)
+#define FAIL(c, name, ...) REFUSE(&(c)->report, name, __VA_ARGS__)
+#define FAIL_NEAR(c, name, ...) REFUSE_NEAR(&(c)->report, name, __VA_ARGS__)
 /* The arguments for "%.*s". */
-#define TEXT(c, span) SPAN_TEXT((c)->source->origin.text, span)
+#define TEXT(c, span) SPAN_TEXT(compiler_text(c), span)
 /* For the refusals that read `"EXPRESSION" is TYPE, ...`. */
 #define FAIL_SHAPE(c, name, span, shape, ...)                                            \
 	({                                                                               \
@@ -67,9 +60,14 @@ struct value {
 			   compiler_no_memory(c);                                        \
 	})
 
+static inline const char *compiler_text(const struct compiler *c)
+{
+	return c->report.origin->text;
+}
+
 static inline struct tapline_error **compiler_error(const struct compiler *c)
 {
-	return c->source->report.error;
+	return c->report.error;
 }
 
 static inline int compiler_no_memory(const struct compiler *c)
@@ -80,22 +78,26 @@ static inline int compiler_no_memory(const struct compiler *c)
 
 static inline bool compiler_text_is(const struct compiler *c, struct span span, const char *word)
 {
-	return span_is(c->source->origin.text, span, word);
+	return span_is(compiler_text(c), span, word);
 }
 
 /* ---- compile.c ---- */
 
-/* Given all down to the site or the event, makes c->probe, which the caller then owns. */
+/* Set c->site before each call below. */
+struct compiler compiler_init(struct tapline_target *target,
+			      const struct tapline_probe_options *options, struct syntax *syntax,
+			      struct tapline_error **error);
+/* Makes c->probe, which the caller then owns. */
 int compile_probe(struct compiler *c);
-/* The module of the site, or "". */
-const char *compiler_scope(const struct compiler *c);
-/* What is probed, for messages. */
-const char *compiler_subject(const struct compiler *c);
+/* Resolves the names and types of @addition as if the probe had it, but makes nothing. */
+int compile_resolve(struct compiler *c, const struct addition *addition);
 PRINTF_LIKE(2) int compiler_warn(struct compiler *c, const char *format, ...);
 /* Refuses @span if it has taken the plan past a limit. */
 int compiler_check_size(struct compiler *c, struct span span);
 
 /* ---- arguments.c ---- */
+
+extern const struct namespace argument_names;
 
 const struct argument *find_argument(const struct compiler *c, struct span name);
 int evaluate_argument(struct compiler *c, const struct argument *argument, struct span span,
@@ -103,6 +105,8 @@ int evaluate_argument(struct compiler *c, const struct argument *argument, struc
 int evaluate_nth_argument(struct compiler *c, uint64_t number, struct span span,
 			  struct datum *datum);
 int evaluate_result(struct compiler *c, struct span span, struct datum *datum);
+/* Refuses @span unless a hit comes from code, and so has a stack. */
+int require_call(struct compiler *c, struct span span);
 /* Refuses @span unless the site is at the start of a function, or a tracepoint. */
 int require_entry(struct compiler *c, struct span span);
 /* Refuses @span unless the site has arguments with names. */
@@ -119,7 +123,10 @@ bool name_is_value(const struct compiler *c, const struct expr *expr);
 void suggest_values(const struct compiler *c, struct suggestion *suggestion);
 int evaluate_name(struct compiler *c, const struct expr *expr, struct datum *datum);
 int evaluate_variable(struct compiler *c, const struct expr *expr, struct datum *datum);
-void evaluate_event_field(struct compiler *c, const struct event_field *field, struct datum *datum);
+/* The refuse_name() of kinds that have arguments. */
+int refuse_argument(struct compiler *c, const struct unknown_name *name);
+/* If the name is another tracer's, adds tapline's to the error. */
+void explain_foreign_name(struct compiler *c, const struct unknown_name *name);
 
 /* ---- evaluate.c ---- */
 
@@ -149,6 +156,9 @@ struct tapline_value value_emit(struct compiler *c, const struct value *value);
 /* ---- fields.c and lowering.c ---- */
 
 int compile_fields(struct compiler *c);
+int compile_addition(struct compiler *c, const struct addition *addition);
+/* Records value->datum, in its natural type, though no fetch asks for it. */
+int add_implicit_field(struct compiler *c, const char *label, struct value *value);
 int compile_filter(struct compiler *c);
 
 #endif

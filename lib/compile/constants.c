@@ -36,7 +36,7 @@ static bool find_plain_constant(const char *name, int64_t *value)
 
 static int find_enumerator(struct compiler *c, struct span span, const char *name, int64_t *value)
 {
-	const char *scope = compiler_scope(c);
+	const char *scope = c->site->place.module;
 	struct known_enumerator *known;
 
 	for (size_t i = c->enumerator_count; i--;) {
@@ -86,7 +86,7 @@ static int find_name(struct compiler *c, const struct comparand *left, const str
 int find_constant(struct compiler *c, const struct comparand *left, const struct expr *expr,
 		  wide_int *number)
 {
-	AUTO_FREE char *name = span_copy(c->source->origin.text, expr->name);
+	AUTO_FREE char *name = span_copy(compiler_text(c), expr->name);
 	int err;
 
 	*number = expr->number;
@@ -123,7 +123,7 @@ static void explain_unknown_constant(struct compiler *c, const char *name)
 	error_add_line(compiler_error(c),
 		       "If it is a macro, write its number: the kernel's types hold no macros.");
 	suggest_init(&near, name);
-	target_suggest_enumerator(c->target, compiler_scope(c), &near);
+	target_suggest_enumerator(c->target, c->site->place.module, &near);
 	if (suggest_best(&near) && words && !strncmp(name, near.best, words - name + 1))
 		error_add_line(compiler_error(c),
 			       "The nearest enum constant is %s, which may mean something else.",
@@ -132,7 +132,7 @@ static void explain_unknown_constant(struct compiler *c, const char *name)
 
 int refuse_constant(struct compiler *c, const struct comparand *left, const struct expr *expr)
 {
-	AUTO_FREE char *name = span_copy(c->source->origin.text, expr->name);
+	AUTO_FREE char *name = span_copy(compiler_text(c), expr->name);
 	bool may_be_errno = expr->kind == EXPR_NEGATED_NAME || left->value.datum.is_result;
 	struct type type = left->value.datum.shape.type;
 	struct suggestion suggestion;

@@ -38,7 +38,7 @@ static void print_start(const struct tapline_probe *probe, const struct tapline_
 	};
 	char buffer[ABI_WORD_NAME_MAX];
 
-	switch (op->code) {
+	switch ((enum tapline_opcode)op->code) {
 	case TAPLINE_OP_ARG:
 		fputs(abi_argument_word_name(probe->arch, op->index, buffer), stream);
 		break;
@@ -58,8 +58,21 @@ static void print_start(const struct tapline_probe *probe, const struct tapline_
 	case TAPLINE_OP_DATA:
 		tapline_print_json(plan_string(probe, op->operand), stream);
 		break;
-	default:
+	case TAPLINE_OP_STACK:
+	case TAPLINE_OP_CALLER:
+	case TAPLINE_OP_DURATION:
+	case TAPLINE_OP_EVENT:
+	case TAPLINE_OP_CURRENT:
+	case TAPLINE_OP_COMM:
+	case TAPLINE_OP_PID:
+	case TAPLINE_OP_TID:
+	case TAPLINE_OP_CPU:
+	case TAPLINE_OP_TIME:
 		fputs(names[op->code], stream);
+		break;
+	case TAPLINE_OPS_WITH_ONE_OPERAND:
+	case TAPLINE_OPS_WITH_TWO_OPERANDS:
+		break;
 	}
 }
 

@@ -52,33 +52,34 @@ static void depend_on_type(struct compiler *c, struct type type)
 
 int find_struct(struct compiler *c, const char *name, struct span span, struct type *type)
 {
-	int err = target_find_struct(c->target, compiler_scope(c), name, type, compiler_error(c));
+	int err = target_find_struct(c->target, c->site->place.module, name, type,
+				     compiler_error(c));
 
 	if (err)
-		report_blame(&c->source->report, DIAG_NO_SUCH_STRUCT, span);
+		report_blame(&c->report, DIAG_NO_SUCH_STRUCT, span);
 	return err;
 }
 
 int find_symbol(struct compiler *c, struct span module, struct span name, struct variable *variable)
 {
-	AUTO_FREE char *module_text = span_copy(c->source->origin.text, module);
-	AUTO_FREE char *name_text = span_copy(c->source->origin.text, name);
+	AUTO_FREE char *module_text = span_copy(compiler_text(c), module);
+	AUTO_FREE char *name_text = span_copy(compiler_text(c), name);
 	struct lookup lookup = { module.length ? module_text : NULL, name_text, c->options->wait };
 	int err;
 
 	if (!module_text || !name_text)
 		return compiler_no_memory(c);
-	err = target_find_variable(c->target, &lookup, compiler_scope(c), variable,
+	err = target_find_variable(c->target, &lookup, c->site->place.module, variable,
 				   compiler_error(c));
 	if (err)
-		report_blame(&c->source->report, DIAG_NO_SUCH_SYMBOL, name);
+		report_blame(&c->report, DIAG_NO_SUCH_SYMBOL, name);
 	return err;
 }
 
 static int find_member(struct compiler *c, struct type type, struct span span,
 		       struct member *member)
 {
-	AUTO_FREE char *name = span_copy(c->source->origin.text, span);
+	AUTO_FREE char *name = span_copy(compiler_text(c), span);
 	AUTO_FREE char *spelling = NULL;
 	struct suggestion suggestion;
 
@@ -111,7 +112,7 @@ static bool may_hide_dimensions(struct compiler *c, struct type type)
 
 static void restore_dimensions(struct compiler *c, struct type owner, struct member *member)
 {
-	struct type twin = target_dwarf_twin(c->target, compiler_scope(c), owner);
+	struct type twin = target_dwarf_twin(c->target, c->site->place.module, owner);
 	struct member same;
 
 	if (!type_find_member(twin, member->name, &same) || same.bit_offset != member->bit_offset)
@@ -159,7 +160,7 @@ static int evaluate_arrow(struct compiler *c, const struct expr *expr, struct da
 		return select_member(c, expr->name, datum);
 	if (type_kind(datum->shape.type) == TYPE_STRUCT)
 		return FAIL(c, NEEDS_DOT, selector_span(expr), TEXT(c, base));
-	type = target_complete_type(c->target, compiler_scope(c), datum->shape.inner);
+	type = target_complete_type(c->target, c->site->place.module, datum->shape.inner);
 	if (datum->shape.kind == SHAPE_WORD ||
 	    (datum->shape.kind == SHAPE_POINTER &&
 	     (type_kind(type) == TYPE_VOID || type_kind(type) == TYPE_FORWARD)))
@@ -225,7 +226,7 @@ static int evaluate_index(struct compiler *c, const struct expr *expr, struct da
 /* The offset of the member that a container-of cast names, such as "se.group_node". */
 static int find_anchor(struct compiler *c, struct type type, struct span path, uint64_t *offset)
 {
-	const char *text = c->source->origin.text;
+	const char *text = compiler_text(c);
 
 	for (uint32_t at = path.start; at <= span_end(path);) {
 		struct span rest = span_between(at, span_end(path));
@@ -249,7 +250,7 @@ static int find_anchor(struct compiler *c, struct type type, struct span path, u
 
 static int evaluate_cast(struct compiler *c, const struct expr *expr, struct datum *datum)
 {
-	AUTO_FREE char *name = span_copy(c->source->origin.text, expr->name);
+	AUTO_FREE char *name = span_copy(compiler_text(c), expr->name);
 	uint64_t anchor = 0;
 	struct type type;
 	int err;
@@ -283,7 +284,7 @@ static void start_at_variable(struct compiler *c, const struct variable *variabl
 static bool has_symbol(struct compiler *c, const struct expr *expr, struct span name,
 		       struct variable *variable)
 {
-	struct report *report = &c->source->report, saved = *report;
+	struct report *report = &c->report, saved = *report;
 	int err;
 
 	report->error = NULL;
@@ -308,7 +309,7 @@ static int evaluate_symbol_member(struct compiler *c, const struct expr *expr, s
 				  const struct variable *variable, struct datum *datum)
 {
 	struct type type = target_variable_type(c->target, variable);
-	const char *text = c->source->origin.text;
+	const char *text = compiler_text(c);
 	int err = 0;
 
 	if (!type_size(type))
@@ -336,13 +337,13 @@ static int evaluate_symbol_member(struct compiler *c, const struct expr *expr, s
 static int evaluate_symbol(struct compiler *c, const struct expr *expr, struct datum *datum)
 {
 	struct span stem = span_between(expr->name.start,
-					span_find(c->source->origin.text, expr->name, "."));
+					span_find(compiler_text(c), expr->name, "."));
 	struct variable variable;
 	int err;
 
 	/* A compiler puts dots in symbols too, so the whole name comes first. */
 	if (stem.length < expr->name.length && !has_symbol(c, expr, expr->name, &variable) &&
-	    is_name_start(c->source->origin.text[span_end(stem) + 1]) &&
+	    is_name_start(compiler_text(c)[span_end(stem) + 1]) &&
 	    has_symbol(c, expr, stem, &variable))
 		return evaluate_symbol_member(c, expr, stem, &variable, datum);
 	err = find_symbol(c, expr->qualifier, expr->name, &variable);
@@ -396,14 +397,14 @@ static int evaluate_dereference(struct compiler *c, const struct expr *expr, str
 
 static int evaluate_register(struct compiler *c, const struct expr *expr, struct datum *datum)
 {
-	AUTO_FREE char *name = span_copy(c->source->origin.text, expr->name);
+	AUTO_FREE char *name = span_copy(compiler_text(c), expr->name);
 	enum arch arch = target_arch(c->target);
 	struct suggestion suggestion;
 	int word;
 
 	if (!name)
 		return compiler_no_memory(c);
-	if (c->line->syntax.kind != PROBE_KPROBE)
+	if (!c->kind->has_registers)
 		return FAIL(c, REGISTER_NEEDS_KPROBE, expr->span);
 	word = abi_find_register(arch, name);
 	if (word < 0) {
@@ -421,7 +422,7 @@ static void evaluate_string(struct compiler *c, const struct expr *expr, struct 
 {
 	struct tapline_op op = { .code = TAPLINE_OP_DATA };
 
-	op.operand = builder_add_string(&c->builder, c->source->origin.text + expr->name.start,
+	op.operand = builder_add_string(&c->builder, compiler_text(c) + expr->name.start,
 					expr->name.length);
 	datum_start(datum, op, shape_word());
 	datum_point(datum, 0, shape_text(expr->name.length + 1, "string"));
@@ -466,20 +467,22 @@ int evaluate(struct compiler *c, const struct expr *expr, struct datum *datum)
 		return evaluate_this_cpu(c, expr, datum);
 	case EXPR_ALL_ARGUMENTS:
 		return FAIL(c, ALL_ARGUMENTS_NOT_ALONE, expr->span);
-	default:
-		return FAIL(c, TWO_CONSTANTS, expr->span);
+	case EXPR_NEGATED_NAME:
+	case EXPR_CPUS:
+		break;
 	}
+	return FAIL(c, TWO_CONSTANTS, expr->span);
 }
 
 int evaluate_recorded(struct compiler *c, const struct expr *expr, struct datum *datum)
 {
-	struct source *source = c->source;
+	const struct origin *origin = c->report.origin;
 	int err;
 
-	c->source = c->line;
+	c->report.origin = &c->syntax->origin;
 	c->names_are_loose = false;
 	err = evaluate(c, expr, datum);
 	c->names_are_loose = true;
-	c->source = source;
+	c->report.origin = origin;
 	return err;
 }

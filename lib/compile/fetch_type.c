@@ -257,11 +257,20 @@ int value_finish(struct compiler *c, const struct fetch_type *type, struct span 
 	case FETCH_DENTRY:
 	case FETCH_FILE:
 		return finish_file_name(c, type->kind == FETCH_FILE, span, value);
-	default:
+	case FETCH_UNSIGNED:
+	case FETCH_SIGNED:
+	case FETCH_HEX:
+	case FETCH_CHAR:
+	case FETCH_BITFIELD:
+	case FETCH_SYMBOL:
+	case FETCH_SYMSTR:
 		if (type->count || value->datum.is_dynamic)
 			return finish_integers(c, type, span, value);
 		return finish_integer(c, type, span, value);
+	case FETCH_NATURAL:
+		break;
 	}
+	return finish_natural(c, span, value);
 }
 
 int value_begin(struct compiler *c, const struct fetch *fetch, struct value *value,

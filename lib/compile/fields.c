@@ -24,13 +24,12 @@ static bool is_label_taken(const struct compiler *c, const char *label)
 	return false;
 }
 
-/* In perf's own group, "perf probe" names a variable once for each inlined scope that has it. */
 static bool is_name_refused(const struct compiler *c, const char *name)
 {
-	const struct syntax *syntax = &c->line->syntax;
+	const char *group = c->kind->group_with_repeats;
 
-	return c->source == c->line && is_label_taken(c, name) &&
-	       !(syntax->kind == PROBE_KPROBE && span_is(syntax->text, syntax->group, "probe"));
+	return !c->addition && is_label_taken(c, name) &&
+	       !(group && compiler_text_is(c, c->syntax->group, group));
 }
 
 /* The kernel numbers fields that have no name, so it takes the same expression twice. */
@@ -38,7 +37,7 @@ static char *make_label(const struct compiler *c, const char *wanted)
 {
 	char *label = strdup(wanted);
 
-	for (unsigned int n = 2; label && c->source == c->line && is_label_taken(c, label); n++) {
+	for (unsigned int n = 2; label && !c->addition && is_label_taken(c, label); n++) {
 		free(label);
 		label = text_format("%s#%u", wanted, n);
 	}
@@ -112,7 +111,7 @@ static struct field *new_field(struct compiler *c, const char *label)
 		return NULL;
 	}
 	field->label = copy;
-	field->option = c->source == c->line ? 0 : c->source - c->extras + 1;
+	field->option = c->addition;
 	return field;
 }
 
@@ -132,7 +131,7 @@ static int add_field(struct compiler *c, const struct request *request, struct v
 	if (!field)
 		return compiler_no_memory(c);
 	field->type_name = request->type_span.length ?
-				   span_copy(c->source->origin.text, request->type_span) :
+				   span_copy(compiler_text(c), request->type_span) :
 				   shape_spell(&declared);
 	if (!field->type_name || !describe_format(value, field))
 		return compiler_no_memory(c);
@@ -248,7 +247,7 @@ static int add_all_arguments(struct compiler *c, struct span span)
 
 static int add_fetch(struct compiler *c, const struct fetch *fetch)
 {
-	AUTO_FREE char *label = span_copy(c->source->origin.text,
+	AUTO_FREE char *label = span_copy(compiler_text(c),
 					  fetch->name.length ? fetch->name : fetch->expr->span);
 	struct request request = {
 		.label = label,
@@ -270,8 +269,8 @@ static int add_fetch(struct compiler *c, const struct fetch *fetch)
 /* NULL unless it is a $argN that has one. */
 static const char *name_of_argument(const struct compiler *c, const struct expr *expr)
 {
-	const struct prototype *prototype = c->site ? c->site->prototype : NULL;
-	const char *text = c->source->origin.text + expr->name.start;
+	const struct prototype *prototype = c->site->prototype;
+	const char *text = compiler_text(c) + expr->name.start;
 	size_t number;
 
 	if (!prototype || expr->kind != EXPR_VARIABLE || strncmp(text, "arg", strlen("arg")) != 0)
@@ -283,9 +282,9 @@ static const char *name_of_argument(const struct compiler *c, const struct expr 
 							  NULL;
 }
 
-static int add_nth_fetch(struct compiler *c, size_t index)
+static int add_nth_fetch(struct compiler *c, const struct syntax *list, size_t index)
 {
-	const struct fetch *fetch = &c->source->syntax.fetches[index];
+	const struct fetch *fetch = &list->fetches[index];
 	const char *argument = name_of_argument(c, fetch->expr);
 	size_t first = c->probe->field_count;
 	int err = add_fetch(c, fetch);
@@ -301,31 +300,23 @@ static int add_nth_fetch(struct compiler *c, size_t index)
 	return err;
 }
 
-static int add_fetches(struct compiler *c, struct source *source)
+int compile_addition(struct compiler *c, const struct addition *addition)
 {
 	int err = 0;
 
-	c->source = source;
-	c->names_are_loose = source != c->line;
-	for (size_t i = 0; !err && i < source->syntax.fetch_count; i++)
-		err = add_nth_fetch(c, i);
-	c->source = c->line;
+	c->addition++;
+	c->report.origin = &addition->list->origin;
+	c->names_are_loose = true;
+	for (size_t i = 0; !err && i < addition->count; i++)
+		err = add_nth_fetch(c, addition->list, addition->first + i);
+	c->report.origin = &c->syntax->origin;
 	c->names_are_loose = false;
 	return err;
 }
 
-static int add_event_field(struct compiler *c, const struct event_field *field)
+int add_implicit_field(struct compiler *c, const char *label, struct value *value)
 {
-	struct request request = { .label = field->name, .span = c->line->syntax.target };
-	struct value value;
-
-	if (field->is_common)
-		return 0;
-	if (field->kind == EVENT_FIELD_ARRAY && !field->size && !field->is_text)
-		return compiler_warn(c, "%s.%s: field %s is left out, since it has no length",
-				     c->event->system, c->event->name, field->name);
-	evaluate_event_field(c, field, &value.datum);
-	return add_field(c, &request, &value);
+	return add_field(c, &(struct request){ .label = label, .span = c->syntax->target }, value);
 }
 
 static int add_stack(struct compiler *c)
@@ -340,7 +331,7 @@ static int add_stack(struct compiler *c)
 	field->format = FIELD_STACK;
 	field->size = 8;
 	builder_add_field(&c->builder, &form);
-	return compiler_check_size(c, c->line->syntax.span);
+	return compiler_check_size(c, c->syntax->span);
 }
 
 static bool mark_duration(struct compiler *c)
@@ -372,19 +363,22 @@ static int add_duration(struct compiler *c)
 	field->is_implied = true;
 	builder_add_ops(&c->builder, &(struct tapline_op){ .code = TAPLINE_OP_DURATION }, 1, &form);
 	builder_add_field(&c->builder, &form);
-	return compiler_check_size(c, c->line->syntax.span);
+	return compiler_check_size(c, c->syntax->span);
 }
 
 int compile_fields(struct compiler *c)
 {
-	int err = add_fetches(c, c->line);
+	const struct syntax *syntax = c->syntax;
+	int err = c->kind->add_fields ? c->kind->add_fields(c) : 0;
 
-	if (c->line->syntax.kind == PROBE_WHOLE_EVENT)
-		for (size_t i = 0; !err && i < c->event->field_count; i++)
-			err = add_event_field(c, &c->event->fields[i]);
-	for (size_t i = 0; !err && i < c->extra_count; i++)
-		err = add_fetches(c, &c->extras[i]);
-	if (!err && c->line->syntax.is_return && !mark_duration(c) && c->options->duration)
+	for (size_t i = 0; !err && i < syntax->fetch_count; i++)
+		err = add_nth_fetch(c, syntax, i);
+	for (size_t i = 0; !err && i < syntax->addition_count; i++)
+		err = compile_addition(c, &syntax->additions[i]);
+	if (err)
+		return err;
+	c->addition = 0;
+	if (syntax->is_return && !mark_duration(c) && c->options->duration)
 		err = add_duration(c);
 	if (!err && c->options->stack)
 		err = add_stack(c);

@@ -102,10 +102,10 @@ int compile_filter(struct compiler *c)
 	struct lowering lowering = { .c = c };
 	int err;
 
-	if (!c->line->syntax.filter)
+	if (!c->syntax->filter)
 		return 0;
 	c->names_are_loose = true;
-	err = lower(&lowering, c->line->syntax.filter, branch);
+	err = lower(&lowering, c->syntax->filter, branch);
 	c->names_are_loose = false;
 	for (size_t i = 0; !err && i < c->builder.test_count; i++) {
 		struct tapline_test *test = &c->builder.tests[i];

@@ -2,7 +2,8 @@
 /* One compiled probe: its end, and the questions that a program can ask of it. */
 #include "compile/probe.h"
 
-#include "lang/syntax.h"
+#include "compile/kinds/kind.h"
+#include "kernel/find/events.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -29,15 +30,14 @@ void probe_destroy(struct tapline_probe *probe)
 	strings_free(probe->brief_warnings, probe->brief_warning_count);
 	strings_free(probe->omissions, probe->omission_count);
 	free(probe->plan);
-	free(probe->prototype);
 	free(probe->module);
-	free(probe->system);
 	free(probe->symbol);
 	free(probe->origin.file);
 	free(probe->origin.text);
 	free(probe->text);
 	free(probe->title);
 	free(probe->name);
+	syntax_drop(&probe->syntax);
 	free(probe);
 }
 
@@ -49,27 +49,16 @@ bool probe_has_warning(const struct tapline_probe *probe, const char *warning)
 	return false;
 }
 
-int probe_make_title(struct tapline_probe *probe, const struct syntax *syntax)
+int probe_make_title(struct tapline_probe *probe)
 {
-	AUTO(syntax_release) struct syntax parsed = { 0 };
-	AUTO_FREE char *title = NULL;
+	AUTO(syntax_drop) struct syntax *parsed = NULL;
+	struct report report = { .origin = &probe->origin };
+	/* A recording keeps only the text, and a later release may have written what we cannot read. */
+	int err = probe->syntax ? 0 : syntax_parse_probe(&report, &parsed);
 
-	if (!syntax) {
-		struct report report = { .origin = &probe->origin };
-		int err = syntax_parse_probe(&report, &parsed);
-
-		/* A later release may have recorded a line that this one cannot read. */
-		if (err)
-			return err == -ENOMEM ? err : 0;
-		syntax = &parsed;
-	}
-	if (!syntax_name_hides_function(syntax, probe->event))
-		return 0;
-	title = syntax_event_title(syntax, probe->module, probe->symbol);
-	if (title)
-		probe->title = text_format("%.*s%s", (int)(probe->event - probe->name), probe->name,
-					   title);
-	return probe->title ? 0 : -ENOMEM;
+	if (err)
+		return err == -ENOMEM ? err : 0;
+	return kind_title_probe(probe->syntax ?: parsed, probe, &probe->title);
 }
 
 const char *tapline_probe_name(const struct tapline_probe *probe)
@@ -127,7 +116,7 @@ uint64_t tapline_probe_offset(const struct tapline_probe *probe)
 
 const char *tapline_probe_system(const struct tapline_probe *probe)
 {
-	return probe->system;
+	return probe->site.event ? probe->site.event->system : NULL;
 }
 
 const char *tapline_probe_module(const struct tapline_probe *probe)
@@ -142,7 +131,7 @@ bool tapline_probe_is_waiting(const struct tapline_probe *probe)
 
 const char *tapline_probe_prototype(const struct tapline_probe *probe)
 {
-	return probe->prototype;
+	return probe->site.prototype ? probe->site.prototype->text : NULL;
 }
 
 size_t tapline_probe_field_count(const struct tapline_probe *probe)

@@ -6,8 +6,8 @@
 #include <tapline/probe.h>
 
 #include "abi/plan.h"
-#include "kernel/types/abi.h"
-#include "util/error.h"
+#include "kernel/find/target.h"
+#include "lang/syntax.h"
 
 enum field_format {
 	FIELD_UNSIGNED,
@@ -40,8 +40,8 @@ struct field {
 	uint16_t count; /* of an array; 0 if it is dynamic */
 	uint8_t bit_offset; /* of an array of bitfields; the plan extracts a single one itself */
 	uint8_t bit_count; /* 0 for whole elements */
-	uint16_t option; /* which of tapline_probes_add_with_fields()'s, from 1; else 0 */
-	uint16_t fetch; /* which of that text's fetches made it, from 1; 0 for none */
+	uint16_t option; /* which of the tree's additions made it, from 1; else 0 */
+	uint16_t fetch; /* which fetch of the probe or of that addition's list, from 1; or 0 */
 	char *argument; /* for $argN: that argument's name, if it is known */
 	struct enumerator *enumerators; /* sorted by value */
 	size_t enumerator_count;
@@ -56,10 +56,7 @@ struct tapline_probe {
 	struct span target_span; /* what to blame if the module refuses to hook it */
 	char *symbol; /* what it hooks, as the kernel names it */
 	uint64_t offset; /* of a kprobe, into that */
-	char *system; /* of an event; otherwise NULL */
 	char *module; /* NULL in the kernel proper */
-	char *prototype; /* NULL if unknown */
-	const struct prototype *signature; /* the same, in the target's types */
 	bool from_glob; /* so one that cannot be hooked is skipped with a notice, not an error */
 	bool is_listed_as_typed; /* by the registry, even if its target is a glob */
 	bool wants_kretprobe; /* an exit that is to leave the function's trampoline to others */
@@ -79,6 +76,10 @@ struct tapline_probe {
 	char **omissions; /* a line for each match of a glob that was left out */
 	size_t omission_count;
 	bool may_be_inlined; /* it is at the start of a function, and there is no DWARF to tell */
+
+	/* What it was compiled from. A probe that was read from a recording has neither. */
+	struct syntax *syntax;
+	struct site site; /* it points into the target */
 };
 
 void probe_destroy(struct tapline_probe *probe);
@@ -91,9 +92,7 @@ static inline const char *probe_title(const struct tapline_probe *probe)
 
 bool probe_has_warning(const struct tapline_probe *probe, const char *warning);
 
-struct syntax;
-
-/* Given its event, symbol and module. @syntax is that of its line, or NULL to parse that again. */
-int probe_make_title(struct tapline_probe *probe, const struct syntax *syntax);
+/* Sets its title, from its name, symbol, module and line. */
+int probe_make_title(struct tapline_probe *probe);
 
 #endif

@@ -4,22 +4,16 @@
 
 #include "compile/compiler.h"
 #include "compile/digest.h"
-#include "kernel/find/functions.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
 /* Of a line that fails while modules are coming and going. */
 #define MOST_TRIES 5
 
-/* What a line hooks: its sites, or its events. */
-struct hooks {
-	struct sites sites;
-	struct events events;
-};
-
 /* The matches of a glob that are refused with one diagnostic. */
 struct misfit_kind {
 	enum diagnostic diagnostic;
+	uint16_t addition;
 	int code;
 	const char *first;
 	struct tapline_error *error; /* of that one */
@@ -93,79 +87,6 @@ int tapline_probes_check_traceable(const struct tapline_probes *probes,
 	return 0;
 }
 
-static int look_up(const struct compiler *c, const struct lookup *lookup, struct hooks *hooks)
-{
-	const struct syntax *syntax = &c->line->syntax;
-	struct tapline_error **error = c->line->report.error;
-	int err;
-
-	switch (syntax->kind) {
-	case PROBE_FUNCTION:
-		return target_find_functions(c->target, lookup, &hooks->sites, error);
-	case PROBE_TRACEPOINT:
-		err = target_find_tracepoints(c->target, lookup, &hooks->sites, error);
-		if (err == -ENODEV && lookup->module &&
-		    kernel_has_tracepoint(c->target, lookup->name))
-			error_add_line(
-				error,
-				"What comes before the colon in t is a module. For the kernel's tracepoint, write 't %s'; for its event, '%s:%s'.",
-				lookup->name, lookup->module, lookup->name);
-		return err;
-	case PROBE_KPROBE:
-		if (!syntax->symbol.length)
-			return target_find_kprobe_at(c->target, syntax->offset, &hooks->sites,
-						     error);
-		return target_find_kprobes(c->target, lookup, syntax->offset, &hooks->sites, error);
-	default:
-		err = target_find_events(c->target, lookup->module, lookup->name, &hooks->events,
-					 error);
-		if (err && lookup->wait)
-			error_add_line(
-				error,
-				"--wait cannot wait for an event, since probing one pins its module; use t");
-		return err;
-	}
-}
-
-static int find_hooks(const struct compiler *c, struct hooks *hooks)
-{
-	const struct syntax *syntax = &c->line->syntax;
-	AUTO_FREE char *scope = span_copy(syntax->text, syntax->scope);
-	AUTO_FREE char *name = span_copy(syntax->text, syntax->symbol);
-	struct lookup lookup = { syntax->scope.length ? scope : NULL, name, c->options->wait };
-	struct span blamed = syntax->target;
-	int err;
-
-	if (!scope || !name)
-		return error_no_memory(c->line->report.error);
-	err = look_up(c, &lookup, hooks);
-	blamed.length -= syntax->return_span.length;
-	if (err)
-		report_blame(&c->line->report, DIAG_NO_SUCH_TARGET, blamed);
-	else if (syntax->is_return && hooks->sites.items->offset)
-		return REFUSE(&c->line->report, RETURN_AT_OFFSET, blamed);
-	return err;
-}
-
-static void route_errors(struct compiler *c, struct tapline_error **error)
-{
-	c->line->report.error = error;
-	for (size_t i = 0; i < c->extra_count; i++)
-		c->extras[i].report.error = error;
-}
-
-static enum diagnostic take_diagnostic(struct compiler *c)
-{
-	enum diagnostic diagnostic = c->line->report.diagnostic;
-
-	c->line->report.diagnostic = DIAG_NONE;
-	for (size_t i = 0; i < c->extra_count; i++) {
-		diagnostic = diagnostic ?: c->extras[i].report.diagnostic;
-		c->extras[i].report.diagnostic = DIAG_NONE;
-	}
-	return diagnostic;
-}
-
 static void misfits_release(struct misfits *misfits)
 {
 	for (size_t i = 0; i < misfits->kind_count; i++)
@@ -176,12 +97,12 @@ static void misfits_release(struct misfits *misfits)
 
 static int compile_into(struct compiler *c, struct tapline_error **error)
 {
-	struct tapline_error **usual = c->line->report.error;
+	struct tapline_error **usual = c->report.error;
 	int err;
 
-	route_errors(c, error);
+	c->report.error = error;
 	err = compile_probe(c);
-	route_errors(c, usual);
+	c->report.error = usual;
 	return err;
 }
 
@@ -197,9 +118,9 @@ static struct misfit_kind *find_kind(const struct misfits *misfits, enum diagnos
 static int note_misfit(struct compiler *c, struct misfits *misfits, int code,
 		       struct tapline_error **error)
 {
-	enum diagnostic diagnostic = take_diagnostic(c);
+	enum diagnostic diagnostic = c->report.diagnostic;
 	struct misfit_kind *kind = find_kind(misfits, diagnostic);
-	const char *subject = compiler_subject(c);
+	const char *subject = c->site->name;
 
 	if (kind) {
 		kind->count++;
@@ -209,15 +130,12 @@ static int note_misfit(struct compiler *c, struct misfits *misfits, int code,
 				    kind->first));
 	}
 	/* Suggestions are slow, so a later match is explained only once its kind proves new. */
-	if (misfits->count) {
-		if (compile_into(c, error) != code)
-			return -ENOMEM;
-		take_diagnostic(c);
-	}
+	if (misfits->count && compile_into(c, error) != code)
+		return -ENOMEM;
 	kind = APPEND(misfits->kinds, misfits->kind_count);
 	if (!kind)
 		return -ENOMEM;
-	*kind = (struct misfit_kind){ diagnostic, code, subject, TAKE(*error), 1 };
+	*kind = (struct misfit_kind){ diagnostic, c->addition, code, subject, TAKE(*error), 1 };
 	if (!misfits->count)
 		misfits->is_fatal = diagnostic == DIAG_NO_SUCH_SYMBOL ||
 				    diagnostic == DIAG_NO_SUCH_STRUCT;
@@ -226,8 +144,8 @@ static int note_misfit(struct compiler *c, struct misfits *misfits, int code,
 					 tapline_error_message(kind->error)));
 }
 
-/* Compiles for the site or event at hand. A refusal goes to @misfits, and is no failure yet. */
-static int add_hook(struct tapline_probes *probes, struct compiler *c, bool from_glob,
+/* Compiles for the site at hand. A refusal goes to @misfits, and is no failure yet. */
+static int add_site(struct tapline_probes *probes, struct compiler *c, bool from_glob,
 		    struct misfits *misfits)
 {
 	struct tapline_error *refusal = NULL;
@@ -238,12 +156,12 @@ static int add_hook(struct tapline_probes *probes, struct compiler *c, bool from
 		if (err != -ENOMEM)
 			err = note_misfit(c, misfits, err, &refusal);
 		tapline_error_destroy(refusal);
-		return err ? error_no_memory(c->line->report.error) : 0;
+		return err ? error_no_memory(c->report.error) : 0;
 	}
 	slot = APPEND(probes->items, probes->count);
 	if (!slot) {
 		probe_destroy(c->probe);
-		return error_no_memory(c->line->report.error);
+		return error_no_memory(c->report.error);
 	}
 	c->probe->from_glob = from_glob;
 	*slot = c->probe;
@@ -292,9 +210,10 @@ static int settle_misfits(struct tapline_probes *probes, struct compiler *c, siz
 	if (!misfits->count)
 		return 0;
 	if (!from_glob || !added || misfits->is_fatal) {
-		if (c->line->report.error)
-			*c->line->report.error = TAKE(misfits->kinds->error);
-		c->line->report.diagnostic = misfits->kinds->diagnostic;
+		if (c->report.error)
+			*c->report.error = TAKE(misfits->kinds->error);
+		probes->diagnostic = misfits->kinds->diagnostic;
+		probes->refused_addition = misfits->kinds->addition;
 		return misfits->kinds->code;
 	}
 	c->probe = probes->items[first];
@@ -303,7 +222,7 @@ static int settle_misfits(struct tapline_probes *probes, struct compiler *c, siz
 
 		err = compiler_warn(
 			c, "%zu of the %zu matches of %.*s are left out; the first, %s, because %s",
-			kind->count, misfits->count + added, TEXT(c, c->line->syntax.target),
+			kind->count, misfits->count + added, TEXT(c, c->syntax->target),
 			kind->first, tapline_error_message(kind->error));
 	}
 	c->probe->omissions = TAKE(misfits->lines);
@@ -312,23 +231,18 @@ static int settle_misfits(struct tapline_probes *probes, struct compiler *c, siz
 	return err;
 }
 
-static int add_hooks(struct tapline_probes *probes, struct compiler *c, const struct hooks *hooks)
+static int add_sites(struct tapline_probes *probes, struct compiler *c, const struct sites *sites)
 {
-	bool from_glob = hooks->sites.from_glob || hooks->events.from_glob;
-	size_t count = hooks->sites.count + hooks->events.count, first = probes->count;
 	AUTO(misfits_release) struct misfits misfits = { 0 };
+	size_t first = probes->count;
 	int err = 0;
 
-	if (first + count > TAPLINE_MAX_PLANS)
-		return REFUSE(&c->line->report, TOO_MANY_PROBES, c->line->syntax.target,
-			      TAPLINE_MAX_PLANS);
-	for (size_t i = 0; !err && !misfits.is_fatal && i < count; i++) {
-		c->site = hooks->sites.count ? &hooks->sites.items[i] : NULL;
-		c->event = hooks->sites.count ? NULL : &hooks->events.items[i];
-		err = add_hook(probes, c, from_glob, &misfits);
+	for (size_t i = 0; !err && !misfits.is_fatal && i < sites->count; i++) {
+		c->site = &sites->items[i];
+		err = add_site(probes, c, sites->from_glob, &misfits);
 	}
 	if (!err)
-		err = settle_misfits(probes, c, first, from_glob, &misfits);
+		err = settle_misfits(probes, c, first, sites->from_glob, &misfits);
 	if (!err && probes->count > first)
 		err = settle_warnings(probes, c, first);
 	if (err)
@@ -336,71 +250,66 @@ static int add_hooks(struct tapline_probes *probes, struct compiler *c, const st
 	return err;
 }
 
-static int parse_extras(struct compiler *c, const char *const *texts)
+/* Notes the outcome of a step that comes before compiling. */
+static int note_outcome(struct tapline_probes *probes, struct report *report, int err)
 {
-	size_t count = 0;
+	enum diagnostic why = report->diagnostic;
+
+	if (err != -ENOMEM &&
+	    (why == DIAG_NO_SUCH_TARGET || why == DIAG_BAD_TARGET || why == DIAG_EXPECTED_TARGET ||
+	     why == DIAG_FIELDS_ON_WHOLE_EVENT) &&
+	    syntax_refuse_foreign(report))
+		err = -EINVAL;
+	probes->diagnostic = report->diagnostic;
+	probes->refused_addition = 0;
+	return err;
+}
+
+int probes_add_tree_at(struct tapline_probes *probes, struct syntax *syntax,
+		       const struct sites *sites, struct tapline_error **error)
+{
+	struct compiler c = compiler_init(probes->target, &probes->options, syntax, error);
 	int err = 0;
 
-	while (texts && texts[count])
-		count++;
-	if (!count)
-		return 0;
-	c->extras = calloc(count, sizeof(*c->extras));
-	if (!c->extras)
-		return error_no_memory(c->line->report.error);
-	while (!err && c->extra_count < count) {
-		struct source *extra = &c->extras[c->extra_count];
-
-		extra->origin.text = (char *)texts[c->extra_count++];
-		extra->report = (struct report){ .origin = &extra->origin,
-						 .error = c->line->report.error };
-		err = syntax_parse_fetches(&extra->report, &extra->syntax);
-	}
+	if (probes->count + sites->count > TAPLINE_MAX_PLANS)
+		err = REFUSE(&c.report, TOO_MANY_PROBES, syntax->target, TAPLINE_MAX_PLANS);
+	err = note_outcome(probes, &c.report, err) ?: add_sites(probes, &c, sites);
+	free(c.enumerators);
 	return err;
 }
 
-static bool is_about_target(enum diagnostic diagnostic)
+static int find_sites(const struct tapline_probes *probes, const struct syntax *syntax,
+		      struct report *report, struct sites *sites)
 {
-	return diagnostic == DIAG_NO_SUCH_TARGET || diagnostic == DIAG_BAD_TARGET ||
-	       diagnostic == DIAG_EXPECTED_TARGET || diagnostic == DIAG_FIELDS_ON_WHOLE_EVENT;
+	AUTO_FREE char *scope = span_copy(syntax->origin.text, syntax->scope);
+	AUTO_FREE char *name = span_copy(syntax->origin.text, syntax->symbol);
+	struct lookup lookup = { syntax->scope.length ? scope : NULL, name, probes->options.wait };
+	struct span blamed = syntax->target;
+	int err;
+
+	if (!scope || !name)
+		return error_no_memory(report->error);
+	err = kind_of(syntax)->find(probes->target, syntax, &lookup, sites, report->error);
+	blamed.length -= syntax->return_span.length;
+	if (err)
+		report_blame(report, DIAG_NO_SUCH_TARGET, blamed);
+	else if (syntax->is_return && sites->items->offset)
+		return REFUSE(report, RETURN_AT_OFFSET, blamed);
+	return err;
 }
 
-static int add_line(struct tapline_probes *probes, const struct origin *origin,
-		    const char *const *extras, const struct sites *given,
+int probes_add_tree(struct tapline_probes *probes, struct syntax *syntax,
 		    struct tapline_error **error)
 {
-	struct source line = { .origin = *origin, .report = { .origin = origin, .error = error } };
-	struct compiler c = { .target = probes->target,
-			      .options = &probes->options,
-			      .line = &line };
-	struct hooks hooks = { 0 };
-	int err = syntax_parse_probe(&line.report, &line.syntax) ?: parse_extras(&c, extras);
-
-	if (!err && given)
-		err = add_hooks(probes, &c, &(struct hooks){ .sites = *given });
-	else if (!err)
-		err = find_hooks(&c, &hooks) ?: add_hooks(probes, &c, &hooks);
-	if (err && err != -ENOMEM && !given && is_about_target(line.report.diagnostic) &&
-	    syntax_refuse_foreign(&line.report))
-		err = -EINVAL;
-	probes->diagnostic = err ? take_diagnostic(&c) : DIAG_NONE;
-
-	free(hooks.sites.items);
-	free(hooks.events.items);
-	for (size_t i = 0; i < c.extra_count; i++)
-		syntax_release(&c.extras[i].syntax);
-	free(c.extras);
-	free(c.enumerators);
-	syntax_release(&line.syntax);
-	return err;
-}
-
-int probes_add_line(struct tapline_probes *probes, const struct origin *origin,
-		    const char *const *extras, struct tapline_error **error)
-{
 	for (int tries = 1;; tries++) {
-		int err = add_line(probes, origin, extras, NULL, error);
+		struct report report = { .origin = &syntax->origin, .error = error };
+		struct sites sites = { 0 };
+		int err = note_outcome(probes, &report,
+				       find_sites(probes, syntax, &report, &sites));
 
+		if (!err)
+			err = probes_add_tree_at(probes, syntax, &sites, error);
+		free(sites.items);
 		if (!err || tries == MOST_TRIES || !target_forget_if_changed(probes->target))
 			return err;
 		if (error)
@@ -408,10 +317,62 @@ int probes_add_line(struct tapline_probes *probes, const struct origin *origin,
 	}
 }
 
-int probes_add_line_at(struct tapline_probes *probes, const struct origin *origin,
-		       const struct sites *sites, struct tapline_error **error)
+static int add_field_list(struct tapline_probes *probes, struct syntax *syntax, const char *text,
+			  struct tapline_error **error)
 {
-	return add_line(probes, origin, NULL, sites, error);
+	const struct origin origin = { .text = (char *)text };
+	struct report report = { .origin = &origin, .error = error };
+	AUTO(syntax_drop) struct syntax *list = NULL;
+	int err = note_outcome(probes, &report, syntax_parse_fetches(&report, &list));
+
+	if (!err && syntax_add_fetches(syntax, (struct addition){ list, 0, list->fetch_count }))
+		return error_no_memory(error);
+	return err;
+}
+
+int probes_add_line(struct tapline_probes *probes, const struct origin *origin,
+		    const char *const *fields, struct tapline_error **error)
+{
+	struct report report = { .origin = origin, .error = error };
+	AUTO(syntax_drop) struct syntax *syntax = NULL;
+	int err = note_outcome(probes, &report, syntax_parse_probe(&report, &syntax));
+
+	for (; !err && fields && *fields; fields++)
+		err = add_field_list(probes, syntax, *fields, error);
+	return err ?: probes_add_tree(probes, syntax, error);
+}
+
+static int resolve_at(const struct tapline_probes *probes, const struct tapline_probe *probe,
+		      const struct addition *addition, struct tapline_error **error)
+{
+	struct compiler c = compiler_init(probes->target, &probes->options, probe->syntax, error);
+
+	c.site = &probe->site;
+	return compile_resolve(&c, addition);
+}
+
+int probes_resolve(const struct tapline_probes *probes, const struct addition *addition,
+		   struct tapline_error **error)
+{
+	struct tapline_probe *const *items = probes->items;
+
+	for (size_t first = 0, i = 0; first < probes->count; first = i) {
+		const struct tapline_probe *misfit = NULL;
+		bool has_fit = false;
+
+		for (; i < probes->count && items[i]->syntax == items[first]->syntax; i++) {
+			int err = resolve_at(probes, items[i], addition, NULL);
+
+			if (err == -ENOMEM)
+				return error_no_memory(error);
+			has_fit |= !err;
+			if (err && !misfit)
+				misfit = items[i];
+		}
+		if (misfit && !(misfit->from_glob && has_fit))
+			return resolve_at(probes, misfit, addition, error);
+	}
+	return 0;
 }
 
 int tapline_probes_add_with_fields(struct tapline_probes *probes, const char *line,

@@ -4,9 +4,6 @@
 #define TAPLINE_COMPILE_PROBES_H
 
 #include "compile/probe.h"
-#include "lang/diagnostic.h"
-
-struct sites;
 
 struct tapline_probes {
 	struct tapline_target *target;
@@ -14,14 +11,21 @@ struct tapline_probes {
 	struct tapline_probe **items;
 	size_t count;
 	enum diagnostic diagnostic; /* why the latest line was refused */
+	uint16_t refused_addition; /* which of its tree's additions was to blame, from 1; or 0 */
 };
 
-/* @extras ends with NULL, or is NULL. */
+/* Parses a line, and adds its probes. @fields is as for tapline_probes_add_with_fields(). */
 int probes_add_line(struct tapline_probes *probes, const struct origin *origin,
-		    const char *const *extras, struct tapline_error **error);
-/* The same for a line whose target the caller has looked up. */
-int probes_add_line_at(struct tapline_probes *probes, const struct origin *origin,
+		    const char *const *fields, struct tapline_error **error);
+/* Adds a probe for each site of @syntax's target. The probes hold the tree. */
+int probes_add_tree(struct tapline_probes *probes, struct syntax *syntax,
+		    struct tapline_error **error);
+/* The same for @sites that the caller has looked up. */
+int probes_add_tree_at(struct tapline_probes *probes, struct syntax *syntax,
 		       const struct sites *sites, struct tapline_error **error);
+/* Fails unless every line could record @addition. Of a glob, one match that could is enough. */
+int probes_resolve(const struct tapline_probes *probes, const struct addition *addition,
+		   struct tapline_error **error);
 /* Destroys all but the first @count. */
 void probes_truncate(struct tapline_probes *probes, size_t count);
 

@@ -73,6 +73,8 @@
 	X(BAD_ARRAY_LENGTH, "an array's length is a number from 1 up") \
 	X(ARRAY_TOO_LONG, "such an array has at most %d elements") \
 	X(BAD_ARRAY_TYPE, "there are no arrays of %.*s") \
+	X(EMPTY_TERM, "--%s \"%s\" lacks an expression") \
+	X(BAD_MATCH, "--match takes EXPRESSION or START=END, not \"%.*s\"") \
 	/* The syntax of filters */ \
 	X(EXPECTED_FILTER, "a filter must follow \"if\"") \
 	X(EXPECTED_OPERATOR, "\"%.*s\" cannot come here; the operators are == != < <= > >= & ~ && ||") \

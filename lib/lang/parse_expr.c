@@ -98,7 +98,8 @@ static int parse_immediate(struct parser *parser, struct expr *expr)
 	for (start = in->at; in->at < in->end;) {
 		if (!scan_literal(in, "\"")) {
 			in->at++;
-		} else if (scan_at_break(in) || strchr(":),=!~&|", scan_peek(in, 0))) {
+		} else if (scan_at_break(in) || scan_at_side(in) ||
+			   strchr(":),=!~&|", scan_peek(in, 0))) {
 			expr->kind = EXPR_STRING;
 			expr->name = span_between(start, in->at - 1);
 			return 0;

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* The first two words of a probe, and the event name that follows from them. */
-#include <inttypes.h>
-
+/* The first two words of a probe: its kind, its name and its target. */
 #include "abi/plan.h"
 #include "lang/parser.h"
 #include "util/cleanup.h"
-#include "util/text.h"
 
 #define GLOB_CHARACTERS "*?[]!^"
 
@@ -45,7 +42,7 @@ static int parse_event_name(struct parser *parser, struct span word)
 	struct syntax *syntax = parser->syntax;
 	struct report *report = parser->report;
 
-	if (split_group(syntax->text, word, &syntax->group, &syntax->event)) {
+	if (split_group(parser->in.text, word, &syntax->group, &syntax->event)) {
 		if (!syntax->group.length)
 			return REFUSE(report, EXPECTED_GROUP_NAME, syntax->group);
 		if (syntax->group.length > LIMIT_NAME)
@@ -101,8 +98,8 @@ static int parse_event_target(struct parser *parser, struct span word)
 {
 	struct syntax *syntax = parser->syntax;
 
-	if (!split_group(syntax->text, word, &syntax->scope, &syntax->symbol) &&
-	    !split(syntax->text, word, ":", &syntax->scope, &syntax->symbol))
+	if (!split_group(parser->in.text, word, &syntax->scope, &syntax->symbol) &&
+	    !split(parser->in.text, word, ":", &syntax->scope, &syntax->symbol))
 		return REFUSE(parser->report, EXPECTED_SYSTEM, word);
 	return check_event_target(parser);
 }
@@ -110,11 +107,11 @@ static int parse_event_target(struct parser *parser, struct span word)
 static int take_return_suffix(struct parser *parser, struct span *word)
 {
 	struct syntax *syntax = parser->syntax;
-	struct span suffix = span_between(span_find(syntax->text, *word, "%"), span_end(*word));
+	struct span suffix = span_between(span_find(parser->in.text, *word, "%"), span_end(*word));
 
 	if (!suffix.length)
 		return 0;
-	if (!span_is(syntax->text, suffix, "%return"))
+	if (!span_is(parser->in.text, suffix, "%return"))
 		return REFUSE(parser->report, BAD_SUFFIX, suffix);
 	if (syntax->kind == PROBE_TRACEPOINT)
 		return REFUSE(parser->report, TRACEPOINT_RETURN, suffix);
@@ -127,20 +124,21 @@ static int take_return_suffix(struct parser *parser, struct span *word)
 static int take_offset(struct parser *parser, struct span *symbol)
 {
 	struct syntax *syntax = parser->syntax;
-	const char *signs = span_has(syntax->text, *symbol, "[") ? "+" : "+-";
-	struct span span = span_between(span_find(syntax->text, *symbol, signs), span_end(*symbol));
+	const char *signs = span_has(parser->in.text, *symbol, "[") ? "+" : "+-";
+	struct span span = span_between(span_find(parser->in.text, *symbol, signs),
+					span_end(*symbol));
 	wide_int offset;
 
 	if (!span.length)
 		return 0;
 	if (syntax->kind != PROBE_KPROBE)
 		return REFUSE(parser->report, OFFSET_NEEDS_KPROBE, span);
-	if (number_read(syntax->text, span, &offset) || offset < 0 || offset > UINT32_MAX)
+	if (number_read(parser->in.text, span, &offset) || offset < 0 || offset > UINT32_MAX)
 		return REFUSE(parser->report, BAD_OFFSET, span);
 	symbol->length -= span.length;
 	/* perf writes a function as an offset from one of these, and only a lookup can tell which. */
-	if (offset && syntax->is_return && !span_is(syntax->text, *symbol, "_text") &&
-	    !span_is(syntax->text, *symbol, "_stext"))
+	if (offset && syntax->is_return && !span_is(parser->in.text, *symbol, "_text") &&
+	    !span_is(parser->in.text, *symbol, "_stext"))
 		return REFUSE(parser->report, RETURN_AT_OFFSET, span);
 	syntax->offset = offset;
 	return 0;
@@ -153,25 +151,25 @@ static int parse_code_target(struct parser *parser, struct span word)
 	wide_int address;
 	int err;
 
-	if (syntax->kind == PROBE_KPROBE && span_has(syntax->text, word, "/"))
+	if (syntax->kind == PROBE_KPROBE && span_has(parser->in.text, word, "/"))
 		return REFUSE(parser->report, OTHER_EVENT_KIND, word, "a uprobe");
 	err = take_return_suffix(parser, &word);
 	if (err)
 		return err;
-	if (!is_tracepoint && is_digit(syntax->text[word.start]) &&
-	    !number_read(syntax->text, word, &address)) {
+	if (!is_tracepoint && is_digit(parser->in.text[word.start]) &&
+	    !number_read(parser->in.text, word, &address)) {
 		if (syntax->kind != PROBE_KPROBE)
 			return REFUSE(parser->report, ADDRESS_NEEDS_KPROBE, word);
 		syntax->offset = address;
 		return 0;
 	}
-	if (split(syntax->text, word, ":", &syntax->scope, &syntax->symbol))
+	if (split(parser->in.text, word, ":", &syntax->scope, &syntax->symbol))
 		err = check_target_part(parser, syntax->scope, "-");
 	if (!err && !is_tracepoint)
 		err = take_offset(parser, &syntax->symbol);
 	if (err)
 		return err;
-	if (is_tracepoint && !span_has(syntax->text, syntax->symbol, "["))
+	if (is_tracepoint && !span_has(parser->in.text, syntax->symbol, "["))
 		return check_target_part(parser, syntax->symbol, "@" GLOB_CHARACTERS);
 	return check_target_part(parser, syntax->symbol, ".$@-" GLOB_CHARACTERS);
 }
@@ -219,8 +217,8 @@ static int parse_whole_event(struct parser *parser, struct span word)
 {
 	struct syntax *syntax = parser->syntax;
 
-	if (!split(syntax->text, word, ":", &syntax->scope, &syntax->symbol))
-		return REFUSE(parser->report, UNKNOWN_KIND, word, SPAN_TEXT(syntax->text, word));
+	if (!split(parser->in.text, word, ":", &syntax->scope, &syntax->symbol))
+		return REFUSE(parser->report, UNKNOWN_KIND, word, SPAN_TEXT(parser->in.text, word));
 	syntax->kind = PROBE_WHOLE_EVENT;
 	syntax->target = word;
 	return check_event_target(parser);
@@ -263,73 +261,4 @@ int parse_head(struct parser *parser)
 	if (syntax->kind == PROBE_EVENT)
 		return parse_event_target(parser, next);
 	return parse_code_target(parser, next);
-}
-
-char *syntax_event_title(const struct syntax *syntax, const char *module, const char *symbol)
-{
-	int length = (int)strcspn(symbol, ".");
-	bool shows_module = syntax->scope.length && module &&
-			    strncmp(symbol, module, strlen(module)) != 0;
-	const char *before = shows_module ? module : "", *joint = shows_module ? ":" : "";
-
-	if (syntax->kind == PROBE_FUNCTION)
-		return text_format("%s%s%.*s__%s", before, joint, length, symbol,
-				   syntax->is_return ? "exit" : "entry");
-	return text_format("%c_%s%s%.*s_%" PRIu64, syntax->is_return ? 'r' : 'p', before, joint,
-			   length, symbol, syntax->offset);
-}
-
-bool syntax_name_hides_function(const struct syntax *syntax, const char *event)
-{
-	return (syntax->kind == PROBE_FUNCTION || syntax->kind == PROBE_KPROBE) &&
-	       !syntax->event.length && (syntax->scope.length || strlen(event) == LIMIT_NAME);
-}
-
-/* @name has room for LIMIT_NAME characters, and the kernel cuts a longer one there too. */
-static void make_default_event(const struct syntax *syntax, const char *symbol, char *name)
-{
-	/* As in the kernel, a function's name includes its MOD: if that was typed. */
-	struct span module = syntax->scope;
-	const char *joint = module.length ? "_" : "";
-	char letter = syntax->is_return ? 'r' : 'p';
-	size_t room = LIMIT_NAME + 1;
-
-	if (syntax->kind == PROBE_FUNCTION)
-		snprintf(name, room, "%.*s%s%s__%s", SPAN_TEXT(syntax->text, module), joint, symbol,
-			 syntax->is_return ? "exit" : "entry");
-	else if (syntax->kind == PROBE_KPROBE && !syntax->symbol.length)
-		snprintf(name, room, "%c_0x%016" PRIx64, letter, syntax->offset);
-	else if (syntax->kind == PROBE_KPROBE)
-		snprintf(name, room, "%c_%.*s%s%s_%" PRIu64, letter,
-			 SPAN_TEXT(syntax->text, module), joint, symbol, syntax->offset);
-	else
-		snprintf(name, room, "%s%s", is_digit(symbol[0]) ? "_" : "", symbol);
-
-	for (; *name; name++)
-		if (!is_name_part(*name))
-			*name = '_';
-}
-
-char *syntax_event_name(const struct syntax *syntax, const char *scope, const char *symbol)
-{
-	static const char *const default_groups[] = {
-		[PROBE_FUNCTION] = "fprobes",
-		[PROBE_TRACEPOINT] = "tracepoints",
-		[PROBE_KPROBE] = "kprobes",
-		[PROBE_EVENT] = "eprobes",
-	};
-	char group[LIMIT_NAME + 1], event[LIMIT_NAME + 1];
-
-	if (syntax->kind == PROBE_WHOLE_EVENT)
-		return text_format("%s/%s", scope, symbol);
-
-	if (syntax->group.length)
-		snprintf(group, sizeof(group), "%.*s", SPAN_TEXT(syntax->text, syntax->group));
-	else
-		snprintf(group, sizeof(group), "%s", default_groups[syntax->kind]);
-	if (syntax->event.length)
-		snprintf(event, sizeof(event), "%.*s", SPAN_TEXT(syntax->text, syntax->event));
-	else
-		make_default_event(syntax, symbol, event);
-	return text_format("%s/%s", group, event);
 }

@@ -9,6 +9,7 @@ struct parser {
 	struct scanner in;
 	struct report *report;
 	struct syntax *syntax;
+	const char *option; /* of stat, such as "by", if the text is its argument; or NULL */
 	unsigned int expr_depth;
 	unsigned int filter_depth;
 	unsigned int comparison_count;
@@ -25,6 +26,10 @@ int parse_head(struct parser *parser);
 int parse_expr(struct parser *parser, struct expr **expr);
 /* Whether the parenthesis that comes next opens a cast. */
 bool parser_at_cast(const struct parser *parser);
+/* Appends an empty fetch to the tree. NULL, with the error reported, for lack of memory. */
+struct fetch *parser_new_fetch(struct parser *parser);
+/* $arg*, or else EXPR[:TYPE] */
+int parse_fetch_value(struct parser *parser, struct fetch *fetch);
 /* EXPR[:TYPE] */
 int parse_typed_expr(struct parser *parser, struct fetch *fetch);
 /* What follows the colon. */

@@ -128,12 +128,33 @@ bool scan_literal(struct scanner *scanner, const char *literal)
 	return true;
 }
 
+enum side scan_side(struct scanner *scanner)
+{
+	struct scanner ahead = *scanner;
+	enum side side = scan_literal(&ahead, "@start") ? SIDE_START :
+			 scan_literal(&ahead, "@end")	? SIDE_END :
+							  SIDE_EITHER;
+
+	if (side == SIDE_EITHER || !(scan_at_break(&ahead) || scan_peek(&ahead, 0) == ','))
+		return SIDE_EITHER;
+	*scanner = ahead;
+	return side;
+}
+
+bool scan_at_side(const struct scanner *scanner)
+{
+	struct scanner ahead = *scanner;
+
+	return scanner->has_sides && scan_side(&ahead) != SIDE_EITHER;
+}
+
 struct span scan_name(struct scanner *scanner, const char *also)
 {
 	uint32_t start = scanner->at;
 	char c;
 
-	while ((c = scan_peek(scanner, 0)) && (is_name_part(c) || strchr(also, c)))
+	while ((c = scan_peek(scanner, 0)) &&
+	       (is_name_part(c) || (strchr(also, c) && !scan_at_side(scanner))))
 		scanner->at++;
 	return scan_since(scanner, start);
 }

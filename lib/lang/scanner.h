@@ -14,6 +14,7 @@ struct scanner {
 	uint32_t at;
 	uint32_t end; /* before any comment */
 	struct report *report;
+	bool has_sides; /* in stat's terms, where a final @start or @end is no part of a name */
 };
 
 static inline bool is_blank(char c)
@@ -46,6 +47,9 @@ bool scan_at_break(const struct scanner *scanner);
 void scan_blanks(struct scanner *scanner);
 /* Takes @literal if it comes next. */
 bool scan_literal(struct scanner *scanner, const char *literal);
+/* Takes the @start or @end that ends a term, if it comes next; otherwise gives SIDE_EITHER. */
+enum side scan_side(struct scanner *scanner);
+bool scan_at_side(const struct scanner *scanner);
 /* Takes the letters, digits, underscores and characters of @also that come next, if any. */
 struct span scan_name(struct scanner *scanner, const char *also);
 /* All up to the next blank; it is not taken. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* A whole line: its head, its fetches and its filter. */
+/* The life of a tree, and the top of the grammar: a whole probe, or an option's list. */
 
 #include "abi/plan.h"
 #include "lang/parser.h"
@@ -39,13 +39,82 @@ void *parser_new_node(struct parser *parser, size_t size)
 	return NULL;
 }
 
-void syntax_release(struct syntax *syntax)
+struct fetch *parser_new_fetch(struct parser *parser)
 {
-	for (size_t i = 0; i < syntax->node_count; i++)
-		free(syntax->nodes[i]);
-	free(syntax->nodes);
-	free(syntax->fetches);
-	*syntax = (struct syntax){ 0 };
+	struct fetch *fetch = APPEND(parser->syntax->fetches, parser->syntax->fetch_count);
+
+	if (!fetch)
+		error_no_memory(parser->report->error);
+	return fetch;
+}
+
+struct syntax *syntax_create(const struct origin *origin)
+{
+	struct syntax *syntax = calloc(1, sizeof(*syntax));
+
+	if (!syntax)
+		return NULL;
+	syntax->users = 1;
+	syntax->origin = (struct origin){ strdup(origin->text),
+					  origin->file ? strdup(origin->file) : NULL,
+					  origin->line };
+	if (!syntax->origin.text || (origin->file && !syntax->origin.file))
+		syntax_drop(&syntax);
+	return syntax;
+}
+
+struct syntax *syntax_fork(struct syntax *base)
+{
+	struct syntax *fork = malloc(sizeof(*fork));
+
+	if (!fork)
+		return NULL;
+	*fork = *base;
+	fork->additions = NULL;
+	fork->addition_count = 0;
+	fork->users = 1;
+	fork->base = syntax_hold(base);
+	return fork;
+}
+
+int syntax_add_fetches(struct syntax *probe, struct addition addition)
+{
+	struct addition *slot = APPEND(probe->additions, probe->addition_count);
+
+	if (!slot)
+		return -ENOMEM;
+	*slot = addition;
+	syntax_hold(addition.list);
+	return 0;
+}
+
+/* A stat shares trees with the list that it was made from, and another thread may destroy that. */
+struct syntax *syntax_hold(struct syntax *syntax)
+{
+	__atomic_add_fetch(&syntax->users, 1, __ATOMIC_RELAXED);
+	return syntax;
+}
+
+void syntax_drop(struct syntax **pointer)
+{
+	struct syntax *syntax = TAKE(*pointer);
+
+	if (!syntax || __atomic_sub_fetch(&syntax->users, 1, __ATOMIC_ACQ_REL))
+		return;
+	for (size_t i = 0; i < syntax->addition_count; i++)
+		syntax_drop(&syntax->additions[i].list);
+	free(syntax->additions);
+	if (syntax->base) {
+		syntax_drop(&syntax->base);
+	} else {
+		for (size_t i = 0; i < syntax->node_count; i++)
+			free(syntax->nodes[i]);
+		free(syntax->nodes);
+		free(syntax->fetches);
+		free(syntax->origin.text);
+		free(syntax->origin.file);
+	}
+	free(syntax);
 }
 
 bool syntax_is_blank(const char *text)
@@ -96,42 +165,41 @@ static bool at_comparison(const struct parser *parser)
 	return next && strchr("<>!~&|", next);
 }
 
-static int parse_all_arguments(struct parser *parser, struct fetch *fetch, struct span span)
+int parse_fetch_value(struct parser *parser, struct fetch *fetch)
 {
-	if (fetch->name.length || scan_peek(&parser->in, 0) == ':')
-		return REFUSE(parser->report, ALL_ARGUMENTS_NOT_ALONE, span);
+	struct scanner *in = &parser->in;
+	uint32_t start = in->at;
+
+	if (!scan_literal(in, "$arg*") && !scan_literal(in, "$$args"))
+		return parse_typed_expr(parser, fetch);
+	fetch->span = scan_since(in, start);
+	if (fetch->name.length || scan_peek(in, 0) == ':')
+		return REFUSE(parser->report, ALL_ARGUMENTS_NOT_ALONE, fetch->span);
 	fetch->expr = parser_new_expr(parser, EXPR_ALL_ARGUMENTS);
 	if (!fetch->expr)
 		return -ENOMEM;
-	fetch->expr->span = span;
+	fetch->expr->span = fetch->span;
 	return 0;
 }
 
-static int parse_fetch(struct parser *parser)
+static int parse_fetch(struct parser *parser, bool may_have_name)
 {
-	struct syntax *syntax = parser->syntax;
 	struct scanner *in = &parser->in;
-	uint32_t start = in->at, body;
+	uint32_t start = in->at;
 	struct fetch *fetch;
 	int err;
 
-	if (syntax->fetch_count == TAPLINE_MAX_FIELDS)
+	if (parser->syntax->fetch_count == TAPLINE_MAX_FIELDS)
 		return REFUSE(parser->report, TOO_MANY_FIELDS, scan_peek_word(in),
 			      TAPLINE_MAX_FIELDS);
 	if (at_comparison(parser))
 		return refuse_forgotten_if(parser, scan_peek_word(in));
-	fetch = APPEND(syntax->fetches, syntax->fetch_count);
+	fetch = parser_new_fetch(parser);
 	if (!fetch)
-		return error_no_memory(parser->report->error);
-	err = parse_fetch_name(parser, fetch);
-	if (err)
-		return err;
-
-	body = in->at;
-	if (scan_literal(in, "$arg*") || scan_literal(in, "$$args"))
-		err = parse_all_arguments(parser, fetch, scan_since(in, body));
-	else
-		err = parse_typed_expr(parser, fetch);
+		return -ENOMEM;
+	err = may_have_name ? parse_fetch_name(parser, fetch) : 0;
+	if (!err)
+		err = parse_fetch_value(parser, fetch);
 	fetch->span = scan_since(in, start);
 	return err;
 }
@@ -179,7 +247,7 @@ static int parse_body(struct parser *parser)
 			return REFUSE(parser->report, FIELDS_ON_WHOLE_EVENT, scan_peek_word(in),
 				      SPAN_TEXT(in->text, syntax->scope),
 				      SPAN_TEXT(in->text, syntax->symbol));
-		err = parse_fetch(parser);
+		err = parse_fetch(parser, true);
 		if (err)
 			return err;
 		if (!scan_at_break(in))
@@ -188,46 +256,147 @@ static int parse_body(struct parser *parser)
 	return 0;
 }
 
-static int parser_start(struct parser *parser, struct report *report, struct syntax *syntax)
+static int parse_probe(struct parser *parser)
 {
-	int err;
+	struct syntax *syntax = parser->syntax;
+	int err = parse_head(parser) ?: parse_body(parser);
 
-	*parser = (struct parser){ .report = report, .syntax = syntax };
-	*syntax = (struct syntax){ .text = report->origin->text };
-	err = scanner_start(&parser->in, report);
-	if (!err)
-		syntax->span = span_between(parser->in.at, parser->in.end);
-	return err;
-}
-
-int syntax_parse_probe(struct report *report, struct syntax *syntax)
-{
-	struct parser parser;
-	int err;
-
-	err = parser_start(&parser, report, syntax) ?: parse_head(&parser) ?: parse_body(&parser);
 	if (err)
 		return err;
-	if (syntax->kind == PROBE_FUNCTION && parser.uses_retval)
+	if (syntax->kind == PROBE_FUNCTION && parser->uses_retval)
 		syntax->is_return = true;
 	if (syntax->max_active_span.length && !syntax->is_return)
-		return REFUSE(report, MAX_ACTIVE_NOT_AT_EXIT, syntax->max_active_span);
+		return REFUSE(parser->report, MAX_ACTIVE_NOT_AT_EXIT, syntax->max_active_span);
 	return 0;
 }
 
-int syntax_parse_fetches(struct report *report, struct syntax *syntax)
+static int parse_commas(struct parser *parser, int (*parse_item)(struct parser *parser))
 {
-	struct parser parser;
-	int err = parser_start(&parser, report, syntax);
+	struct scanner *in = &parser->in;
+
+	do {
+		int err;
+
+		scan_blanks(in);
+		if (parser->option && strchr(",", scan_peek(in, 0)))
+			return REFUSE(parser->report, EMPTY_TERM, scan_here(in), parser->option,
+				      in->text);
+		err = parse_item(parser);
+		if (err)
+			return err;
+		scan_blanks(in);
+	} while (scan_literal(in, ","));
+	return in->at < in->end ? refuse_trailing_text(parser) : 0;
+}
+
+static struct fetch *last_fetch(const struct parser *parser)
+{
+	return &parser->syntax->fetches[parser->syntax->fetch_count - 1];
+}
+
+static int parse_term(struct parser *parser)
+{
+	struct scanner *in = &parser->in;
+	int err = parse_fetch(parser, true);
+	uint32_t start;
+
+	if (err || !in->has_sides)
+		return err;
+	scan_blanks(in);
+	start = in->at;
+	last_fetch(parser)->side = scan_side(in);
+	last_fetch(parser)->side_span = scan_since(in, start);
+	return 0;
+}
+
+static int parse_terms(struct parser *parser)
+{
+	parser->in.has_sides = parser->option;
+	return parse_commas(parser, parse_term);
+}
+
+static int refuse_match(struct parser *parser, uint32_t start)
+{
+	const struct scanner *in = &parser->in;
+	struct span match = span_between(start,
+					 span_find(in->text, span_between(in->at, in->end), ","));
+
+	return REFUSE(parser->report, BAD_MATCH, match, SPAN_TEXT(in->text, match));
+}
+
+/* One side of the match that begins at @start. */
+static int parse_match_side(struct parser *parser, uint32_t start)
+{
+	int err;
+
+	scan_blanks(&parser->in);
+	if (strchr(",=", scan_peek(&parser->in, 0)))
+		return refuse_match(parser, start);
+	err = parse_fetch(parser, false);
+	scan_blanks(&parser->in);
+	return err;
+}
+
+static int parse_match(struct parser *parser)
+{
+	struct scanner *in = &parser->in;
+	uint32_t start = in->at;
+	int err = parse_match_side(parser, start);
+	struct fetch *end;
 
 	if (err)
 		return err;
-	do {
-		scan_blanks(&parser.in);
-		err = parse_fetch(&parser);
-		if (err)
-			return err;
-		scan_blanks(&parser.in);
-	} while (scan_literal(&parser.in, ","));
-	return parser.in.at < parser.in.end ? refuse_trailing_text(&parser) : 0;
+	if (scan_literal(in, "=")) {
+		err = parse_match_side(parser, start);
+		return err || scan_peek(in, 0) != '=' ? err : refuse_match(parser, start);
+	}
+	end = parser_new_fetch(parser);
+	if (!end)
+		return -ENOMEM;
+	*end = end[-1];
+	return 0;
+}
+
+static int parse_matches(struct parser *parser)
+{
+	return parse_commas(parser, parse_match);
+}
+
+static int parse_text(struct report *report, int (*rule)(struct parser *parser), const char *option,
+		      struct syntax **syntax)
+{
+	struct parser parser = { .report = report, .option = option };
+	int err = scanner_start(&parser.in, report);
+
+	*syntax = NULL;
+	if (err)
+		return err;
+	*syntax = parser.syntax = syntax_create(report->origin);
+	if (!*syntax)
+		return error_no_memory(report->error);
+	parser.syntax->span = span_between(parser.in.at, parser.in.end);
+	err = rule(&parser);
+	if (err)
+		syntax_drop(syntax);
+	return err;
+}
+
+int syntax_parse_probe(struct report *report, struct syntax **syntax)
+{
+	return parse_text(report, parse_probe, NULL, syntax);
+}
+
+int syntax_parse_fetches(struct report *report, struct syntax **syntax)
+{
+	return parse_text(report, parse_terms, NULL, syntax);
+}
+
+int syntax_parse_terms(struct report *report, const char *option, struct syntax **syntax)
+{
+	return parse_text(report, parse_terms, option, syntax);
+}
+
+int syntax_parse_matches(struct report *report, struct syntax **syntax)
+{
+	return parse_text(report, parse_matches, "match", syntax);
 }

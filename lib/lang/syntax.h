@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The syntax tree of a probe. It knows no kernel, and keeps the span of all that was typed. */
+/* The syntax tree of a probe. It knows no kernel, and each node says where it was typed. */
 #ifndef TAPLINE_LANG_SYNTAX_H
 #define TAPLINE_LANG_SYNTAX_H
 
@@ -73,12 +73,22 @@ struct fetch_type {
 	uint8_t bit_offset;
 };
 
+/* The two probes of "stat --until". Without that option there is only an end: the counted hit. */
+enum side {
+	SIDE_START,
+	SIDE_END,
+	SIDE_COUNT,
+	SIDE_EITHER = SIDE_COUNT
+};
+
 /* [NAME=]EXPR[:TYPE] */
 struct fetch {
 	struct span span;
 	struct span name; /* empty if there is none */
 	struct expr *expr;
 	struct fetch_type type;
+	struct span side_span; /* the @start or @end after a term of stat; or empty */
+	enum side side; /* which of the two that is */
 };
 
 enum comparison {
@@ -121,9 +131,19 @@ enum probe_kind {
 	PROBE_WHOLE_EVENT, /* SYSTEM:EVENT */
 };
 
-/* A span that was not typed is empty. */
+/* Fetches from an option's list, which a probe records after its own. */
+struct addition {
+	struct syntax *list;
+	size_t first;
+	size_t count;
+};
+
+/*
+ * A probe, or an option's list of fetches. What was not typed has an empty span. All the probes of
+ * a glob share one tree, so its users are counted, and a tree that is shared does not change.
+ */
 struct syntax {
-	const char *text; /* not owned */
+	struct origin origin; /* a copy of the text, which the spans index */
 	struct span span; /* without the blanks and the comment around it */
 	enum probe_kind kind;
 	bool is_return; /* r, %return, or an f that uses $retval */
@@ -141,32 +161,42 @@ struct syntax {
 	size_t fetch_count;
 	struct filter *filter; /* NULL if there is none */
 	struct span filter_span; /* after "if" */
-	void **nodes; /* owns every expr and filter */
+	struct addition *additions;
+	size_t addition_count;
+
+	unsigned int users;
+	struct syntax *base; /* of a fork: the owner of its text, fetches and nodes */
+	void **nodes; /* every expr and filter */
 	size_t node_count;
 };
 
-/* Both parse @report->origin->text. Release @syntax whether or not they succeed. */
-int syntax_parse_probe(struct report *report, struct syntax *syntax);
-/* A list of fetches with commas between them, as an option gives it. */
-int syntax_parse_fetches(struct report *report, struct syntax *syntax);
-void syntax_release(struct syntax *syntax);
+/* These four parse @report->origin->text. After a failure, *@syntax is NULL. */
+int syntax_parse_probe(struct report *report, struct syntax **syntax);
+/* Fetches with commas between them. */
+int syntax_parse_fetches(struct report *report, struct syntax **syntax);
+/* The same for stat's --@option, where each may end with @start or @end. */
+int syntax_parse_terms(struct report *report, const char *option, struct syntax **syntax);
+/* stat's --match. Each START=END gives two fetches, and a lone expression gives itself twice. */
+int syntax_parse_matches(struct report *report, struct syntax **syntax);
+
+/* An empty tree for the text of @origin. NULL for lack of memory. */
+struct syntax *syntax_create(const struct origin *origin);
+/* A probe like @base but without additions, so that it can get its own. NULL for lack of memory. */
+struct syntax *syntax_fork(struct syntax *base);
+/* The probe then holds @addition's list. -ENOMEM sets no error. */
+int syntax_add_fetches(struct syntax *probe, struct addition addition);
+/* Counts one more user, and returns @syntax. */
+struct syntax *syntax_hold(struct syntax *syntax);
+/* Counts one user less, and sets *@syntax to NULL, which it may be already. */
+void syntax_drop(struct syntax **syntax);
 
 /*
- * For a line whose target was refused: if it is written as bpftrace or perf would, replaces the
- * error with one that gives tapline's spelling. An event's system may have any name, so this
- * cannot be tried first.
+ * For a line whose target was refused: if it is written as for bpftrace or perf, replaces the error
+ * with one that shows tapline's form. This cannot be tried first, since "kprobe:x" could be an event.
  */
 bool syntax_refuse_foreign(struct report *report);
 
 /* Whether the line holds nothing but blanks and a comment. */
 bool syntax_is_blank(const char *text);
-
-/* GROUP/EVENT as the kernel would name a probe on @symbol, in @scope for an event. */
-char *syntax_event_name(const struct syntax *syntax, const char *scope, const char *symbol);
-
-/* Whether its @event is a default name that has MOD run into the function's name, or is cut. */
-bool syntax_name_hides_function(const struct syntax *syntax, const char *event);
-/* What text shows in place of such a name. @module is NULL in the kernel proper. */
-char *syntax_event_title(const struct syntax *syntax, const char *module, const char *symbol);
 
 #endif

@@ -230,7 +230,7 @@ static int read_probe(struct manifest_parser *parser, const char *const *cells)
 		return -ENOMEM;
 	*probe->plan = (struct tapline_plan){ .source = source, .data_size = 1 };
 	probe->event = strchr(probe->name, '/') + 1;
-	return probe_make_title(probe, NULL);
+	return probe_make_title(probe);
 }
 
 static bool field_is_valid(const struct field *field, uint64_t size)

@@ -88,7 +88,7 @@ static int explain_conflict(const struct definition *definition,
 	if (definition->is_whole_event && objection->conflict == TAPLINE_CONFLICT_FOREIGN)
 		error_add_line(error,
 			       "Enable it as it is, or make another from it: 'e %s.%s $FIELD...'.",
-			       definition->probe->system, definition->probe->symbol);
+			       tapline_probe_system(definition->probe), definition->probe->symbol);
 	else
 		error_add_line(error, "%s", conflict->fix);
 	return -EEXIST;

@@ -3,15 +3,15 @@
 
 #include <inttypes.h>
 
+#include "compile/kinds/kind.h"
 #include "lang/span.h"
-#include "lang/syntax.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
 struct definer {
 	const struct tapline_probe *probe;
 	struct report report;
-	struct syntax syntax;
+	const struct syntax *syntax;
 	struct definition *definition;
 	FILE *line;
 };
@@ -68,7 +68,7 @@ static bool is_typed(const struct definer *self, const struct subject *subject)
 	if (!fetch || subject->is_part || fetch->type.kind != FETCH_NATURAL)
 		return true;
 	if (fetch->expr->kind == EXPR_VARIABLE)
-		return self->syntax.kind != PROBE_EVENT &&
+		return !kind_of(self->syntax)->names->are_fields &&
 		       (argument_name(subject) || !subject->field->argument);
 	return fetch->expr->kind != EXPR_SYMBOL && fetch->expr->kind != EXPR_NUMBER;
 }
@@ -126,10 +126,10 @@ static void list_value(struct definer *self, const struct subject *subject)
 		fputs(argument_name(subject), self->line);
 	else
 		fprintf(self->line, "%.*s",
-			SPAN_TEXT(self->syntax.text, subject->fetch->expr->span));
+			SPAN_TEXT(self->syntax->origin.text, subject->fetch->expr->span));
 }
 
-/* The plan's last loads follow the same members as the kernel's spelling does. */
+/* The plan's last loads follow the same members as the kernel's own form does. */
 static bool list_file_name(struct definer *self, const struct subject *subject)
 {
 	size_t loads = subject->fetch->type.kind == FETCH_FILE ? 2 : 1;
@@ -160,7 +160,7 @@ static void list_field(struct definer *self, const struct subject *subject, cons
 		list_value(self, subject);
 		if (fetch->type.span.length)
 			fprintf(self->line, ":%.*s",
-				SPAN_TEXT(self->syntax.text, fetch->type.span));
+				SPAN_TEXT(self->syntax->origin.text, fetch->type.span));
 	}
 }
 
@@ -169,7 +169,7 @@ static bool is_part(const struct definer *self, const struct fetch *fetch, const
 {
 	struct span whole = fetch->name.length ? fetch->name : fetch->expr->span;
 
-	return strncmp(label, self->syntax.text + whole.start, whole.length) != 0 ||
+	return strncmp(label, self->syntax->origin.text + whole.start, whole.length) != 0 ||
 	       (label[whole.length] && label[whole.length] != '#');
 }
 
@@ -187,9 +187,9 @@ static int define_field(struct definer *self, size_t index)
 				   "for the stack, use the stacktrace trigger or perf record -g");
 	subject.last_op =
 		&tapline_plan_ops(self->probe->plan)[value->first_op + value->op_count - 1];
-	*span = self->syntax.target;
+	*span = self->syntax->target;
 	if (subject.field->fetch) {
-		subject.fetch = &self->syntax.fetches[subject.field->fetch - 1];
+		subject.fetch = &self->syntax->fetches[subject.field->fetch - 1];
 		subject.is_part = is_part(self, subject.fetch, subject.field->label);
 		*span = subject.fetch->span;
 	}
@@ -203,78 +203,25 @@ static int define_field(struct definer *self, size_t index)
 	return 0;
 }
 
-/* As it was typed, unless that stands for many. */
-static void list_symbol(struct definer *self)
-{
-	const struct syntax *syntax = &self->syntax;
-	const struct tapline_probe *probe = self->probe;
-	bool expands = syntax->is_glob && !probe->is_listed_as_typed;
-
-	if (!syntax->symbol.length) {
-		fprintf(self->line, "0x%" PRIx64, syntax->offset);
-		return;
-	}
-	if (syntax->scope.length || (expands && probe->module))
-		fprintf(self->line,
-			"%.*s:", expands ? TAPLINE_NAME_SIZE : (int)syntax->scope.length,
-			expands ? probe->module ?: "vmlinux" : syntax->text + syntax->scope.start);
-	if (expands)
-		fputs(probe->symbol, self->line);
-	else
-		fprintf(self->line, "%.*s", SPAN_TEXT(syntax->text, syntax->symbol));
-	if (syntax->offset)
-		fprintf(self->line, "+%" PRIu64, syntax->offset);
-}
-
-static void list_head(struct definer *self)
-{
-	static const char letters[] = {
-		[PROBE_FUNCTION] = 'f',
-		[PROBE_TRACEPOINT] = 't',
-		[PROBE_KPROBE] = 'p',
-		[PROBE_EVENT] = 'e',
-	};
-	const struct syntax *syntax = &self->syntax;
-	const struct tapline_probe *probe = self->probe;
-
-	if (syntax->kind == PROBE_WHOLE_EVENT) {
-		fprintf(self->line, "%s:%s", probe->system, probe->symbol);
-		return;
-	}
-	putc(syntax->kind == PROBE_KPROBE && syntax->is_return ? 'r' : letters[syntax->kind],
-	     self->line);
-	if (syntax->max_active)
-		fprintf(self->line, "%" PRIu32, syntax->max_active);
-	fprintf(self->line, ":%s ", probe->name);
-	if (syntax->kind == PROBE_EVENT)
-		fprintf(self->line, "%s.%s", probe->system, probe->symbol);
-	else
-		list_symbol(self);
-	if (syntax->kind == PROBE_FUNCTION && syntax->is_return)
-		fputs("%return", self->line);
-}
-
 /* A listing has a line for each probe, whatever was typed between its words. */
 static void list_filter(struct definer *self)
 {
-	const char *filter = self->syntax.text + self->syntax.filter_span.start;
+	const char *filter = self->syntax->origin.text + self->syntax->filter_span.start;
 
 	fputs(" if ", self->line);
-	for (uint32_t i = 0; i < self->syntax.filter_span.length; i++)
+	for (uint32_t i = 0; i < self->syntax->filter_span.length; i++)
 		putc(filter[i] == '\n' ? ' ' : filter[i], self->line);
 }
 
 static int define(struct definer *self)
 {
-	const struct syntax *syntax = &self->syntax;
-	int err = syntax_parse_probe(&self->report, &self->syntax);
+	const struct syntax *syntax = self->syntax;
+	int err = 0;
 
-	if (err)
-		return err;
 	self->definition->head.start = syntax->span.start;
-	self->definition->head.length = strcspn(syntax->text + syntax->span.start, " \t\n");
+	self->definition->head.length = strcspn(syntax->origin.text + syntax->span.start, " \t\n");
 	self->definition->is_whole_event = syntax->kind == PROBE_WHOLE_EVENT;
-	list_head(self);
+	kind_print_head(self->probe, self->line);
 	for (size_t i = 0; !err && i < self->probe->field_count; i++)
 		err = define_field(self, i);
 	if (syntax->filter)
@@ -287,6 +234,7 @@ int definition_create(const struct tapline_probe *probe, struct definition *defi
 {
 	struct definer self = { probe,
 				{ .origin = &probe->origin, .error = error },
+				probe->syntax,
 				.definition = definition };
 	struct text line;
 	int err;
@@ -303,8 +251,7 @@ int definition_create(const struct tapline_probe *probe, struct definition *defi
 	if (!err && !definition->line)
 		err = error_no_memory(error);
 	if (!err && line.size >= TAPLINE_LINE_SIZE)
-		err = REFUSE(&self.report, LINE_TOO_LONG, self.syntax.span, TAPLINE_LINE_SIZE - 1);
-	syntax_release(&self.syntax);
+		err = REFUSE(&self.report, LINE_TOO_LONG, self.syntax->span, TAPLINE_LINE_SIZE - 1);
 	return err;
 }
 

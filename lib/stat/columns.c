@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* From terms and the fields that they compiled to, to columns that every probe agrees on. */
+#include "lang/span.h"
 #include "session/event.h"
 #include "stat/stat.h"
 #include "util/cleanup.h"
@@ -180,12 +181,12 @@ static int draw_on_side(struct draft *draft, const struct tapline_probes *probes
 	return err;
 }
 
-static int set_label(const struct schema *schema, const struct draft *draft, const char *text,
-		     size_t length, const char *suffix)
+/* Takes @label over, which is NULL for lack of memory. */
+static int set_label(const struct schema *schema, const struct draft *draft, char *label)
 {
 	struct column *column = draft->column;
 
-	column->label = text_format("%.*s%s", (int)length, text, suffix);
+	column->label = label;
 	if (!column->label)
 		return error_no_memory(draft->error);
 	for (const struct column *other = schema->columns; other < column; other++)
@@ -200,7 +201,7 @@ static int set_label(const struct schema *schema, const struct draft *draft, con
 static struct supply supply_of(const struct term *term, enum side side, size_t part)
 {
 	return (struct supply){
-		.is_used = term->role == ROLE_MATCH || term->side == side,
+		.is_used = term_is_read_at(term, side),
 		.is_stack = term->kind == TERM_STACK,
 		.option = term->option[side],
 		.part = part,
@@ -210,6 +211,7 @@ static struct supply supply_of(const struct term *term, enum side side, size_t p
 static int add_part(struct tapline_stat *stat, const struct term *term, size_t part, size_t parts,
 		    struct tapline_error **error)
 {
+	struct span suffix = term->fetch->name.length ? (struct span){ 0 } : term->fetch->side_span;
 	struct draft draft;
 	const char *label;
 	int err = draft_begin(stat, term->role, &draft, error);
@@ -225,9 +227,9 @@ static int add_part(struct tapline_stat *stat, const struct term *term, size_t p
 		draft.form->source = TAPLINE_FROM_START;
 	else if (term->role == ROLE_LAST && draft.column->unit == UNIT_TIME)
 		draft.form->flags |= TAPLINE_COLUMN_STAMP;
-	label = draft.model && term->kind != TERM_STACK ? draft.column->field.label : term->text;
-	return set_label(&stat->schema, &draft, label, strlen(label),
-			 term->name_length ? "" : term->suffix);
+	label = term->kind == TERM_STACK ? "stack" : draft.column->field.label;
+	return set_label(&stat->schema, &draft,
+			 text_format("%s%.*s", label, SPAN_TEXT(term->list->origin.text, suffix)));
 }
 
 /* $arg* and a struct that is passed by value are several fields, and so several columns. */
@@ -239,8 +241,9 @@ static int add_fields(struct tapline_stat *stat, const struct term *term,
 	int err = 0;
 
 	if (!parts)
-		return error_usage(error, -EINVAL, "--%s %s stands for no value in %s",
-				   role_name(term->role), term->text,
+		return error_usage(error, -EINVAL, "--%s %.*s stands for no value in %s",
+				   role_name(term->role),
+				   SPAN_TEXT(term->list->origin.text, term->fetch->span),
 				   stat->sides[side]->items[0]->event);
 	for (size_t part = 0; !err && part < parts; part++)
 		err = add_part(stat, term, part, parts, error);
@@ -250,6 +253,7 @@ static int add_fields(struct tapline_stat *stat, const struct term *term,
 static int add_span_duration(struct tapline_stat *stat, const struct term *term,
 			     struct tapline_error **error)
 {
+	const struct fetch *fetch = term->fetch;
 	struct draft draft;
 	int err = draft_begin(stat, term->role, &draft, error);
 
@@ -257,8 +261,9 @@ static int add_span_duration(struct tapline_stat *stat, const struct term *term,
 		return err;
 	draft.form->source = TAPLINE_FROM_DURATION;
 	draft.column->unit = UNIT_DURATION;
-	return set_label(&stat->schema, &draft, term->text,
-			 term->name_length ? term->name_length : strlen(term->text), "");
+	return set_label(&stat->schema, &draft,
+			 span_copy(term->list->origin.text,
+				   fetch->name.length ? fetch->name : fetch->span));
 }
 
 static int compare_names(const void *left, const void *right)
@@ -341,7 +346,7 @@ static int name_events(struct tapline_stat *stat, struct tapline_error **error)
 	draft.column->field.enumerators = stat->events;
 	draft.column->field.enumerator_count = stat->event_count;
 	draft.column->titles = stat->events + stat->event_count;
-	return set_label(&stat->schema, &draft, "event", strlen("event"), "");
+	return set_label(&stat->schema, &draft, strdup("event"));
 }
 
 int columns_build(struct tapline_stat *stat, const struct terms *terms,

@@ -11,111 +11,107 @@ struct request {
 	const struct tapline_probes *given;
 	struct tapline_stat_options options;
 	struct terms terms;
-	char *end_line; /* --until's, less its bounds on the duration */
+	struct syntax *end; /* --until's probe, less its bounds on the duration; or NULL */
 };
 
-static bool is_same_line(const struct tapline_probe *a, const struct tapline_probe *b)
+static struct addition addition_of(const struct term *term, enum side side)
 {
-	return !strcmp(a->origin.text, b->origin.text);
+	size_t index = term->fetch - term->list->fetches;
+
+	return (struct addition){ term->list,
+				  index + (term->role == ROLE_MATCH && side == SIDE_END), 1 };
 }
 
-static int add_given_lines(struct tapline_probes *probes, const struct tapline_probes *given,
-			   const char *const *extras, struct tapline_error **error)
-{
-	int err = 0;
-
-	for (size_t i = 0; !err && i < given->count; i++)
-		if (!i || !is_same_line(given->items[i - 1], given->items[i]))
-			err = probes_add_line(probes, &given->items[i]->origin, extras, error);
-	return err;
-}
-
-/* The caller destroys *@probes, also after a failure. */
-static int compile_side(const struct request *request, enum side side, const char *const *extras,
-			bool stack, struct tapline_probes **probes, struct tapline_error **error)
-{
-	struct tapline_probe_options options = request->given->options;
-
-	options.size = sizeof(options);
-	options.stack = stack;
-	if (tapline_probes_create(request->given->target, &options, probes))
-		return error_no_memory(error);
-	if (side == SIDE_END && request->end_line)
-		return tapline_probes_add_with_fields(*probes, request->end_line, extras, error);
-	return add_given_lines(*probes, request->given, extras, error);
-}
-
-static int try_side(const struct request *request, enum side side, const char *text,
-		    struct tapline_error **error)
-{
-	struct tapline_probes *probes = NULL;
-	int err = compile_side(request, side, (const char *[]){ text, NULL }, false, &probes,
-			       error);
-
-	tapline_probes_destroy(probes);
-	return err;
-}
-
-static int choose_side(const struct request *request, struct term *term,
-		       struct tapline_error **error)
-{
-	struct tapline_error *at_end = NULL;
-	int err;
-
-	term->side = SIDE_START;
-	if (term->kind != TERM_EXPRESSION || !try_side(request, SIDE_START, term->text, NULL))
-		return 0;
-	if (!try_side(request, SIDE_END, term->text, &at_end)) {
-		term->side = SIDE_END;
-		return 0;
-	}
-	err = try_side(request, SIDE_START, term->text, error);
-	error_add_line(error, "Nor can the span's end supply it: %s",
-		       tapline_error_message(at_end));
-	tapline_error_destroy(at_end);
-	return err;
-}
-
+/* A term with no @start or @end is read at the start if it can be, and otherwise at the end. */
 static int choose_sides(struct request *request, struct tapline_error **error)
 {
-	/* A mistake in the end's own line is not to be blamed on a term. */
-	int err = request->options.until ? try_side(request, SIDE_END, NULL, error) : 0;
-
-	for (size_t i = 0; !err && i < request->terms.count; i++) {
-		struct term *term = &request->terms.items[i];
-
-		if (term->side == SIDE_EITHER && term->role != ROLE_MATCH)
-			err = choose_side(request, term, error);
-	}
-	return err;
-}
-
-static int compile_terms(struct tapline_stat *stat, struct request *request, enum side side,
-			 struct tapline_error **error)
-{
-	const char *extras[TAPLINE_STAT_MAX_COLUMNS + 1] = { NULL };
-	uint16_t count = 0;
-	bool stack = false;
-
 	for (size_t i = 0; i < request->terms.count; i++) {
 		struct term *term = &request->terms.items[i];
+		struct addition addition = addition_of(term, SIDE_START);
+		int err = 0;
 
-		if (term->role != ROLE_MATCH && term->side != side)
+		if (term->side != SIDE_EITHER || term->role == ROLE_MATCH)
 			continue;
-		stack |= term->kind == TERM_STACK;
-		if (term->kind != TERM_EXPRESSION)
-			continue;
-		extras[count++] = term->end_text && side == SIDE_END ? term->end_text : term->text;
-		term->option[side] = count;
+		if (term->kind == TERM_EXPRESSION)
+			err = probes_resolve(request->given, &addition, NULL);
+		if (err == -ENOMEM)
+			return error_no_memory(error);
+		term->side = err ? SIDE_END : SIDE_START;
 	}
-	return compile_side(request, side, extras, stack, &stat->sides[side], error);
+	return 0;
 }
 
-/* Summaries show a probe as it was typed, which is as long as what was compiled. */
-static void restore_text(const struct tapline_probes *probes, const char *typed)
+/* The end has refused with @code. If that is about a term that the start lacks too, says both. */
+static int explain_end(const struct request *request, uint16_t option, int code,
+		       struct tapline_error **error)
 {
-	for (size_t i = 0; i < probes->count; i++)
-		memcpy(probes->items[i]->origin.text, typed, strlen(probes->items[i]->origin.text));
+	for (size_t i = 0; option && error && i < request->terms.count; i++) {
+		const struct term *term = &request->terms.items[i];
+		struct addition addition = addition_of(term, SIDE_START);
+		struct tapline_error *at_start = NULL;
+		int err;
+
+		if (term->option[SIDE_END] != option || term->role == ROLE_MATCH ||
+		    term->fetch->side_span.length)
+			continue;
+		err = probes_resolve(request->given, &addition, &at_start);
+		if (!err)
+			break;
+		error_add_line(&at_start, "Nor can the span's end supply it: %s",
+			       tapline_error_message(*error));
+		tapline_error_destroy(*error);
+		*error = at_start;
+		return err;
+	}
+	return code;
+}
+
+/* Compiles the probe @line with the terms of its @side added. */
+static int add_line(struct tapline_probes *probes, struct syntax *line, struct terms *terms,
+		    enum side side, struct tapline_error **error)
+{
+	AUTO(syntax_drop) struct syntax *syntax = syntax_fork(line);
+
+	if (!syntax)
+		return error_no_memory(error);
+	for (size_t i = 0; i < terms->count; i++) {
+		struct term *term = &terms->items[i];
+
+		if (term->kind != TERM_EXPRESSION || !term_is_read_at(term, side))
+			continue;
+		if (syntax_add_fetches(syntax, addition_of(term, side)))
+			return error_no_memory(error);
+		term->option[side] = syntax->addition_count;
+	}
+	return probes_add_tree(probes, syntax, error);
+}
+
+static int compile_side(struct tapline_stat *stat, struct request *request, enum side side,
+			struct tapline_error **error)
+{
+	const struct tapline_probes *given = request->given;
+	struct tapline_probe_options options = given->options;
+	struct terms *terms = &request->terms;
+	int err = 0;
+
+	options.size = sizeof(options);
+	options.stack = false;
+	for (size_t i = 0; i < terms->count; i++)
+		options.stack |= terms->items[i].kind == TERM_STACK && terms->items[i].side == side;
+	if (tapline_probes_create(given->target, &options, &stat->sides[side]))
+		return error_no_memory(error);
+	if (side == SIDE_END && request->end) {
+		err = add_line(stat->sides[side], request->end, terms, side, error);
+		return err ? explain_end(request, stat->sides[side]->refused_addition, err, error) :
+			     0;
+	}
+	/* The matches of a glob are next to each other, and their line is compiled once. */
+	for (size_t i = 0; !err && i < given->count; i++)
+		if (!i ||
+		    strcmp(given->items[i - 1]->origin.text, given->items[i]->origin.text) != 0)
+			err = add_line(stat->sides[side], given->items[i]->syntax, terms, side,
+				       error);
+	return err;
 }
 
 static bool has_warning(const struct tapline_probes *probes, const char *warning)
@@ -174,17 +170,15 @@ static int compile(struct tapline_stat *stat, struct request *request, struct ta
 	if (!err && request->terms.count > TAPLINE_STAT_MAX_COLUMNS)
 		return refuse_many_columns(error);
 	if (!err && options->until)
-		err = bounds_extract(options->until, spec, &request->end_line, error);
+		err = terms_parse_end(options->until, spec, &request->end, error);
 	if (!err)
 		err = choose_sides(request, error);
 	for (enum side side = options->until ? SIDE_START : SIDE_END; !err && side < SIDE_COUNT;
 	     side++) {
-		err = compile_terms(stat, request, side, error);
+		err = compile_side(stat, request, side, error);
 		if (!err)
 			err = gather_warnings(stat, stat->sides[side], request->given, error);
 	}
-	if (!err && options->until)
-		restore_text(stat->sides[SIDE_END], options->until);
 	stat->target = request->given->target;
 	stat->wanted_keys = options->keys;
 	spec->flags = options->intervals ? TAPLINE_STAT_INTERVALS : 0;
@@ -211,7 +205,7 @@ int tapline_stat_create(const struct tapline_probes *probes,
 		return error_no_memory(error);
 	err = compile(*stat, &request, error);
 	terms_release(&request.terms);
-	free(request.end_line);
+	syntax_drop(&request.end);
 	if (err)
 		tapline_stat_destroy(TAKE(*stat));
 	return err;

@@ -3,9 +3,37 @@
 #ifndef TAPLINE_STAT_STAT_H
 #define TAPLINE_STAT_STAT_H
 
+#include <tapline/stat.h>
+
 #include "abi/status.h"
 #include "compile/probes.h"
-#include "stat/terms.h"
+#include "stat/schema.h"
+
+enum term_kind {
+	TERM_EXPRESSION,
+	TERM_STACK,
+	TERM_SPAN_DURATION,
+};
+
+/* One expression of --by, --sum or the like. It makes a column, or several for $arg* or a struct. */
+struct term {
+	enum role role;
+	enum term_kind kind;
+	struct syntax *list; /* all of that option; held */
+	const struct fetch *fetch; /* in the list. For a match, the end's is the one after it. */
+	enum side side; /* where it is read; SIDE_EITHER for a match */
+	uint16_t option[SIDE_COUNT]; /* as in struct field */
+};
+
+struct terms {
+	struct term *items; /* by role */
+	size_t count;
+};
+
+static inline bool term_is_read_at(const struct term *term, enum side side)
+{
+	return term->role == ROLE_MATCH || term->side == side;
+}
 
 /* Where a column's field is, in any probe of a side: the @part'th of an option's, or the stack. */
 struct supply {
@@ -36,15 +64,23 @@ struct tapline_stat {
 	uint64_t lost[TAPLINE_LOSS_COUNT];
 };
 
+/* ---- terms.c ---- */
+
+/* With @by_stack, the stack is the last key. Release @terms whatever happens. */
+int terms_parse(const struct tapline_stat_options *options, bool by_stack, struct terms *terms,
+		struct tapline_error **error);
+void terms_release(struct terms *terms);
+/* Parses --until, and moves the bounds on "duration" from its filter to @spec. */
+int terms_parse_end(const char *line, struct tapline_stat_spec *spec, struct syntax **end,
+		    struct tapline_error **error);
+
+/* ---- columns.c ---- */
+
 /* Once the sides are compiled, makes the schema's columns from the terms. */
 int columns_build(struct tapline_stat *stat, const struct terms *terms,
 		  struct tapline_error **error);
 int refuse_many_columns(struct tapline_error **error);
 struct tapline_stat_config stat_config_of(const struct tapline_stat *stat, enum side side,
 					  const struct tapline_probe *probe);
-
-/* Moves a span's bounds from its end's @line to @spec. The caller always frees *@rest. */
-int bounds_extract(const char *line, struct tapline_stat_spec *spec, char **rest,
-		   struct tapline_error **error);
 
 #endif

@@ -1,126 +1,53 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "stat/terms.h"
-
-#include <ctype.h>
-
+/* What the parsed options mean to a stat: its terms, and the bounds on a span's duration. */
+#include "lang/span.h"
+#include "stat/stat.h"
 #include "util/cleanup.h"
 
-/* How much of @text comes before a @mark that is outside all quotes and brackets. */
-static size_t length_before(const char *text, char mark)
+static bool is_duration(const struct syntax *syntax, const struct expr *expr)
 {
-	size_t length = 0;
-	char quote = '\0';
-	int depth = 0;
-
-	for (; text[length] && (quote || depth > 0 || text[length] != mark); length++) {
-		char byte = text[length];
-
-		if (quote && byte == quote)
-			quote = '\0';
-		else if (!quote && (byte == '"' || byte == '\''))
-			quote = byte;
-		else if (!quote)
-			depth += (byte == '(' || byte == '[') - (byte == ')' || byte == ']');
-	}
-	return length;
-}
-
-static char *copy_trimmed(const char *text, size_t length)
-{
-	for (; length && isspace((unsigned char)*text); length--)
-		text++;
-	while (length && isspace((unsigned char)text[length - 1]))
-		length--;
-	return strndup(text, length);
-}
-
-static void take_suffix(struct term *term)
-{
-	static const char *const suffixes[SIDE_COUNT] = { "@start", "@end" };
-	char *at = strrchr(term->text, '@');
-
-	/* Without an expression before it, that is a symbol of the kernel's. */
-	if (!at || at == term->text || at[-1] == '=')
-		return;
-	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		if (!strcmp(at, suffixes[side])) {
-			term->side = side;
-			term->suffix = suffixes[side];
-			*at = '\0';
-			return;
-		}
-	}
-}
-
-static size_t name_length(const char *text)
-{
-	size_t length = 0;
-
-	while (isalnum((unsigned char)text[length]) || text[length] == '_')
-		length++;
-	return text[length] == '=' ? length : 0;
+	return expr && (expr->kind == EXPR_NAME || expr->kind == EXPR_VARIABLE) &&
+	       span_is(syntax->origin.text, expr->name, "duration");
 }
 
 static int classify(struct term *term, bool has_spans, struct tapline_error **error)
 {
-	const char *expression;
+	const char *text = term->list->origin.text;
+	const struct fetch *fetch = term->fetch;
+	bool has_side = fetch->side_span.length;
 
-	take_suffix(term);
-	if (*term->suffix && !has_spans)
+	if (has_side && !has_spans)
 		return error_usage(error, -EINVAL,
-				   "\"%s\" in --%s picks a side of a span; add --until",
-				   term->suffix, role_name(term->role));
-	term->name_length = name_length(term->text);
-	expression = term->text + (term->name_length ? term->name_length + 1 : 0);
-	if (!strcmp(term->text, "stack"))
+				   "\"%.*s\" in --%s picks a side of a span; add --until",
+				   SPAN_TEXT(text, fetch->side_span), role_name(term->role));
+	term->side = has_spans ? fetch->side : SIDE_END;
+	if (span_is(text, fetch->span, "stack"))
 		term->kind = TERM_STACK;
-	else if (has_spans && !*term->suffix &&
-		 !strcmp(expression + (*expression == '$'), "duration"))
+	else if (has_spans && !has_side && fetch->type.kind == FETCH_NATURAL &&
+		 is_duration(term->list, fetch->expr))
 		term->kind = TERM_SPAN_DURATION;
-	if (!has_spans)
-		term->side = SIDE_END;
 	return 0;
 }
 
-static int split_match(struct term *term, struct tapline_error **error)
-{
-	AUTO_FREE char *whole = TAKE(term->text);
-	size_t length = length_before(whole, '=');
-	const char *end = whole[length] ? whole + length + 1 : whole;
-
-	term->text = copy_trimmed(whole, length);
-	term->end_text = copy_trimmed(end, strlen(end));
-	if (!term->text || !term->end_text)
-		return error_no_memory(error);
-	if (!*term->text || !*term->end_text || term->end_text[length_before(term->end_text, '=')])
-		return error_usage(error, -EINVAL,
-				   "--match takes EXPRESSION or START=END, not \"%s\"", whole);
-	return 0;
-}
-
-static int add_terms(struct terms *terms, enum role role, const char *list, bool has_spans,
+static int add_terms(struct terms *terms, enum role role, const char *text, bool has_spans,
 		     struct tapline_error **error)
 {
-	const char *at = list;
-	int err;
+	const struct origin origin = { .text = (char *)text };
+	struct report report = { .origin = &origin, .error = error };
+	AUTO(syntax_drop) struct syntax *list = NULL;
+	bool is_match = role == ROLE_MATCH;
+	int err = is_match ? syntax_parse_matches(&report, &list) :
+			     syntax_parse_terms(&report, role_name(role), &list);
 
-	do {
-		size_t length = length_before(at, ',');
+	for (size_t i = 0; !err && i < list->fetch_count; i += is_match ? 2 : 1) {
 		struct term *term = APPEND(terms->items, terms->count);
 
 		if (!term)
 			return error_no_memory(error);
-		*term = (struct term){ role, .side = SIDE_EITHER, .suffix = "" };
-		term->text = copy_trimmed(at, length);
-		if (!term->text)
-			return error_no_memory(error);
-		if (!*term->text)
-			return error_usage(error, -EINVAL, "--%s \"%s\" lacks an expression",
-					   role_name(role), list);
-		err = role == ROLE_MATCH ? split_match(term, error) :
-					   classify(term, has_spans, error);
-		at += length;
-	} while (!err && *at++);
+		*term = (struct term){ role, TERM_EXPRESSION, syntax_hold(list), &list->fetches[i],
+				       .side = SIDE_EITHER };
+		err = is_match ? 0 : classify(term, has_spans, error);
+	}
 	return err;
 }
 
@@ -154,9 +81,96 @@ int terms_parse(const struct tapline_stat_options *options, bool by_stack, struc
 
 void terms_release(struct terms *terms)
 {
-	for (size_t i = 0; i < terms->count; i++) {
-		free(terms->items[i].text);
-		free(terms->items[i].end_text);
-	}
+	for (size_t i = 0; i < terms->count; i++)
+		syntax_drop(&terms->items[i].list);
 	free(terms->items);
+}
+
+/*
+ * In --until 'f x if count > 0 && duration > 200us', the filter says whether a hit ends a span, and
+ * only after that is there a duration. So "duration > 200us" is taken out of the filter, and
+ * becomes a bound on the spans that are counted.
+ */
+struct bounds {
+	const struct syntax *end;
+	struct tapline_error **error;
+	wide_int shortest;
+	wide_int longest;
+};
+
+static int refuse_bounds(const struct bounds *bounds, struct span span, const char *message)
+{
+	error_usage(bounds->error, -EINVAL, "%s", message);
+	error_point(bounds->error, &bounds->end->origin, span);
+	return -EINVAL;
+}
+
+static bool is_bound(const struct filter *filter)
+{
+	return !filter->negated && !filter->mask.expr && filter->left.type.kind == FETCH_NATURAL &&
+	       filter->comparison >= COMPARE_LESS && filter->comparison <= COMPARE_AT_LEAST &&
+	       filter->right.expr->kind == EXPR_NUMBER;
+}
+
+static void narrow_bounds(struct bounds *bounds, const struct filter *filter)
+{
+	enum comparison comparison = filter->comparison;
+	wide_int limit = filter->right.expr->number + (comparison == COMPARE_GREATER) -
+			 (comparison == COMPARE_LESS);
+
+	if (comparison >= COMPARE_GREATER && limit > bounds->shortest)
+		bounds->shortest = limit;
+	if (comparison < COMPARE_GREATER && limit < bounds->longest)
+		bounds->longest = limit;
+}
+
+/* Unlinks the bounds in the list at @link. With @must_hold, the whole filter needs each item true. */
+static int take_bounds(struct bounds *bounds, struct filter **link, bool must_hold)
+{
+	while (*link) {
+		struct filter *filter = *link;
+		bool is_taken = false;
+
+		if (filter->kind != FILTER_COMPARE) {
+			int err = take_bounds(bounds, &filter->children,
+					      must_hold && filter->kind == FILTER_ALL &&
+						      !filter->negated);
+
+			if (err)
+				return err;
+			is_taken = !filter->children;
+		} else if (is_duration(bounds->end, filter->left.expr) ||
+			   is_duration(bounds->end, filter->right.expr) ||
+			   is_duration(bounds->end, filter->mask.expr)) {
+			if (!must_hold || !is_bound(filter))
+				return refuse_bounds(
+					bounds, filter->span,
+					"a span's duration can only be bounded, as in \"&& duration > 200us\"");
+			narrow_bounds(bounds, filter);
+			is_taken = true;
+		}
+		if (is_taken)
+			*link = filter->next;
+		else
+			link = &filter->next;
+	}
+	return 0;
+}
+
+int terms_parse_end(const char *line, struct tapline_stat_spec *spec, struct syntax **end,
+		    struct tapline_error **error)
+{
+	const struct origin origin = { .text = (char *)line };
+	struct report report = { .origin = &origin, .error = error };
+	int err = syntax_parse_probe(&report, end);
+	struct bounds bounds = { *end, error, 0, UINT64_MAX };
+
+	if (!err)
+		err = take_bounds(&bounds, &(*end)->filter, true);
+	if (!err && bounds.shortest > bounds.longest)
+		err = refuse_bounds(&bounds, (*end)->filter_span,
+				    "no duration is within these bounds");
+	spec->shortest = (uint64_t)bounds.shortest;
+	spec->longest = (uint64_t)bounds.longest;
+	return err;
 }

@@ -78,17 +78,21 @@ static enum diagnostic compile(void **state, const struct site *site, const stru
 			       const char *text)
 {
 	struct tapline_error *error = NULL;
-	struct source line = { .origin.text = (char *)text, .report = { &line.origin, &error } };
-	struct compiler c = { *state, &options, &line, .site = site, .event = on };
+	const struct origin origin = { .text = (char *)text };
+	struct report report = { .origin = &origin, .error = &error };
+	const struct site hooked = on ? site_of_event(on) : *site;
+	AUTO(syntax_drop) struct syntax *syntax = NULL;
+	struct compiler c;
 
 	forget(NULL);
-	assert_int_equal(syntax_parse_probe(&line.report, &line.syntax), 0);
+	assert_int_equal(syntax_parse_probe(&report, &syntax), 0);
+	c = compiler_init(*state, &options, syntax, &error);
+	c.site = &hooked;
 	if (compile_probe(&c))
 		message = error_text(error);
 	probe = c.probe;
-	syntax_release(&line.syntax);
 	tapline_error_destroy(error);
-	return line.report.diagnostic;
+	return c.report.diagnostic;
 }
 
 static bool fire(void **state, const struct site *site, const struct event *on, const char *text)
@@ -187,7 +191,8 @@ static void test_text_shows_a_modules_function_by_its_own_name(void **state)
 	assert_string_equal(probe_title(probe), "ext4_sync__exit");
 	/* A recording keeps only the line. */
 	free(TAKE(probe->title));
-	assert_int_equal(probe_make_title(probe, NULL), 0);
+	syntax_drop(&probe->syntax);
+	assert_int_equal(probe_make_title(probe), 0);
 	assert_string_equal(probe->title, "fprobes/ext4_sync__exit");
 	assert_int_equal(compile(state, &site, NULL, "f:mine ext4:ext4_sync"), DIAG_NONE);
 	assert_string_equal(probe_title(probe), "mine");

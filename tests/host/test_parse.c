@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The parser on its own, with no kernel to ask. */
+#include "compile/kinds/kind.h"
+#include "kernel/find/events.h"
 #include "lang/span.h"
 #include "lang/syntax.h"
 #include "lang_kernel.h"
@@ -203,13 +205,13 @@ static const struct refusal refusals[] = {
 /* clang-format on */
 
 static struct origin origin;
-static struct syntax syntax;
+static struct syntax *syntax;
 static struct tapline_error *error;
 
 static int forget(void **state)
 {
 	(void)state;
-	syntax_release(&syntax);
+	syntax_drop(&syntax);
 	tapline_error_destroy(TAKE(error));
 	free(TAKE(origin.text));
 	return 0;
@@ -253,25 +255,25 @@ static void test_the_tree_keeps_every_span(void **state)
 	(void)state;
 	assert_int_equal(parse(" r16:g/e mod:sym+0 n=(s,a.b)(+u8(%di))->m:b2@3/8[4] if !(x>1) # c"),
 			 DIAG_NONE);
-	assert_span(syntax.span, "r16:g/e mod:sym+0 n=(s,a.b)(+u8(%di))->m:b2@3/8[4] if !(x>1)");
-	assert_span(syntax.max_active_span, "16");
-	assert_span(syntax.group, "g");
-	assert_span(syntax.event, "e");
-	assert_span(syntax.scope, "mod");
-	assert_span(syntax.symbol, "sym");
-	assert_span(syntax.fetches->name, "n");
-	assert_span(syntax.fetches->expr->name, "m");
-	assert_span(syntax.fetches->type.span, "b2@3/8[4]");
-	assert_span(syntax.fetches->type.count_span, "4");
-	cast = syntax.fetches->expr->inner;
+	assert_span(syntax->span, "r16:g/e mod:sym+0 n=(s,a.b)(+u8(%di))->m:b2@3/8[4] if !(x>1)");
+	assert_span(syntax->max_active_span, "16");
+	assert_span(syntax->group, "g");
+	assert_span(syntax->event, "e");
+	assert_span(syntax->scope, "mod");
+	assert_span(syntax->symbol, "sym");
+	assert_span(syntax->fetches->name, "n");
+	assert_span(syntax->fetches->expr->name, "m");
+	assert_span(syntax->fetches->type.span, "b2@3/8[4]");
+	assert_span(syntax->fetches->type.count_span, "4");
+	cast = syntax->fetches->expr->inner;
 	assert_span(cast->span, "(s,a.b)(+u8(%di))");
 	assert_span(cast->qualifier, "a.b");
 	assert_span(cast->inner->number_span, "8");
 	assert_span(cast->inner->inner->span, "%di");
 	assert_true(cast->inner->is_user);
-	assert_span(syntax.filter_span, "!(x>1)");
-	assert_span(syntax.filter->comparison_span, ">");
-	assert_true(syntax.filter->negated);
+	assert_span(syntax->filter_span, "!(x>1)");
+	assert_span(syntax->filter->comparison_span, ">");
+	assert_true(syntax->filter->negated);
 }
 
 static void test_default_names_are_the_kernels(void **state)
@@ -298,10 +300,12 @@ static void test_default_names_are_the_kernels(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const struct site site = { cases[i][1],
+					   .event = &(struct event){ .system = "sys" } };
 		AUTO_FREE char *name = NULL;
 
 		assert_int_equal(parse(cases[i][0]), DIAG_NONE);
-		name = syntax_event_name(&syntax, "sys", cases[i][1]);
+		name = kind_name_probe(syntax, &site);
 		assert_string_equal(name, cases[i][2]);
 	}
 }
@@ -314,10 +318,10 @@ static void test_systems_that_look_like_kinds_are_systems(void **state)
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
 		assert_int_equal(parse(lines[i]), DIAG_NONE);
-		assert_int_equal(syntax.kind, PROBE_WHOLE_EVENT);
+		assert_int_equal(syntax->kind, PROBE_WHOLE_EVENT);
 	}
 	assert_int_equal(parse("r815:tx vfs_read"), DIAG_NONE);
-	assert_int_equal(syntax.max_active, 815);
+	assert_int_equal(syntax->max_active, 815);
 }
 
 static void test_numbers_and_times_have_their_worth(void **state)
@@ -335,7 +339,7 @@ static void test_numbers_and_times_have_their_worth(void **state)
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		assert_int_equal(parse(cases[i].line), DIAG_NONE);
-		assert_true(syntax.filter->right.expr->number == cases[i].number);
+		assert_true(syntax->filter->right.expr->number == cases[i].number);
 	}
 }
 
@@ -343,8 +347,8 @@ static void test_quotes_protect_what_they_hold(void **state)
 {
 	(void)state;
 	assert_int_equal(parse("f x \\\"a=b #c\":string if y == '\u201c\" #' # \u201c"), DIAG_NONE);
-	assert_span(syntax.fetches->expr->name, "a=b #c");
-	assert_span(syntax.filter->right.expr->name, "\u201c\" #");
+	assert_span(syntax->fetches->expr->name, "a=b #c");
+	assert_span(syntax->filter->right.expr->name, "\u201c\" #");
 }
 
 static enum diagnostic parse_repeated(const char *head, const char *opening, size_t count,

@@ -267,3 +267,21 @@ int target_find_events(struct tapline_target *target, const char *system, const 
 	}
 	return result;
 }
+
+int target_find_event_sites(struct tapline_target *target, const struct lookup *lookup,
+			    struct sites *sites, struct tapline_error **error)
+{
+	struct events events;
+	int result = target_find_events(target, lookup->module, lookup->name, &events, error);
+
+	*sites = (struct sites){};
+	if (result)
+		return result;
+	if (arena_adopt(&target->arena, events.items))
+		sites->items = reallocarray(NULL, events.count, sizeof(*sites->items));
+	if (!sites->items)
+		return error_no_memory(error);
+	for (sites->from_glob = events.from_glob; sites->count < events.count; sites->count++)
+		sites->items[sites->count] = site_of_event(&events.items[sites->count]);
+	return 0;
+}

@@ -48,6 +48,11 @@ struct events {
 /* Either name may be a glob; a NULL @system is any. */
 int target_find_events(struct tapline_target *target, const char *system, const char *name,
 		       struct events *events, struct tapline_error **error);
+static inline struct site site_of_event(const struct event *event)
+{
+	return (struct site){ event->name, event->name, event->place, .event = event };
+}
+
 /* What a pointer field points to, for ->. Void if unknown. */
 struct type target_event_field_type(struct tapline_target *target, const struct event *event,
 				    const struct event_field *field);

@@ -44,6 +44,8 @@ struct lookup {
 	bool wait; /* look in modules that are installed but not loaded, too */
 };
 
+struct event;
+
 /* Something to hook. */
 struct site {
 	const char *name; /* for the default event name: no module, @N or compiler's suffix */
@@ -62,6 +64,7 @@ struct site {
 	const char *warning_kind; /* an address that such warnings about other sites share */
 	const char *inlining; /* a warning that callers have the function inlined; or NULL */
 	bool may_be_inlined; /* that was not looked into, as without DWARF */
+	const struct event *event; /* the trace event whose record each hit brings; or NULL */
 };
 
 /* The caller frees @items, but nothing that they point to. */
@@ -82,6 +85,9 @@ int target_find_kprobes(struct tapline_target *target, const struct lookup *look
 int target_find_kprobe_at(struct tapline_target *target, uint64_t address, struct sites *sites,
 			  struct tapline_error **error);
 int target_find_tracepoints(struct tapline_target *target, const struct lookup *lookup,
+			    struct sites *sites, struct tapline_error **error);
+/* For e and SYSTEM:EVENT. The lookup's module is the system. */
+int target_find_event_sites(struct tapline_target *target, const struct lookup *lookup,
 			    struct sites *sites, struct tapline_error **error);
 /*
  * -ENXIO if ftrace's list lacks a site's symbol. Reading that list is slow, so this is for a dry run,

@@ -118,9 +118,8 @@ static int write_file(struct tapline_compat *compat, enum tapline_compat_file fi
 		return 0;
 	case TAPLINE_COMPAT_README:
 		return write_readme(compat, stream);
-	default:
-		return -EINVAL;
 	}
+	return -EINVAL;
 }
 
 int tapline_compat_read(struct tapline_compat *compat, enum tapline_compat_file file, char **result)

@@ -70,26 +70,19 @@ static int parse_type(struct judge *judge, struct span span, struct fetch_type *
 static int blame_syntax(struct judge *judge, struct span value)
 {
 	const char *text = judge->text;
+	enum diagnostic why = judge->report.diagnostic;
 	uint32_t at = judge->report.span.start;
 
-	switch (judge->report.diagnostic) {
-	case DIAG_EXPECTED_NAME:
-	case DIAG_EXPECTED_NUMBER:
-	case DIAG_BAD_NUMBER:
-	case DIAG_NUMBER_TOO_BIG:
+	if (why == DIAG_EXPECTED_MEMBER)
+		return -ENOENT;
+	if (why == DIAG_EXPECTED_NAME || why == DIAG_EXPECTED_NUMBER || why == DIAG_BAD_NUMBER ||
+	    why == DIAG_NUMBER_TOO_BIG)
 		while (at > value.start && strchr("$%@+-u", text[at - 1]))
 			at--;
-		break;
-	case DIAG_EXPECTED_CLOSE:
-		/* It gives the parentheses that there are to the outermost values. */
+	/* The kernel pairs the parentheses from the outside in, so it finds the innermost one open. */
+	if (why == DIAG_EXPECTED_CLOSE)
 		while (at > value.start && text[at - 1] == ')')
 			at--;
-		break;
-	case DIAG_EXPECTED_MEMBER:
-		return -ENOENT;
-	default:
-		break;
-	}
 	return judge_blame(judge, -EINVAL, at);
 }
 
@@ -108,17 +101,17 @@ static int refuse_trailing_text(struct judge *judge, const struct expr *expr, st
 	return judge_blame(judge, -EINVAL, expr->span.start + (expr->kind == EXPR_NUMBER));
 }
 
-static int read_value(struct judge *judge, struct span value, struct reading *reading)
+static int read_value(struct judge *judge, struct span value, struct expr **expr,
+		      struct reading *reading)
 {
 	struct parser parser = judge_parser(judge, value);
-	struct expr *expr;
-	int err = parse_expr(&parser, &expr);
+	int err = parse_expr(&parser, expr);
 
 	if (err)
 		return err == -EINVAL ? blame_syntax(judge, value) : err;
 	if (!scan_at_break(&parser.in))
-		return refuse_trailing_text(judge, expr, scan_peek_word(&parser.in));
-	return judge_expr(judge, expr, reading);
+		return refuse_trailing_text(judge, *expr, scan_peek_word(&parser.in));
+	return judge_expr(judge, *expr, reading);
 }
 
 static int spend_name(struct judge *judge, const struct argument *argument, size_t extra,
@@ -142,8 +135,9 @@ static bool stands_for_name(const struct judge *judge, struct span word)
 }
 
 static int read_nth_argument(struct judge *judge, struct span word, struct span value,
-			     struct reading *reading)
+			     struct expr **expr, struct reading *reading)
 {
+	struct parser parser = judge_parser(judge, value);
 	const struct prototype *prototype = judge->site->prototype;
 	char *end;
 	unsigned long number = strtoul(judge->text + value.start + strlen("$arg"), &end, 10);
@@ -157,8 +151,8 @@ static int read_nth_argument(struct judge *judge, struct span word, struct span 
 				    judge->site->name, number);
 	*reading = (struct reading){ .column = word.start };
 	read_argument(judge, &prototype->arguments[number - 1], reading);
-	return spend_name(judge, &prototype->arguments[number - 1], word.length - value.length,
-			  word.start);
+	return spend_name(judge, &prototype->arguments[number - 1], word.length - value.length, word.start) ?:
+		       parse_expr(&parser, expr);
 }
 
 static int spend_room(struct judge *judge, const struct reading *reading,
@@ -272,9 +266,16 @@ static int check_type(struct judge *judge, const struct fetch_type *type, struct
 	case FETCH_FILE:
 		reading->steps += type->kind == FETCH_FILE ? 2 : 1;
 		return take_step(judge, reading, -EINVAL);
-	default:
-		return check_integer(judge, type, reading);
+	case FETCH_NATURAL:
+	case FETCH_UNSIGNED:
+	case FETCH_SIGNED:
+	case FETCH_HEX:
+	case FETCH_CHAR:
+	case FETCH_BITFIELD:
+	case FETCH_SYMBOL:
+		break;
 	}
+	return check_integer(judge, type, reading);
 }
 
 int judge_field(struct judge *judge, struct span word)
@@ -286,20 +287,27 @@ int judge_field(struct judge *judge, struct span word)
 	struct span value = span_between(body.start, span_find(text, body, ":"));
 	bool has_type = value.length < body.length;
 	struct span type_span = span_between(span_end(value) + has_type, span_end(word));
-	struct fetch_type type = { 0 };
+	struct parser parser = judge_parser(judge, word);
+	struct fetch *fetch = parser_new_fetch(&parser);
 	struct reading reading = { 0 };
 	int err;
 
+	if (!fetch)
+		return -ENOMEM;
 	if (span_is(text, word, "$arg*") || span_is(text, word, "$$args"))
-		return judge_all_arguments(judge, word);
-	err = has_name ? check_name(judge, span_between(word.start, equals)) : 0;
+		return judge_all_arguments(judge, word) ?: parse_fetch_value(&parser, fetch);
+	fetch->span = word;
+	fetch->name = span_between(word.start, has_name ? equals : word.start);
+	err = has_name ? check_name(judge, fetch->name) : 0;
 	if (!err)
 		err = check_length(judge, body, type_span);
 	if (!err && has_type)
-		err = parse_type(judge, type_span, &type);
+		err = parse_type(judge, type_span, &fetch->type);
 	if (!err)
 		err = stands_for_name(judge, word) ?
-			      read_nth_argument(judge, word, value, &reading) :
-			      read_value(judge, value, &reading);
-	return err ?: check_type(judge, &type, &reading) ?: spend_room(judge, &reading, &type);
+			      read_nth_argument(judge, word, value, &fetch->expr, &reading) :
+			      read_value(judge, value, &fetch->expr, &reading);
+	return err						 ?:
+		       check_type(judge, &fetch->type, &reading) ?:
+		       spend_room(judge, &reading, &fetch->type);
 }

@@ -2,6 +2,8 @@
 /* A whole line as a kernel takes it: its head, what its target stands for, and then its fields. */
 #include <stdarg.h>
 
+#include "compile/kinds/kind.h"
+#include "kernel/find/object.h"
 #include "tools/dynevents/validate.h"
 #include "util/cleanup.h"
 
@@ -29,7 +31,7 @@ struct parser judge_parser(struct judge *judge, struct span span)
 	return (struct parser){
 		.in = { judge->text, span.start, span_end(span), &judge->report },
 		.report = &judge->report,
-		.syntax = &judge->syntax,
+		.syntax = judge->syntax,
 	};
 }
 
@@ -86,7 +88,7 @@ static bool uses_result(const char *fields)
 static int judge_head(struct judge *judge, struct span target)
 {
 	struct parser parser = judge_parser(judge, span_between(0, span_end(target)));
-	struct syntax *syntax = &judge->syntax;
+	struct syntax *syntax = judge->syntax;
 	int err = check_max_active(judge) ?: check_tracepoint_name(judge, target);
 
 	if (err)
@@ -98,21 +100,23 @@ static int judge_head(struct judge *judge, struct span target)
 		return judge_blame(judge, errno_of_missing_target(judge), target.start);
 	if (err)
 		return err;
+	if (syntax->kind == PROBE_WHOLE_EVENT)
+		return judge_refuse(judge, -EINVAL, 1, "Linux %s has no such kind of probe",
+				    judge->dialect->name);
 	if (syntax->kind == PROBE_FUNCTION && span_has(judge->text, target, ":@"))
 		return judge_refuse(judge, errno_of_missing_target(judge), target.start,
 				    "in Linux %s, f takes a bare name or a glob",
 				    judge->dialect->name);
 	syntax->is_return |= syntax->kind == PROBE_FUNCTION &&
 			     uses_result(judge->text + span_end(target));
-	if (syntax->max_active && !syntax->is_return)
+	if (syntax->max_active_span.length && !syntax->is_return)
 		return REFUSE(&judge->report, MAX_ACTIVE_NOT_AT_EXIT, syntax->max_active_span);
 	return 0;
 }
 
 /* What a line's target stands for. */
 struct findings {
-	char *module;
-	char *name;
+	const char *name; /* in the target's memory, like all else that a site points to */
 	struct sites sites;
 	struct tapline_error *error; /* why there was none */
 	bool waits;
@@ -120,8 +124,6 @@ struct findings {
 
 static void findings_release(struct findings *found)
 {
-	free(found->module);
-	free(found->name);
 	free(found->sites.items);
 	tapline_error_destroy(found->error);
 }
@@ -131,7 +133,7 @@ static int find_functions(struct judge *judge, struct findings *found)
 {
 	struct lookup lookup = { .name = found->name };
 	int err = target_find_functions(judge->target, &lookup, &found->sites, &found->error);
-	bool has_fields = judge->text[span_end(judge->syntax.target)];
+	bool has_fields = judge->text[span_end(judge->syntax->target)];
 	char all[LIMIT_SYMBOL + sizeof("@all")];
 
 	if (err == -ENOTUNIQ) {
@@ -144,7 +146,7 @@ static int find_functions(struct judge *judge, struct findings *found)
 		struct site *site = &found->sites.items[i];
 
 		site->name = found->name;
-		if (judge->syntax.is_glob && has_fields) {
+		if (judge->syntax->is_glob && has_fields) {
 			site->prototype = NULL;
 			site->no_prototype =
 				"the matches of a glob share one event, and its fields";
@@ -177,24 +179,20 @@ static int find_tracepoint(struct judge *judge, struct findings *found)
 
 static int find_sites(struct judge *judge, struct findings *found)
 {
-	const struct syntax *syntax = &judge->syntax;
-	struct lookup lookup;
+	const struct syntax *syntax = judge->syntax;
+	AUTO_FREE char *module = span_copy(judge->text, syntax->scope);
+	struct lookup lookup = { .module = syntax->scope.length ? module : NULL };
 
-	found->name = span_copy(judge->text, syntax->symbol);
-	found->module = span_copy(judge->text, syntax->scope);
-	if (!found->name || !found->module)
+	lookup.name = found->name = arena_copy_part(&judge->target->arena,
+						    judge->text + syntax->symbol.start,
+						    syntax->symbol.length);
+	if (!module || judge->target->arena.is_exhausted)
 		return -ENOMEM;
 	if (syntax->kind == PROBE_FUNCTION)
 		return find_functions(judge, found);
 	if (syntax->kind == PROBE_TRACEPOINT)
 		return find_tracepoint(judge, found);
-	if (!syntax->symbol.length)
-		return target_find_kprobe_at(judge->target, syntax->offset, &found->sites,
-					     &found->error);
-	lookup = (struct lookup){ .module = found->module[0] ? found->module : NULL,
-				  .name = found->name };
-	return target_find_kprobes(judge->target, &lookup, syntax->offset, &found->sites,
-				   &found->error);
+	return kind_of(syntax)->find(judge->target, syntax, &lookup, &found->sites, &found->error);
 }
 
 static int judge_fields(struct judge *judge, struct span target)
@@ -216,30 +214,24 @@ static int errno_of_compilation(struct judge *judge, enum diagnostic diagnostic,
 	struct span span = { 0 };
 
 	error_span(*judge->report.error, &span);
-	switch (diagnostic) {
-	case DIAG_NONE:
+	if (diagnostic == DIAG_NONE)
 		return code;
-	case DIAG_NO_SUCH_SYMBOL:
+	if (diagnostic == DIAG_NO_SUCH_SYMBOL)
 		return judge_blame(judge, errno_of_addition(judge->dialect, judge->text, -ENOENT),
-				   judge->syntax.target.start);
-	case DIAG_NO_PROTOTYPE:
+				   judge->syntax->target.start);
+	if (diagnostic == DIAG_NO_PROTOTYPE)
 		return judge->text[span.start] == '$' ? -EOPNOTSUPP : -ENOENT;
-	case DIAG_NO_SUCH_ARGUMENT:
-	case DIAG_FIELD_OF_EVENT:
-	case DIAG_NO_SUCH_MEMBER:
-	case DIAG_NO_RETURN_VALUE:
-	case DIAG_TOO_FEW_ARGUMENTS:
+	if (diagnostic == DIAG_NO_SUCH_ARGUMENT || diagnostic == DIAG_FIELD_OF_EVENT ||
+	    diagnostic == DIAG_NO_SUCH_MEMBER || diagnostic == DIAG_NO_RETURN_VALUE ||
+	    diagnostic == DIAG_TOO_FEW_ARGUMENTS)
 		return -ENOENT;
-	default:
-		return -EINVAL;
-	}
+	return -EINVAL;
 }
 
 static int compile(struct judge *judge, const struct findings *found, struct tapline_probes *probes)
 {
 	size_t first = probes->count;
-	int err = probes_add_line_at(probes, judge->report.origin, &found->sites,
-				     judge->report.error);
+	int err = probes_add_tree_at(probes, judge->syntax, &found->sites, judge->report.error);
 
 	if (err)
 		return errno_of_compilation(judge, probes->diagnostic, err);
@@ -248,7 +240,7 @@ static int compile(struct judge *judge, const struct findings *found, struct tap
 
 		probe->is_listed_as_typed = true;
 		probe->waits_for_any_module = found->waits;
-		probe->ends_with_module = judge->syntax.kind == PROBE_FUNCTION;
+		probe->ends_with_module = judge->syntax->kind == PROBE_FUNCTION;
 	}
 	return 0;
 }
@@ -274,18 +266,20 @@ int judge_line(const struct dialect *dialect, const char *line, struct tapline_p
 	       struct tapline_error **error)
 {
 	struct origin origin = { .text = (char *)line };
+	AUTO(syntax_drop) struct syntax *syntax = syntax_create(&origin);
 	struct judge judge = {
 		.dialect = dialect,
 		.target = probes->target,
 		.text = line,
 		.report = { .origin = &origin, .error = error },
-		.syntax.text = line,
+		.syntax = syntax,
 	};
 	struct span target = word_after(line, word_at(line, 0));
-	int err = judge_head(&judge, target) ?: judge_body(&judge, target, probes);
 
-	syntax_release(&judge.syntax);
-	return err;
+	if (!syntax)
+		return error_no_memory(error);
+	syntax->span = span_between(0, strlen(line));
+	return judge_head(&judge, target) ?: judge_body(&judge, target, probes);
 }
 
 int judge_addition(const struct dialect *dialect, const char *line, int code,

@@ -34,7 +34,7 @@ static void give_type(struct reading *reading, struct type type)
 void read_argument(const struct judge *judge, const struct argument *argument,
 		   struct reading *reading)
 {
-	reading->kind = judge->syntax.is_return ? READING_SPECIAL : READING_WORD;
+	reading->kind = judge->syntax->is_return ? READING_SPECIAL : READING_WORD;
 	if (argument)
 		give_type(reading, argument->type);
 }
@@ -43,7 +43,7 @@ static int read_name(struct judge *judge, const struct expr *expr, struct readin
 {
 	const struct prototype *prototype = prototype_of(judge);
 
-	/* Otherwise the compiler would take the fields after it for a filter. */
+	/* The kernel would say only that there is no such argument. */
 	if (span_is(judge->text, expr->name, "if"))
 		return refuse_extension(judge, -ENOENT, expr->span.start,
 					"filters here; write it to the event's filter file");
@@ -59,7 +59,7 @@ static int read_variable(struct judge *judge, const struct expr *expr, struct re
 	struct span name = expr->name;
 	uint64_t number;
 
-	if (span_is(text, name, "retval") && judge->syntax.is_return) {
+	if (span_is(text, name, "retval") && judge->syntax->is_return) {
 		reading->kind = READING_WORD;
 		if (prototype_of(judge))
 			give_type(reading, prototype_of(judge)->result.type);
@@ -259,10 +259,15 @@ static int read_expr(struct judge *judge, const struct expr *expr, unsigned int 
 	case EXPR_THIS_CPU_POINTER:
 	case EXPR_THIS_CPU_READ:
 		return read_this_cpu(judge, expr, depth, reading);
-	default:
+	case EXPR_INDEX:
 		return read_expr(judge, expr->inner, depth, reading) ?:
 			       refuse_extension(judge, -ENOENT, reading->column, "[INDEX]");
+	case EXPR_ALL_ARGUMENTS:
+	case EXPR_NEGATED_NAME:
+	case EXPR_CPUS:
+		break; /* parse_expr() makes none of these */
 	}
+	return 0;
 }
 
 int judge_expr(struct judge *judge, const struct expr *expr, struct reading *reading)

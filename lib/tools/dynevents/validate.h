@@ -16,7 +16,7 @@ struct judge {
 	struct tapline_target *target;
 	const char *text;
 	struct report report;
-	struct syntax syntax; /* the head, and the nodes of the fields */
+	struct syntax *syntax; /* built word by word, as each is accepted */
 	const struct site *site; /* the first; NULL if there is none */
 	unsigned int field_count;
 	unsigned int record_size;

@@ -146,7 +146,7 @@ static const char *why_not_readable(const struct argument *argument, bool at_exi
 
 static int check_values(const struct tapline_probe *probe, struct tapline_error **error)
 {
-	const struct prototype *prototype = probe->signature;
+	const struct prototype *prototype = probe->site.prototype;
 	bool is_exit = probe->plan->source == TAPLINE_SOURCE_EXIT;
 	const char *reason = is_exit ? why_not_readable(&prototype->result, false) : NULL;
 
@@ -172,7 +172,8 @@ static int check_probe(const struct tapline_probes *probes, size_t index,
 	const struct tapline_probe *probe = tapline_probes_get(probes, index);
 	enum tapline_source source = probe->plan->source;
 
-	if (source == TAPLINE_SOURCE_KPROBE || source == TAPLINE_SOURCE_EVENT)
+	if (source != TAPLINE_SOURCE_TRACEPOINT && source != TAPLINE_SOURCE_ENTRY &&
+	    source != TAPLINE_SOURCE_EXIT)
 		return error_usage(error, -EINVAL,
 				   "only t and f probes have wrappers; for others, define an event "
 				   "with \"tapline add\" and use tapline_subscribe()");
@@ -180,7 +181,7 @@ static int check_probe(const struct tapline_probes *probes, size_t index,
 		return error_usage(error, -EINVAL,
 				   "a wrapper has no filter; test in the callback, or define an "
 				   "event with \"tapline add\" and use tapline_subscribe()");
-	if (!probe->signature)
+	if (!probe->site.prototype)
 		return error_usage(
 			error, -EINVAL,
 			"the prototype of %s is not known; for a module's, give its file "
@@ -208,7 +209,7 @@ static void put_lines_once(const char *lines, FILE *out)
 static bool put_wrapper(const struct tapline_probe *probe, FILE *out)
 {
 	struct text body_text, forwards_text;
-	struct wrapper wrapper = { probe, probe->signature, text_open(&body_text),
+	struct wrapper wrapper = { probe, probe->site.prototype, text_open(&body_text),
 				   text_open(&forwards_text), false };
 	bool is_tracepoint = probe->plan->source == TAPLINE_SOURCE_TRACEPOINT;
 	AUTO_FREE char *body = NULL;
@@ -221,7 +222,7 @@ static bool put_wrapper(const struct tapline_probe *probe, FILE *out)
 	if (!body || !forwards || wrapper.failed)
 		return false;
 	fprintf(out, "\n/* %s */\n#ifndef TAPLINE_HOOK_%s\n#define TAPLINE_HOOK_%s\n",
-		probe->prototype, probe->event, probe->event);
+		probe->site.prototype->text, probe->event, probe->event);
 	put_lines_once(forwards, out);
 	fprintf(out, "\n%s#endif\n", body);
 	return true;
