@@ -76,7 +76,7 @@ static int evaluate_location(struct compiler *c, const struct argument *argument
 {
 	const struct location *location = &argument->location;
 	struct tapline_op op = { .code = code, .index = location->word };
-	struct shape shape = shape_of_type(argument->type);
+	struct datum_shape shape = shape_of_type(argument->type);
 
 	if (location->word + location->word_count > TAPLINE_MAX_ARG_WORDS)
 		return refuse_unreadable(c, span, argument->name, "it lies too far up the stack");
@@ -149,7 +149,7 @@ static void suggest_arguments(const struct compiler *c, struct suggestion *sugge
 		suggest_offer(suggestion, prototype->arguments[i].name);
 }
 
-const struct namespace argument_names = {
+const struct site_names argument_names = {
 	.has = has_argument,
 	.evaluate = evaluate_named_argument,
 	.suggest = suggest_arguments,

@@ -5,7 +5,7 @@
 /* With a :TYPE, the user has said what the bytes mean. */
 static bool is_big_endian(const struct comparand *side)
 {
-	const struct shape *shape = &side->value.datum.shape;
+	const struct datum_shape *shape = &side->value.datum.shape;
 
 	return !side->value.type && (type_is_big_endian(shape->type) ||
 				     (shape->name && is_big_endian_name(shape->name)));

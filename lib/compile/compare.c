@@ -64,7 +64,7 @@ static int begin_side(struct compiler *c, const struct fetch *operand, struct co
 int comparand_finish_word(struct compiler *c, struct comparand *left)
 {
 	struct value *value = &left->value;
-	struct shape declared = value->datum.shape;
+	struct datum_shape declared = value->datum.shape;
 	int err = value_finish(c, left->type, left->span, value);
 
 	if (err)
@@ -94,7 +94,7 @@ static void make_symbol_text(struct value *value)
 
 static bool is_one_character(const struct comparand *left)
 {
-	const struct shape *shape = &left->value.datum.shape;
+	const struct datum_shape *shape = &left->value.datum.shape;
 
 	if (left->type->kind == FETCH_NATURAL)
 		return shape->kind == SHAPE_INTEGER && shape->unit == 1;
@@ -168,7 +168,7 @@ static int compare_with_text(struct lowering *lowering, struct comparand *left,
 {
 	struct compiler *c = lowering->c;
 	struct value *value = &left->value;
-	struct shape declared = value->datum.shape;
+	struct datum_shape declared = value->datum.shape;
 	struct span text = left->right->expr->name;
 	const char *pattern = compiler_text(c) + text.start;
 	bool is_glob = left->comparison == COMPARE_GLOB;
@@ -280,7 +280,7 @@ static int compare_with_unknown_name(struct lowering *lowering, struct comparand
 				     struct branch branch)
 {
 	struct compiler *c = lowering->c;
-	const struct shape *shape = &left->value.datum.shape;
+	const struct datum_shape *shape = &left->value.datum.shape;
 	const struct expr *expr = left->right->expr;
 	struct variable variable;
 	int err;

@@ -68,7 +68,7 @@ static int compare_number(struct lowering *lowering, struct comparand *left, str
 	return 0;
 }
 
-static bool is_cpumask(const struct shape *shape)
+static bool is_cpumask(const struct datum_shape *shape)
 {
 	if (shape->kind == SHAPE_POINTER)
 		return !strcmp(type_name(shape->inner), "cpumask");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* Integers compare by what they are worth: nothing wraps, and a negative one is below any other. */
+/* Comparisons of numbers. They use mathematical values: -1 is below any unsigned one, unlike in C. */
 #include "compile/lowering.h"
 #include "util/cleanup.h"
 

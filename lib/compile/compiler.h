@@ -9,7 +9,7 @@
 #include "lang/span.h"
 #include "util/suggest.h"
 
-/* What a search of every enum gave. It is too slow to repeat for each match of a glob. */
+/* A cached search of every enum, which is too slow to repeat for each match of a glob. */
 struct known_enumerator {
 	const char *scope;
 	struct span name;
@@ -53,11 +53,11 @@ struct value {
 /* The arguments for "%.*s". */
 #define TEXT(c, span) SPAN_TEXT(compiler_text(c), span)
 /* For the refusals that read `"EXPRESSION" is TYPE, ...`. */
-#define FAIL_SHAPE(c, name, span, shape, ...)                                            \
-	({                                                                               \
-		AUTO_FREE char *spelling = shape_spell(shape);                           \
-		spelling ? FAIL(c, name, span, TEXT(c, span), spelling, ##__VA_ARGS__) : \
-			   compiler_no_memory(c);                                        \
+#define FAIL_SHAPE(c, name, span, shape, ...)                                              \
+	({                                                                                 \
+		AUTO_FREE char *formatted = shape_format(shape);                           \
+		formatted ? FAIL(c, name, span, TEXT(c, span), formatted, ##__VA_ARGS__) : \
+			    compiler_no_memory(c);                                         \
 	})
 
 static inline const char *compiler_text(const struct compiler *c)
@@ -97,7 +97,7 @@ int compiler_check_size(struct compiler *c, struct span span);
 
 /* ---- arguments.c ---- */
 
-extern const struct namespace argument_names;
+extern const struct site_names argument_names;
 
 const struct argument *find_argument(const struct compiler *c, struct span name);
 int evaluate_argument(struct compiler *c, const struct argument *argument, struct span span,

@@ -102,7 +102,7 @@ int find_constant(struct compiler *c, const struct comparand *left, const struct
 
 static bool is_text(const struct comparand *left)
 {
-	const struct shape *shape = &left->value.datum.shape;
+	const struct datum_shape *shape = &left->value.datum.shape;
 	enum fetch_type_kind kind = left->type->kind;
 
 	if (kind == FETCH_NATURAL)

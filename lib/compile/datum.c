@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-void datum_start(struct datum *datum, struct tapline_op op, struct shape shape)
+void datum_start(struct datum *datum, struct tapline_op op, struct datum_shape shape)
 {
 	memset(datum, 0, offsetof(struct datum, ops));
 	datum->shape = shape;
@@ -17,7 +17,7 @@ void datum_step(struct datum *datum, struct tapline_op op)
 	datum->is_dynamic = op.code == TAPLINE_OP_DYNAMIC;
 }
 
-void datum_point(struct datum *datum, uint64_t offset, struct shape shape)
+void datum_point(struct datum *datum, uint64_t offset, struct datum_shape shape)
 {
 	datum->is_user = type_is_user_pointer(datum->shape.type);
 	datum->shape = shape;
@@ -122,7 +122,7 @@ void datum_extend(struct datum *datum)
 		datum_take_bits(datum, 0, datum->width, is_signed);
 }
 
-void datum_convert(struct datum *datum, struct shape shape)
+void datum_convert(struct datum *datum, struct datum_shape shape)
 {
 	unsigned int width = 8 * shape.unit;
 

@@ -23,7 +23,7 @@ enum shape_kind {
 };
 
 /* A type, whether it came from BTF, an event's format or the language itself. */
-struct shape {
+struct datum_shape {
 	enum shape_kind kind;
 	uint64_t size; /* 0 for an array of unknown length */
 	/* These three are about the value, or about each element of an array. */
@@ -42,7 +42,7 @@ enum storage {
 };
 
 struct datum {
-	struct shape shape;
+	struct datum_shape shape;
 	enum storage storage;
 	uint64_t offset;
 	/* Of a bitfield that has not been loaded; the offset is below 8. */
@@ -63,26 +63,26 @@ struct datum {
 	struct tapline_op ops[DATUM_MAX_OPS];
 };
 
-struct shape shape_word(void);
-struct shape shape_integer(enum field_format format, uint8_t size);
-struct shape shape_pointer(struct type inner);
+struct datum_shape shape_word(void);
+struct datum_shape shape_integer(enum field_format format, uint8_t size);
+struct datum_shape shape_pointer(struct type inner);
 /* An array of @size chars that has no C type. */
-struct shape shape_text(uint64_t size, const char *name);
-struct shape shape_of_type(struct type type);
-struct shape shape_of_event_field(const struct event_field *field);
-struct shape shape_of_element(const struct shape *array);
+struct datum_shape shape_text(uint64_t size, const char *name);
+struct datum_shape shape_of_type(struct type type);
+struct datum_shape shape_of_event_field(const struct event_field *field);
+struct datum_shape shape_of_element(const struct datum_shape *array);
 /* Member @index of a struct or union; false past the last, and for any other shape. */
-bool shape_member(const struct shape *shape, size_t index, struct member *member);
+bool shape_member(const struct datum_shape *shape, size_t index, struct member *member);
 /* Whether it fits the accumulator. */
-bool shape_is_scalar(const struct shape *shape);
+bool shape_is_scalar(const struct datum_shape *shape);
 /* In C, as far as it has a C type. The caller frees it; NULL for lack of memory. */
-char *shape_spell(const struct shape *shape);
+char *shape_format(const struct datum_shape *shape);
 
 /* Starts it afresh, as all 64 bits of the accumulator after this op. */
-void datum_start(struct datum *datum, struct tapline_op op, struct shape shape);
+void datum_start(struct datum *datum, struct tapline_op op, struct datum_shape shape);
 void datum_step(struct datum *datum, struct tapline_op op);
 /* The accumulator holds an address; from now on, it is the @shape at @offset from there. */
-void datum_point(struct datum *datum, uint64_t offset, struct shape shape);
+void datum_point(struct datum *datum, uint64_t offset, struct datum_shape shape);
 /* Narrows a struct that is not in the accumulator to one of its members. */
 void datum_select(struct datum *datum, const struct member *member);
 /* Brings a scalar into the accumulator. False if it straddles two words. */
@@ -90,7 +90,7 @@ bool datum_load(struct datum *datum);
 /* Makes all 64 bits of a loaded value mean what its own bits do. */
 void datum_extend(struct datum *datum);
 /* Makes a loaded value an integer of another shape, as a cast in C does. */
-void datum_convert(struct datum *datum, struct shape shape);
+void datum_convert(struct datum *datum, struct datum_shape shape);
 /* Keeps only these bits of a loaded value. */
 void datum_take_bits(struct datum *datum, unsigned int offset, unsigned int count, bool is_signed);
 /* Leaves the address of what is in memory in the accumulator. */

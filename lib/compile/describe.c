@@ -104,7 +104,7 @@ static void print_closing(const struct tapline_op *op, FILE *stream)
 		putc(')', stream);
 }
 
-/* Text and arrays are shown as the place that they are read from, as a probe would spell it. */
+/* Text and arrays are shown as the place that they are read from, as a probe would write it. */
 static void print_location(const struct tapline_probe *probe, const struct tapline_value *value,
 			   FILE *stream)
 {

@@ -15,7 +15,7 @@ int load_scalar(struct compiler *c, struct span span, struct datum *datum)
 
 int load_address(struct compiler *c, struct span span, struct datum *datum)
 {
-	struct shape *shape = &datum->shape;
+	struct datum_shape *shape = &datum->shape;
 	int err;
 
 	if (datum->is_only_text ||
@@ -80,7 +80,7 @@ static int find_member(struct compiler *c, struct type type, struct span span,
 		       struct member *member)
 {
 	AUTO_FREE char *name = span_copy(compiler_text(c), span);
-	AUTO_FREE char *spelling = NULL;
+	AUTO_FREE char *formatted = NULL;
 	struct suggestion suggestion;
 
 	if (!name)
@@ -88,12 +88,12 @@ static int find_member(struct compiler *c, struct type type, struct span span,
 	depend_on_type(c, type);
 	if (type_find_member(type, name, member))
 		return 0;
-	spelling = type_spell(type_name(type)[0] ? type_strip(type) : type, NULL);
-	if (!spelling)
+	formatted = type_format(type_name(type)[0] ? type_strip(type) : type, NULL);
+	if (!formatted)
 		return compiler_no_memory(c);
 	suggest_init(&suggestion, name);
 	type_suggest_member(type, &suggestion);
-	return FAIL_NEAR(c, NO_SUCH_MEMBER, span, suggest_best(&suggestion), spelling, name);
+	return FAIL_NEAR(c, NO_SUCH_MEMBER, span, suggest_best(&suggestion), formatted, name);
 }
 
 /* A struct with no name can be found in DWARF only through the one that holds it. */
@@ -191,7 +191,7 @@ static int evaluate_dot(struct compiler *c, const struct expr *expr, struct datu
 static int evaluate_index(struct compiler *c, const struct expr *expr, struct datum *datum)
 {
 	struct span base = expr->inner->span;
-	struct shape element;
+	struct datum_shape element;
 	bool is_pointer;
 	int err;
 

@@ -40,7 +40,7 @@ static void finish_text(struct value *value)
 }
 
 /* Makes a struct, or an array of them, the widest integers that it divides into. */
-static void split_into_units(struct shape *shape)
+static void split_into_units(struct datum_shape *shape)
 {
 	for (shape->unit = 8; shape->size % shape->unit;)
 		shape->unit /= 2;
@@ -51,7 +51,7 @@ static void split_into_units(struct shape *shape)
 /* Such as atomic_t and kuid_t, which stand for the one integer that they hold. */
 static void unwrap(struct datum *datum)
 {
-	const struct shape *shape = &datum->shape;
+	const struct datum_shape *shape = &datum->shape;
 	struct member member, other;
 
 	for (int depth = 0; depth < LIMIT_DEPTH; depth++) {
@@ -66,7 +66,7 @@ static void unwrap(struct datum *datum)
 static int finish_natural(struct compiler *c, struct span span, struct value *value)
 {
 	struct datum *datum = &value->datum;
-	struct shape *shape = &datum->shape;
+	struct datum_shape *shape = &datum->shape;
 
 	unwrap(datum);
 	if (!shape_is_scalar(shape) && !shape->unit)
@@ -85,7 +85,7 @@ static int finish_natural(struct compiler *c, struct span span, struct value *va
 	return 0;
 }
 
-static struct shape shape_of_fetch_type(const struct fetch_type *type)
+static struct datum_shape shape_of_fetch_type(const struct fetch_type *type)
 {
 	static const enum field_format formats[] = {
 		[FETCH_UNSIGNED] = FIELD_UNSIGNED, [FETCH_SIGNED] = FIELD_SIGNED,
@@ -109,7 +109,7 @@ static bool is_reinterpreted(const struct datum *datum, const struct fetch_type 
 static int finish_integer(struct compiler *c, const struct fetch_type *type, struct span span,
 			  struct value *value)
 {
-	struct shape shape = shape_of_fetch_type(type);
+	struct datum_shape shape = shape_of_fetch_type(type);
 	struct datum *datum = &value->datum;
 	int err;
 
@@ -161,7 +161,7 @@ static int finish_integers(struct compiler *c, const struct fetch_type *type, st
 }
 
 /* A word that is not known to be something else may be the address of text. */
-static bool may_point_to_text(const struct shape *shape, bool to_array)
+static bool may_point_to_text(const struct datum_shape *shape, bool to_array)
 {
 	if (shape->kind == SHAPE_POINTER && to_array)
 		return type_kind(shape->inner) == TYPE_VOID ||
@@ -175,7 +175,7 @@ static int finish_string(struct compiler *c, const struct fetch_type *type, stru
 			 struct value *value)
 {
 	struct datum *datum = &value->datum;
-	const struct shape *shape = &datum->shape;
+	const struct datum_shape *shape = &datum->shape;
 	bool is_array = shape->kind == SHAPE_TEXT || shape->kind == SHAPE_ARRAY;
 	bool is_there = datum->storage == STORAGE_MEMORY &&
 			(datum->is_raw ||

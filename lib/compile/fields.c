@@ -8,7 +8,7 @@
 #define EXPANDED_MEMBERS_MAX 16
 
 /* What a field was asked for as. */
-struct request {
+struct field_request {
 	const char *label;
 	bool is_name; /* the kernel too would call it that, so a second one is refused */
 	struct span span; /* of its expression */
@@ -80,7 +80,7 @@ static bool copy_enumerators(struct type type, struct field *field)
 
 static bool describe_format(const struct value *value, struct field *field)
 {
-	const struct shape *shape = &value->datum.shape;
+	const struct datum_shape *shape = &value->datum.shape;
 
 	field->format = value->format;
 	field->is_array = value->is_array;
@@ -115,9 +115,9 @@ static struct field *new_field(struct compiler *c, const char *label)
 	return field;
 }
 
-static int add_field(struct compiler *c, const struct request *request, struct value *value)
+static int add_field(struct compiler *c, const struct field_request *request, struct value *value)
 {
-	struct shape declared = value->datum.shape;
+	struct datum_shape declared = value->datum.shape;
 	struct tapline_value form;
 	struct field *field;
 	int err;
@@ -132,7 +132,7 @@ static int add_field(struct compiler *c, const struct request *request, struct v
 		return compiler_no_memory(c);
 	field->type_name = request->type_span.length ?
 				   span_copy(compiler_text(c), request->type_span) :
-				   shape_spell(&declared);
+				   shape_format(&declared);
 	if (!field->type_name || !describe_format(value, field))
 		return compiler_no_memory(c);
 	form = value_emit(c, value);
@@ -140,7 +140,7 @@ static int add_field(struct compiler *c, const struct request *request, struct v
 	return compiler_check_size(c, request->span);
 }
 
-static bool has_plain_members(const struct shape *whole)
+static bool has_plain_members(const struct datum_shape *whole)
 {
 	struct member member;
 	size_t count;
@@ -148,7 +148,7 @@ static bool has_plain_members(const struct shape *whole)
 	if (type_is_union(whole->type))
 		return false;
 	for (count = 0; shape_member(whole, count, &member); count++) {
-		struct shape shape = shape_of_type(member.type);
+		struct datum_shape shape = shape_of_type(member.type);
 		uint64_t bits = member.bit_count ?: 8 * shape.size;
 
 		if (!member.name[0] || !bits || shape.kind == SHAPE_ARRAY ||
@@ -182,12 +182,12 @@ static bool select_part(struct datum *datum, size_t index, const char *whole, ch
 }
 
 /* A struct that is passed by value takes a field for each part, wherever it is passed. */
-static int add_parts(struct compiler *c, const struct request *whole, struct value *value)
+static int add_parts(struct compiler *c, const struct field_request *whole, struct value *value)
 {
 	const struct datum original = value->datum;
 
 	for (size_t i = 0;; i++) {
-		struct request part = { .span = whole->span };
+		struct field_request part = { .span = whole->span };
 		AUTO_FREE char *label = NULL;
 		int err;
 
@@ -203,7 +203,7 @@ static int add_parts(struct compiler *c, const struct request *whole, struct val
 
 static bool needs_parts(const struct datum *datum)
 {
-	const struct shape *shape = &datum->shape;
+	const struct datum_shape *shape = &datum->shape;
 	struct member second;
 
 	if (shape_is_scalar(shape) || !shape->size ||
@@ -213,7 +213,7 @@ static bool needs_parts(const struct datum *datum)
 	       (shape_member(shape, 1, &second) && has_plain_members(shape));
 }
 
-static int add_value(struct compiler *c, const struct request *request, struct value *value)
+static int add_value(struct compiler *c, const struct field_request *request, struct value *value)
 {
 	bool is_natural = !request->type || request->type->kind == FETCH_NATURAL;
 
@@ -228,7 +228,7 @@ static int add_all_arguments(struct compiler *c, struct span span)
 
 	for (size_t i = 0; !err && i < c->site->prototype->argument_count; i++) {
 		const struct argument *argument = &c->site->prototype->arguments[i];
-		struct request request = { argument->name, true, span, NULL, { 0, 0 } };
+		struct field_request request = { argument->name, true, span, NULL, { 0, 0 } };
 		char numbered[32];
 		struct value value;
 
@@ -249,7 +249,7 @@ static int add_fetch(struct compiler *c, const struct fetch *fetch)
 {
 	AUTO_FREE char *label = span_copy(compiler_text(c),
 					  fetch->name.length ? fetch->name : fetch->expr->span);
-	struct request request = {
+	struct field_request request = {
 		.label = label,
 		.is_name = fetch->name.length || fetch->expr->kind == EXPR_NAME,
 		.span = fetch->expr->span,
@@ -316,7 +316,8 @@ int compile_addition(struct compiler *c, const struct addition *addition)
 
 int add_implicit_field(struct compiler *c, const char *label, struct value *value)
 {
-	return add_field(c, &(struct request){ .label = label, .span = c->syntax->target }, value);
+	return add_field(c, &(struct field_request){ .label = label, .span = c->syntax->target },
+			 value);
 }
 
 static int add_stack(struct compiler *c)

@@ -35,7 +35,7 @@ struct field {
 	bool is_signed;
 	bool is_errno; /* a value from -4095 to -1 is an error number: a signed or pointer $retval */
 	bool is_duration; /* the first field that is all of an exit's $duration */
-	bool is_implied; /* that, if the probe did not ask for it */
+	bool is_implied; /* such a $duration that an option added, and not the probe */
 	bool is_array; /* integers come as TAPLINE_VALUE_BYTES, whose ref gives their number */
 	uint16_t count; /* of an array; 0 if it is dynamic */
 	uint8_t bit_offset; /* of an array of bitfields; the plan extracts a single one itself */
@@ -68,7 +68,7 @@ struct tapline_probe {
 	struct field *fields; /* one for each field of the plan; the stack, if any, is last */
 	size_t field_count;
 	char **warnings;
-	const char **warning_kinds; /* for each, an address that those like it share */
+	const char **warning_kinds; /* for each, the address of its format */
 	size_t warning_count;
 	/* The first probe of a line has these two for all of that line's. */
 	char **brief_warnings;

@@ -11,7 +11,7 @@
 #define MOST_TRIES 5
 
 /* The matches of a glob that are refused with one diagnostic. */
-struct misfit_kind {
+struct misfit_group {
 	enum diagnostic diagnostic;
 	uint16_t addition;
 	int code;
@@ -22,8 +22,8 @@ struct misfit_kind {
 
 /* The matches of a glob that the line does not fit. */
 struct misfits {
-	struct misfit_kind *kinds;
-	size_t kind_count;
+	struct misfit_group *groups;
+	size_t group_count;
 	char **lines; /* one for each match */
 	size_t count;
 	bool is_fatal; /* the first is no fault of its site, so the line is refused */
@@ -89,9 +89,9 @@ int tapline_probes_check_traceable(const struct tapline_probes *probes,
 
 static void misfits_release(struct misfits *misfits)
 {
-	for (size_t i = 0; i < misfits->kind_count; i++)
-		tapline_error_destroy(misfits->kinds[i].error);
-	free(misfits->kinds);
+	for (size_t i = 0; i < misfits->group_count; i++)
+		tapline_error_destroy(misfits->groups[i].error);
+	free(misfits->groups);
 	strings_free(misfits->lines, misfits->count);
 }
 
@@ -106,42 +106,42 @@ static int compile_into(struct compiler *c, struct tapline_error **error)
 	return err;
 }
 
-static struct misfit_kind *find_kind(const struct misfits *misfits, enum diagnostic diagnostic)
+static struct misfit_group *find_group(const struct misfits *misfits, enum diagnostic diagnostic)
 {
-	for (size_t i = 0; i < misfits->kind_count; i++)
-		if (misfits->kinds[i].diagnostic == diagnostic)
-			return &misfits->kinds[i];
+	for (size_t i = 0; i < misfits->group_count; i++)
+		if (misfits->groups[i].diagnostic == diagnostic)
+			return &misfits->groups[i];
 	return NULL;
 }
 
-/* Takes *@error over, if this is the first of its kind. */
+/* Takes *@error over, if this is the first of its group. */
 static int note_misfit(struct compiler *c, struct misfits *misfits, int code,
 		       struct tapline_error **error)
 {
 	enum diagnostic diagnostic = c->report.diagnostic;
-	struct misfit_kind *kind = find_kind(misfits, diagnostic);
+	struct misfit_group *group = find_group(misfits, diagnostic);
 	const char *subject = c->site->name;
 
-	if (kind) {
-		kind->count++;
+	if (group) {
+		group->count++;
 		return strings_adopt(
 			&misfits->lines, &misfits->count,
 			text_format("%s is left out, for the same kind of reason as %s", subject,
-				    kind->first));
+				    group->first));
 	}
-	/* Suggestions are slow, so a later match is explained only once its kind proves new. */
+	/* Suggestions are slow, so a later match is explained only if it starts a new group. */
 	if (misfits->count && compile_into(c, error) != code)
 		return -ENOMEM;
-	kind = APPEND(misfits->kinds, misfits->kind_count);
-	if (!kind)
+	group = APPEND(misfits->groups, misfits->group_count);
+	if (!group)
 		return -ENOMEM;
-	*kind = (struct misfit_kind){ diagnostic, c->addition, code, subject, TAKE(*error), 1 };
+	*group = (struct misfit_group){ diagnostic, c->addition, code, subject, TAKE(*error), 1 };
 	if (!misfits->count)
 		misfits->is_fatal = diagnostic == DIAG_NO_SUCH_SYMBOL ||
 				    diagnostic == DIAG_NO_SUCH_STRUCT;
 	return strings_adopt(&misfits->lines, &misfits->count,
 			     text_format("%s is left out, because %s", subject,
-					 tapline_error_message(kind->error)));
+					 tapline_error_message(group->error)));
 }
 
 /* Compiles for the site at hand. A refusal goes to @misfits, and is no failure yet. */
@@ -211,19 +211,19 @@ static int settle_misfits(struct tapline_probes *probes, struct compiler *c, siz
 		return 0;
 	if (!from_glob || !added || misfits->is_fatal) {
 		if (c->report.error)
-			*c->report.error = TAKE(misfits->kinds->error);
-		probes->diagnostic = misfits->kinds->diagnostic;
-		probes->refused_addition = misfits->kinds->addition;
-		return misfits->kinds->code;
+			*c->report.error = TAKE(misfits->groups->error);
+		probes->diagnostic = misfits->groups->diagnostic;
+		probes->refused_addition = misfits->groups->addition;
+		return misfits->groups->code;
 	}
 	c->probe = probes->items[first];
-	for (size_t i = 0; !err && i < misfits->kind_count; i++) {
-		const struct misfit_kind *kind = &misfits->kinds[i];
+	for (size_t i = 0; !err && i < misfits->group_count; i++) {
+		const struct misfit_group *group = &misfits->groups[i];
 
 		err = compiler_warn(
 			c, "%zu of the %zu matches of %.*s are left out; the first, %s, because %s",
-			kind->count, misfits->count + added, TEXT(c, c->syntax->target),
-			kind->first, tapline_error_message(kind->error));
+			group->count, misfits->count + added, TEXT(c, c->syntax->target),
+			group->first, tapline_error_message(group->error));
 	}
 	c->probe->omissions = TAKE(misfits->lines);
 	c->probe->omission_count = misfits->count;

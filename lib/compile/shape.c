@@ -4,14 +4,14 @@
 #include "util/cleanup.h"
 #include "util/text.h"
 
-struct shape shape_word(void)
+struct datum_shape shape_word(void)
 {
-	return (struct shape){
+	return (struct datum_shape){
 		.kind = SHAPE_WORD, .size = 8, .format = FIELD_HEX, .unit = 8, .name = "x64"
 	};
 }
 
-struct shape shape_integer(enum field_format format, uint8_t size)
+struct datum_shape shape_integer(enum field_format format, uint8_t size)
 {
 	static const char *const names[][4] = {
 		[FIELD_UNSIGNED] = { "u8", "u16", "u32", "u64" },
@@ -21,17 +21,17 @@ struct shape shape_integer(enum field_format format, uint8_t size)
 		[FIELD_SYMBOL] = { [3] = "symbol" },
 	};
 
-	return (struct shape){ .kind = SHAPE_INTEGER,
-			       .size = size,
-			       .format = format,
-			       .unit = size,
-			       .is_signed = format == FIELD_SIGNED,
-			       .name = names[format][__builtin_ctz(size)] };
+	return (struct datum_shape){ .kind = SHAPE_INTEGER,
+				     .size = size,
+				     .format = format,
+				     .unit = size,
+				     .is_signed = format == FIELD_SIGNED,
+				     .name = names[format][__builtin_ctz(size)] };
 }
 
-struct shape shape_pointer(struct type inner)
+struct datum_shape shape_pointer(struct type inner)
 {
-	struct shape shape = shape_word();
+	struct datum_shape shape = shape_word();
 
 	shape.kind = SHAPE_POINTER;
 	shape.inner = inner;
@@ -39,9 +39,9 @@ struct shape shape_pointer(struct type inner)
 	return shape;
 }
 
-struct shape shape_text(uint64_t size, const char *name)
+struct datum_shape shape_text(uint64_t size, const char *name)
 {
-	return (struct shape){
+	return (struct datum_shape){
 		.kind = SHAPE_TEXT, .size = size, .format = FIELD_CHAR, .unit = 1, .name = name
 	};
 }
@@ -51,15 +51,17 @@ static bool is_load_size(uint64_t size)
 	return size == 1 || size == 2 || size == 4 || size == 8;
 }
 
-static struct shape shape_of_scalar(struct type type)
+static struct datum_shape shape_of_scalar(struct type type)
 {
 	uint64_t size = type_size(type);
-	struct shape shape;
+	struct datum_shape shape;
 
 	if (type_kind(type) == TYPE_POINTER)
 		return shape_pointer(type_inner(type));
 	if (!is_load_size(size) || type_kind(type) == TYPE_STRUCT || type_kind(type) == TYPE_ARRAY)
-		return (struct shape){ .kind = SHAPE_STRUCT, .size = size, .format = FIELD_HEX };
+		return (struct datum_shape){ .kind = SHAPE_STRUCT,
+					     .size = size,
+					     .format = FIELD_HEX };
 	if (type_kind(type) == TYPE_FLOAT)
 		return shape_integer(FIELD_HEX, size);
 	shape = shape_integer(type_is_signed(type) ? FIELD_SIGNED : FIELD_UNSIGNED, size);
@@ -68,10 +70,10 @@ static struct shape shape_of_scalar(struct type type)
 	return shape;
 }
 
-struct shape shape_of_type(struct type type)
+struct datum_shape shape_of_type(struct type type)
 {
 	bool is_array = type_kind(type) == TYPE_ARRAY;
-	struct shape shape = shape_of_scalar(is_array ? type_inner(type) : type);
+	struct datum_shape shape = shape_of_scalar(is_array ? type_inner(type) : type);
 
 	if (is_array) {
 		shape.kind = type_is_char(type_inner(type)) ? SHAPE_TEXT : SHAPE_ARRAY;
@@ -82,11 +84,11 @@ struct shape shape_of_type(struct type type)
 	return shape;
 }
 
-struct shape shape_of_event_field(const struct event_field *field)
+struct datum_shape shape_of_event_field(const struct event_field *field)
 {
 	enum field_format format = field->is_signed ? FIELD_SIGNED : FIELD_UNSIGNED;
-	struct shape shape = field->is_pointer ? shape_pointer((struct type){ 0 }) :
-						 shape_integer(format, field->element_size);
+	struct datum_shape shape = field->is_pointer ? shape_pointer((struct type){ 0 }) :
+						       shape_integer(format, field->element_size);
 
 	if (type_kind(field->type) == TYPE_ENUM && type_size(field->type) == field->element_size)
 		shape = shape_of_type(field->type);
@@ -100,14 +102,14 @@ struct shape shape_of_event_field(const struct event_field *field)
 	return shape;
 }
 
-struct shape shape_of_element(const struct shape *array)
+struct datum_shape shape_of_element(const struct datum_shape *array)
 {
 	if (type_kind(array->inner) != TYPE_VOID)
 		return shape_of_type(array->inner);
 	return shape_integer(array->format, array->unit);
 }
 
-bool shape_member(const struct shape *shape, size_t index, struct member *member)
+bool shape_member(const struct datum_shape *shape, size_t index, struct member *member)
 {
 	struct type type = type_strip(shape->type);
 
@@ -117,20 +119,20 @@ bool shape_member(const struct shape *shape, size_t index, struct member *member
 	return true;
 }
 
-bool shape_is_scalar(const struct shape *shape)
+bool shape_is_scalar(const struct datum_shape *shape)
 {
 	return shape->kind == SHAPE_WORD || shape->kind == SHAPE_INTEGER ||
 	       shape->kind == SHAPE_POINTER;
 }
 
-char *shape_spell(const struct shape *shape)
+char *shape_format(const struct datum_shape *shape)
 {
 	AUTO_FREE char *inner = NULL;
 
 	if (shape->type.id)
-		return type_spell(shape->type, NULL);
+		return type_format(shape->type, NULL);
 	if (shape->name)
 		return strdup(shape->name);
-	inner = type_spell(shape->inner, NULL);
+	inner = type_format(shape->inner, NULL);
 	return inner ? text_format("%s *", inner) : NULL;
 }

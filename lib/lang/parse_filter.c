@@ -6,9 +6,9 @@
 #include "util/cleanup.h"
 #include "util/cpus.h"
 
-/* Longer spellings come before those that they start with. */
+/* Longer operators come before those that they start with. */
 static const struct {
-	const char *spelling;
+	const char *text;
 	enum comparison comparison;
 } comparisons[] = {
 	{ "==", COMPARE_EQUAL },    { "!=", COMPARE_UNEQUAL }, { "<=", COMPARE_AT_MOST },
@@ -166,7 +166,7 @@ static bool take_comparison(struct parser *parser, struct filter *filter)
 	if (scan_literal(&ahead, "&&"))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(comparisons); i++) {
-		if (scan_literal(&ahead, comparisons[i].spelling)) {
+		if (scan_literal(&ahead, comparisons[i].text)) {
 			filter->comparison = comparisons[i].comparison;
 			filter->comparison_span = scan_since(&ahead, start);
 			parser->in = ahead;

@@ -7,7 +7,8 @@
 #define GLOB_CHARACTERS "*?[]!^"
 
 /* The first character of @span that is neither part of a name nor in @also; empty if none is. */
-static struct span find_stranger(const struct parser *parser, struct span span, const char *also)
+static struct span find_bad_character(const struct parser *parser, struct span span,
+				      const char *also)
 {
 	struct scanner in = { .text = parser->in.text, .at = span.start, .end = span_end(span) };
 
@@ -17,7 +18,8 @@ static struct span find_stranger(const struct parser *parser, struct span span, 
 
 static bool is_good_name(const struct parser *parser, struct span span, const char *also)
 {
-	return !is_digit(parser->in.text[span.start]) && !find_stranger(parser, span, also).length;
+	return !is_digit(parser->in.text[span.start]) &&
+	       !find_bad_character(parser, span, also).length;
 }
 
 /* Splits @word at the first @separator, if it has one; otherwise all of it is @after. */
@@ -75,15 +77,15 @@ static int parse_max_active(struct parser *parser, struct span span)
 
 static int check_target_part(struct parser *parser, struct span part, const char *also)
 {
-	struct span stranger = find_stranger(parser, part, also);
+	struct span bad_character = find_bad_character(parser, part, also);
 
 	if (!part.length)
 		return REFUSE(parser->report, EXPECTED_TARGET, part);
 	if (part.length > LIMIT_SYMBOL)
 		return REFUSE(parser->report, SYMBOL_TOO_LONG, part, LIMIT_SYMBOL);
-	if (stranger.length)
-		return REFUSE(parser->report, BAD_TARGET, stranger,
-			      parser->in.text[stranger.start]);
+	if (bad_character.length)
+		return REFUSE(parser->report, BAD_TARGET, bad_character,
+			      parser->in.text[bad_character.start]);
 	parser->syntax->is_glob |= span_has(parser->in.text, part, "*?[");
 	return 0;
 }

@@ -7,7 +7,7 @@
 
 #define DEFAULT_SPANS 8192
 
-struct request {
+struct stat_request {
 	const struct tapline_probes *given;
 	struct tapline_stat_options options;
 	struct terms terms;
@@ -23,7 +23,7 @@ static struct addition addition_of(const struct term *term, enum side side)
 }
 
 /* A term with no @start or @end is read at the start if it can be, and otherwise at the end. */
-static int choose_sides(struct request *request, struct tapline_error **error)
+static int choose_sides(struct stat_request *request, struct tapline_error **error)
 {
 	for (size_t i = 0; i < request->terms.count; i++) {
 		struct term *term = &request->terms.items[i];
@@ -42,7 +42,7 @@ static int choose_sides(struct request *request, struct tapline_error **error)
 }
 
 /* The end has refused with @code. If that is about a term that the start lacks too, says both. */
-static int explain_end(const struct request *request, uint16_t option, int code,
+static int explain_end(const struct stat_request *request, uint16_t option, int code,
 		       struct tapline_error **error)
 {
 	for (size_t i = 0; option && error && i < request->terms.count; i++) {
@@ -86,7 +86,7 @@ static int add_line(struct tapline_probes *probes, struct syntax *line, struct t
 	return probes_add_tree(probes, syntax, error);
 }
 
-static int compile_side(struct tapline_stat *stat, struct request *request, enum side side,
+static int compile_side(struct tapline_stat *stat, struct stat_request *request, enum side side,
 			struct tapline_error **error)
 {
 	const struct tapline_probes *given = request->given;
@@ -142,7 +142,7 @@ static int gather_warnings(struct tapline_stat *stat, const struct tapline_probe
 	return 0;
 }
 
-static int check_request(const struct request *request, struct tapline_error **error)
+static int check_request(const struct stat_request *request, struct tapline_error **error)
 {
 	const struct tapline_stat_options *options = &request->options;
 
@@ -161,7 +161,8 @@ static int check_request(const struct request *request, struct tapline_error **e
 	return 0;
 }
 
-static int compile(struct tapline_stat *stat, struct request *request, struct tapline_error **error)
+static int compile(struct tapline_stat *stat, struct stat_request *request,
+		   struct tapline_error **error)
 {
 	const struct tapline_stat_options *options = &request->options;
 	struct tapline_stat_spec *spec = &stat->schema.spec;
@@ -191,7 +192,7 @@ int tapline_stat_create(const struct tapline_probes *probes,
 			const struct tapline_stat_options *options, struct tapline_stat **stat,
 			struct tapline_error **error)
 {
-	struct request request = { .given = probes };
+	struct stat_request request = { .given = probes };
 	int err = copy_options(&request.options, sizeof(request.options), options);
 
 	*stat = NULL;

@@ -50,7 +50,7 @@ static void remove_caret(const char *marked, char *line)
 }
 
 /* Whatever the line, it either makes probes or gets an error that the log can show. */
-static int judge(void **state, const char *dialect, const char *line, size_t *column)
+static int validate(void **state, const char *dialect, const char *line, size_t *column)
 {
 	struct tapline_error *error = NULL;
 	struct tapline_probes *probes;
@@ -58,7 +58,7 @@ static int judge(void **state, const char *dialect, const char *line, size_t *co
 	int code;
 
 	assert_int_equal(tapline_probes_create(*state, NULL, &probes), 0);
-	code = judge_line(dialect_find(dialect), line, probes, &error);
+	code = validate_line(dialect_find(dialect), line, probes, &error);
 	if (!code != !error || !code != !!tapline_probes_count(probes))
 		fail_msg("%s: %d, with %zu probes", line, code, tapline_probes_count(probes));
 	if (code && (!tapline_error_span(error, column, &length) || *column > strlen(line)))
@@ -77,13 +77,13 @@ static void test_each_dialect_has_its_errno_and_column(void **state)
 		int code;
 
 		remove_caret(verdict->line, line);
-		code = judge(state, verdict->dialect, line, &column);
+		code = validate(state, verdict->dialect, line, &column);
 		if (code != verdict->code || (code && verdict->line[column] != '^'))
 			fail_msg("%s: %d at column %zu", verdict->line, code, column);
 	}
 }
 
-/* It keeps what the caller of judge_line() promises: the kind, and single spaces between words. */
+/* It keeps what the caller of validate_line() promises: the kind, and single spaces between words. */
 static void mutate(char *line, unsigned int *seed)
 {
 	static const char characters[] = "$@%\\\"+-()[]:=.,>*/u019a_";
@@ -109,7 +109,7 @@ static void test_a_mangled_line_is_taken_or_refused_at_a_column(void **state)
 		remove_caret(verdicts[i % ARRAY_SIZE(verdicts)].line, line);
 		for (int round = rand_r(&seed) % 3; round >= 0; round--)
 			mutate(line, &seed);
-		taken += !judge(state, tapline_compat_dialect(rand_r(&seed) % 2), line, &column);
+		taken += !validate(state, tapline_compat_dialect(rand_r(&seed) % 2), line, &column);
 	}
 	assert_in_range(taken, 1, MUTATIONS / 2);
 }

@@ -198,7 +198,7 @@ static void user_tags_are_seen_and_spelt(void **state)
 	int letter = btf__add_int(btf, "char", 1, 0);
 	int tagged = btf__add_type_tag(btf, "user", btf__add_const(btf, letter));
 	struct type user = { btf, btf__add_ptr(btf, tagged) };
-	AUTO_FREE char *text = type_spell(user, "name");
+	AUTO_FREE char *text = type_format(user, "name");
 
 	(void)state;
 	assert_true(type_is_user_pointer(user));
@@ -221,7 +221,7 @@ static void cyclic_types_are_refused_and_not_followed_for_ever(void **state)
 	call = (struct type){ btf, btf__add_func_proto(btf, 0) };
 	btf__add_func_param(btf, "a", (int)loop.id);
 	assert_false(type_find_member(loop, "x", &member));
-	free(type_spell(pointer, "p"));
+	free(type_format(pointer, "p"));
 	assert_int_equal(abi_lay_out(ARCH_X86_64, call, &prototype), 0);
 	assert_layout(&prototype, "? -> -");
 	free(prototype.arguments);

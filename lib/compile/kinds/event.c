@@ -38,7 +38,7 @@ static const struct event_field *find_event_field(const struct compiler *c, stru
 static void evaluate_event_field(struct compiler *c, const struct event_field *field,
 				 struct datum *datum)
 {
-	struct shape shape = shape_of_event_field(field);
+	struct datum_shape shape = shape_of_event_field(field);
 
 	if (c->site->event->is_system_call &&
 	    (field->is_common || field->kind != EVENT_FIELD_SCALAR))
@@ -73,7 +73,7 @@ static void suggest_fields(const struct compiler *c, struct suggestion *suggesti
 		suggest_offer(suggestion, c->site->event->fields[i].name);
 }
 
-static const struct namespace field_names = {
+static const struct site_names field_names = {
 	.has = has_field,
 	.evaluate = evaluate_field,
 	.suggest = suggest_fields,

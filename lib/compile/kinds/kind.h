@@ -9,11 +9,10 @@ struct compiler;
 struct datum;
 
 /* The names that a site brings: a function's arguments, or an event's fields. */
-struct namespace
-{
+struct site_names {
 	bool (*has)(const struct compiler *c, struct span name);
 	/* Only for a name that it has. */
-	int (*evaluate)(struct compiler * c, const struct expr *expr, struct datum *datum);
+	int (*evaluate)(struct compiler *c, const struct expr *expr, struct datum *datum);
 	void (*suggest)(const struct compiler *c, struct suggestion *suggestion);
 	/* $NAME means the same as NAME, and they win over variables and the probe's own labels. */
 	bool are_fields;
@@ -42,7 +41,7 @@ struct kind {
 	void (*print_target)(const struct tapline_probe *probe, FILE *stream);
 
 	/* ---- What its expressions can read ---- */
-	const struct namespace *names;
+	const struct site_names *names;
 	int (*refuse_name)(struct compiler *c, const struct unknown_name *name);
 	/* For a kind whose hits have no $argN, $stack or $caller: says so. */
 	int (*refuse_call)(struct compiler *c, struct span span);

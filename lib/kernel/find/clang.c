@@ -119,7 +119,7 @@ static size_t follow_dwarf(struct debug_function *debug, enum arch arch, struct 
 			in_place++;
 			continue;
 		}
-		/* Dropping only frees words, and the trampoline may copy too many without harm. */
+		/* A dropped argument only lowers the count of words, which is harmless. */
 		if (may_be_promoted(argument) && !is_located)
 			prototype->words_known = false;
 		argument->location = is_located ? parameter.location : unknown;
@@ -147,7 +147,7 @@ static void check_with_dwarf(struct tapline_target *target, struct debug_functio
 	if (follow_dwarf(debug, target->arch, unknown, prototype) < prototype->argument_count &&
 	    !site->irregular)
 		site->irregular = unknown.reason;
-	/* The mark may also stand for another convention, whose registers the trampoline would spoil. */
+	/* DW_CC_nocall may also mean another convention, whose registers the trampoline would spoil. */
 	if (debug->is_irregular)
 		prototype->words_known = false;
 	if (result->kind == LOCATION_NONE)

@@ -9,7 +9,7 @@
 #include "util/text.h"
 
 /* A field's C type, as far as its text can be followed. */
-struct spelling {
+struct declared_type {
 	uint32_t kinds; /* of @name in BTF; 0 for one of C's own */
 	char name[128];
 	uint32_t builtin_size;
@@ -23,66 +23,66 @@ static bool is_word(const char *text, size_t length, const char *word)
 	return strlen(word) == length && !strncmp(text, word, length);
 }
 
-static void take_word(struct spelling *spelling, const char *text, size_t length)
+static void take_word(struct declared_type *declared, const char *text, size_t length)
 {
 	if (is_word(text, length, "const") || is_word(text, length, "volatile") ||
 	    is_word(text, length, "__data_loc") || is_word(text, length, "__rel_loc"))
 		return;
-	spelling->is_unsigned |= is_word(text, length, "unsigned");
+	declared->is_unsigned |= is_word(text, length, "unsigned");
 	if (is_word(text, length, "struct")) {
-		spelling->kinds = KIND_BIT(BTF_KIND_STRUCT);
+		declared->kinds = KIND_BIT(BTF_KIND_STRUCT);
 	} else if (is_word(text, length, "union")) {
-		spelling->kinds = KIND_BIT(BTF_KIND_UNION);
+		declared->kinds = KIND_BIT(BTF_KIND_UNION);
 	} else if (is_word(text, length, "enum")) {
-		spelling->kinds = KIND_BIT(BTF_KIND_ENUM) | KIND_BIT(BTF_KIND_ENUM64);
+		declared->kinds = KIND_BIT(BTF_KIND_ENUM) | KIND_BIT(BTF_KIND_ENUM64);
 	} else if (is_word(text, length, "char")) {
-		spelling->is_plain_char = !spelling->builtin_size;
-		spelling->builtin_size = 1;
+		declared->is_plain_char = !declared->builtin_size;
+		declared->builtin_size = 1;
 	} else if (is_word(text, length, "short")) {
-		spelling->builtin_size = 2;
+		declared->builtin_size = 2;
 	} else if (is_word(text, length, "long")) {
-		spelling->builtin_size = 8;
+		declared->builtin_size = 8;
 	} else if (is_word(text, length, "int") || is_word(text, length, "unsigned") ||
 		   is_word(text, length, "signed")) {
-		spelling->builtin_size = spelling->builtin_size ? spelling->builtin_size : 4;
-	} else if (!spelling->name[0] && !spelling->builtin_size) {
-		snprintf(spelling->name, sizeof(spelling->name), "%.*s", (int)length, text);
-		spelling->kinds = spelling->kinds ? spelling->kinds : KIND_BIT(BTF_KIND_TYPEDEF);
+		declared->builtin_size = declared->builtin_size ? declared->builtin_size : 4;
+	} else if (!declared->name[0] && !declared->builtin_size) {
+		snprintf(declared->name, sizeof(declared->name), "%.*s", (int)length, text);
+		declared->kinds = declared->kinds ? declared->kinds : KIND_BIT(BTF_KIND_TYPEDEF);
 	}
 }
 
-static struct spelling read_spelling(const char *text)
+static struct declared_type parse_declared_type(const char *text)
 {
-	struct spelling spelling = {};
+	struct declared_type declared = {};
 
 	while (*text && *text != '[') {
 		size_t length = strcspn(text, " *[");
 
-		spelling.stars += *text == '*';
+		declared.stars += *text == '*';
 		if (length)
-			take_word(&spelling, text, length);
+			take_word(&declared, text, length);
 		text += length ? length : 1;
 	}
-	return spelling;
+	return declared;
 }
 
 static struct type named_type(struct tapline_target *target, const struct event *event,
-			      const struct spelling *spelling)
+			      const struct declared_type *declared)
 {
-	if (!spelling->name[0])
+	if (!declared->name[0])
 		return (struct type){};
-	return scope_find_type(target, event->place.module, spelling->name, spelling->kinds);
+	return scope_find_type(target, event->place.module, declared->name, declared->kinds);
 }
 
 struct type target_event_field_type(struct tapline_target *target, const struct event *event,
 				    const struct event_field *field)
 {
-	struct spelling spelling = read_spelling(field->type_name);
-	struct type type = named_type(target, event, &spelling);
+	struct declared_type declared = parse_declared_type(field->type_name);
+	struct type type = named_type(target, event, &declared);
 
-	if (!field->is_pointer || spelling.stars > 1)
+	if (!field->is_pointer || declared.stars > 1)
 		return (struct type){};
-	return spelling.stars ? type : type_inner(type);
+	return declared.stars ? type : type_inner(type);
 }
 
 static enum event_field_kind kind_of(const struct tep_format_field *source)
@@ -96,34 +96,34 @@ static enum event_field_kind kind_of(const struct tep_format_field *source)
 
 /* The format gives the size of a whole field, so that of an element comes from its type. */
 static uint64_t element_size(const struct tep_format_field *source, enum event_field_kind kind,
-			     const struct spelling *spelling, struct type type)
+			     const struct declared_type *declared, struct type type)
 {
 	if (kind == EVENT_FIELD_SCALAR)
 		return source->size;
-	if (spelling->stars || !strcmp(spelling->name, "cpumask_t"))
+	if (declared->stars || !strcmp(declared->name, "cpumask_t"))
 		return POINTER_SIZE;
-	if (spelling->builtin_size)
-		return spelling->builtin_size;
+	if (declared->builtin_size)
+		return declared->builtin_size;
 	return type.id ? type_size(type) : source->elementsize;
 }
 
 /* A system call's event holds whole registers, in which an int of -100 is 0xffffff9c. */
-static void narrow_to_declared_type(const struct spelling *spelling, struct type type,
+static void narrow_to_declared_type(const struct declared_type *declared, struct type type,
 				    struct event_field *field)
 {
-	uint64_t size = type.id ? type_size(type) : spelling->builtin_size;
+	uint64_t size = type.id ? type_size(type) : declared->builtin_size;
 
 	if (field->kind != EVENT_FIELD_SCALAR || !size || size > field->size || (size & (size - 1)))
 		return;
 	field->size = field->element_size = size;
-	field->is_signed = type.id ? type_is_signed(type) : !spelling->is_unsigned;
+	field->is_signed = type.id ? type_is_signed(type) : !declared->is_unsigned;
 }
 
 static void describe_field(struct tapline_target *target, const struct event *event,
 			   const struct tep_format_field *source, struct event_field *field)
 {
-	struct spelling spelling = read_spelling(source->type);
-	struct type type = spelling.stars ? (struct type){} : named_type(target, event, &spelling);
+	struct declared_type declared = parse_declared_type(source->type);
+	struct type type = declared.stars ? (struct type){} : named_type(target, event, &declared);
 	uint64_t element;
 
 	field->name = arena_copy(&target->arena, source->name);
@@ -131,7 +131,7 @@ static void describe_field(struct tapline_target *target, const struct event *ev
 	field->kind = kind_of(source);
 	field->offset = source->offset;
 	field->size = source->size;
-	element = element_size(source, field->kind, &spelling, type);
+	element = element_size(source, field->kind, &declared, type);
 	if (!element || element > POINTER_SIZE || (element & (element - 1)) ||
 	    (field->kind == EVENT_FIELD_ARRAY && field->size % element)) {
 		field->kind = field->kind == EVENT_FIELD_SCALAR ? EVENT_FIELD_ARRAY : field->kind;
@@ -141,11 +141,11 @@ static void describe_field(struct tapline_target *target, const struct event *ev
 	field->element_size = element;
 	field->is_signed = source->flags & TEP_FIELD_IS_SIGNED;
 	field->is_pointer = element == POINTER_SIZE &&
-			    (spelling.stars || type_kind(type) == TYPE_POINTER);
-	field->is_text = field->kind != EVENT_FIELD_SCALAR && spelling.is_plain_char &&
-			 !spelling.stars;
+			    (declared.stars || type_kind(type) == TYPE_POINTER);
+	field->is_text = field->kind != EVENT_FIELD_SCALAR && declared.is_plain_char &&
+			 !declared.stars;
 	if (!strcmp(event->system, SYSTEM_CALL_EVENTS) && !field->is_pointer)
-		narrow_to_declared_type(&spelling, type, field);
+		narrow_to_declared_type(&declared, type, field);
 	if (type_kind(type) == TYPE_ENUM && type_size(type) == field->element_size)
 		field->type = type;
 }
@@ -195,7 +195,7 @@ int parse_event_format(struct tapline_target *target, const char *format, struct
 	AUTO_FREE char *text = NULL;
 	struct tep_event *parsed;
 
-	/* How the kernel would print it is slow to parse, often defeats the library, and is not used. */
+	/* The "print fmt" is not needed, is slow to parse, and often defeats libtraceevent. */
 	text = text_format("%.*s\nprint fmt: \"\"\n",
 			   (int)(print ? (size_t)(print - format) : strlen(format)), format);
 	if (!parser || !text)

@@ -10,7 +10,7 @@
 #include "kernel/symbols/symbols.h"
 #include "util/cleanup.h"
 
-/* Counting a function's inlined places takes a walk of its whole unit, so a wider glob does not. */
+/* Finding where a function is inlined walks its whole unit, so a wider glob skips that. */
 #define INLINING_MATCHES_MAX 256
 
 static bool is_present_code(struct candidate from, const struct symbol *symbol)
@@ -49,7 +49,7 @@ static bool matches_glob(const char *glob, struct candidate from, const struct s
 	return !fnmatch(glob, stem, 0) && stands_for_function(from.table, symbol);
 }
 
-/* Code by its section, but a static call's jump or a second name for a module's init and exit. */
+/* These lie in code sections but are no functions: static calls, and aliases of init and exit. */
 static bool is_no_function(const char *name)
 {
 	return symbol_is_filler(name) || after_prefix(name, "__SCT__") ||
@@ -88,7 +88,7 @@ int pick_original(const struct search *search)
 			return -1;
 		original = (int)i;
 	}
-	/* A module's function must not silently win over the kernel's, for being no copy. */
+	/* If the kernel has only foo.isra.0 and a module has foo, the user must say which. */
 	if (original >= 0 && !object_is_kernel(candidates[original].object) &&
 	    candidates[0].object != candidates[search->count - 1].object)
 		return -1;
@@ -160,7 +160,7 @@ static const struct symbol *unhooked_copy(const struct search *search,
 	return kin;
 }
 
-/* A warning's format serves as its kind. */
+/* The format's address identifies the warning, so that a glob can sum up those that are alike. */
 #define WARN(arena, site, format, ...)                                    \
 	do {                                                              \
 		static const char kind[] = format;                        \

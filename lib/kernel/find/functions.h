@@ -16,9 +16,9 @@ enum variant {
 };
 
 enum variant variant_of(const char *symbol);
-/* Whether a call of its source's name means this symbol: not a part, if there is more of it. */
+/* Whether the plain name means this symbol. It means foo.part.0 only if there is no whole foo. */
 bool stands_for_function(const struct symbol_table *table, const struct symbol *symbol);
-/* Whether its kin all seem to be made from the same source function. */
+/* Whether foo, foo.isra.0 and the like all seem to be made from one source function. */
 bool is_sole_source(const struct candidate *candidate);
 
 int gather_functions(struct search *search, struct candidate from);

@@ -87,7 +87,7 @@ static int list_function(struct lister *lister, const struct search *search,
 	if (!lister->names_only)
 		type = function_type(lister->target, candidate);
 	if (type.id)
-		declaration = type_spell(type, stem);
+		declaration = type_format(type, stem);
 	if (type.id && !declaration)
 		return -ENOMEM;
 	return emit(lister, TAPLINE_LIST_FUNCTIONS, name, candidate->object->name, declaration);
@@ -107,7 +107,7 @@ static int list_tracepoint(struct lister *lister, const struct candidate *candid
 	if (!lister->names_only)
 		type = tracepoint_type(lister->target, candidate->object, tracepoint);
 	if (type.id)
-		declaration = type_spell_tracepoint(type, tracepoint);
+		declaration = type_format_tracepoint(type, tracepoint);
 	if (type.id && !declaration)
 		return -ENOMEM;
 	return emit(lister, TAPLINE_LIST_TRACEPOINTS, name, module, declaration);

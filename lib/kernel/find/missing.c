@@ -8,12 +8,12 @@
 #include "util/suggest.h"
 
 /* A name that is further than this many edits from another is more likely right than misspelt. */
-#define SLIP 1
+#define MOST_TYPOS 1
 
-/* What the symbols that were searched hold, short of the function itself. */
+/* The near misses among the symbols that were searched. */
 struct evidence {
 	const char *name;
-	const struct symbol *namesake; /* but no live code */
+	const struct symbol *namesake; /* has the name, but is data or freed code */
 	struct suggestion function;
 	struct suggestion words; /* a run of whole words within a longer name */
 	const char *has_near_words;
@@ -115,13 +115,13 @@ static int fail_unknown(struct search *search, struct evidence *evidence,
 		error_add_line(error, "Probe a caller or a callee instead. The nearest name is %s.",
 			       suggest_best(&evidence->function) ? evidence->function.best :
 								   evidence->has_same_words);
-	} else if (suggest_best(&evidence->function) && evidence->function.distance <= SLIP) {
+	} else if (suggest_best(&evidence->function) && evidence->function.distance <= MOST_TYPOS) {
 		error_usage(error, -ENOENT, "there is no function \"%s\"%s%s", name, scope,
 			    suggest_phrase(&evidence->function));
 		error_add_line(error,
 			       "If the name is right, it is inlined, a macro, or not built in.");
 		return -ENOENT;
-	} else if (evidence->has_near_words && evidence->words.distance <= SLIP) {
+	} else if (evidence->has_near_words && evidence->words.distance <= MOST_TYPOS) {
 		error_usage(error, -ENOENT,
 			    "there is no function \"%s\"%s; did you mean \"%s\", as in %s?", name,
 			    scope, evidence->words.best, evidence->has_near_words);

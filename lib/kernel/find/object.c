@@ -83,7 +83,7 @@ struct place object_place(struct tapline_target *target, struct object *object, 
 	return place;
 }
 
-/* The name of the symbol that a BTF type vouches for, or NULL. Each name comes only once. */
+/* The name of the symbol that a BTF type proves to exist, or NULL. Each name comes only once. */
 static const char *symbol_name_of(struct tapline_target *target, struct type type)
 {
 	const uint32_t kinds = KIND_BIT(BTF_KIND_FUNC) | KIND_BIT(BTF_KIND_VAR);
@@ -183,7 +183,7 @@ static int read_file_catalog(struct object *object, const struct module_file *fi
 	outline = elf_file_section(&elf, ".BTF.base");
 	if (!btf.data)
 		return -ENOENT;
-	/* pahole, when given no base, makes BTF that stands alone. The other kind does not parse so. */
+	/* pahole, when given no base, makes BTF that stands alone. Split BTF fails to parse that way. */
 	if (!outline.data && !catalog_parse(&object->catalog, btf, NULL))
 		return 0;
 	if (!kernel->btf)

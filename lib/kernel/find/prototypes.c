@@ -87,7 +87,7 @@ struct agreement {
 	bool is_disputed;
 };
 
-/* The stand-in for a system call that is configured out is described beside the real one. */
+/* An optional system call has two types of one name: its own, and its weak stub's. */
 static bool is_weak_stub(struct type function)
 {
 	const struct btf_type *raw = raw_type(function);
@@ -98,8 +98,8 @@ static bool is_weak_stub(struct type function)
 
 static bool spelt_alike(struct type a, struct type b)
 {
-	AUTO_FREE char *a_text = type_spell(a, "f");
-	AUTO_FREE char *b_text = type_spell(b, "f");
+	AUTO_FREE char *a_text = type_format(a, "f");
+	AUTO_FREE char *b_text = type_format(b, "f");
 
 	return a_text && b_text && !strcmp(a_text, b_text);
 }
@@ -119,7 +119,7 @@ static bool note_opinion(struct type type, void *context)
 
 struct finding {
 	struct type type;
-	bool is_disputed; /* the types know the name, but not which of its bearers this is */
+	bool is_disputed; /* several functions have this name, and the type may be another's */
 	bool has_debug;
 	struct debug_function debug;
 };
@@ -268,7 +268,7 @@ void describe_function(struct tapline_target *target, const struct candidate *ca
 		site->no_prototype = explain_no_prototype(target, candidate, &finding, site);
 		return;
 	}
-	prototype = make_prototype(target, finding.type, type_spell(finding.type, site->name));
+	prototype = make_prototype(target, finding.type, type_format(finding.type, site->name));
 	if (prototype && is_from_clang && is_original && !is_wrapper)
 		clang_check_prototype(target, candidate, finding.has_debug ? &finding.debug : NULL,
 				      site, prototype);

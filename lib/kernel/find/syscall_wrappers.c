@@ -27,9 +27,9 @@ static const char *native_prefix(const struct tapline_target *target)
 }
 
 /*
- * One macro makes them all, but the types misdescribe half. A call with no arguments is only an
- * alias, which they lack, and an optional call may have the prototype of its weak stand-in. read
- * is neither, so it speaks for all.
+ * All wrappers have one prototype, but BTF and DWARF get many wrong: they omit a call that has no
+ * arguments, which is only an alias, and may describe an optional call by its weak stub. Neither
+ * happens to read(), so its wrapper's type is used for all.
  */
 struct type syscall_wrapper_type(struct tapline_target *target, const struct candidate *candidate)
 {

@@ -34,7 +34,7 @@ struct place {
 };
 
 /*
- * [MOD:]NAME. MOD may be spelt with - or _, and "vmlinux" is the kernel proper. NAME may be a glob
+ * [MOD:]NAME. MOD may be written with - or _, and "vmlinux" is the kernel proper. NAME may be a glob
  * (* ? [...]), or end with a choice among symbols of one name: NAME@2 is the second in the order of
  * /proc/kallsyms, and NAME@all is each of them. No kernel symbol has an @ in it.
  */

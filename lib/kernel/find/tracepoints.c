@@ -26,7 +26,7 @@ static const char *prefixed(char buffer[SYMBOL_NAME_MAX], const char *prefix, co
 
 struct type tracepoint_type(struct tapline_target *target, struct object *object, const char *name)
 {
-	/* BTF may leave out any of these, when the compiler has folded it into its like. */
+	/* BTF may leave out any of these, when the compiler has merged it with an identical function. */
 	static const char *const prefixes[] = { TRACEPOINT_PREFIX, "__probestub_", "__bpf_trace_" };
 	char buffer[SYMBOL_NAME_MAX];
 	struct type nameless, type = {};
@@ -157,7 +157,7 @@ static void describe_tracepoint(struct tapline_target *target, struct object *ob
 					     object_title(target, object), site->symbol);
 		return;
 	}
-	prototype = make_prototype(target, type, type_spell_tracepoint(type, site->name));
+	prototype = make_prototype(target, type, type_format_tracepoint(type, site->name));
 	if (prototype && prototype->argument_count) {
 		prototype->arguments++;
 		prototype->argument_count--;

@@ -4,7 +4,7 @@
 #include "util/cleanup.h"
 #include "util/file.h"
 
-struct reading {
+struct kallsyms_parser {
 	struct kallsyms *kallsyms;
 	struct module_symbols *module; /* of the last line */
 	bool skip_kernel;
@@ -38,12 +38,12 @@ static int append_symbol(struct symbol_table *table, const struct symbol *symbol
 	return 0;
 }
 
-static int add_kernel_symbol(struct reading *reading, struct symbol *symbol, size_t length)
+static int add_kernel_symbol(struct kallsyms_parser *parser, struct symbol *symbol, size_t length)
 {
-	struct symbol_table *table = &reading->kallsyms->kernel;
+	struct symbol_table *table = &parser->kallsyms->kernel;
 
-	for (; reading->unsized < table->count; reading->unsized++) {
-		struct symbol *earlier = &table->items[reading->unsized];
+	for (; parser->unsized < table->count; parser->unsized++) {
+		struct symbol *earlier = &table->items[parser->unsized];
 		uint64_t gap = symbol->address - earlier->address;
 
 		if (!gap)
@@ -54,26 +54,27 @@ static int add_kernel_symbol(struct reading *reading, struct symbol *symbol, siz
 	if (symbol_is_filler(symbol->name))
 		return 0;
 	if (symbol->name[0] == '_' && !strcmp(symbol->name, "_sinittext"))
-		reading->in_init_code = true;
-	else if (reading->in_init_code && !strcmp(symbol->name, "_einittext"))
-		reading->in_init_code = false;
-	symbol->is_init = reading->in_init_code;
-	symbol->name = arena_copy_part(&reading->kallsyms->names, symbol->name, length);
+		parser->in_init_code = true;
+	else if (parser->in_init_code && !strcmp(symbol->name, "_einittext"))
+		parser->in_init_code = false;
+	symbol->is_init = parser->in_init_code;
+	symbol->name = arena_copy_part(&parser->kallsyms->names, symbol->name, length);
 	return append_symbol(table, symbol);
 }
 
-static int add_module_symbol(struct reading *reading, const char *module, struct symbol *symbol)
+static int add_module_symbol(struct kallsyms_parser *parser, const char *module,
+			     struct symbol *symbol)
 {
 	const struct symbol *known;
 
-	if (!reading->module || strcmp(reading->module->name, module) != 0)
-		reading->module = find_or_add_module(reading->kallsyms, module);
-	if (!reading->module || symbol_table_index(&reading->module->previous))
+	if (!parser->module || strcmp(parser->module->name, module) != 0)
+		parser->module = find_or_add_module(parser->kallsyms, module);
+	if (!parser->module || symbol_table_index(&parser->module->previous))
 		return -ENOMEM;
 	/* So that memory does not grow however often a module is reloaded. */
-	known = symbol_find(&reading->module->previous, symbol->name, 0);
-	symbol->name = known ? known->name : arena_copy(&reading->kallsyms->names, symbol->name);
-	return append_symbol(&reading->module->table, symbol);
+	known = symbol_find(&parser->module->previous, symbol->name, 0);
+	symbol->name = known ? known->name : arena_copy(&parser->kallsyms->names, symbol->name);
+	return append_symbol(&parser->module->table, symbol);
 }
 
 /* Cuts " [module]" off the end of a line that has it, and returns the module, or else "". */
@@ -92,12 +93,12 @@ static const char *cut_module_suffix(char *line, size_t *length)
 /* "ffffffff81000000 T name", and for a module's, a tab and "[module]". */
 static int parse_line(char *line, size_t length, void *context)
 {
-	struct reading *reading = context;
+	struct kallsyms_parser *parser = context;
 	const char *module = cut_module_suffix(line, &length);
 	struct symbol symbol = {};
 	size_t at = 0;
 
-	if (!module[0] && reading->skip_kernel)
+	if (!module[0] && parser->skip_kernel)
 		return 0;
 	/* Several times quicker than strtoull(), which shows over 200,000 lines. */
 	for (; at < length && line[at] != ' '; at++)
@@ -105,18 +106,19 @@ static int parse_line(char *line, size_t length, void *context)
 				 ((line[at] & 0xf) + (line[at] > '9' ? 9 : 0));
 	if (at + 3 >= length)
 		return 0;
-	reading->kallsyms->has_addresses |= symbol.address != 0;
+	parser->kallsyms->has_addresses |= symbol.address != 0;
 	symbol.is_code = (line[at + 1] | 0x20) == 't' || (line[at + 1] | 0x20) == 'w';
 	symbol.is_global = !(line[at + 1] & 0x20);
 	symbol.name = line + at + 3;
 	if (module[0])
-		return add_module_symbol(reading, module, &symbol);
-	return add_kernel_symbol(reading, &symbol, length - at - 3);
+		return add_module_symbol(parser, module, &symbol);
+	return add_kernel_symbol(parser, &symbol, length - at - 3);
 }
 
 int kallsyms_read(struct kallsyms *kallsyms, const char *path)
 {
-	struct reading reading = { .kallsyms = kallsyms, .skip_kernel = kallsyms->kernel.count };
+	struct kallsyms_parser parser = { .kallsyms = kallsyms,
+					  .skip_kernel = kallsyms->kernel.count };
 	int result;
 
 	for (size_t i = 0; i < kallsyms->module_count; i++) {
@@ -129,10 +131,10 @@ int kallsyms_read(struct kallsyms *kallsyms, const char *path)
 		}
 		symbol_table_release(&module->table);
 	}
-	result = read_lines(path, parse_line, &reading);
+	result = read_lines(path, parse_line, &parser);
 	if (!result && kallsyms->names.is_exhausted)
 		result = -ENOMEM;
-	if (result && !reading.skip_kernel)
+	if (result && !parser.skip_kernel)
 		kallsyms_release(kallsyms);
 	return result;
 }

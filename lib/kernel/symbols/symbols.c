@@ -10,7 +10,7 @@
 #define RELOADS_REMEMBERED 32
 
 /* A module's symbol. */
-struct landmark {
+struct known_symbol {
 	uint64_t address;
 	const char *name;
 	const char *module;
@@ -18,17 +18,17 @@ struct landmark {
 	uint32_t age; /* reloads since it was last seen */
 };
 
-struct landmarks {
-	struct landmark *items; /* by address */
+struct known_symbols {
+	struct known_symbol *items; /* by address */
 	size_t count;
 };
 
 struct symbols {
 	char *path;
 	struct kallsyms kallsyms;
-	struct landmarks landmarks;
-	struct sighting sightings[RELOADS_REMEMBERED + 1]; /* by age */
-	bool has_landmarks;
+	struct known_symbols known_symbols;
+	struct read_time read_times[RELOADS_REMEMBERED + 1]; /* by age */
+	bool has_known_symbols;
 	bool is_read;
 	int failure; /* of the first reading, which is not tried again */
 };
@@ -51,7 +51,7 @@ void symbols_destroy(struct symbols *symbols)
 	if (!symbols)
 		return;
 	kallsyms_release(&symbols->kallsyms);
-	free(symbols->landmarks.items);
+	free(symbols->known_symbols.items);
 	free(symbols->path);
 	free(symbols);
 }
@@ -78,17 +78,18 @@ static size_t count_up_to(const void *items, size_t count, size_t size, uint64_t
 	return low;
 }
 
-static const struct landmark *landmark_below(const struct landmarks *marks, uint64_t address)
+static const struct known_symbol *known_symbol_below(const struct known_symbols *known,
+						     uint64_t address)
 {
-	size_t count = count_up_to(marks->items, marks->count, sizeof(*marks->items), address);
+	size_t count = count_up_to(known->items, known->count, sizeof(*known->items), address);
 
-	return count ? &marks->items[count - 1] : NULL;
+	return count ? &known->items[count - 1] : NULL;
 }
 
 /* Of aliases, the one to show comes last: no filler, and the first that the module lists. */
-static int compare_landmarks(const void *left, const void *right)
+static int compare_known_symbols(const void *left, const void *right)
 {
-	const struct landmark *a = left, *b = right;
+	const struct known_symbol *a = left, *b = right;
 
 	if (a->address != b->address)
 		return a->address < b->address ? -1 : 1;
@@ -97,21 +98,21 @@ static int compare_landmarks(const void *left, const void *right)
 	return (a->name < b->name) - (a->name > b->name);
 }
 
-static void sort_landmarks(struct landmarks *marks)
+static void sort_known_symbols(struct known_symbols *known)
 {
-	if (marks->count)
-		qsort(marks->items, marks->count, sizeof(*marks->items), compare_landmarks);
+	if (known->count)
+		qsort(known->items, known->count, sizeof(*known->items), compare_known_symbols);
 }
 
 /*
  * A module's code and data may be allocations far apart, with another's in between. Each starts on
  * a page and is followed by a guard page, so that is as far as the last symbol of one may reach.
  */
-static void measure_landmarks(struct landmarks *marks)
+static void measure_known_symbols(struct known_symbols *known)
 {
-	for (size_t i = 0; i < marks->count; i++) {
-		struct landmark *mark = &marks->items[i];
-		const struct landmark *next = i + 1 < marks->count ? mark + 1 : NULL;
+	for (size_t i = 0; i < known->count; i++) {
+		struct known_symbol *mark = &known->items[i];
+		const struct known_symbol *next = i + 1 < known->count ? mark + 1 : NULL;
 		uint64_t reach = 2 * PAGE_BYTES - mark->address % PAGE_BYTES;
 		uint64_t gap = next ? next->address - mark->address : reach;
 		bool is_adjacent = next && next->module == mark->module &&
@@ -121,9 +122,9 @@ static void measure_landmarks(struct landmarks *marks)
 	}
 }
 
-static int add_landmark(struct landmarks *marks, struct landmark mark)
+static int add_known_symbol(struct known_symbols *known, struct known_symbol mark)
 {
-	struct landmark *slot = APPEND(marks->items, marks->count);
+	struct known_symbol *slot = APPEND(known->items, known->count);
 
 	if (!slot)
 		return -ENOMEM;
@@ -131,7 +132,7 @@ static int add_landmark(struct landmarks *marks, struct landmark mark)
 	return 0;
 }
 
-static int add_present(struct landmarks *marks, const struct module_symbols *module)
+static int add_present(struct known_symbols *known, const struct module_symbols *module)
 {
 	for (size_t i = 0; i < module->table.count; i++) {
 		const struct symbol *symbol = &module->table.items[i];
@@ -139,53 +140,53 @@ static int add_present(struct landmarks *marks, const struct module_symbols *mod
 		/* Labels may lie inside a function; padding never does. */
 		if (!is_kernel_address(symbol->address) || strchr("$.", symbol->name[0]))
 			continue;
-		if (add_landmark(marks, (struct landmark){ .address = symbol->address,
-							   .name = symbol->name,
-							   .module = module->name }))
+		if (add_known_symbol(known, (struct known_symbol){ .address = symbol->address,
+								   .name = symbol->name,
+								   .module = module->name }))
 			return -ENOMEM;
 	}
 	return 0;
 }
 
 /* Keeps what has gone, except on pages that are in use again. */
-static int add_departed(struct landmarks *marks, const struct landmarks *old)
+static int add_departed(struct known_symbols *known, const struct known_symbols *old)
 {
-	size_t present = marks->count;
+	size_t present = known->count;
 
 	for (size_t i = 0; i < old->count; i++) {
-		struct landmark mark = old->items[i];
-		const struct landmark *heir =
-			landmark_below(&(struct landmarks){ marks->items, present },
-				       mark.address | (PAGE_BYTES - 1));
+		struct known_symbol mark = old->items[i];
+		const struct known_symbol *heir =
+			known_symbol_below(&(struct known_symbols){ known->items, present },
+					   mark.address | (PAGE_BYTES - 1));
 
 		if (heir &&
 		    (heir->address / PAGE_BYTES == mark.address / PAGE_BYTES ||
 		     (mark.address - heir->address < heir->size && heir->size > 2 * PAGE_BYTES)))
 			continue;
-		if (++mark.age <= RELOADS_REMEMBERED && add_landmark(marks, mark))
+		if (++mark.age <= RELOADS_REMEMBERED && add_known_symbol(known, mark))
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-static int update_landmarks(struct symbols *symbols)
+static int update_known_symbols(struct symbols *symbols)
 {
-	struct landmarks marks = {};
+	struct known_symbols known = {};
 	int result = 0;
 
 	for (size_t i = 0; !result && i < symbols->kallsyms.module_count; i++)
-		result = add_present(&marks, symbols->kallsyms.modules[i]);
-	sort_landmarks(&marks);
-	measure_landmarks(&marks);
-	if (result || add_departed(&marks, &symbols->landmarks)) {
-		free(marks.items);
+		result = add_present(&known, symbols->kallsyms.modules[i]);
+	sort_known_symbols(&known);
+	measure_known_symbols(&known);
+	if (result || add_departed(&known, &symbols->known_symbols)) {
+		free(known.items);
 		return -ENOMEM;
 	}
-	if (symbols->landmarks.count)
-		sort_landmarks(&marks);
-	free(symbols->landmarks.items);
-	symbols->landmarks = marks;
-	symbols->has_landmarks = true;
+	if (symbols->known_symbols.count)
+		sort_known_symbols(&known);
+	free(symbols->known_symbols.items);
+	symbols->known_symbols = known;
+	symbols->has_known_symbols = true;
 	return 0;
 }
 
@@ -195,7 +196,7 @@ static int cannot_read(const struct symbols *symbols, int code, struct tapline_e
 			    symbols->path, strerror(-code));
 }
 
-static int read_kallsyms(struct symbols *symbols, struct sighting *sighting)
+static int read_kallsyms(struct symbols *symbols, struct read_time *sighting)
 {
 	int result;
 
@@ -209,7 +210,7 @@ int symbols_kallsyms(struct symbols *symbols, struct kallsyms **kallsyms,
 		     struct tapline_error **error)
 {
 	if (!symbols->is_read)
-		symbols->failure = read_kallsyms(symbols, symbols->sightings);
+		symbols->failure = read_kallsyms(symbols, symbols->read_times);
 	symbols->is_read = true;
 	*kallsyms = &symbols->kallsyms;
 	return symbols->failure ? cannot_read(symbols, symbols->failure, error) : 0;
@@ -233,21 +234,22 @@ int symbols_load(struct symbols *symbols, struct tapline_error **error)
 
 int symbols_reload(struct symbols *symbols, struct tapline_error **error)
 {
-	struct sighting sighting;
+	struct read_time sighting;
 	int result = 0;
 
 	if (!symbols->is_read || symbols->failure)
 		return 0;
-	if (!symbols->has_landmarks)
-		result = update_landmarks(symbols);
+	if (!symbols->has_known_symbols)
+		result = update_known_symbols(symbols);
 	if (!result)
 		result = read_kallsyms(symbols, &sighting);
 	if (!result)
-		result = update_landmarks(symbols);
+		result = update_known_symbols(symbols);
 	if (result)
 		return cannot_read(symbols, result, error);
-	memmove(symbols->sightings + 1, symbols->sightings, RELOADS_REMEMBERED * sizeof(sighting));
-	symbols->sightings[0] = sighting;
+	memmove(symbols->read_times + 1, symbols->read_times,
+		RELOADS_REMEMBERED * sizeof(sighting));
+	symbols->read_times[0] = sighting;
 	return 0;
 }
 
@@ -271,22 +273,22 @@ static bool find_in_kernel(const struct symbol_table *table, uint64_t address,
 
 bool symbols_find(struct symbols *symbols, uint64_t address, struct symbol_match *match)
 {
-	const struct landmark *mark;
+	const struct known_symbol *mark;
 
 	if (!is_kernel_address(address) || symbols_load(symbols, NULL))
 		return false;
 	if (find_in_kernel(&symbols->kallsyms.kernel, address, match))
 		return true;
-	if (!symbols->has_landmarks && update_landmarks(symbols))
+	if (!symbols->has_known_symbols && update_known_symbols(symbols))
 		return false;
-	mark = landmark_below(&symbols->landmarks, address);
+	mark = known_symbol_below(&symbols->known_symbols, address);
 	if (!mark)
 		return false;
 	*match = (struct symbol_match){ .name = mark->name,
 					.module = mark->module,
 					.offset = address - mark->address,
 					.size = mark->size,
-					.seen = symbols->sightings[mark->age],
+					.seen = symbols->read_times[mark->age],
 					.is_gone = mark->age };
 	return match->offset < match->size;
 }

@@ -8,7 +8,7 @@
 struct symbols;
 
 /* When a reading of the table began and ended, in CLOCK_MONOTONIC. */
-struct sighting {
+struct read_time {
 	uint64_t from;
 	uint64_t to;
 };
@@ -20,7 +20,7 @@ struct symbol_match {
 	uint64_t offset; /* of the address, from the symbol */
 	uint64_t size; /* up to the next symbol */
 	/* Of a module's symbol: the latest reading that had it, and whether there was a later one. */
-	struct sighting seen;
+	struct read_time seen;
 	bool is_gone;
 };
 

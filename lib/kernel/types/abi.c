@@ -11,7 +11,7 @@
 #define PAIR_SIZE 16 /* the most that goes in registers */
 
 /* What the conventions ask about a type. */
-struct shape {
+struct type_traits {
 	uint64_t size;
 	uint64_t alignment; /* the natural one: BTF does not record attributes */
 	unsigned int used_words; /* a bit for each of the first two that holds a member */
@@ -30,24 +30,24 @@ struct call {
 	const char *lost; /* why nothing further can be placed */
 };
 
-static void mark_used(struct shape *shape, uint64_t first_bit, uint64_t bits)
+static void mark_used(struct type_traits *traits, uint64_t first_bit, uint64_t bits)
 {
 	if (bits && first_bit < 64)
-		shape->used_words |= 1;
+		traits->used_words |= 1;
 	if (bits && first_bit < 128 && first_bit + bits > 64)
-		shape->used_words |= 2;
+		traits->used_words |= 2;
 }
 
-static uint64_t survey(struct shape *shape, struct type type, uint64_t offset);
+static uint64_t survey(struct type_traits *traits, struct type type, uint64_t offset);
 
-static uint64_t survey_struct(struct shape *shape, struct type type, uint64_t offset)
+static uint64_t survey_struct(struct type_traits *traits, struct type type, uint64_t offset)
 {
 	uint32_t count = btf_vlen(raw_type(type));
 	uint64_t size = type_size(type), alignment = 1, end = 0;
 
 	/* gcc describes a transparent union by its size alone. */
 	if (!count) {
-		mark_used(shape, offset * 8, size * 8);
+		mark_used(traits, offset * 8, size * 8);
 		return 1;
 	}
 	for (uint32_t i = 0; i < count; i++) {
@@ -56,68 +56,68 @@ static uint64_t survey_struct(struct shape *shape, struct type type, uint64_t of
 		uint64_t member_end = start + own;
 
 		if (member.bit_count) {
-			mark_used(shape, offset * 8 + member.bit_offset, member.bit_count);
+			mark_used(traits, offset * 8 + member.bit_offset, member.bit_count);
 			member_end = round_up_to(member.bit_offset + member.bit_count, 8) / 8;
 		} else {
-			own = survey(shape, member.type, offset + start);
+			own = survey(traits, member.type, offset + start);
 		}
 		if (own && start > round_up_to(end, own))
-			shape->is_padded = true;
+			traits->is_padded = true;
 		alignment = own > alignment ? own : alignment;
 		end = member_end > end ? member_end : end;
 	}
 	if (size > round_up_to(end, alignment))
-		shape->is_padded = true;
+		traits->is_padded = true;
 	return size % alignment ? 1 : alignment;
 }
 
 /* Notes what lies at @offset, and returns its alignment. */
-static uint64_t survey(struct shape *shape, struct type type, uint64_t offset)
+static uint64_t survey(struct type_traits *traits, struct type type, uint64_t offset)
 {
 	uint64_t size = type_size(type);
 	enum type_kind kind = type_kind(type);
 
-	if (!shape->budget) {
-		shape->is_opaque = true;
+	if (!traits->budget) {
+		traits->is_opaque = true;
 		return 1;
 	}
-	shape->budget--;
+	traits->budget--;
 	if (kind == TYPE_STRUCT)
-		return survey_struct(shape, type_strip(type), offset);
+		return survey_struct(traits, type_strip(type), offset);
 	if (kind == TYPE_ARRAY) {
-		unsigned int used_before = shape->used_words;
-		uint64_t alignment = survey(shape, type_inner(type), offset);
+		unsigned int used_before = traits->used_words;
+		uint64_t alignment = survey(traits, type_inner(type), offset);
 
 		if (!size)
-			shape->used_words = used_before;
+			traits->used_words = used_before;
 		else if (type_length(type) > 1)
-			mark_used(shape, offset * 8, size * 8);
+			mark_used(traits, offset * 8, size * 8);
 		return alignment;
 	}
 	if (!size) {
-		shape->is_opaque = true;
+		traits->is_opaque = true;
 		return 1;
 	}
-	shape->has_float |= kind == TYPE_FLOAT;
-	shape->is_packed |= offset % size != 0;
-	mark_used(shape, offset * 8, size * 8);
+	traits->has_float |= kind == TYPE_FLOAT;
+	traits->is_packed |= offset % size != 0;
+	mark_used(traits, offset * 8, size * 8);
 	return size;
 }
 
-static struct shape shape_of(struct type type)
+static struct type_traits traits_of(struct type type)
 {
-	struct shape shape = { .size = type_size(type), .budget = 4096 };
+	struct type_traits traits = { .size = type_size(type), .budget = 4096 };
 
-	shape.is_struct = type_kind(type) == TYPE_STRUCT;
-	shape.alignment = survey(&shape, type, 0);
-	if (shape.is_packed)
-		shape.alignment = 1;
-	return shape;
+	traits.is_struct = type_kind(type) == TYPE_STRUCT;
+	traits.alignment = survey(&traits, type, 0);
+	if (traits.is_packed)
+		traits.alignment = 1;
+	return traits;
 }
 
-static uint32_t words_of(const struct shape *shape)
+static uint32_t words_of(const struct type_traits *traits)
 {
-	return round_up_to(shape->size, WORD_SIZE) / WORD_SIZE;
+	return round_up_to(traits->size, WORD_SIZE) / WORD_SIZE;
 }
 
 static struct location unknown(const char *reason)
@@ -130,30 +130,30 @@ static struct location in_words(uint32_t word, uint32_t count)
 	return (struct location){ .kind = LOCATION_WORDS, .word = word, .word_count = count };
 }
 
-static bool goes_in_memory(enum arch arch, const struct shape *shape)
+static bool goes_in_memory(enum arch arch, const struct type_traits *traits)
 {
-	return shape->size > PAIR_SIZE || (arch == ARCH_X86_64 && shape->is_packed);
+	return traits->size > PAIR_SIZE || (arch == ARCH_X86_64 && traits->is_packed);
 }
 
 /* Why there is no telling which registers it would take; NULL if there is. */
-static const char *obstacle(enum arch arch, const struct shape *shape)
+static const char *obstacle(enum arch arch, const struct type_traits *traits)
 {
-	if (shape->is_opaque)
+	if (traits->is_opaque)
 		return "its type is incomplete";
-	if (shape->has_float && (arch == ARCH_ARM64 || !goes_in_memory(arch, shape)))
+	if (traits->has_float && (arch == ARCH_ARM64 || !goes_in_memory(arch, traits)))
 		return "floating-point values are not passed in general registers";
 	/* A word of padding takes no register, but one of unnamed bitfields does. */
-	if (arch == ARCH_X86_64 && !goes_in_memory(arch, shape) &&
-	    shape->used_words != (1U << words_of(shape)) - 1)
+	if (arch == ARCH_X86_64 && !goes_in_memory(arch, traits) &&
+	    traits->used_words != (1U << words_of(traits)) - 1)
 		return "its struct has a word with no named member, which may or may not be passed";
 	return NULL;
 }
 
 /* Unexplained padding hints at an aligned attribute; a packed one may undo an __int128's. */
-static bool has_doubtful_alignment(const struct shape *shape)
+static bool has_doubtful_alignment(const struct type_traits *traits)
 {
-	return (shape->is_padded && shape->size % PAIR_SIZE == 0) ||
-	       (shape->is_struct && shape->alignment >= PAIR_SIZE);
+	return (traits->is_padded && traits->size % PAIR_SIZE == 0) ||
+	       (traits->is_struct && traits->alignment >= PAIR_SIZE);
 }
 
 static struct location lose_track(struct call *call, const char *reason)
@@ -167,30 +167,30 @@ static struct location lose_track_by_alignment(struct call *call)
 	return lose_track(call, "its place depends on an alignment that the types do not record");
 }
 
-static struct location place_on_stack(struct call *call, const struct shape *shape)
+static struct location place_on_stack(struct call *call, const struct type_traits *traits)
 {
 	/* An alignment divides the size. */
-	uint64_t greatest = shape->is_padded ? shape->size & -shape->size : PAIR_SIZE;
+	uint64_t greatest = traits->is_padded ? traits->size & -traits->size : PAIR_SIZE;
 	uint32_t first;
 
-	if (has_doubtful_alignment(shape) && (uint64_t)call->stack_words * WORD_SIZE % greatest)
+	if (has_doubtful_alignment(traits) && (uint64_t)call->stack_words * WORD_SIZE % greatest)
 		return lose_track_by_alignment(call);
-	if (shape->alignment >= PAIR_SIZE)
+	if (traits->alignment >= PAIR_SIZE)
 		call->stack_words = round_up_to(call->stack_words, 2);
 	first = abi_register_words(call->arch) + call->stack_words;
-	call->stack_words += words_of(shape);
-	return in_words(first, words_of(shape));
+	call->stack_words += words_of(traits);
+	return in_words(first, words_of(traits));
 }
 
-static struct location place_in_registers(struct call *call, const struct shape *shape)
+static struct location place_in_registers(struct call *call, const struct type_traits *traits)
 {
-	call->registers += words_of(shape);
-	return in_words(call->registers - words_of(shape), words_of(shape));
+	call->registers += words_of(traits);
+	return in_words(call->registers - words_of(traits), words_of(traits));
 }
 
-static bool fits_in_registers(const struct call *call, const struct shape *shape)
+static bool fits_in_registers(const struct call *call, const struct type_traits *traits)
 {
-	return call->registers + words_of(shape) <= abi_register_words(call->arch);
+	return call->registers + words_of(traits) <= abi_register_words(call->arch);
 }
 
 /* gcc calls this type "long unsigned int". */
@@ -199,54 +199,56 @@ static bool is_from_clang(struct type type)
 	return btf__find_by_name_kind(type.btf, "unsigned long", BTF_KIND_INT) > 0;
 }
 
-static struct location place_x86_64(struct call *call, struct type type, const struct shape *shape)
+static struct location place_x86_64(struct call *call, struct type type,
+				    const struct type_traits *traits)
 {
-	if (!goes_in_memory(call->arch, shape) && fits_in_registers(call, shape))
-		return place_in_registers(call, shape);
+	if (!goes_in_memory(call->arch, traits) && fits_in_registers(call, traits))
+		return place_in_registers(call, traits);
 	/* Before version 18, clang split an __int128 at the last register and did not align it. */
-	if (type_kind(type) == TYPE_INTEGER && shape->size == PAIR_SIZE &&
+	if (type_kind(type) == TYPE_INTEGER && traits->size == PAIR_SIZE &&
 	    (call->registers < abi_register_words(call->arch) || call->stack_words % 2) &&
 	    is_from_clang(type))
 		return lose_track(call,
 				  "versions of clang pass an __int128 there in different ways");
-	return place_on_stack(call, shape);
+	return place_on_stack(call, traits);
 }
 
-static struct location place_arm64(struct call *call, const struct shape *shape)
+static struct location place_arm64(struct call *call, const struct type_traits *traits)
 {
-	if (goes_in_memory(call->arch, shape)) {
-		const struct shape pointer = { .size = WORD_SIZE, .alignment = WORD_SIZE };
+	if (goes_in_memory(call->arch, traits)) {
+		const struct type_traits pointer = { .size = WORD_SIZE, .alignment = WORD_SIZE };
 		struct location location = place_arm64(call, &pointer);
 
 		location.kind = LOCATION_REFERENCE;
 		return location;
 	}
-	if (has_doubtful_alignment(shape) && call->registers % 2 && fits_in_registers(call, shape))
+	if (has_doubtful_alignment(traits) && call->registers % 2 &&
+	    fits_in_registers(call, traits))
 		return lose_track_by_alignment(call);
-	if (shape->alignment >= PAIR_SIZE)
+	if (traits->alignment >= PAIR_SIZE)
 		call->registers = round_up_to(call->registers, 2);
-	if (!fits_in_registers(call, shape)) {
+	if (!fits_in_registers(call, traits)) {
 		/* Unlike on x86-64, no later argument goes back to fill the last register. */
 		call->registers = abi_register_words(call->arch);
-		return place_on_stack(call, shape);
+		return place_on_stack(call, traits);
 	}
-	return place_in_registers(call, shape);
+	return place_in_registers(call, traits);
 }
 
 static struct location place_argument(struct call *call, struct type type)
 {
-	struct shape shape = shape_of(type);
-	const char *reason = obstacle(call->arch, &shape);
+	struct type_traits traits = traits_of(type);
+	const char *reason = obstacle(call->arch, &traits);
 	struct location location;
 
 	if (call->lost)
 		return unknown(call->lost);
 	if (reason)
 		return lose_track(call, reason);
-	if (!shape.size)
+	if (!traits.size)
 		return (struct location){ .kind = LOCATION_NONE };
-	location = call->arch == ARCH_X86_64 ? place_x86_64(call, type, &shape) :
-					       place_arm64(call, &shape);
+	location = call->arch == ARCH_X86_64 ? place_x86_64(call, type, &traits) :
+					       place_arm64(call, &traits);
 	if (location.word + location.word_count > TAPLINE_MAX_ARG_WORDS)
 		return unknown("it lies further up the stack than a probe can reach");
 	return location;
@@ -254,18 +256,18 @@ static struct location place_argument(struct call *call, struct type type)
 
 static struct location place_result(struct call *call, struct type type)
 {
-	struct shape shape = shape_of(type);
-	const char *reason = obstacle(call->arch, &shape);
+	struct type_traits traits = traits_of(type);
+	const char *reason = obstacle(call->arch, &traits);
 
-	if (type_kind(type) == TYPE_VOID || (!reason && !shape.size))
+	if (type_kind(type) == TYPE_VOID || (!reason && !traits.size))
 		return (struct location){ .kind = LOCATION_NONE };
-	if (shape.is_opaque && call->arch == ARCH_X86_64)
+	if (traits.is_opaque && call->arch == ARCH_X86_64)
 		call->lost =
 			"the function returns an incomplete type, which may shift its arguments";
 	if (reason)
 		return unknown(reason);
-	if (!goes_in_memory(call->arch, &shape))
-		return in_words(0, words_of(&shape));
+	if (!goes_in_memory(call->arch, &traits))
+		return in_words(0, words_of(&traits));
 	if (call->arch == ARCH_ARM64)
 		return unknown("it is stored through x8, which the function need not preserve");
 	/* The caller passes the address as a hidden first argument, and gets it back. */

@@ -120,7 +120,7 @@ struct type catalog_next(const struct catalog *catalog, const char *name, uint32
 	return (struct type){};
 }
 
-/* The kernel's type that an outline stands for; void unless there is just one. */
+/* The kernel's type that an entry of .BTF.base stands for; void unless there is just one. */
 static uint32_t kernel_id_of(struct type outline, const struct catalog *kernel)
 {
 	const struct btf_type *raw = raw_type(outline);

@@ -68,16 +68,16 @@ const char *type_enumerator(struct type type, size_t index, int64_t *value);
 bool type_find_enumerator(struct type type, const char *name, int64_t *value);
 
 /*
- * Spells a declaration of @name in C, or the bare type if that is NULL. The caller frees it; NULL
+ * Formats a declaration of @name in C, or the bare type if that is NULL. The caller frees it; NULL
  * for lack of memory. A function type gives a prototype.
  */
-char *type_spell(struct type type, const char *name);
+char *type_format(struct type type, const char *name);
 /*
- * Spells a type that is compatible with this one, for code that lacks its headers: with no enums
+ * Formats a type that is compatible with this one, for code that lacks its headers: with no enums
  * and few typedefs. Writes a declaration of each struct that it names to @forwards.
  */
-char *type_spell_portably(struct type type, FILE *forwards);
-/* type_spell() for the function type of a tracepoint's callback, less its first parameter. */
-char *type_spell_tracepoint(struct type callback, const char *name);
+char *type_format_portably(struct type type, FILE *forwards);
+/* type_format() for the function type of a tracepoint's callback, less its first parameter. */
+char *type_format_tracepoint(struct type callback, const char *name);
 
 #endif

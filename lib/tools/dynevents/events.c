@@ -61,11 +61,11 @@ static int add_to_registry(struct dynamic_events *events, const char *line,
 	if (!err && tapline_probes_create(events->target, NULL, &probes))
 		err = error_no_memory(error);
 	if (!err)
-		err = judge_line(events->dialect, line, probes, error);
+		err = validate_line(events->dialect, line, probes, error);
 	if (!err) {
 		note_adder(events, false);
 		err = tapline_registry_add(probes, NULL, error);
-		err = err ? judge_addition(events->dialect, line, err, error) : 0;
+		err = err ? validate_addition(events->dialect, line, err, error) : 0;
 	}
 	for (size_t i = 0; !err && i < probes->count; i++)
 		for (size_t n = 0; n < probes->items[i]->warning_count; n++)
@@ -223,7 +223,7 @@ static int run_line(struct dynamic_events *events, const char *raw, const char *
 	if (strchr("-!", raw[0])) {
 		int err = remove_events(events, line);
 
-		/* Or one that comes again would take its old place. */
+		/* Otherwise an event that is added again would be listed in its old place. */
 		listing_update(&events->listing, events->handle);
 		return err;
 	}

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * tapline's language holds each kernel's and more. These passes refuse the more, and give every
- * refusal the kernel's errno as its result and the kernel's column as the start of its span.
+ * A script that writes to dynamic_events expects a kernel's answers. These passes parse a line with
+ * tapline's grammar, but refuse what that kernel would, such as a filter. A refusal returns the
+ * kernel's errno, and its span starts at the column that the kernel's error_log would show.
  */
 #ifndef TAPLINE_TOOLS_DYNEVENTS_VALIDATE_H
 #define TAPLINE_TOOLS_DYNEVENTS_VALIDATE_H
@@ -11,7 +12,7 @@
 #include "lang/parser.h"
 #include "tools/dynevents/dialect.h"
 
-struct judge {
+struct validator {
 	const struct dialect *dialect;
 	struct tapline_target *target;
 	const char *text;
@@ -25,15 +26,15 @@ struct judge {
 };
 
 /* What the kernel would have made of an expression. */
-struct reading {
-	enum reading_kind {
-		READING_UNKNOWN, /* it names what is not there, which the compiler says best */
-		READING_WORD, /* a register, an argument, a word of the stack, the result */
-		READING_SPECIAL, /* $stack, $current, this_cpu_ptr(), or an argument kept from entry */
-		READING_NUMBER,
-		READING_TEXT,
-		READING_MEMORY,
-		READING_USER_MEMORY,
+struct kernel_fetch {
+	enum fetch_origin {
+		FROM_UNKNOWN, /* it names what is not there, which the compiler says best */
+		FROM_WORD, /* a register, an argument, a word of the stack, the result */
+		FROM_SPECIAL, /* $stack, $current, this_cpu_ptr(), or an argument kept from entry */
+		FROM_NUMBER,
+		FROM_TEXT,
+		FROM_MEMORY,
+		FROM_USER_MEMORY,
 	} kind;
 	unsigned int steps;
 	uint32_t column; /* what to blame for its type, or for too many steps */
@@ -45,28 +46,28 @@ struct reading {
 /* ---- line.c ---- */
 
 /* Compiles an f, t, p or r line of at least two words, with one space between each. */
-int judge_line(const struct dialect *dialect, const char *line, struct tapline_probes *probes,
-	       struct tapline_error **error);
-/* The same as far as adding it goes, given what the registry said. */
-int judge_addition(const struct dialect *dialect, const char *line, int code,
-		   struct tapline_error **error);
+int validate_line(const struct dialect *dialect, const char *line, struct tapline_probes *probes,
+		  struct tapline_error **error);
+/* Turns the registry's refusal of the line, @code, into the kernel's errno and column. */
+int validate_addition(const struct dialect *dialect, const char *line, int code,
+		      struct tapline_error **error);
 
 /* Returns @code. */
 PRINTF_LIKE(4)
-int judge_refuse(struct judge *judge, int code, uint32_t column, const char *format, ...);
+int validator_refuse(struct validator *v, int code, uint32_t column, const char *format, ...);
 /* Keeps the message of the error just made. Returns @code. */
-int judge_blame(struct judge *judge, int code, uint32_t column);
+int validator_blame(struct validator *v, int code, uint32_t column);
 /* A parser for just that part of the line. */
-struct parser judge_parser(struct judge *judge, struct span span);
+struct parser validator_parser(struct validator *v, struct span span);
 
-/* ---- field.c and reading.c ---- */
+/* ---- field.c and expr.c ---- */
 
-int judge_field(struct judge *judge, struct span word);
+int validate_field(struct validator *v, struct span word);
 
-int judge_expr(struct judge *judge, const struct expr *expr, struct reading *reading);
-void read_argument(const struct judge *judge, const struct argument *argument,
-		   struct reading *reading);
-/* @code is the errno for one too many. */
-int take_step(struct judge *judge, struct reading *reading, int code);
+int validate_expr(struct validator *v, const struct expr *expr, struct kernel_fetch *fetched);
+void read_argument(const struct validator *v, const struct argument *argument,
+		   struct kernel_fetch *fetched);
+/* Counts one of the kernel's fetch instructions, and returns @code if that is one too many. */
+int take_step(struct validator *v, struct kernel_fetch *fetched, int code);
 
 #endif

@@ -19,7 +19,7 @@ struct wrapper {
 /* Parameters go unnamed, since their names could be macros where the header is included. */
 static void put_type(struct wrapper *wrapper, struct type type)
 {
-	AUTO_FREE char *text = type_spell_portably(type, wrapper->forwards);
+	AUTO_FREE char *text = type_format_portably(type, wrapper->forwards);
 
 	wrapper->failed |= !text;
 	fputs(text ?: "", wrapper->body);
