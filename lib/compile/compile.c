@@ -4,7 +4,6 @@
 
 #include "abi/record.h"
 #include "compile/compiler.h"
-#include "compile/describe.h"
 #include "lang/scanner.h"
 #include "util/cleanup.h"
 #include "util/text.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "compile/describe.h"
+/* A plan in words, for "tapline check". */
+#include "compile/probe.h"
 
 #include <tapline/text.h>
 

@@ -81,23 +81,8 @@ int compare_with_errors(struct lowering *lowering, struct comparand *left, struc
 int compare_values(struct lowering *lowering, struct comparand *left, struct comparand *right,
 		   struct branch branch);
 
-/* ---- byte_order.c ---- */
-
-/* Both take finished sides, and warn if only one is big-endian. @number is what @constant gave. */
-int check_constant_byte_order(struct compiler *c, const struct comparand *left,
-			      const struct fetch *constant, wide_int number);
-int check_byte_orders(struct compiler *c, const struct comparand *left,
-		      const struct comparand *right);
-
 /* ---- compare_cpus.c ---- */
 
 int compare_with_cpus(struct lowering *lowering, struct comparand *left, struct branch branch);
-
-/* ---- constants.c ---- */
-
-/* The number that @expr stands for beside @left. -ESRCH, with no error, for an unknown name. */
-int find_constant(struct compiler *c, const struct comparand *left, const struct expr *expr,
-		  wide_int *number);
-int refuse_constant(struct compiler *c, const struct comparand *left, const struct expr *expr);
 
 #endif

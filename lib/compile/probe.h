@@ -95,4 +95,7 @@ bool probe_has_warning(const struct tapline_probe *probe, const char *warning);
 /* Sets its title, from its name, symbol, module and line. */
 int probe_make_title(struct tapline_probe *probe);
 
+/* Where a value is read from, such as "rdx" or "+16(rdi)". The caller frees it. */
+char *describe_location(const struct tapline_probe *probe, const struct tapline_value *value);
+
 #endif

@@ -3,7 +3,6 @@
 #include "compile/probes.h"
 
 #include "compile/compiler.h"
-#include "compile/digest.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -187,14 +186,58 @@ static void drop_repeated_warnings(struct tapline_probes *probes, size_t first)
 	}
 }
 
-static int settle_warnings(struct tapline_probes *probes, struct compiler *c, size_t first)
+/* One warning of a line, and how many of its other probes have one like it. */
+struct similar_warnings {
+	const char *kind;
+	size_t rank; /* a filter may earn several of a kind, which are about different comparisons */
+	const char *first;
+	const char *latest;
+	size_t others; /* that differed from the one before */
+};
+
+static int count_warning(struct similar_warnings **groups, size_t *count,
+			 const struct tapline_probe *probe, size_t index)
 {
-	AUTO(digest_release) struct digest digest = { 0 };
+	const char *kind = probe->warning_kinds[index], *text = probe->warnings[index];
+	struct similar_warnings *group;
+	size_t rank = 0;
+
+	for (size_t earlier = 0; earlier < index; earlier++)
+		rank += probe->warning_kinds[earlier] == kind;
+	for (size_t i = 0; i < *count; i++) {
+		group = &(*groups)[i];
+		if (group->kind == kind && group->rank == rank) {
+			group->others += strcmp(group->latest, text) != 0;
+			group->latest = text;
+			return 0;
+		}
+	}
+	group = APPEND(*groups, *count);
+	if (!group)
+		return -ENOMEM;
+	*group = (struct similar_warnings){ kind, rank, text, text, 0 };
+	return 0;
+}
+
+/* A glob may bring a warning for each of thousands of matches. Its first probe gets one of each. */
+static int summarize_warnings(struct tapline_probes *probes, struct compiler *c, size_t first)
+{
+	struct tapline_probe *probe = probes->items[first];
+	AUTO_FREE struct similar_warnings *groups = NULL;
+	size_t count = 0;
 	int err = 0;
 
-	for (size_t i = first; !err && i < probes->count; i++)
-		err = digest_add(&digest, probes->items[i]);
-	if (err || digest_write(&digest, probes->items[first]))
+	for (size_t i = first; i < probes->count; i++)
+		for (size_t n = 0; !err && n < probes->items[i]->warning_count; n++)
+			err = count_warning(&groups, &count, probes->items[i], n);
+	for (size_t i = 0; !err && i < count; i++)
+		err = strings_adopt(
+			&probe->brief_warnings, &probe->brief_warning_count,
+			groups[i].others ?
+				text_format("%s (and %zu more like it, which --all-warnings shows)",
+					    groups[i].first, groups[i].others) :
+				strdup(groups[i].first));
+	if (err)
 		return compiler_no_memory(c);
 	drop_repeated_warnings(probes, first);
 	return 0;
@@ -244,7 +287,7 @@ static int add_sites(struct tapline_probes *probes, struct compiler *c, const st
 	if (!err)
 		err = settle_misfits(probes, c, first, sites->from_glob, &misfits);
 	if (!err && probes->count > first)
-		err = settle_warnings(probes, c, first);
+		err = summarize_warnings(probes, c, first);
 	if (err)
 		probes_truncate(probes, first);
 	return err;

@@ -5,7 +5,7 @@
 #include "test_types.h"
 
 #include "kernel/symbols/symbols.h"
-#include "kernel/find/tracefs.h"
+#include "kernel/find/events.h"
 #include "util/suggest.h"
 
 #define KERNEL_SYMBOLS                         \

@@ -57,4 +57,15 @@ static inline struct site site_of_event(const struct event *event)
 struct type target_event_field_type(struct tapline_target *target, const struct event *event,
 				    const struct event_field *field);
 
+/* The system whose events all hang off two tracepoints, sys_enter and sys_exit. */
+#define SYSTEM_CALL_EVENTS "syscalls"
+
+/* Finds events as target_find_events() does, but only their names, and maybe none. */
+int find_event_names(struct tapline_target *target, const char *system, const char *name,
+		     struct events *events, struct tapline_error **error);
+/* Fills in the rest of one. */
+int read_event(struct tapline_target *target, struct event *event, struct tapline_error **error);
+/* Takes the id and the fields from the text of its format file. Its place must be set. */
+int parse_event_format(struct tapline_target *target, const char *format, struct event *event);
+
 #endif

@@ -27,6 +27,11 @@ int pick_original(const struct search *search);
 /* Explains why the search found nothing. */
 int fail_no_function(struct search *search, struct tapline_error **error);
 
+/* True only if ftrace's list can be read and lacks the symbol. The first call is slow. */
+bool ftrace_lacks(struct tapline_target *target, const struct object *object,
+		  const struct symbol_table *table, const struct symbol *symbol);
+void traceable_destroy(struct traceable *traceable);
+
 /* As written in the source; void if unknown. */
 struct type function_type(struct tapline_target *target, const struct candidate *candidate);
 /* Sets what a site says of its prototype and regularity. */
@@ -34,6 +39,16 @@ void describe_function(struct tapline_target *target, const struct candidate *ca
 		       struct site *site);
 /* Lays out @type, in the target's memory. NULL for lack of that. @text is taken over. */
 struct prototype *make_prototype(struct tapline_target *target, struct type type, char *text);
+
+/* System calls enter the kernel through wrappers, such as __x64_sys_read. */
+
+/* long (const struct pt_regs *regs) if the symbol is a wrapper; otherwise void. */
+struct type syscall_wrapper_type(struct tapline_target *target, const struct candidate *candidate);
+/*
+ * The native wrapper of the call that @name may stand for, as openat, sys_openat and another
+ * architecture's wrapper do. NULL if there is none; else @call is the plain name, within @name.
+ */
+const char *syscall_wrapper_for(struct tapline_target *target, const char *name, const char **call);
 
 #define TRACEPOINT_PREFIX "__traceiter_"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Lists what can be probed, each as a probe that means just that. */
+#include "kernel/find/events.h"
 #include "kernel/find/functions.h"
-#include "kernel/find/tracefs.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 

@@ -59,4 +59,8 @@ int candidate_place(struct tapline_target *target, const struct candidate *candi
 int finish_sites(struct tapline_target *target, int result, struct sites *sites,
 		 struct tapline_error **error);
 
+/* A type from the module @scope, or else the kernel. Void if none, or several that differ. */
+struct type scope_find_type(struct tapline_target *target, const char *scope, const char *name,
+			    uint32_t kinds);
+
 #endif

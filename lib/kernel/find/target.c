@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "kernel/find/functions.h"
 #include "kernel/find/object.h"
-#include "kernel/find/tracefs.h"
 #include "kernel/symbols/installed.h"
 #include "kernel/symbols/symbols.h"
 #include "kernel/types/raw.h"

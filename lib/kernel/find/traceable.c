@@ -2,7 +2,7 @@
 /* The functions that ftrace can hook, and those that someone else has taken. */
 #include <tracefs.h>
 
-#include "kernel/find/tracefs.h"
+#include "kernel/find/functions.h"
 #include "util/cleanup.h"
 #include "util/clock_ns.h"
 #include "util/file.h"

@@ -8,7 +8,12 @@
 
 #include "tools/dynevents/dialect.h"
 #include "tools/dynevents/error_log.h"
-#include "tools/dynevents/listing.h"
+
+/* The lines of dynamic_events, in the order that they were first seen. */
+struct listing {
+	char **lines;
+	size_t count;
+};
 
 /* Start with it zeroed, but for what it is given. It owns none of that. */
 struct dynamic_events {
