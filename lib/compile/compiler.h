@@ -83,7 +83,7 @@ static inline bool compiler_text_is(const struct compiler *c, struct span span, 
 
 /* ---- compile.c ---- */
 
-/* Set c->site before each call below. */
+/* The caller then sets the site, and may set it anew between calls. */
 struct compiler compiler_init(struct tapline_target *target,
 			      const struct tapline_probe_options *options, struct syntax *syntax,
 			      struct tapline_error **error);

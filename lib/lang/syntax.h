@@ -129,6 +129,7 @@ enum probe_kind {
 	PROBE_KPROBE, /* p and r */
 	PROBE_EVENT, /* e */
 	PROBE_WHOLE_EVENT, /* SYSTEM:EVENT */
+	PROBE_KIND_COUNT
 };
 
 /* Fetches from an option's list, which a probe records after its own. */

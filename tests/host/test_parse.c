@@ -276,6 +276,41 @@ static void test_the_tree_keeps_every_span(void **state)
 	assert_true(syntax->filter->negated);
 }
 
+static void test_a_term_may_end_with_its_side(void **state)
+{
+	static const struct {
+		const char *text;
+		enum side side;
+	} terms[] = {
+		{ "n=a:u64", SIDE_START }, { "@sym", SIDE_END },     { "@end", SIDE_EITHER },
+		{ "\\\"a,b\"", SIDE_END }, { "b:b2@3/8", SIDE_END }, { "(s,m)c->d", SIDE_START },
+	};
+	struct report report = { .origin = &origin, .error = &error };
+
+	forget(state);
+	origin.text =
+		strdup("n=a:u64@start,@sym@end, @end,\\\"a,b\"@end,b:b2@3/8 @end ,(s,m)c->d@start");
+	assert_int_equal(syntax_parse_terms(&report, "by", &syntax), 0);
+	assert_int_equal(syntax->fetch_count, ARRAY_SIZE(terms));
+	for (size_t i = 0; i < ARRAY_SIZE(terms); i++) {
+		assert_span(syntax->fetches[i].span, terms[i].text);
+		assert_int_equal(syntax->fetches[i].side, terms[i].side);
+	}
+}
+
+static void test_a_match_has_a_fetch_for_each_side(void **state)
+{
+	static const char *const fetches[] = { "p->pid", "next:u8", "cpu", "cpu" };
+	struct report report = { .origin = &origin, .error = &error };
+
+	forget(state);
+	origin.text = strdup("p->pid = next:u8,cpu");
+	assert_int_equal(syntax_parse_matches(&report, &syntax), 0);
+	assert_int_equal(syntax->fetch_count, ARRAY_SIZE(fetches));
+	for (size_t i = 0; i < ARRAY_SIZE(fetches); i++)
+		assert_span(syntax->fetches[i].span, fetches[i]);
+}
+
 static void test_default_names_are_the_kernels(void **state)
 {
 	static const char *const cases[][3] = {
@@ -390,6 +425,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_bad_syntax_is_refused_at_its_cause),
 		cmocka_unit_test(test_the_tree_keeps_every_span),
+		cmocka_unit_test(test_a_term_may_end_with_its_side),
+		cmocka_unit_test(test_a_match_has_a_fetch_for_each_side),
 		cmocka_unit_test(test_default_names_are_the_kernels),
 		cmocka_unit_test(test_systems_that_look_like_kinds_are_systems),
 		cmocka_unit_test(test_numbers_and_times_have_their_worth),

@@ -8,6 +8,7 @@
 
 #include <cmocka.h>
 
+#include "lang_kernel.h"
 #include "stat_machine.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -493,6 +494,56 @@ static void bad_options_are_explained(void **state __attribute__((unused)))
 	}
 }
 
+static struct tapline_stat *compile_span(void **state, const char *until, const char *by,
+					 struct tapline_error **error)
+{
+	struct tapline_stat_options options = { sizeof(options), .by = LIST(by), .until = until };
+	struct tapline_stat *stat;
+
+	tapline_stat_create(compile_all(state, PROBE), &options, &stat, error);
+	return stat;
+}
+
+static void a_term_is_read_at_the_end_only_if_the_start_lacks_it(void **state)
+{
+	const char *const until = "f vfs_open if (duration > 1 && duration < 9) && dentry";
+	struct tapline_stat *stat = compile_span(state, until, "file,dentry", NULL);
+	const struct tapline_probe *start = stat->sides[SIDE_START]->items[0];
+	const struct tapline_probe *end = stat->sides[SIDE_END]->items[0];
+
+	assert_int_equal(start->field_count, 1);
+	assert_string_equal(start->fields[0].label, "file");
+	assert_int_equal(end->field_count, 1);
+	assert_string_equal(end->fields[0].label, "dentry");
+	assert_string_equal(end->text, until);
+	assert_int_equal(end->plan->test_count, 1);
+	tapline_stat_destroy(stat);
+}
+
+static void a_refusal_points_at_what_was_typed(void **state)
+{
+	static const char *const cases[][3] = {
+		{ "f vfs_open", "pid,nope",
+		  "  pid,nope\n      ^^^^\n  ssize_t vfs_read(struct file *file, char *buf, size_t count, loff_t *pos)\n"
+		  "  Nor can the span's end supply it: vfs_open has no argument \"nope\"\n" },
+		{ "f vfs_open", "pid,count@end", "  pid,count@end\n      ^^^^^\n  int vfs_open(" },
+		{ "f vfs_open if duration > 1 && nope", "dentry",
+		  "  f vfs_open if duration > 1 && nope\n                                ^^^^\n" },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		struct tapline_error *error = NULL;
+		char *text;
+
+		assert_null(compile_span(state, cases[i][0], cases[i][1], &error));
+		text = error_text(error);
+		if (!strstr(text, cases[i][2]))
+			fail_msg("%s lacks %s", text, cases[i][2]);
+		free(text);
+		tapline_error_destroy(error);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -507,6 +558,11 @@ int main(void)
 		cmocka_unit_test(no_span_starts_until_its_end_is_armed),
 		cmocka_unit_test(the_module_refuses_a_config_that_does_not_fit),
 		cmocka_unit_test(bad_options_are_explained),
+		cmocka_unit_test_setup_teardown(
+			a_term_is_read_at_the_end_only_if_the_start_lacks_it, lang_kernel_create,
+			lang_kernel_destroy),
+		cmocka_unit_test_setup_teardown(a_refusal_points_at_what_was_typed,
+						lang_kernel_create, lang_kernel_destroy),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -19,6 +19,7 @@ const struct kind *kind_of(const struct syntax *syntax)
 		[PROBE_WHOLE_EVENT] = { &whole_event_kind },
 	};
 
+	_Static_assert(ARRAY_SIZE(kinds) == PROBE_KIND_COUNT, "each kind needs a row");
 	return kinds[syntax->kind][syntax->is_return];
 }
 

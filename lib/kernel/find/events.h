@@ -48,6 +48,7 @@ struct events {
 /* Either name may be a glob; a NULL @system is any. */
 int target_find_events(struct tapline_target *target, const char *system, const char *name,
 		       struct events *events, struct tapline_error **error);
+
 static inline struct site site_of_event(const struct event *event)
 {
 	return (struct site){ event->name, event->name, event->place, .event = event };

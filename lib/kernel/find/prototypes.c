@@ -4,9 +4,6 @@
 #include "kernel/types/raw.h"
 #include "util/cleanup.h"
 
-/* A compiler puts a function's copies near each other, and other source files further off. */
-#define SAME_FILE_DISTANCE 65536
-
 /* ---- Functions that clang built ---- */
 
 /*
@@ -206,6 +203,9 @@ static void clang_check_prototype(struct tapline_target *target, const struct ca
 }
 
 /* ---- gcc's copies, and finding a function's type ---- */
+
+/* A compiler puts a function's copies near each other, and other source files further off. */
+#define SAME_FILE_DISTANCE 65536
 
 static bool is_suffix(const char *suffix, const char *word)
 {
