@@ -5,6 +5,12 @@
 
 #define UTF8_MAX 4
 
+const bool ordinary_bytes[256] = {
+	[' ' ... '!'] = true,
+	['#' ... '['] = true,
+	[']' ... '~'] = true,
+};
+
 static const char hex_digits[] = "0123456789abcdef";
 
 /* Returns the length of the multibyte character at @text, or 0 if it is not well formed. */
@@ -84,17 +90,6 @@ static char *put_special(enum escape_style style, const unsigned char **text, si
 	return acts_on_display(code) ? put_escape(out, 'u', code, 4) : mempcpy(out, at, length);
 }
 
-static bool is_ordinary(unsigned char byte)
-{
-	static const bool ordinary[256] = {
-		[' ' ... '!'] = true,
-		['#' ... '['] = true,
-		[']' ... '~'] = true,
-	};
-
-	return ordinary[byte];
-}
-
 char *escape(enum escape_style style, const char *text, size_t size, char *out)
 {
 	const unsigned char *at = (const unsigned char *)text;
@@ -103,7 +98,7 @@ char *escape(enum escape_style style, const char *text, size_t size, char *out)
 	while (at < end) {
 		const unsigned char *next = at;
 
-		if (is_ordinary(*at)) {
+		if (ordinary_bytes[*at]) {
 			*out++ = (char)*at++;
 			continue;
 		}
@@ -120,7 +115,7 @@ static void escape_to_stream(enum escape_style style, const char *text, size_t s
 	char piece[ESCAPE_GROWTH * UTF8_MAX];
 
 	while (at < end) {
-		if (is_ordinary(*at))
+		if (ordinary_bytes[*at])
 			putc(*at++, stream);
 		else
 			fwrite(piece, 1, put_special(style, &at, end - at, piece) - piece, stream);

@@ -15,6 +15,9 @@ enum escape_style {
 	ESCAPE_JSON, /* for the inside of a JSON string */
 };
 
+/* The bytes that every style leaves as they are. */
+extern const bool ordinary_bytes[256] __attribute__((visibility("hidden")));
+
 /* @out needs room for ESCAPE_GROWTH * @size bytes. Returns the end; adds no NUL and no quotes. */
 char *escape(enum escape_style style, const char *text, size_t size, char *out);
 

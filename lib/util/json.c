@@ -4,20 +4,12 @@
 #include "util/digits.h"
 #include "util/writer.h"
 
-static void put_char(struct json *json, char byte)
+static inline void put_char(struct json *json, char byte)
 {
 	if (json->writer)
 		write_char(json->writer, byte);
 	else
 		putc(byte, json->stream);
-}
-
-static void put_bytes(struct json *json, const char *bytes, size_t size)
-{
-	if (json->writer)
-		write_bytes(json->writer, bytes, size);
-	else
-		fwrite(bytes, 1, size, json->stream);
 }
 
 static void put_string(struct json *json, const char *text)
@@ -32,7 +24,10 @@ static void put_number(struct json *json, uint64_t value)
 {
 	char digits[NUMBER_ROOM];
 
-	put_bytes(json, digits, put_unsigned(digits, value) - digits);
+	if (json->writer)
+		write_unsigned(json->writer, value);
+	else
+		fwrite(digits, 1, put_unsigned(digits, value) - digits, json->stream);
 }
 
 void json_begin_value(struct json *json, const char *key)
@@ -84,7 +79,10 @@ void json_end_line(struct json *json)
 void json_raw(struct json *json, const char *key, const char *text)
 {
 	json_begin_value(json, key);
-	put_bytes(json, text, strlen(text));
+	if (json->writer)
+		write_bytes(json->writer, text, strlen(text));
+	else
+		fputs(text, json->stream);
 }
 
 void json_null(struct json *json, const char *key)

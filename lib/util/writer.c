@@ -71,9 +71,20 @@ void write_quoted(struct writer *writer, enum escape_style style, const char *te
 	write_char(writer, '"');
 }
 
+/* Most are short and need no escape, as keys do, and those are copied in one pass. */
 void write_json_string(struct writer *writer, const char *text)
 {
-	write_quoted(writer, ESCAPE_JSON, text, strlen(text));
+	char *out = writer_reserve(writer, SHORT_PIECE + 2);
+	size_t length = 0;
+
+	for (; length < SHORT_PIECE && ordinary_bytes[(unsigned char)text[length]]; length++)
+		out[1 + length] = text[length];
+	if (text[length]) {
+		write_quoted(writer, ESCAPE_JSON, text, strlen(text));
+		return;
+	}
+	out[0] = out[1 + length] = '"';
+	writer->at = out + length + 2;
 }
 
 void write_unsigned(struct writer *writer, uint64_t value)

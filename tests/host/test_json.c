@@ -84,6 +84,22 @@ static void keys_and_strings_are_escaped(void **state)
 		    "{\"a\\\"b\":\"\\\\\\n\\u001b\\\\xff\xc3\xa9\",\"\":\"\",\"absent\":null}");
 }
 
+#define LONG_WORD "abcdefghijklmnopqrstuvwxyz0123456789"
+
+static void emit_long_strings(struct json *json)
+{
+	json_string(json, NULL, &LONG_WORD[4]);
+	json_string(json, NULL, &LONG_WORD[3]);
+	json_string(json, NULL, LONG_WORD "\t");
+}
+
+static void strings_of_any_length_come_out_whole(void **state)
+{
+	expect_json(emit_long_strings,
+		    "\"efghijklmnopqrstuvwxyz0123456789\","
+		    "\"defghijklmnopqrstuvwxyz0123456789\",\"" LONG_WORD "\\t\"");
+}
+
 static void emit_lines(struct json *json)
 {
 	for (unsigned int line = 1; line <= 2; line++) {
@@ -116,6 +132,7 @@ int main(void)
 		cmocka_unit_test(commas_go_only_between_values),
 		cmocka_unit_test(numbers_are_written_in_full),
 		cmocka_unit_test(keys_and_strings_are_escaped),
+		cmocka_unit_test(strings_of_any_length_come_out_whole),
 		cmocka_unit_test(lines_have_no_comma_between_them),
 		cmocka_unit_test(a_value_can_be_left_to_the_caller),
 	};
