@@ -164,8 +164,7 @@ bool replace_is_possible(const char *path)
 	if (stat(path, &file))
 		return true;
 	/* As with /dev/stdout, when that is redirected. */
-	if (!fstat(STDOUT_FILENO, &output) && output.st_dev == file.st_dev &&
-	    output.st_ino == file.st_ino)
+	if (!fstat(STDOUT_FILENO, &output) && is_same_file(&output, &file))
 		return false;
 	return S_ISREG(file.st_mode);
 }

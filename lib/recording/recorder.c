@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "recording/counters.h"
-#include "recording/encode.h"
+#include "recording/encoding.h"
 #include "recording/metadata.h"
 #include "session/session.h"
 #include "util/cleanup.h"

@@ -2,7 +2,7 @@
 /* Reads a recording's streams in time order. Its memory depends only on how many they are. */
 #include <inttypes.h>
 
-#include "recording/decode.h"
+#include "recording/encoding.h"
 #include "recording/recording.h"
 #include "util/cleanup.h"
 

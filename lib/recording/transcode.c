@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "recording/transcode.h"
 
-#include "recording/encode.h"
+#include "recording/encoding.h"
 #include "util/cleanup.h"
 
 /* Packets are handed back once they make up this fraction of their ring. */
