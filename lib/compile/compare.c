@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Works out what the two sides of a comparison are, and compares text and symbols. */
-#include "compile/lowering.h"
+#include "compile/filter.h"
 #include "kernel/symbols/symbols.h"
 #include "util/cleanup.h"
 #include "util/errno_names.h"
@@ -237,13 +237,13 @@ int comparand_finish_word(struct compiler *c, struct comparand *left)
 	return 0;
 }
 
-static void emit_pattern(struct lowering *lowering, const struct value *value, bool is_glob,
+static void emit_pattern(struct compiler *c, const struct value *value, bool is_glob,
 			 const char *pattern, size_t length, struct branch branch)
 {
 	struct tapline_test test = { .kind = is_glob ? TAPLINE_TEST_GLOB : TAPLINE_TEST_TEXT };
 
-	test.low = builder_add_string(&lowering->c->builder, pattern, length);
-	emit_test(lowering, test, value, NULL, branch);
+	test.low = builder_add_string(&c->builder, pattern, length);
+	emit_test(c, test, value, NULL, branch);
 }
 
 static void make_symbol_text(struct value *value)
@@ -322,10 +322,8 @@ static int check_text_fits(struct compiler *c, const struct comparand *left, str
 	return 0;
 }
 
-static int compare_with_text(struct lowering *lowering, struct comparand *left,
-			     struct branch branch)
+static int compare_with_text(struct compiler *c, struct comparand *left, struct branch branch)
 {
-	struct compiler *c = lowering->c;
 	struct value *value = &left->value;
 	struct datum_shape declared = value->datum.shape;
 	struct span text = left->right->expr->name;
@@ -337,7 +335,7 @@ static int compare_with_text(struct lowering *lowering, struct comparand *left,
 	if (left->type->kind == FETCH_NATURAL && declared.kind == SHAPE_POINTER)
 		left->type = &string_type;
 	if (!is_glob && text.length == 1 && is_one_character(left))
-		return compare_with_number(lowering, left, (unsigned char)*pattern, branch);
+		return compare_with_number(c, left, (unsigned char)*pattern, branch);
 	err = check_text_fits(c, left, text) ?: value_finish(c, left->type, left->span, value);
 	if (err)
 		return err;
@@ -352,10 +350,10 @@ static int compare_with_text(struct lowering *lowering, struct comparand *left,
 
 	branch = branch_negated(branch, left->comparison == COMPARE_UNEQUAL);
 	if (is_glob && text.length && *pattern == '!')
-		emit_pattern(lowering, value, true, pattern + 1, text.length - 1,
+		emit_pattern(c, value, true, pattern + 1, text.length - 1,
 			     branch_negated(branch, true));
 	else
-		emit_pattern(lowering, value, is_glob, pattern, text.length, branch);
+		emit_pattern(c, value, is_glob, pattern, text.length, branch);
 	return 0;
 }
 
@@ -370,23 +368,21 @@ static int find_named_symbol(struct compiler *c, const struct expr *expr, struct
 			   span_between(colon + 1, span_end(expr->name)), variable);
 }
 
-static void emit_equals_place(struct lowering *lowering, const struct value *value,
+static void emit_equals_place(struct compiler *c, const struct value *value,
 			      const struct place *place, struct branch branch)
 {
 	struct tapline_op op = { .code = TAPLINE_OP_PLACE };
 	struct value address = { .form = { .kind = TAPLINE_VALUE_WORD, .length = 8 } };
 
-	op.index = builder_add_place(&lowering->c->builder, place);
+	op.index = builder_add_place(&c->builder, place);
 	datum_start(&address.datum, op, shape_word());
-	emit_test(lowering, (struct tapline_test){ .kind = TAPLINE_TEST_EQUAL }, value, &address,
-		  branch);
+	emit_test(c, (struct tapline_test){ .kind = TAPLINE_TEST_EQUAL }, value, &address, branch);
 }
 
 /* For a function that may move, or whose extent is not known: ask the kernel for the name. */
-static int compare_by_name(struct lowering *lowering, struct value *value,
-			   const struct place *place, struct span name, struct branch branch)
+static int compare_by_name(struct compiler *c, struct value *value, const struct place *place,
+			   struct span name, struct branch branch)
 {
-	struct compiler *c = lowering->c;
 	AUTO_FREE char *pattern = place->module[0] ?
 					  text_format("%s+0x* ?%s?", place->symbol, place->module) :
 					  text_format("%.*s+0x*", TEXT(c, name));
@@ -396,14 +392,12 @@ static int compare_by_name(struct lowering *lowering, struct value *value,
 	if (strlen(pattern) > TAPLINE_MAX_PATTERN)
 		return FAIL(c, PATTERN_TOO_LONG, name, TAPLINE_MAX_PATTERN);
 	make_symbol_text(value);
-	emit_pattern(lowering, value, true, pattern, strlen(pattern), branch);
+	emit_pattern(c, value, true, pattern, strlen(pattern), branch);
 	return 0;
 }
 
-static int compare_with_function(struct lowering *lowering, struct comparand *left,
-				 struct branch branch)
+static int compare_with_function(struct compiler *c, struct comparand *left, struct branch branch)
 {
-	struct compiler *c = lowering->c;
 	const struct expr *expr = left->right->expr;
 	uint64_t address = (uint64_t)expr->number;
 	struct symbol_match match;
@@ -422,7 +416,7 @@ static int compare_with_function(struct lowering *lowering, struct comparand *le
 		if (err)
 			return err;
 		if (variable.place.module[0] || !target_is_live(c->target))
-			return compare_by_name(lowering, &left->value, &variable.place, expr->name,
+			return compare_by_name(c, &left->value, &variable.place, expr->name,
 					       branch);
 		address = variable.place.offset;
 	}
@@ -430,15 +424,14 @@ static int compare_with_function(struct lowering *lowering, struct comparand *le
 	    !symbols_find(target_symbols(c->target), address, &match) || !match.size)
 		return FAIL(c, NOT_A_FUNCTION, expr->span, TEXT(c, expr->span));
 	address -= match.offset;
-	emit_range(lowering, &left->value, address, (wide_int)address + match.size - 1, branch);
+	emit_range(c, &left->value, address, (wide_int)address + match.size - 1, branch);
 	return 0;
 }
 
 /* A name that is no constant may still be the function that a pointer is compared with. */
-static int compare_with_unknown_name(struct lowering *lowering, struct comparand *left,
+static int compare_with_unknown_name(struct compiler *c, struct comparand *left,
 				     struct branch branch)
 {
-	struct compiler *c = lowering->c;
 	const struct datum_shape *shape = &left->value.datum.shape;
 	const struct expr *expr = left->right->expr;
 	struct variable variable;
@@ -448,33 +441,32 @@ static int compare_with_unknown_name(struct lowering *lowering, struct comparand
 		return refuse_constant(c, left, expr);
 	if (left->type->kind == FETCH_SYMBOL ||
 	    (left->type->kind == FETCH_NATURAL && shape->format == FIELD_SYMBOL))
-		return compare_with_function(lowering, left, branch);
+		return compare_with_function(c, left, branch);
 	if (shape->kind != SHAPE_POINTER || type_kind(shape->inner) != TYPE_FUNCTION)
 		return refuse_constant(c, left, expr);
 	err = comparand_finish_word(c, left) ?: find_named_symbol(c, expr, &variable);
 	if (err)
 		return err;
 	datum_extend(&left->value.datum);
-	emit_equals_place(lowering, &left->value, &variable.place,
+	emit_equals_place(c, &left->value, &variable.place,
 			  branch_negated(branch, left->comparison == COMPARE_UNEQUAL));
 	return 0;
 }
 
-static int compare_with_constant(struct lowering *lowering, struct comparand *left,
-				 struct branch branch)
+static int compare_with_constant(struct compiler *c, struct comparand *left, struct branch branch)
 {
 	const struct expr *expr = left->right->expr;
 	wide_int number;
 	int err;
 
 	if (expr->kind == EXPR_STRING)
-		return compare_with_text(lowering, left, branch);
+		return compare_with_text(c, left, branch);
 	if (expr->kind == EXPR_CPUS)
-		return compare_with_cpus(lowering, left, branch);
-	err = find_constant(lowering->c, left, expr, &number);
+		return compare_with_cpus(c, left, branch);
+	err = find_constant(c, left, expr, &number);
 	if (err == -ESRCH)
-		return compare_with_unknown_name(lowering, left, branch);
-	return err ?: compare_with_number(lowering, left, number, branch);
+		return compare_with_unknown_name(c, left, branch);
+	return err ?: compare_with_number(c, left, number, branch);
 }
 
 static int find_mask_constant(struct compiler *c, const struct comparand *left,
@@ -489,15 +481,14 @@ static int find_mask_constant(struct compiler *c, const struct comparand *left,
 	return err == -ESRCH ? refuse_constant(c, left, expr) : err;
 }
 
-static int compare_with_mask(struct lowering *lowering, struct comparand *left,
-			     struct branch branch)
+static int compare_with_mask(struct compiler *c, struct comparand *left, struct branch branch)
 {
 	wide_int mask, bits;
-	int err = find_mask_constant(lowering->c, left, &left->filter->mask, &mask);
+	int err = find_mask_constant(c, left, &left->filter->mask, &mask);
 
 	if (!err)
-		err = find_mask_constant(lowering->c, left, left->right, &bits);
-	return err ?: compare_masked(lowering, left, mask, bits, branch);
+		err = find_mask_constant(c, left, left->right, &bits);
+	return err ?: compare_masked(c, left, mask, bits, branch);
 }
 
 static enum comparison mirror(enum comparison comparison)
@@ -522,22 +513,19 @@ static enum comparison mirror(enum comparison comparison)
 	return comparison;
 }
 
-static int compare_with_value(struct lowering *lowering, struct comparand *left,
-			      struct branch branch)
+static int compare_with_value(struct compiler *c, struct comparand *left, struct branch branch)
 {
 	struct comparand right = { .filter = left->filter, .comparison = left->comparison };
 
-	return begin_side(lowering->c, left->right, &right) ?:
-		       compare_values(lowering, left, &right, branch);
+	return begin_side(c, left->right, &right) ?: compare_values(c, left, &right, branch);
 }
 
-int lower_comparison(struct lowering *lowering, const struct filter *filter, struct branch branch)
+int lower_comparison(struct compiler *c, const struct filter *filter, struct branch branch)
 {
 	struct comparand left = { .filter = filter,
 				  .comparison = filter->comparison,
 				  .right = &filter->right };
 	const struct fetch *operand = &filter->left;
-	struct compiler *c = lowering->c;
 	int err;
 
 	if (is_constant(c, operand) && filter->right.expr && !filter->mask.expr &&
@@ -554,17 +542,17 @@ int lower_comparison(struct lowering *lowering, const struct filter *filter, str
 		return err;
 
 	if (filter->comparison == COMPARE_IS_ERROR)
-		return compare_with_errors(lowering, &left, branch);
+		return compare_with_errors(c, &left, branch);
 	if (filter->comparison == COMPARE_NONZERO) {
 		left.comparison = COMPARE_UNEQUAL;
 		left.right = operand;
-		return compare_with_number(lowering, &left, 0, branch);
+		return compare_with_number(c, &left, 0, branch);
 	}
 	if (filter->mask.expr)
-		return compare_with_mask(lowering, &left, branch);
+		return compare_with_mask(c, &left, branch);
 	if (left.is_function)
-		return compare_with_function(lowering, &left, branch);
+		return compare_with_function(c, &left, branch);
 	if (is_constant(c, left.right))
-		return compare_with_constant(lowering, &left, branch);
-	return compare_with_value(lowering, &left, branch);
+		return compare_with_constant(c, &left, branch);
+	return compare_with_value(c, &left, branch);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* CPUS{...} against a CPU's number or a cpumask. */
-#include "compile/lowering.h"
+#include "compile/filter.h"
 #include "util/cleanup.h"
 #include "util/cpus.h"
 
@@ -29,10 +29,9 @@ static unsigned int possible_cpus(void)
 	return count < 1 || count >= CPUS_MAX ? CPUS_MAX : count;
 }
 
-static int compare_number(struct lowering *lowering, struct comparand *left, struct cpu_set *set,
+static int compare_number(struct compiler *c, struct comparand *left, struct cpu_set *set,
 			  struct branch branch)
 {
-	struct compiler *c = lowering->c;
 	const struct datum *datum = &left->value.datum;
 	struct chain chain = chain_start(branch, false);
 	int err;
@@ -42,13 +41,13 @@ static int compare_number(struct lowering *lowering, struct comparand *left, str
 		err = comparand_finish_word(c, left);
 		if (err)
 			return err;
-		emit_masked(lowering, &left->value, 0, 0,
+		emit_masked(c, &left->value, 0, 0,
 			    branch_negated(branch, left->comparison == COMPARE_EQUAL));
 		return compiler_warn(c, "one CPU never equals %.*s; \"&\" asks if it is among them",
 				     TEXT(c, left->right->span));
 	}
 	if (left->comparison != COMPARE_OVERLAP)
-		return compare_with_number(lowering, left, set->end - 1, branch);
+		return compare_with_number(c, left, set->end - 1, branch);
 
 	err = comparand_finish_word(c, left);
 	if (err)
@@ -56,14 +55,13 @@ static int compare_number(struct lowering *lowering, struct comparand *left, str
 	if (datum->width < 16)
 		measure(set, 1U << (datum->width - datum->shape.is_signed));
 	if (!set->count)
-		emit_masked(lowering, &left->value, 0, 0, branch_negated(branch, true));
+		emit_masked(c, &left->value, 0, 0, branch_negated(branch, true));
 	for (unsigned int first = 0, end; first < set->end; first = end + 1) {
 		while (!cpus_has(&set->cpus, first))
 			first++;
 		for (end = first; end < set->end && cpus_has(&set->cpus, end);)
 			end++;
-		emit_range(lowering, &left->value, first, end - 1,
-			   chain_next(lowering, &chain, end == set->end));
+		emit_range(c, &left->value, first, end - 1, chain_next(c, &chain, end == set->end));
 	}
 	return 0;
 }
@@ -87,10 +85,9 @@ static uint64_t word_of(const struct cpu_set *set, unsigned int index)
 }
 
 /* A mask is only as long as the machine needs, and means nothing past its last CPU. */
-static int compare_mask(struct lowering *lowering, struct comparand *left, struct cpu_set *set,
+static int compare_mask(struct compiler *c, struct comparand *left, struct cpu_set *set,
 			struct branch branch)
 {
-	struct compiler *c = lowering->c;
 	bool is_overlap = left->comparison == COMPARE_OVERLAP;
 	unsigned int cpus = possible_cpus();
 	struct datum *datum = &left->value.datum;
@@ -112,21 +109,20 @@ static int compare_mask(struct lowering *lowering, struct comparand *left, struc
 	for (unsigned int first = 0; !err && first < cpus; first += 64) {
 		uint64_t valid = cpus - first >= 64 ? UINT64_MAX : (1ULL << (cpus - first)) - 1;
 		uint64_t bits = word_of(set, first / 64) & valid;
-		struct branch next = chain_next(lowering, &chain, first + 64 >= cpus);
+		struct branch next = chain_next(c, &chain, first + 64 >= cpus);
 		struct value word = { .datum = *datum };
 
 		word.datum.offset += first / 8;
 		err = value_finish(c, NULL, left->span, &word);
 		if (!err)
-			emit_masked(lowering, &word, is_overlap ? bits : valid,
-				    is_overlap ? 0 : bits, branch_negated(next, is_overlap));
+			emit_masked(c, &word, is_overlap ? bits : valid, is_overlap ? 0 : bits,
+				    branch_negated(next, is_overlap));
 	}
 	return err;
 }
 
-int compare_with_cpus(struct lowering *lowering, struct comparand *left, struct branch branch)
+int compare_with_cpus(struct compiler *c, struct comparand *left, struct branch branch)
 {
-	struct compiler *c = lowering->c;
 	struct span list = left->right->expr->name;
 	struct cpu_set set = { 0 };
 
@@ -137,6 +133,6 @@ int compare_with_cpus(struct lowering *lowering, struct comparand *left, struct 
 	cpus_parse(&set.cpus, compiler_text(c) + list.start, list.length, CPUS_MAX - 1);
 	measure(&set, CPUS_MAX);
 	if (left->type->kind == FETCH_NATURAL && is_cpumask(&left->value.datum.shape))
-		return compare_mask(lowering, left, &set, branch);
-	return compare_number(lowering, left, &set, branch);
+		return compare_mask(c, left, &set, branch);
+	return compare_number(c, left, &set, branch);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Comparisons of numbers. They use mathematical values: -1 is below any unsigned one, unlike in C. */
-#include "compile/lowering.h"
+#include "compile/filter.h"
 #include "util/cleanup.h"
 
 #define LARGEST_ERRNO 4095
@@ -163,10 +163,9 @@ static struct interval interval_where(enum comparison comparison, wide_int numbe
 	return (struct interval){ number, number };
 }
 
-int compare_with_number(struct lowering *lowering, struct comparand *left, wide_int number,
+int compare_with_number(struct compiler *c, struct comparand *left, wide_int number,
 			struct branch branch)
 {
-	struct compiler *c = lowering->c;
 	const struct value *value = &left->value;
 	struct interval all, wanted;
 	int err = comparand_finish_word(c, left) ?:
@@ -176,7 +175,7 @@ int compare_with_number(struct lowering *lowering, struct comparand *left, wide_
 	if (err)
 		return err;
 	if (left->comparison == COMPARE_OVERLAP) {
-		emit_masked(lowering, value, (uint64_t)number, 0, branch_negated(branch, true));
+		emit_masked(c, value, (uint64_t)number, 0, branch_negated(branch, true));
 		return check_bits(c, left, left->right->span, number);
 	}
 	/* A negative number beside a pointer is the pointer that ERR_PTR() makes of it. */
@@ -190,17 +189,16 @@ int compare_with_number(struct lowering *lowering, struct comparand *left, wide_
 	is_empty = wanted.low > wanted.high;
 	if (is_empty)
 		wanted = all;
-	emit_range(lowering, value, wanted.low, wanted.high,
+	emit_range(c, value, wanted.low, wanted.high,
 		   branch_negated(branch, is_empty || left->comparison == COMPARE_UNEQUAL));
 	if (wanted.low == all.low && wanted.high == all.high)
 		return warn_of_fixed_result(c, left, number, !is_empty);
 	return 0;
 }
 
-int compare_masked(struct lowering *lowering, struct comparand *left, wide_int mask, wide_int bits,
+int compare_masked(struct compiler *c, struct comparand *left, wide_int mask, wide_int bits,
 		   struct branch branch)
 {
-	struct compiler *c = lowering->c;
 	int err = comparand_finish_word(c, left);
 
 	if (!err)
@@ -210,40 +208,38 @@ int compare_masked(struct lowering *lowering, struct comparand *left, wide_int m
 		return err;
 	if (bits & ~mask & (((wide_int)1 << left->value.datum.width) - 1))
 		return FAIL(c, BITS_OUTSIDE_MASK, left->right->span);
-	emit_masked(lowering, &left->value, (uint64_t)mask, (uint64_t)bits,
+	emit_masked(c, &left->value, (uint64_t)mask, (uint64_t)bits,
 		    branch_negated(branch, left->comparison == COMPARE_UNEQUAL));
 	return check_constant_byte_order(c, left, &left->filter->mask, mask) ?:
 		       check_constant_byte_order(c, left, left->right, bits);
 }
 
 /* A word of no known type may hold an int, which a function leaves with zeros above it. */
-static void emit_untyped_errors(struct lowering *lowering, const struct value *value,
-				struct branch branch)
+static void emit_untyped_errors(struct compiler *c, const struct value *value, struct branch branch)
 {
 	struct chain chain = chain_start(branch, false);
 
-	emit_range(lowering, value, -LARGEST_ERRNO, -1, chain_next(lowering, &chain, false));
-	emit_range(lowering, value, (uint32_t)-LARGEST_ERRNO, UINT32_MAX,
-		   chain_next(lowering, &chain, true));
+	emit_range(c, value, -LARGEST_ERRNO, -1, chain_next(c, &chain, false));
+	emit_range(c, value, (uint32_t)-LARGEST_ERRNO, UINT32_MAX, chain_next(c, &chain, true));
 }
 
 /* As in the kernel's IS_ERR_VALUE(), an unsigned value may hold an error too. */
-int compare_with_errors(struct lowering *lowering, struct comparand *left, struct branch branch)
+int compare_with_errors(struct compiler *c, struct comparand *left, struct branch branch)
 {
 	const struct datum *datum = &left->value.datum;
-	int err = comparand_finish_word(lowering->c, left);
+	int err = comparand_finish_word(c, left);
 	wide_int lowest = -LARGEST_ERRNO;
 
 	if (err)
 		return err;
 	if (!datum->shape.is_signed && datum->width < 32)
-		return FAIL_SHAPE(lowering->c, NEVER_AN_ERROR, left->span, &datum->shape);
+		return FAIL_SHAPE(c, NEVER_AN_ERROR, left->span, &datum->shape);
 	if (datum->shape.is_signed && interval_of(datum).low > lowest)
 		lowest = interval_of(datum).low;
 	if (datum->shape.kind == SHAPE_WORD)
-		emit_untyped_errors(lowering, &left->value, branch);
+		emit_untyped_errors(c, &left->value, branch);
 	else
-		emit_range(lowering, &left->value, lowest, -1, branch);
+		emit_range(c, &left->value, lowest, -1, branch);
 	return 0;
 }
 
@@ -265,24 +261,24 @@ static bool is_huge(const struct value *value)
  * No one instruction compares a signed word with an unsigned one, so this settles the negative case
  * first. @outcome is that of the comparison then, and counts only if @huge can be read.
  */
-static void settle_negative(struct lowering *lowering, const struct value *signed_value,
+static void settle_negative(struct compiler *c, const struct value *signed_value,
 			    const struct value *huge, bool outcome, struct branch branch)
 {
-	struct branch sign = { .on_true = branch.on_false, .on_false = label_create(lowering) };
+	struct branch sign = { .on_true = branch.on_false, .on_false = label_create(c) };
 
 	outcome ^= branch.negate;
 	if (outcome)
-		sign.on_true = label_create(lowering);
-	emit_range(lowering, signed_value, INT64_MIN, -1, sign);
+		sign.on_true = label_create(c);
+	emit_range(c, signed_value, INT64_MIN, -1, sign);
 	if (outcome) {
-		label_bind(lowering, sign.on_true);
+		label_bind(c, sign.on_true);
 		branch.negate = false;
-		emit_range(lowering, huge, 0, UINT64_MAX, branch);
+		emit_range(c, huge, 0, UINT64_MAX, branch);
 	}
-	label_bind(lowering, sign.on_false);
+	label_bind(c, sign.on_false);
 }
 
-static void emit_pair(struct lowering *lowering, uint8_t kind, struct value *a, struct value *b,
+static void emit_pair(struct compiler *c, uint8_t kind, struct value *a, struct value *b,
 		      struct branch branch)
 {
 	bool a_is_signed = a->datum.shape.is_signed, b_is_signed = b->datum.shape.is_signed;
@@ -291,15 +287,15 @@ static void emit_pair(struct lowering *lowering, uint8_t kind, struct value *a, 
 	widen(a);
 	widen(b);
 	if (is_mixed && kind != TAPLINE_TEST_OVERLAP)
-		settle_negative(lowering, a_is_signed ? a : b, a_is_signed ? b : a,
+		settle_negative(c, a_is_signed ? a : b, a_is_signed ? b : a,
 				kind == TAPLINE_TEST_BELOW && a_is_signed, branch);
 	else if (kind == TAPLINE_TEST_BELOW && (a_is_signed || b_is_signed) &&
 		 a->datum.shape.kind != SHAPE_POINTER && b->datum.shape.kind != SHAPE_POINTER)
 		kind = TAPLINE_TEST_LESS;
-	emit_test(lowering, (struct tapline_test){ .kind = kind }, a, b, branch);
+	emit_test(c, (struct tapline_test){ .kind = kind }, a, b, branch);
 }
 
-int compare_values(struct lowering *lowering, struct comparand *left, struct comparand *right,
+int compare_values(struct compiler *c, struct comparand *left, struct comparand *right,
 		   struct branch branch)
 {
 	static const struct {
@@ -315,16 +311,15 @@ int compare_values(struct lowering *lowering, struct comparand *left, struct com
 		[COMPARE_AT_LEAST] = { TAPLINE_TEST_BELOW, false, true },
 		[COMPARE_OVERLAP] = { TAPLINE_TEST_OVERLAP, false, false },
 	};
-	int err = comparand_finish_word(lowering->c, left) ?:
-			  comparand_finish_word(lowering->c, right);
+	int err = comparand_finish_word(c, left) ?: comparand_finish_word(c, right);
 	bool swap;
 
 	if (!err)
-		err = check_byte_orders(lowering->c, left, right);
+		err = check_byte_orders(c, left, right);
 	if (err)
 		return err;
 	swap = forms[left->comparison].swap;
-	emit_pair(lowering, forms[left->comparison].kind, swap ? &right->value : &left->value,
+	emit_pair(c, forms[left->comparison].kind, swap ? &right->value : &left->value,
 		  swap ? &left->value : &right->value,
 		  branch_negated(branch, forms[left->comparison].negate));
 	return 0;

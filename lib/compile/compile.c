@@ -61,7 +61,6 @@ static int pass_on_warnings(struct compiler *c)
 		err = add_warning(c, site->warning_kind, strdup(site->warning));
 	if (!err && site->inlining)
 		err = compiler_warn(c, "%s", site->inlining);
-	c->probe->may_be_inlined = site->may_be_inlined;
 	return err;
 }
 
@@ -126,8 +125,6 @@ static int name_probe(struct compiler *c)
 	probe->event = strchr(probe->name, '/') + 1;
 	probe->origin.line = origin->line;
 	probe->target_span = c->syntax->target;
-	probe->offset = site->offset;
-	probe->is_waiting = site->place.is_absent;
 	probe->arch = target_arch(c->target);
 	return probe_make_title(probe) ? compiler_no_memory(c) : 0;
 }

@@ -9,6 +9,9 @@
 #include "lang/span.h"
 #include "util/suggest.h"
 
+/* Labels stand for tests that are not there yet. TAPLINE_ACCEPT and TAPLINE_REJECT are labels too. */
+#define MAX_LABELS (4 * TAPLINE_MAX_TESTS)
+
 /* A cached search of every enum, which is too slow to repeat for each match of a glob. */
 struct known_enumerator {
 	const char *scope;
@@ -32,6 +35,8 @@ struct compiler {
 	/* In filters and options, a name may be that of a field, or a variable without its $. */
 	bool names_are_loose;
 	unsigned int index_depth; /* how many indexes will be applied to what is being evaluated */
+	uint16_t label_count;
+	uint16_t label_targets[MAX_LABELS];
 	struct builder builder;
 	struct tapline_probe *probe;
 };
@@ -153,7 +158,7 @@ int value_begin(struct compiler *c, const struct fetch *fetch, struct value *val
 /* Adds its ops to the plan. */
 struct tapline_value value_emit(struct compiler *c, const struct value *value);
 
-/* ---- fields.c and lowering.c ---- */
+/* ---- fields.c and filter.c ---- */
 
 int compile_fields(struct compiler *c);
 int compile_addition(struct compiler *c, const struct addition *addition);

@@ -270,16 +270,13 @@ static int add_fetch(struct compiler *c, const struct fetch *fetch)
 static const char *name_of_argument(const struct compiler *c, const struct expr *expr)
 {
 	const struct prototype *prototype = c->site->prototype;
-	const char *text = compiler_text(c) + expr->name.start;
-	size_t number;
+	uint64_t number;
 
-	if (!prototype || expr->kind != EXPR_VARIABLE || strncmp(text, "arg", strlen("arg")) != 0)
+	if (!prototype || expr->kind != EXPR_VARIABLE ||
+	    !span_is_numbered(compiler_text(c), expr->name, "arg", &number) || !number ||
+	    number > prototype->argument_count || !prototype->arguments[number - 1].name[0])
 		return NULL;
-	number = strtoul(text + strlen("arg"), NULL, 10);
-	if (!number || number > prototype->argument_count)
-		return NULL;
-	return prototype->arguments[number - 1].name[0] ? prototype->arguments[number - 1].name :
-							  NULL;
+	return prototype->arguments[number - 1].name;
 }
 
 static int add_nth_fetch(struct compiler *c, const struct syntax *list, size_t index)

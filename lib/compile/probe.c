@@ -88,7 +88,7 @@ const char *tapline_probe_omission(const struct tapline_probe *probe, size_t ind
 
 bool tapline_probe_may_be_inlined(const struct tapline_probe *probe)
 {
-	return probe->may_be_inlined;
+	return probe->site.may_be_inlined;
 }
 
 const char *tapline_probe_source(const struct tapline_probe *probe)
@@ -111,7 +111,7 @@ const char *tapline_probe_symbol(const struct tapline_probe *probe)
 
 uint64_t tapline_probe_offset(const struct tapline_probe *probe)
 {
-	return probe->offset;
+	return probe->site.offset;
 }
 
 const char *tapline_probe_system(const struct tapline_probe *probe)
@@ -126,7 +126,7 @@ const char *tapline_probe_module(const struct tapline_probe *probe)
 
 bool tapline_probe_is_waiting(const struct tapline_probe *probe)
 {
-	return probe->is_waiting;
+	return probe->site.place.is_absent;
 }
 
 const char *tapline_probe_prototype(const struct tapline_probe *probe)

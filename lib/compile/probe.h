@@ -55,14 +55,12 @@ struct tapline_probe {
 	struct origin origin; /* the line and where it came from; owned */
 	struct span target_span; /* what to blame if the module refuses to hook it */
 	char *symbol; /* what it hooks, as the kernel names it */
-	uint64_t offset; /* of a kprobe, into that */
 	char *module; /* NULL in the kernel proper */
 	bool from_glob; /* so one that cannot be hooked is skipped with a notice, not an error */
 	bool is_listed_as_typed; /* by the registry, even if its target is a glob */
 	bool wants_kretprobe; /* an exit that is to leave the function's trampoline to others */
 	bool waits_for_any_module; /* its target is in whichever module first has that name */
 	bool ends_with_module; /* it is not armed again when its module is reloaded */
-	bool is_waiting; /* its module was not loaded when it was compiled */
 	enum arch arch;
 	struct tapline_plan *plan; /* tapline_plan_size() bytes */
 	struct field *fields; /* one for each field of the plan; the stack, if any, is last */
@@ -75,7 +73,6 @@ struct tapline_probe {
 	size_t brief_warning_count;
 	char **omissions; /* a line for each match of a glob that was left out */
 	size_t omission_count;
-	bool may_be_inlined; /* it is at the start of a function, and there is no DWARF to tell */
 
 	/* What it was compiled from. A probe that was read from a recording has neither. */
 	struct syntax *syntax;

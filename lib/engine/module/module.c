@@ -245,7 +245,7 @@ static int module_time_hook(struct engine *engine, const struct tapline_probe *p
 
 	*timing = (struct tapline_timing){ 0 };
 	/* Inside a function, a kprobe may be a trap or a jump, as the instructions there allow. */
-	if (route >= ARRAY_SIZE(self->hook_timings) || probe->offset)
+	if (route >= ARRAY_SIZE(self->hook_timings) || probe->site.offset)
 		return 0;
 	if (!self->hook_timings[route].count) {
 		result = call(engine, TAPLINE_IOC_TIME_HOOK, &request);

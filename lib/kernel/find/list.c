@@ -145,7 +145,7 @@ static int list_symbols(struct lister *lister, enum tapline_listing_kind kind,
 }
 
 /* "{ char comm[16]; pid_t pid; }". The caller frees it. */
-static char *spell_fields(const struct event *event)
+static char *format_fields(const struct event *event)
 {
 	struct text text;
 	FILE *out = text_open(&text);
@@ -179,7 +179,7 @@ static int list_events(struct lister *lister, struct tapline_error **error)
 	for (size_t i = 0; !result && !lister->stop && i < events.count; i++) {
 		struct event *event = &events.items[i];
 		bool has_fields = !lister->names_only && !read_event(lister->target, event, NULL);
-		AUTO_FREE char *declaration = has_fields ? spell_fields(event) : NULL;
+		AUTO_FREE char *declaration = has_fields ? format_fields(event) : NULL;
 		char name[700];
 
 		snprintf(name, sizeof(name), "%s:%s", event->system, event->name);

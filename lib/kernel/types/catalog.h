@@ -3,7 +3,7 @@
 #ifndef TAPLINE_KERNEL_TYPES_CATALOG_H
 #define TAPLINE_KERNEL_TYPES_CATALOG_H
 
-#include "kernel/symbols/name_index.h"
+#include "kernel/symbols/symbol_table.h"
 #include "kernel/types/type.h"
 
 /* All zeros is an empty one. */

@@ -31,7 +31,7 @@ const struct dialect *dialect_find(const char *name)
 	return NULL;
 }
 
-/* Programs search the README for these very spellings, to learn what the kernel takes. */
+/* Programs search the README for these very strings, to learn what the kernel takes. */
 #define MORE "\t           "
 #define FUNCTION_PROBE MORE "f[:[<group>/][<event>]] <func-name>[%return] [<args>]\n"
 #define TRACEPOINT_PROBE MORE "t[:[<group>/][<event>]] <tracepoint> [<args>]\n"
