@@ -10,12 +10,12 @@ int show_prototype(struct compiler *c, int err)
 	return err;
 }
 
-int require_call(struct compiler *c, struct span span)
+int require_call(struct compiler *c, struct text_span span)
 {
 	return c->kind->refuse_call ? c->kind->refuse_call(c, span) : 0;
 }
 
-int require_entry(struct compiler *c, struct span span)
+int require_entry(struct compiler *c, struct text_span span)
 {
 	int err = require_call(c, span);
 
@@ -24,7 +24,7 @@ int require_entry(struct compiler *c, struct span span)
 	return FAIL(c, NOT_AT_ENTRY, span, TEXT(c, span), (unsigned long long)c->site->offset);
 }
 
-int require_prototype(struct compiler *c, struct span span)
+int require_prototype(struct compiler *c, struct text_span span)
 {
 	int err = require_entry(c, span);
 
@@ -36,7 +36,7 @@ int require_prototype(struct compiler *c, struct span span)
 	return err;
 }
 
-const struct argument *find_argument(const struct compiler *c, struct span name)
+const struct argument *find_argument(const struct compiler *c, struct text_span name)
 {
 	const struct prototype *prototype = c->site->prototype;
 
@@ -46,7 +46,7 @@ const struct argument *find_argument(const struct compiler *c, struct span name)
 	return NULL;
 }
 
-static int refuse_unreadable(struct compiler *c, struct span span, const char *name,
+static int refuse_unreadable(struct compiler *c, struct text_span span, const char *name,
 			     const char *reason)
 {
 	if (name && name[0])
@@ -56,7 +56,7 @@ static int refuse_unreadable(struct compiler *c, struct span span, const char *n
 }
 
 static int warn_of_doubt(struct compiler *c, const struct argument *argument, uint8_t code,
-			 struct span span)
+			 struct text_span span)
 {
 	if (code == TAPLINE_OP_RETVAL)
 		return compiler_warn(c, "the result of %s may be wrong: %s", c->site->symbol,
@@ -72,7 +72,7 @@ static int warn_of_doubt(struct compiler *c, const struct argument *argument, ui
 
 /* @code is TAPLINE_OP_ARG or TAPLINE_OP_RETVAL. */
 static int evaluate_location(struct compiler *c, const struct argument *argument, uint8_t code,
-			     struct span span, struct datum *datum)
+			     struct text_span span, struct datum *datum)
 {
 	const struct location *location = &argument->location;
 	struct tapline_op op = { .code = code, .index = location->word };
@@ -113,7 +113,7 @@ static int evaluate_location(struct compiler *c, const struct argument *argument
 	return refuse_unreadable(c, span, argument->name, location->reason);
 }
 
-int evaluate_argument(struct compiler *c, const struct argument *argument, struct span span,
+int evaluate_argument(struct compiler *c, const struct argument *argument, struct text_span span,
 		      struct datum *datum)
 {
 	int err = require_entry(c, span);
@@ -131,7 +131,7 @@ int evaluate_argument(struct compiler *c, const struct argument *argument, struc
 	return err;
 }
 
-static bool has_argument(const struct compiler *c, struct span name)
+static bool has_argument(const struct compiler *c, struct text_span name)
 {
 	return find_argument(c, name);
 }
@@ -155,7 +155,7 @@ const struct site_names argument_names = {
 	.suggest = suggest_arguments,
 };
 
-static int evaluate_word(struct compiler *c, uint8_t code, unsigned int word, struct span span,
+static int evaluate_word(struct compiler *c, uint8_t code, unsigned int word, struct text_span span,
 			 struct datum *datum)
 {
 	if (c->site->irregular)
@@ -167,7 +167,7 @@ static int evaluate_word(struct compiler *c, uint8_t code, unsigned int word, st
 }
 
 /* Further arguments take the words that follow, as long as the named ones have left no gap. */
-static int evaluate_variadic(struct compiler *c, unsigned int index, struct span span,
+static int evaluate_variadic(struct compiler *c, unsigned int index, struct text_span span,
 			     struct datum *datum)
 {
 	const struct prototype *prototype = c->site->prototype;
@@ -184,7 +184,7 @@ static int evaluate_variadic(struct compiler *c, unsigned int index, struct span
 	return evaluate_word(c, TAPLINE_OP_ARG, next + index, span, datum);
 }
 
-int evaluate_nth_argument(struct compiler *c, uint64_t number, struct span span,
+int evaluate_nth_argument(struct compiler *c, uint64_t number, struct text_span span,
 			  struct datum *datum)
 {
 	int most = c->kind->most_arguments;
@@ -210,7 +210,7 @@ int evaluate_nth_argument(struct compiler *c, uint64_t number, struct span span,
 				      count == 1 ? "" : "s"));
 }
 
-int evaluate_result(struct compiler *c, struct span span, struct datum *datum)
+int evaluate_result(struct compiler *c, struct text_span span, struct datum *datum)
 {
 	const struct prototype *prototype = c->site->prototype;
 	int err;

@@ -43,7 +43,8 @@ static bool find_plain_constant(const char *name, int64_t *value)
 	return false;
 }
 
-static int find_enumerator(struct compiler *c, struct span span, const char *name, int64_t *value)
+static int find_enumerator(struct compiler *c, struct text_span span, const char *name,
+			   int64_t *value)
 {
 	const char *scope = c->site->place.module;
 	struct known_enumerator *known;
@@ -292,11 +293,12 @@ static bool is_task_name(const struct compiler *c, const struct comparand *left)
 		return true;
 	return (datum->is_dynamic || datum->shape.size == TASK_NAME_MAX + 1) &&
 	       expr->name.length >= length &&
-	       compiler_text_is(c, (struct span){ span_end(expr->name) - length, length }, "comm");
+	       compiler_text_is(c, (struct text_span){ span_end(expr->name) - length, length },
+				"comm");
 }
 
 /* Warns of text that the array on the left, which is not yet finished, is too short to hold. */
-static int check_text_fits(struct compiler *c, const struct comparand *left, struct span text)
+static int check_text_fits(struct compiler *c, const struct comparand *left, struct text_span text)
 {
 	const struct datum *datum = &left->value.datum;
 	const char *pattern = compiler_text(c) + text.start;
@@ -326,7 +328,7 @@ static int compare_with_text(struct compiler *c, struct comparand *left, struct 
 {
 	struct value *value = &left->value;
 	struct datum_shape declared = value->datum.shape;
-	struct span text = left->right->expr->name;
+	struct text_span text = left->right->expr->name;
 	const char *pattern = compiler_text(c) + text.start;
 	bool is_glob = left->comparison == COMPARE_GLOB;
 	int err;
@@ -363,7 +365,7 @@ static int find_named_symbol(struct compiler *c, const struct expr *expr, struct
 	uint32_t colon = span_find(compiler_text(c), expr->name, ":");
 
 	if (colon == span_end(expr->name))
-		return find_symbol(c, (struct span){ 0, 0 }, expr->name, variable);
+		return find_symbol(c, (struct text_span){ 0, 0 }, expr->name, variable);
 	return find_symbol(c, span_between(expr->name.start, colon),
 			   span_between(colon + 1, span_end(expr->name)), variable);
 }
@@ -381,7 +383,7 @@ static void emit_equals_place(struct compiler *c, const struct value *value,
 
 /* For a function that may move, or whose extent is not known: ask the kernel for the name. */
 static int compare_by_name(struct compiler *c, struct value *value, const struct place *place,
-			   struct span name, struct branch branch)
+			   struct text_span name, struct branch branch)
 {
 	AUTO_FREE char *pattern = place->module[0] ?
 					  text_format("%s+0x* ?%s?", place->symbol, place->module) :

@@ -123,7 +123,7 @@ static int compare_mask(struct compiler *c, struct comparand *left, struct cpu_s
 
 int compare_with_cpus(struct compiler *c, struct comparand *left, struct branch branch)
 {
-	struct span list = left->right->expr->name;
+	struct text_span list = left->right->expr->name;
 	struct cpu_set set = { 0 };
 
 	if (left->comparison != COMPARE_EQUAL && left->comparison != COMPARE_UNEQUAL &&

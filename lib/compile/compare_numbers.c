@@ -90,7 +90,7 @@ static struct interval interval_of(const struct datum *datum)
 	return (struct interval){ 0, count - 1 };
 }
 
-static int refuse_range(struct compiler *c, const struct comparand *left, struct span constant,
+static int refuse_range(struct compiler *c, const struct comparand *left, struct text_span constant,
 			wide_int number)
 {
 	const struct datum *datum = &left->value.datum;
@@ -108,7 +108,7 @@ static int refuse_range(struct compiler *c, const struct comparand *left, struct
 }
 
 /* As bits, a constant may be written signed or unsigned. */
-static int check_bits(struct compiler *c, const struct comparand *left, struct span constant,
+static int check_bits(struct compiler *c, const struct comparand *left, struct text_span constant,
 		      wide_int number)
 {
 	wide_int count = (wide_int)1 << left->value.datum.width;
@@ -119,7 +119,7 @@ static int check_bits(struct compiler *c, const struct comparand *left, struct s
 static int warn_of_fixed_result(struct compiler *c, const struct comparand *left, wide_int number,
 				bool result)
 {
-	struct span whole = span_join(left->filter->left.span, left->filter->right.span);
+	struct text_span whole = span_join(left->filter->left.span, left->filter->right.span);
 	const struct datum *datum = &left->value.datum;
 	const char *fix = datum->shape.is_signed ? "" : "; a :TYPE such as :s64 makes it signed";
 

@@ -64,7 +64,7 @@ static int pass_on_warnings(struct compiler *c)
 	return err;
 }
 
-int compiler_check_size(struct compiler *c, struct span span)
+int compiler_check_size(struct compiler *c, struct text_span span)
 {
 	int limit;
 	const char *excess = builder_excess(&c->builder, &limit);

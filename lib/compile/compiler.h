@@ -15,7 +15,7 @@
 /* A cached search of every enum, which is too slow to repeat for each match of a glob. */
 struct known_enumerator {
 	const char *scope;
-	struct span name;
+	struct text_span name;
 	int64_t value;
 	int result;
 };
@@ -81,7 +81,8 @@ static inline int compiler_no_memory(const struct compiler *c)
 	return -ENOMEM;
 }
 
-static inline bool compiler_text_is(const struct compiler *c, struct span span, const char *word)
+static inline bool compiler_text_is(const struct compiler *c, struct text_span span,
+				    const char *word)
 {
 	return span_is(compiler_text(c), span, word);
 }
@@ -98,24 +99,24 @@ int compile_probe(struct compiler *c);
 int compile_resolve(struct compiler *c, const struct addition *addition);
 PRINTF_LIKE(2) int compiler_warn(struct compiler *c, const char *format, ...);
 /* Refuses @span if it has taken the plan past a limit. */
-int compiler_check_size(struct compiler *c, struct span span);
+int compiler_check_size(struct compiler *c, struct text_span span);
 
 /* ---- arguments.c ---- */
 
 extern const struct site_names argument_names;
 
-const struct argument *find_argument(const struct compiler *c, struct span name);
-int evaluate_argument(struct compiler *c, const struct argument *argument, struct span span,
+const struct argument *find_argument(const struct compiler *c, struct text_span name);
+int evaluate_argument(struct compiler *c, const struct argument *argument, struct text_span span,
 		      struct datum *datum);
-int evaluate_nth_argument(struct compiler *c, uint64_t number, struct span span,
+int evaluate_nth_argument(struct compiler *c, uint64_t number, struct text_span span,
 			  struct datum *datum);
-int evaluate_result(struct compiler *c, struct span span, struct datum *datum);
+int evaluate_result(struct compiler *c, struct text_span span, struct datum *datum);
 /* Refuses @span unless a hit comes from code, and so has a stack. */
-int require_call(struct compiler *c, struct span span);
+int require_call(struct compiler *c, struct text_span span);
 /* Refuses @span unless the site is at the start of a function, or a tracepoint. */
-int require_entry(struct compiler *c, struct span span);
+int require_entry(struct compiler *c, struct text_span span);
 /* Refuses @span unless the site has arguments with names. */
-int require_prototype(struct compiler *c, struct span span);
+int require_prototype(struct compiler *c, struct text_span span);
 /* Adds the prototype to the error just made, and returns @err. */
 int show_prototype(struct compiler *c, int err);
 
@@ -140,17 +141,17 @@ int evaluate(struct compiler *c, const struct expr *expr, struct datum *datum);
 int evaluate_recorded(struct compiler *c, const struct expr *expr, struct datum *datum);
 /* If @datum is an element of an array that BTF may have flattened, adds that to the error. */
 int explain_flat_array(struct compiler *c, const struct datum *datum, int err);
-int load_scalar(struct compiler *c, struct span span, struct datum *datum);
+int load_scalar(struct compiler *c, struct text_span span, struct datum *datum);
 /* Loads a value that is to be used as an address. */
-int load_address(struct compiler *c, struct span span, struct datum *datum);
-int find_struct(struct compiler *c, const char *name, struct span span, struct type *type);
-int find_symbol(struct compiler *c, struct span module, struct span name,
+int load_address(struct compiler *c, struct text_span span, struct datum *datum);
+int find_struct(struct compiler *c, const char *name, struct text_span span, struct type *type);
+int find_symbol(struct compiler *c, struct text_span module, struct text_span name,
 		struct variable *variable);
 
 /* ---- fetch_type.c ---- */
 
 /* Gives value->datum its :TYPE, which may be NULL for the natural one. */
-int value_finish(struct compiler *c, const struct fetch_type *type, struct span span,
+int value_finish(struct compiler *c, const struct fetch_type *type, struct text_span span,
 		 struct value *value);
 /* Evaluates value->datum, and gives the :TYPE that it is to have, its own or its field's. */
 int value_begin(struct compiler *c, const struct fetch *fetch, struct value *value,

@@ -4,7 +4,7 @@
 #include "lang/scanner.h"
 #include "util/cleanup.h"
 
-int load_scalar(struct compiler *c, struct span span, struct datum *datum)
+int load_scalar(struct compiler *c, struct text_span span, struct datum *datum)
 {
 	if (!shape_is_scalar(&datum->shape))
 		return FAIL_SHAPE(c, NOT_ONE_VALUE, span, &datum->shape);
@@ -13,7 +13,7 @@ int load_scalar(struct compiler *c, struct span span, struct datum *datum)
 	return 0;
 }
 
-int load_address(struct compiler *c, struct span span, struct datum *datum)
+int load_address(struct compiler *c, struct text_span span, struct datum *datum)
 {
 	struct datum_shape *shape = &datum->shape;
 	int err;
@@ -50,7 +50,7 @@ static void depend_on_type(struct compiler *c, struct type type)
 		builder_require_module(&c->builder, &place);
 }
 
-int find_struct(struct compiler *c, const char *name, struct span span, struct type *type)
+int find_struct(struct compiler *c, const char *name, struct text_span span, struct type *type)
 {
 	int err = target_find_struct(c->target, c->site->place.module, name, type,
 				     compiler_error(c));
@@ -60,7 +60,8 @@ int find_struct(struct compiler *c, const char *name, struct span span, struct t
 	return err;
 }
 
-int find_symbol(struct compiler *c, struct span module, struct span name, struct variable *variable)
+int find_symbol(struct compiler *c, struct text_span module, struct text_span name,
+		struct variable *variable)
 {
 	AUTO_FREE char *module_text = span_copy(compiler_text(c), module);
 	AUTO_FREE char *name_text = span_copy(compiler_text(c), name);
@@ -76,7 +77,7 @@ int find_symbol(struct compiler *c, struct span module, struct span name, struct
 	return err;
 }
 
-static int find_member(struct compiler *c, struct type type, struct span span,
+static int find_member(struct compiler *c, struct type type, struct text_span span,
 		       struct member *member)
 {
 	AUTO_FREE char *name = span_copy(compiler_text(c), span);
@@ -121,7 +122,7 @@ static void restore_dimensions(struct compiler *c, struct type owner, struct mem
 	*member = same;
 }
 
-static int select_member(struct compiler *c, struct span name, struct datum *datum)
+static int select_member(struct compiler *c, struct text_span name, struct datum *datum)
 {
 	struct member member;
 	int err = find_member(c, datum->shape.type, name, &member);
@@ -142,14 +143,14 @@ int explain_flat_array(struct compiler *c, const struct datum *datum, int err)
 }
 
 /* The "->" or "." of a member. */
-static struct span selector_span(const struct expr *expr)
+static struct text_span selector_span(const struct expr *expr)
 {
 	return span_between(span_end(expr->inner->span), expr->name.start);
 }
 
 static int evaluate_arrow(struct compiler *c, const struct expr *expr, struct datum *datum)
 {
-	struct span base = expr->inner->span;
+	struct text_span base = expr->inner->span;
 	struct type type;
 	int err = evaluate(c, expr->inner, datum);
 
@@ -190,7 +191,7 @@ static int evaluate_dot(struct compiler *c, const struct expr *expr, struct datu
 
 static int evaluate_index(struct compiler *c, const struct expr *expr, struct datum *datum)
 {
-	struct span base = expr->inner->span;
+	struct text_span base = expr->inner->span;
 	struct datum_shape element;
 	bool is_pointer;
 	int err;
@@ -224,13 +225,14 @@ static int evaluate_index(struct compiler *c, const struct expr *expr, struct da
 }
 
 /* The offset of the member that a container-of cast names, such as "se.group_node". */
-static int find_anchor(struct compiler *c, struct type type, struct span path, uint64_t *offset)
+static int find_anchor(struct compiler *c, struct type type, struct text_span path,
+		       uint64_t *offset)
 {
 	const char *text = compiler_text(c);
 
 	for (uint32_t at = path.start; at <= span_end(path);) {
-		struct span rest = span_between(at, span_end(path));
-		struct span name = span_between(at, span_find(text, rest, "."));
+		struct text_span rest = span_between(at, span_end(path));
+		struct text_span name = span_between(at, span_find(text, rest, "."));
 		struct member member;
 		int err;
 
@@ -281,7 +283,7 @@ static void start_at_variable(struct compiler *c, const struct variable *variabl
 	datum_start(datum, op, shape_word());
 }
 
-static bool has_symbol(struct compiler *c, const struct expr *expr, struct span name,
+static bool has_symbol(struct compiler *c, const struct expr *expr, struct text_span name,
 		       struct variable *variable)
 {
 	struct report *report = &c->report, saved = *report;
@@ -293,7 +295,7 @@ static bool has_symbol(struct compiler *c, const struct expr *expr, struct span 
 	return !err;
 }
 
-static int refuse_untyped_variable(struct compiler *c, struct span name)
+static int refuse_untyped_variable(struct compiler *c, struct text_span name)
 {
 	int err = FAIL(c, UNTYPED_VARIABLE, name, TEXT(c, name));
 
@@ -305,8 +307,9 @@ static int refuse_untyped_variable(struct compiler *c, struct span name)
 }
 
 /* @SYM.MEMBER..., where @name is the part of the whole that names @variable. */
-static int evaluate_symbol_member(struct compiler *c, const struct expr *expr, struct span name,
-				  const struct variable *variable, struct datum *datum)
+static int evaluate_symbol_member(struct compiler *c, const struct expr *expr,
+				  struct text_span name, const struct variable *variable,
+				  struct datum *datum)
 {
 	struct type type = target_variable_type(c->target, variable);
 	const char *text = compiler_text(c);
@@ -336,8 +339,8 @@ static int evaluate_symbol_member(struct compiler *c, const struct expr *expr, s
 
 static int evaluate_symbol(struct compiler *c, const struct expr *expr, struct datum *datum)
 {
-	struct span stem = span_between(expr->name.start,
-					span_find(compiler_text(c), expr->name, "."));
+	struct text_span stem = span_between(expr->name.start,
+					     span_find(compiler_text(c), expr->name, "."));
 	struct variable variable;
 	int err;
 

@@ -6,7 +6,7 @@
 /* Of an array or a struct that is recorded whole without being asked for by length. */
 #define NATURAL_BYTES_MAX 4096
 
-static int finish_word(struct compiler *c, struct span span, struct value *value)
+static int finish_word(struct compiler *c, struct text_span span, struct value *value)
 {
 	struct datum *datum = &value->datum;
 	int err = load_scalar(c, span, datum);
@@ -63,7 +63,7 @@ static void unwrap(struct datum *datum)
 	}
 }
 
-static int finish_natural(struct compiler *c, struct span span, struct value *value)
+static int finish_natural(struct compiler *c, struct text_span span, struct value *value)
 {
 	struct datum *datum = &value->datum;
 	struct datum_shape *shape = &datum->shape;
@@ -106,7 +106,7 @@ static bool is_reinterpreted(const struct datum *datum, const struct fetch_type 
 	       (type->kind == FETCH_BITFIELD && datum->storage == STORAGE_MEMORY);
 }
 
-static int finish_integer(struct compiler *c, const struct fetch_type *type, struct span span,
+static int finish_integer(struct compiler *c, const struct fetch_type *type, struct text_span span,
 			  struct value *value)
 {
 	struct datum_shape shape = shape_of_fetch_type(type);
@@ -135,12 +135,12 @@ static int finish_integer(struct compiler *c, const struct fetch_type *type, str
 	return 0;
 }
 
-static int refuse_array(struct compiler *c, const struct fetch_type *type, struct span span)
+static int refuse_array(struct compiler *c, const struct fetch_type *type, struct text_span span)
 {
 	return FAIL(c, ARRAY_NOT_IN_MEMORY, span, TEXT(c, span), type->count);
 }
 
-static int finish_integers(struct compiler *c, const struct fetch_type *type, struct span span,
+static int finish_integers(struct compiler *c, const struct fetch_type *type, struct text_span span,
 			   struct value *value)
 {
 	struct datum *datum = &value->datum;
@@ -171,7 +171,7 @@ static bool may_point_to_text(const struct datum_shape *shape, bool to_array)
 	return shape_is_scalar(shape) && shape->unit == 8 && !shape->is_signed;
 }
 
-static int finish_string(struct compiler *c, const struct fetch_type *type, struct span span,
+static int finish_string(struct compiler *c, const struct fetch_type *type, struct text_span span,
 			 struct value *value)
 {
 	struct datum *datum = &value->datum;
@@ -203,7 +203,7 @@ static int finish_string(struct compiler *c, const struct fetch_type *type, stru
 
 /* Goes from a pointer to @structure to its member @outer.@inner. */
 static int follow(struct compiler *c, const char *structure, const char *outer, const char *inner,
-		  struct span span, struct datum *datum)
+		  struct text_span span, struct datum *datum)
 {
 	const char *const path[] = { outer, inner };
 	struct type type;
@@ -222,7 +222,8 @@ static int follow(struct compiler *c, const char *structure, const char *outer, 
 	return 0;
 }
 
-static int finish_file_name(struct compiler *c, bool is_file, struct span span, struct value *value)
+static int finish_file_name(struct compiler *c, bool is_file, struct text_span span,
+			    struct value *value)
 {
 	static const struct fetch_type string = { .kind = FETCH_STRING };
 	const char *wanted = is_file ? "file" : "dentry";
@@ -239,7 +240,7 @@ static int finish_file_name(struct compiler *c, bool is_file, struct span span, 
 	return err ?: finish_string(c, &string, span, value);
 }
 
-int value_finish(struct compiler *c, const struct fetch_type *type, struct span span,
+int value_finish(struct compiler *c, const struct fetch_type *type, struct text_span span,
 		 struct value *value)
 {
 	value->form = (struct tapline_value){ 0 };

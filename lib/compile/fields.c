@@ -11,9 +11,9 @@
 struct field_request {
 	const char *label;
 	bool is_name; /* the kernel too would call it that, so a second one is refused */
-	struct span span; /* of its expression */
+	struct text_span span; /* of its expression */
 	const struct fetch_type *type;
-	struct span type_span; /* empty unless the :TYPE was typed right here */
+	struct text_span type_span; /* empty unless the :TYPE was typed right here */
 };
 
 static bool is_label_taken(const struct compiler *c, const char *label)
@@ -222,7 +222,7 @@ static int add_value(struct compiler *c, const struct field_request *request, st
 	return add_field(c, request, value);
 }
 
-static int add_all_arguments(struct compiler *c, struct span span)
+static int add_all_arguments(struct compiler *c, struct text_span span)
 {
 	int err = require_prototype(c, span);
 

@@ -24,7 +24,7 @@ struct chain {
 struct comparand {
 	const struct filter *filter;
 	enum comparison comparison;
-	struct span span; /* of the left side */
+	struct text_span span; /* of the left side */
 	const struct fetch *right;
 	bool is_function; /* .function */
 	struct value value;

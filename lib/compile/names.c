@@ -9,7 +9,7 @@
 /* Each of these is given a datum that the variable's op has started, as a word of no type. */
 
 static int evaluate_id(struct compiler *c __attribute__((unused)),
-		       struct span span __attribute__((unused)), struct datum *datum)
+		       struct text_span span __attribute__((unused)), struct datum *datum)
 {
 	datum_start(datum, datum->ops[0], shape_integer(FIELD_SIGNED, 4));
 	datum->is_zero_extended = datum->is_sign_extended = true;
@@ -17,21 +17,21 @@ static int evaluate_id(struct compiler *c __attribute__((unused)),
 }
 
 static int evaluate_ns(struct compiler *c __attribute__((unused)),
-		       struct span span __attribute__((unused)), struct datum *datum)
+		       struct text_span span __attribute__((unused)), struct datum *datum)
 {
 	datum->shape = shape_integer(FIELD_UNSIGNED, 8);
 	return 0;
 }
 
 static int evaluate_comm(struct compiler *c __attribute__((unused)),
-			 struct span span __attribute__((unused)), struct datum *datum)
+			 struct text_span span __attribute__((unused)), struct datum *datum)
 {
 	datum_point(datum, 0, shape_text(16, "char[16]"));
 	datum->is_only_text = true;
 	return 0;
 }
 
-static int evaluate_current(struct compiler *c, struct span span __attribute__((unused)),
+static int evaluate_current(struct compiler *c, struct text_span span __attribute__((unused)),
 			    struct datum *datum)
 {
 	struct type task = { 0 };
@@ -43,13 +43,13 @@ static int evaluate_current(struct compiler *c, struct span span __attribute__((
 	return 0;
 }
 
-static int evaluate_caller(struct compiler *c, struct span span, struct datum *datum)
+static int evaluate_caller(struct compiler *c, struct text_span span, struct datum *datum)
 {
 	datum->shape = shape_integer(FIELD_SYMBOL, 8);
 	return require_entry(c, span);
 }
 
-static int evaluate_stack(struct compiler *c, struct span span,
+static int evaluate_stack(struct compiler *c, struct text_span span,
 			  struct datum *datum __attribute__((unused)))
 {
 	return require_call(c, span);
@@ -58,7 +58,7 @@ static int evaluate_stack(struct compiler *c, struct span span,
 static const struct builtin {
 	const char *name;
 	enum tapline_opcode code;
-	int (*evaluate)(struct compiler *c, struct span span, struct datum *datum);
+	int (*evaluate)(struct compiler *c, struct text_span span, struct datum *datum);
 	/* NULL for an alias from the kernel's filters, which is never suggested. */
 	const char *meaning;
 	bool needs_exit;
@@ -105,7 +105,7 @@ static const struct {
 	{ "params", "$arg*" },
 };
 
-static const struct builtin *find_builtin(const struct compiler *c, struct span name)
+static const struct builtin *find_builtin(const struct compiler *c, struct text_span name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(builtins); i++)
 		if (compiler_text_is(c, name, builtins[i].name + 1))
@@ -114,14 +114,14 @@ static const struct builtin *find_builtin(const struct compiler *c, struct span 
 }
 
 /* A bare "stack" could be taken for --stack, so that one keeps its $. */
-static const struct builtin *find_loose_builtin(const struct compiler *c, struct span name)
+static const struct builtin *find_loose_builtin(const struct compiler *c, struct text_span name)
 {
 	const struct builtin *builtin = c->names_are_loose ? find_builtin(c, name) : NULL;
 
 	return builtin && builtin->code != TAPLINE_OP_STACK ? builtin : NULL;
 }
 
-static bool is_field_of_hit(const struct compiler *c, struct span name)
+static bool is_field_of_hit(const struct compiler *c, struct text_span name)
 {
 	return c->kind->names->are_fields && c->kind->names->has(c, name);
 }
@@ -136,7 +136,7 @@ const struct fetch *find_recorded(const struct compiler *c, const struct expr *e
 		return NULL;
 	for (size_t i = 0; i < syntax->fetch_count; i++) {
 		const struct fetch *fetch = &syntax->fetches[i];
-		struct span label = fetch->name.length ? fetch->name : fetch->expr->span;
+		struct text_span label = fetch->name.length ? fetch->name : fetch->expr->span;
 
 		if (label.length == expr->span.length &&
 		    !memcmp(syntax->origin.text + label.start, wanted, label.length))
@@ -166,8 +166,8 @@ void suggest_values(const struct compiler *c, struct suggestion *suggestion)
 			suggest_offer(suggestion, builtins[i].name + 1);
 }
 
-static int evaluate_builtin(struct compiler *c, const struct builtin *builtin, struct span span,
-			    struct datum *datum)
+static int evaluate_builtin(struct compiler *c, const struct builtin *builtin,
+			    struct text_span span, struct datum *datum)
 {
 	if (builtin->needs_exit && !c->syntax->is_return)
 		return FAIL(c, NOT_AT_EXIT, span, TEXT(c, span));
@@ -176,7 +176,7 @@ static int evaluate_builtin(struct compiler *c, const struct builtin *builtin, s
 }
 
 /* NULL unless another tracer has such a variable. */
-static const char *translate_variable(const struct compiler *c, struct span name)
+static const char *translate_variable(const struct compiler *c, struct text_span name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(foreign_variables); i++)
 		if (compiler_text_is(c, name, foreign_variables[i].name))
@@ -266,7 +266,7 @@ int evaluate_name(struct compiler *c, const struct expr *expr, struct datum *dat
 	return builtin ? evaluate_builtin(c, builtin, expr->span, datum) : refuse_name(c, expr);
 }
 
-static int evaluate_stack_word(struct compiler *c, uint64_t number, struct span span,
+static int evaluate_stack_word(struct compiler *c, uint64_t number, struct text_span span,
 			       struct datum *datum)
 {
 	int err = require_call(c, span);

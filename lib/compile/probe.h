@@ -53,7 +53,7 @@ struct tapline_probe {
 	char *title; /* GROUP/ and what probe_title() gives; NULL where that is the name */
 	char *text; /* the line, without its comment or spare blanks */
 	struct origin origin; /* the line and where it came from; owned */
-	struct span target_span; /* what to blame if the module refuses to hook it */
+	struct text_span target_span; /* what to blame if the module refuses to hook it */
 	char *symbol; /* what it hooks, as the kernel names it */
 	char *module; /* NULL in the kernel proper */
 	bool from_glob; /* so one that cannot be hooked is skipped with a notice, not an error */

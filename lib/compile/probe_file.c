@@ -99,7 +99,7 @@ static int add_lines(struct tapline_probes *probes, const char *path, struct con
 			struct report report = { .origin = &origin, .error = error };
 
 			probes->diagnostic = DIAG_NUL_BYTE;
-			return REFUSE(&report, NUL_BYTE, ((struct span){ length, 0 }));
+			return REFUSE(&report, NUL_BYTE, ((struct text_span){ length, 0 }));
 		}
 		next += next[0] == '\r' && next[1] == '\n' ? 2 : 1;
 		origin.text[length] = '\0';

@@ -15,7 +15,7 @@ const char *diagnostic_name(enum diagnostic diagnostic)
 	return names[diagnostic];
 }
 
-void report_blame(struct report *report, enum diagnostic diagnostic, struct span span)
+void report_blame(struct report *report, enum diagnostic diagnostic, struct text_span span)
 {
 	report->diagnostic = diagnostic;
 	report->span = span;
@@ -23,7 +23,7 @@ void report_blame(struct report *report, enum diagnostic diagnostic, struct span
 	error_set_diagnostic(report->error, diagnostic_name(diagnostic));
 }
 
-void report_refusal(struct report *report, enum diagnostic diagnostic, struct span span,
+void report_refusal(struct report *report, enum diagnostic diagnostic, struct text_span span,
 		    const char *suggestion, const char *format, ...)
 {
 	AUTO_FREE char *message = NULL;

@@ -157,7 +157,7 @@ struct report {
 	const struct origin *origin;
 	struct tapline_error **error;
 	enum diagnostic diagnostic;
-	struct span span;
+	struct text_span span;
 };
 
 /* Both give -EINVAL. @suggestion is a name or NULL. */
@@ -170,10 +170,10 @@ struct report {
 	})
 
 PRINTF_LIKE(5)
-void report_refusal(struct report *report, enum diagnostic diagnostic, struct span span,
+void report_refusal(struct report *report, enum diagnostic diagnostic, struct text_span span,
 		    const char *suggestion, const char *format, ...);
 /* Gives a caret and a code to an error that someone else has just made. */
-void report_blame(struct report *report, enum diagnostic diagnostic, struct span span);
+void report_blame(struct report *report, enum diagnostic diagnostic, struct text_span span);
 
 const char *diagnostic_name(enum diagnostic diagnostic);
 

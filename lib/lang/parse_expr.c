@@ -132,7 +132,7 @@ static int parse_dereference(struct parser *parser, struct expr *expr)
 bool parser_at_cast(const struct parser *parser)
 {
 	struct scanner ahead = parser->in;
-	struct span name;
+	struct text_span name;
 	char next;
 
 	ahead.at++;
@@ -310,7 +310,7 @@ static bool take_small_number(struct scanner *in, wide_int *number)
 }
 
 /* bWIDTH@OFFSET/CONTAINER */
-static int parse_bitfield(struct parser *parser, struct span word, struct fetch_type *type)
+static int parse_bitfield(struct parser *parser, struct text_span word, struct fetch_type *type)
 {
 	struct scanner in = { .text = parser->in.text,
 			      .at = word.start + 1,
@@ -332,7 +332,7 @@ static int parse_bitfield(struct parser *parser, struct span word, struct fetch_
 static int parse_element_type(struct parser *parser, struct fetch_type *type)
 {
 	const char *text = parser->in.text;
-	struct span word = scan_name(&parser->in, "%@/");
+	struct text_span word = scan_name(&parser->in, "%@/");
 
 	for (size_t i = 0; i < ARRAY_SIZE(named_types); i++) {
 		if (span_is(text, word, named_types[i].name)) {

@@ -224,8 +224,8 @@ static int parse_masked_comparison(struct parser *parser, struct filter *filter)
 
 static int refuse_continuation(struct parser *parser)
 {
-	struct span word = scan_peek_word(&parser->in);
-	struct span one = { word.start, 1 };
+	struct text_span word = scan_peek_word(&parser->in);
+	struct text_span one = { word.start, 1 };
 
 	switch (scan_peek(&parser->in, 0)) {
 	case '\0':

@@ -7,24 +7,24 @@
 #define GLOB_CHARACTERS "*?[]!^"
 
 /* The first character of @span that is neither part of a name nor in @also; empty if none is. */
-static struct span find_bad_character(const struct parser *parser, struct span span,
-				      const char *also)
+static struct text_span find_bad_character(const struct parser *parser, struct text_span span,
+					   const char *also)
 {
 	struct scanner in = { .text = parser->in.text, .at = span.start, .end = span_end(span) };
 
 	scan_name(&in, also);
-	return (struct span){ in.at, in.at < in.end };
+	return (struct text_span){ in.at, in.at < in.end };
 }
 
-static bool is_good_name(const struct parser *parser, struct span span, const char *also)
+static bool is_good_name(const struct parser *parser, struct text_span span, const char *also)
 {
 	return !is_digit(parser->in.text[span.start]) &&
 	       !find_bad_character(parser, span, also).length;
 }
 
 /* Splits @word at the first @separator, if it has one; otherwise all of it is @after. */
-static bool split(const char *text, struct span word, const char *separator, struct span *before,
-		  struct span *after)
+static bool split(const char *text, struct text_span word, const char *separator,
+		  struct text_span *before, struct text_span *after)
 {
 	uint32_t at = span_find(text, word, separator);
 	bool found = at < span_end(word);
@@ -34,12 +34,13 @@ static bool split(const char *text, struct span word, const char *separator, str
 	return found;
 }
 
-static bool split_group(const char *text, struct span word, struct span *group, struct span *event)
+static bool split_group(const char *text, struct text_span word, struct text_span *group,
+			struct text_span *event)
 {
 	return split(text, word, "/", group, event) || split(text, word, ".", group, event);
 }
 
-static int parse_event_name(struct parser *parser, struct span word)
+static int parse_event_name(struct parser *parser, struct text_span word)
 {
 	struct syntax *syntax = parser->syntax;
 	struct report *report = parser->report;
@@ -61,7 +62,7 @@ static int parse_event_name(struct parser *parser, struct span word)
 	return 0;
 }
 
-static int parse_max_active(struct parser *parser, struct span span)
+static int parse_max_active(struct parser *parser, struct text_span span)
 {
 	wide_int number;
 	int err = number_read(parser->in.text, span, &number);
@@ -75,9 +76,9 @@ static int parse_max_active(struct parser *parser, struct span span)
 	return 0;
 }
 
-static int check_target_part(struct parser *parser, struct span part, const char *also)
+static int check_target_part(struct parser *parser, struct text_span part, const char *also)
 {
-	struct span bad_character = find_bad_character(parser, part, also);
+	struct text_span bad_character = find_bad_character(parser, part, also);
 
 	if (!part.length)
 		return REFUSE(parser->report, EXPECTED_TARGET, part);
@@ -96,7 +97,7 @@ static int check_event_target(struct parser *parser)
 		       check_target_part(parser, parser->syntax->symbol, "-" GLOB_CHARACTERS);
 }
 
-static int parse_event_target(struct parser *parser, struct span word)
+static int parse_event_target(struct parser *parser, struct text_span word)
 {
 	struct syntax *syntax = parser->syntax;
 
@@ -106,10 +107,11 @@ static int parse_event_target(struct parser *parser, struct span word)
 	return check_event_target(parser);
 }
 
-static int take_return_suffix(struct parser *parser, struct span *word)
+static int take_return_suffix(struct parser *parser, struct text_span *word)
 {
 	struct syntax *syntax = parser->syntax;
-	struct span suffix = span_between(span_find(parser->in.text, *word, "%"), span_end(*word));
+	struct text_span suffix = span_between(span_find(parser->in.text, *word, "%"),
+					       span_end(*word));
 
 	if (!suffix.length)
 		return 0;
@@ -123,12 +125,12 @@ static int take_return_suffix(struct parser *parser, struct span *word)
 	return 0;
 }
 
-static int take_offset(struct parser *parser, struct span *symbol)
+static int take_offset(struct parser *parser, struct text_span *symbol)
 {
 	struct syntax *syntax = parser->syntax;
 	const char *signs = span_has(parser->in.text, *symbol, "[") ? "+" : "+-";
-	struct span span = span_between(span_find(parser->in.text, *symbol, signs),
-					span_end(*symbol));
+	struct text_span span = span_between(span_find(parser->in.text, *symbol, signs),
+					     span_end(*symbol));
 	wide_int offset;
 
 	if (!span.length)
@@ -146,7 +148,7 @@ static int take_offset(struct parser *parser, struct span *symbol)
 	return 0;
 }
 
-static int parse_code_target(struct parser *parser, struct span word)
+static int parse_code_target(struct parser *parser, struct text_span word)
 {
 	struct syntax *syntax = parser->syntax;
 	bool is_tracepoint = syntax->kind == PROBE_TRACEPOINT;
@@ -207,7 +209,7 @@ static const char *other_event_kind(char letter)
 }
 
 /* Systems such as f2fs and r8169 look like a kind with MAXACTIVE, but no target follows them. */
-static bool is_kind(const char *text, struct span prefix, struct span next)
+static bool is_kind(const char *text, struct text_span prefix, struct text_span next)
 {
 	if (prefix.length == 1)
 		return true;
@@ -215,7 +217,7 @@ static bool is_kind(const char *text, struct span prefix, struct span next)
 	       !span_is(text, next, "if") && strncmp(text + next.start, "if(", 3) != 0;
 }
 
-static int parse_whole_event(struct parser *parser, struct span word)
+static int parse_whole_event(struct parser *parser, struct text_span word)
 {
 	struct syntax *syntax = parser->syntax;
 
@@ -230,8 +232,8 @@ int parse_head(struct parser *parser)
 {
 	struct syntax *syntax = parser->syntax;
 	struct scanner *in = &parser->in;
-	struct span word = scan_peek_word(in), next;
-	struct span prefix = span_between(word.start, span_find(in->text, word, ":"));
+	struct text_span word = scan_peek_word(in), next;
+	struct text_span prefix = span_between(word.start, span_find(in->text, word, ":"));
 	char letter = scan_peek(in, 0);
 	int err = 0;
 
@@ -278,7 +280,7 @@ static const struct foreign_type {
 	{ " tracepoint: t:", "", "" },
 };
 
-static const struct foreign_type *find_foreign_type(const char *text, struct span name)
+static const struct foreign_type *find_foreign_type(const char *text, struct text_span name)
 {
 	char key[32];
 
@@ -295,7 +297,7 @@ bool syntax_refuse_foreign(struct report *report)
 	const char *text = report->origin->text;
 	struct scanner in = { .text = text, .end = strnlen(text, LIMIT_LINE) };
 	const struct foreign_type *type;
-	struct span word, name, target;
+	struct text_span word, name, target;
 	bool has_offset;
 
 	scan_blanks(&in);

@@ -44,15 +44,15 @@ static const struct lookalike {
 static int refuse_character(struct report *report, uint32_t at)
 {
 	const char *text = report->origin->text + at;
-	struct span span = { at, 1 };
+	struct text_span span = { at, 1 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lookalikes); i++) {
 		const struct lookalike *known = &lookalikes[i];
 		uint32_t length = strlen(known->utf8);
 
 		if (!strncmp(text, known->utf8, length))
-			return REFUSE(report, LOOKALIKE, ((struct span){ at, length }), known->name,
-				      known->fix);
+			return REFUSE(report, LOOKALIKE, ((struct text_span){ at, length }),
+				      known->name, known->fix);
 	}
 	while ((*text & 0x80) && (text[span.length] & 0xc0) == 0x80)
 		span.length++;
@@ -77,7 +77,8 @@ int scanner_start(struct scanner *scanner, struct report *report)
 
 	*scanner = (struct scanner){ .text = text, .report = report };
 	if (strnlen(text, LIMIT_LINE + 1) > LIMIT_LINE)
-		return REFUSE(report, LINE_TOO_LONG, ((struct span){ LIMIT_LINE, 1 }), LIMIT_LINE);
+		return REFUSE(report, LINE_TOO_LONG, ((struct text_span){ LIMIT_LINE, 1 }),
+			      LIMIT_LINE);
 
 	for (at = 0; text[at] && text[at] != '#'; at++) {
 		unsigned char c = text[at];
@@ -148,7 +149,7 @@ bool scan_at_side(const struct scanner *scanner)
 	return scanner->has_sides && scan_side(&ahead) != SIDE_EITHER;
 }
 
-struct span scan_name(struct scanner *scanner, const char *also)
+struct text_span scan_name(struct scanner *scanner, const char *also)
 {
 	uint32_t start = scanner->at;
 	char c;
@@ -159,7 +160,7 @@ struct span scan_name(struct scanner *scanner, const char *also)
 	return scan_since(scanner, start);
 }
 
-struct span scan_peek_word(const struct scanner *scanner)
+struct text_span scan_peek_word(const struct scanner *scanner)
 {
 	struct scanner ahead = *scanner;
 
@@ -168,14 +169,14 @@ struct span scan_peek_word(const struct scanner *scanner)
 	return scan_since(&ahead, scanner->at);
 }
 
-struct span scan_since(const struct scanner *scanner, uint32_t start)
+struct text_span scan_since(const struct scanner *scanner, uint32_t start)
 {
 	return span_between(start, scanner->at);
 }
 
-struct span scan_here(const struct scanner *scanner)
+struct text_span scan_here(const struct scanner *scanner)
 {
-	return (struct span){ scanner->at, 0 };
+	return (struct text_span){ scanner->at, 0 };
 }
 
 static int digit_value(char c)
@@ -186,7 +187,7 @@ static int digit_value(char c)
 	return c >= 'a' && c <= 'f' ? c - 'a' + 10 : 16;
 }
 
-int number_read(const char *text, struct span span, wide_int *number)
+int number_read(const char *text, struct text_span span, wide_int *number)
 {
 	const char *at = text + span.start, *end = at + span.length;
 	bool is_negative = at < end && *at == '-';
@@ -213,7 +214,7 @@ int number_read(const char *text, struct span span, wide_int *number)
 }
 
 /* The unit that ends @span, in ns, which it takes off the span; 0 if there is none. */
-static uint32_t take_unit(const char *text, struct span *span)
+static uint32_t take_unit(const char *text, struct text_span *span)
 {
 	static const struct {
 		const char *name;
@@ -232,7 +233,7 @@ static uint32_t take_unit(const char *text, struct span *span)
 	return 0;
 }
 
-static int time_read(const char *text, struct span span, uint32_t unit, wide_int *number)
+static int time_read(const char *text, struct text_span span, uint32_t unit, wide_int *number)
 {
 	bool is_negative = text[span.start] == '-', in_fraction = false, has_digits = false;
 	wide_int value = 0;
@@ -255,7 +256,7 @@ static int time_read(const char *text, struct span span, uint32_t unit, wide_int
 	return has_digits ? 0 : -EINVAL;
 }
 
-static struct span scan_signed_word(struct scanner *scanner, const char *also)
+static struct text_span scan_signed_word(struct scanner *scanner, const char *also)
 {
 	uint32_t start = scanner->at;
 
@@ -265,7 +266,7 @@ static struct span scan_signed_word(struct scanner *scanner, const char *also)
 	return scan_since(scanner, start);
 }
 
-static int refuse_number(struct scanner *scanner, struct span span, int cause)
+static int refuse_number(struct scanner *scanner, struct text_span span, int cause)
 {
 	if (!span.length)
 		return REFUSE(scanner->report, EXPECTED_NUMBER, span);
@@ -274,7 +275,7 @@ static int refuse_number(struct scanner *scanner, struct span span, int cause)
 	return REFUSE(scanner->report, BAD_NUMBER, span, SPAN_TEXT(scanner->text, span));
 }
 
-int scan_number(struct scanner *scanner, struct span *span, wide_int *number)
+int scan_number(struct scanner *scanner, struct text_span *span, wide_int *number)
 {
 	int err;
 
@@ -283,9 +284,9 @@ int scan_number(struct scanner *scanner, struct span *span, wide_int *number)
 	return err ? refuse_number(scanner, *span, err) : 0;
 }
 
-int scan_quantity(struct scanner *scanner, struct span *span, wide_int *number)
+int scan_quantity(struct scanner *scanner, struct text_span *span, wide_int *number)
 {
-	struct span digits = scan_signed_word(scanner, ".");
+	struct text_span digits = scan_signed_word(scanner, ".");
 	uint32_t unit;
 	int err;
 

@@ -51,19 +51,19 @@ bool scan_literal(struct scanner *scanner, const char *literal);
 enum side scan_side(struct scanner *scanner);
 bool scan_at_side(const struct scanner *scanner);
 /* Takes the letters, digits, underscores and characters of @also that come next, if any. */
-struct span scan_name(struct scanner *scanner, const char *also);
+struct text_span scan_name(struct scanner *scanner, const char *also);
 /* All up to the next blank; it is not taken. */
-struct span scan_peek_word(const struct scanner *scanner);
+struct text_span scan_peek_word(const struct scanner *scanner);
 /* From @start to here. */
-struct span scan_since(const struct scanner *scanner, uint32_t start);
+struct text_span scan_since(const struct scanner *scanner, uint32_t start);
 /* An empty span at the next character. */
-struct span scan_here(const struct scanner *scanner);
+struct text_span scan_here(const struct scanner *scanner);
 
 /* Reads all of @span as C would: signed, and decimal, 0x or octal. -EINVAL or -ERANGE if not. */
-int number_read(const char *text, struct span span, wide_int *number);
+int number_read(const char *text, struct text_span span, wide_int *number);
 /* Takes such a number, or refuses what is there. */
-int scan_number(struct scanner *scanner, struct span *span, wide_int *number);
+int scan_number(struct scanner *scanner, struct text_span *span, wide_int *number);
 /* The same, but it may also be a time such as 1.5ms, which is given in ns. */
-int scan_quantity(struct scanner *scanner, struct span *span, wide_int *number);
+int scan_quantity(struct scanner *scanner, struct text_span *span, wide_int *number);
 
 #endif

@@ -10,28 +10,28 @@
 /* The arguments for "%.*s". */
 #define SPAN_TEXT(text, span) (int)(span).length, (text) + (span).start
 
-static inline struct span span_between(uint32_t start, uint32_t end)
+static inline struct text_span span_between(uint32_t start, uint32_t end)
 {
-	return (struct span){ start, end - start };
+	return (struct text_span){ start, end - start };
 }
 
-static inline uint32_t span_end(struct span span)
+static inline uint32_t span_end(struct text_span span)
 {
 	return span.start + span.length;
 }
 
-static inline struct span span_join(struct span first, struct span last)
+static inline struct text_span span_join(struct text_span first, struct text_span last)
 {
 	return span_between(first.start, span_end(last));
 }
 
-static inline bool span_is(const char *text, struct span span, const char *word)
+static inline bool span_is(const char *text, struct text_span span, const char *word)
 {
 	return !strncmp(text + span.start, word, span.length) && !word[span.length];
 }
 
 /* Where the first of @characters is, or the span's end. */
-static inline uint32_t span_find(const char *text, struct span span, const char *characters)
+static inline uint32_t span_find(const char *text, struct text_span span, const char *characters)
 {
 	uint32_t at = span.start;
 
@@ -40,14 +40,15 @@ static inline uint32_t span_find(const char *text, struct span span, const char 
 	return at;
 }
 
-static inline bool span_has(const char *text, struct span span, const char *characters)
+static inline bool span_has(const char *text, struct text_span span, const char *characters)
 {
 	return span_find(text, span, characters) < span_end(span);
 }
 
 /* The caller frees it; NULL for lack of memory. */
-char *span_copy(const char *text, struct span span);
+char *span_copy(const char *text, struct text_span span);
 /* Whether @name is @prefix and a decimal number. A number that is too big becomes UINT32_MAX. */
-bool span_is_numbered(const char *text, struct span name, const char *prefix, uint64_t *number);
+bool span_is_numbered(const char *text, struct text_span name, const char *prefix,
+		      uint64_t *number);
 
 #endif

@@ -5,12 +5,12 @@
 #include "lang/parser.h"
 #include "util/cleanup.h"
 
-char *span_copy(const char *text, struct span span)
+char *span_copy(const char *text, struct text_span span)
 {
 	return strndup(text + span.start, span.length);
 }
 
-bool span_is_numbered(const char *text, struct span name, const char *prefix, uint64_t *number)
+bool span_is_numbered(const char *text, struct text_span name, const char *prefix, uint64_t *number)
 {
 	size_t length = strlen(prefix);
 
@@ -124,7 +124,7 @@ bool syntax_is_blank(const char *text)
 	return !*text || *text == '#';
 }
 
-static int refuse_forgotten_if(struct parser *parser, struct span span)
+static int refuse_forgotten_if(struct parser *parser, struct text_span span)
 {
 	return REFUSE(parser->report, FORGOTTEN_IF, span);
 }
@@ -133,9 +133,9 @@ static int refuse_forgotten_if(struct parser *parser, struct span span)
 static int parse_fetch_name(struct parser *parser, struct fetch *fetch)
 {
 	const char *text = parser->in.text;
-	struct span word = scan_peek_word(&parser->in);
+	struct text_span word = scan_peek_word(&parser->in);
 	uint32_t equals = span_find(text, word, "=\",<>!");
-	struct span name = span_between(word.start, equals);
+	struct text_span name = span_between(word.start, equals);
 
 	/* An arrow can only be in a name by mistake, which is worth saying. */
 	while (equals < span_end(word) && text[equals] == '>' && equals > word.start &&
@@ -146,7 +146,7 @@ static int parse_fetch_name(struct parser *parser, struct fetch *fetch)
 	if (equals == span_end(word) || text[equals] != '=')
 		return 0;
 	if (text[equals + 1] == '=')
-		return refuse_forgotten_if(parser, (struct span){ equals, 2 });
+		return refuse_forgotten_if(parser, (struct text_span){ equals, 2 });
 	if (!name.length)
 		return REFUSE(parser->report, EXPECTED_FIELD_NAME, name);
 	if (name.length > LIMIT_NAME)
@@ -206,15 +206,15 @@ static int parse_fetch(struct parser *parser, bool may_have_name)
 
 static int refuse_trailing_text(struct parser *parser)
 {
-	struct span rest = scan_peek_word(&parser->in);
+	struct text_span rest = scan_peek_word(&parser->in);
 
 	if (at_comparison(parser))
 		return refuse_forgotten_if(parser, rest);
 	if (scan_peek(&parser->in, 0) == '-')
-		return REFUSE(parser->report, BAD_HYPHEN, ((struct span){ rest.start, 1 }));
+		return REFUSE(parser->report, BAD_HYPHEN, ((struct text_span){ rest.start, 1 }));
 	if (scan_peek(&parser->in, 0) == ',')
 		return REFUSE(parser->report, COMMA_BETWEEN_FIELDS,
-			      ((struct span){ rest.start, 1 }));
+			      ((struct text_span){ rest.start, 1 }));
 	return REFUSE(parser->report, TRAILING_TEXT, rest, SPAN_TEXT(parser->in.text, rest));
 }
 
@@ -318,8 +318,8 @@ static int parse_terms(struct parser *parser)
 static int refuse_match(struct parser *parser, uint32_t start)
 {
 	const struct scanner *in = &parser->in;
-	struct span match = span_between(start,
-					 span_find(in->text, span_between(in->at, in->end), ","));
+	struct text_span match =
+		span_between(start, span_find(in->text, span_between(in->at, in->end), ","));
 
 	return REFUSE(parser->report, BAD_MATCH, match, SPAN_TEXT(in->text, match));
 }

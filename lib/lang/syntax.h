@@ -37,10 +37,10 @@ enum expr_kind {
 
 struct expr {
 	enum expr_kind kind;
-	struct span span; /* all of it */
-	struct span name;
-	struct span qualifier;
-	struct span number_span;
+	struct text_span span; /* all of it */
+	struct text_span name;
+	struct text_span qualifier;
+	struct text_span number_span;
 	wide_int number;
 	bool is_user; /* +uNUMBER(INNER) */
 	uint8_t swapped_size; /* of a number whose bytes htons() or the like has swapped; else 0 */
@@ -65,8 +65,8 @@ enum fetch_type_kind {
 
 struct fetch_type {
 	enum fetch_type_kind kind;
-	struct span span; /* after the colon */
-	struct span count_span;
+	struct text_span span; /* after the colon */
+	struct text_span count_span;
 	uint16_t count; /* 0 unless it is an array */
 	uint8_t size; /* of an integer, or a bitfield's container, in bytes */
 	uint8_t bit_count;
@@ -83,11 +83,11 @@ enum side {
 
 /* [NAME=]EXPR[:TYPE] */
 struct fetch {
-	struct span span;
-	struct span name; /* empty if there is none */
+	struct text_span span;
+	struct text_span name; /* empty if there is none */
 	struct expr *expr;
 	struct fetch_type type;
-	struct span side_span; /* the @start or @end after a term of stat; or empty */
+	struct text_span side_span; /* the @start or @end after a term of stat; or empty */
 	enum side side; /* which of the two that is */
 };
 
@@ -112,12 +112,12 @@ enum filter_kind {
 
 struct filter {
 	enum filter_kind kind;
-	struct span span;
+	struct text_span span;
 	bool negated;
 	struct filter *children; /* ALL and ANY: a list through @next */
 	struct filter *next;
 	enum comparison comparison;
-	struct span comparison_span;
+	struct text_span comparison_span;
 	struct fetch left;
 	struct fetch mask; /* of (LEFT & MASK) == RIGHT; otherwise it has no expr */
 	struct fetch right;
@@ -145,23 +145,23 @@ struct addition {
  */
 struct syntax {
 	struct origin origin; /* a copy of the text, which the spans index */
-	struct span span; /* without the blanks and the comment around it */
+	struct text_span span; /* without the blanks and the comment around it */
 	enum probe_kind kind;
 	bool is_return; /* r, %return, or an f that uses $retval */
 	uint32_t max_active;
-	struct span max_active_span;
-	struct span group;
-	struct span event;
-	struct span target; /* the whole word */
-	struct span scope; /* MOD or SYSTEM */
-	struct span symbol; /* empty for a kprobe at an address */
-	struct span return_span;
+	struct text_span max_active_span;
+	struct text_span group;
+	struct text_span event;
+	struct text_span target; /* the whole word */
+	struct text_span scope; /* MOD or SYSTEM */
+	struct text_span symbol; /* empty for a kprobe at an address */
+	struct text_span return_span;
 	uint64_t offset; /* from the symbol, or the address */
 	bool is_glob;
 	struct fetch *fetches;
 	size_t fetch_count;
 	struct filter *filter; /* NULL if there is none */
-	struct span filter_span; /* after "if" */
+	struct text_span filter_span; /* after "if" */
 	struct addition *additions;
 	size_t addition_count;
 

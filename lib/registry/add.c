@@ -64,14 +64,14 @@ static const struct conflict {
 };
 
 /* The field of that index or, if there are too few, the place where it is missing. */
-static struct span span_of_field(const struct definition *definition, size_t index)
+static struct text_span span_of_field(const struct definition *definition, size_t index)
 {
 	const struct tapline_probe *probe = definition->probe;
-	struct span last = probe->field_count ? definition->spans[probe->field_count - 1] :
-						probe->target_span;
+	struct text_span last = probe->field_count ? definition->spans[probe->field_count - 1] :
+						     probe->target_span;
 
 	return index < probe->field_count ? definition->spans[index] :
-					    (struct span){ last.start + last.length, 0 };
+					    (struct text_span){ last.start + last.length, 0 };
 }
 
 static int explain_conflict(const struct definition *definition,

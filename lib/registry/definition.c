@@ -167,7 +167,7 @@ static void list_field(struct definer *self, const struct subject *subject, cons
 /* A whole value's label is its name or its expression, with #N if that came before. */
 static bool is_part(const struct definer *self, const struct fetch *fetch, const char *label)
 {
-	struct span whole = fetch->name.length ? fetch->name : fetch->expr->span;
+	struct text_span whole = fetch->name.length ? fetch->name : fetch->expr->span;
 
 	return strncmp(label, self->syntax->origin.text + whole.start, whole.length) != 0 ||
 	       (label[whole.length] && label[whole.length] != '#');
@@ -179,7 +179,7 @@ static int define_field(struct definer *self, size_t index)
 	struct subject subject = { index, &self->probe->fields[index],
 				   .op_count = value->op_count };
 	struct tapline_slot *slots = self->definition->slots;
-	struct span *span = &self->definition->spans[index];
+	struct text_span *span = &self->definition->spans[index];
 
 	if (subject.field->format == FIELD_STACK || subject.field->option)
 		return error_usage(self->report.error, -EINVAL,

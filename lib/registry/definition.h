@@ -9,8 +9,8 @@
 struct definition {
 	const struct tapline_probe *probe;
 	struct tapline_slot *slots; /* one for each field */
-	struct span *spans; /* of the fetch that made each */
-	struct span head; /* the kind and the name, as typed */
+	struct text_span *spans; /* of the fetch that made each */
+	struct text_span head; /* the kind and the name, as typed */
 	char *line;
 	bool is_whole_event; /* SYSTEM:EVENT, which cannot be given a name */
 };

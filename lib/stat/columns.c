@@ -211,7 +211,8 @@ static struct supply supply_of(const struct term *term, enum side side, size_t p
 static int add_part(struct tapline_stat *stat, const struct term *term, size_t part, size_t parts,
 		    struct tapline_error **error)
 {
-	struct span suffix = term->fetch->name.length ? (struct span){ 0 } : term->fetch->side_span;
+	struct text_span suffix = term->fetch->name.length ? (struct text_span){ 0 } :
+							     term->fetch->side_span;
 	struct draft draft;
 	const char *label;
 	int err = draft_begin(stat, term->role, &draft, error);

@@ -98,7 +98,7 @@ struct bounds {
 	wide_int longest;
 };
 
-static int refuse_bounds(const struct bounds *bounds, struct span span, const char *message)
+static int refuse_bounds(const struct bounds *bounds, struct text_span span, const char *message)
 {
 	error_usage(bounds->error, -EINVAL, "%s", message);
 	error_point(bounds->error, &bounds->end->origin, span);

@@ -15,7 +15,7 @@ struct tapline_error {
 	bool is_usage;
 	const char *diagnostic;
 	struct origin origin; /* its text is NULL if the error points nowhere */
-	struct span span;
+	struct text_span span;
 	char **lines;
 	size_t line_count;
 };
@@ -74,7 +74,7 @@ void tapline_error_destroy(struct tapline_error *error)
 	free(error);
 }
 
-void error_point(struct tapline_error **error, const struct origin *origin, struct span span)
+void error_point(struct tapline_error **error, const struct origin *origin, struct text_span span)
 {
 	struct tapline_error *self = error ? *error : NULL;
 
@@ -88,7 +88,7 @@ void error_point(struct tapline_error **error, const struct origin *origin, stru
 	self->span = span;
 }
 
-void error_move(struct tapline_error **error, struct span span)
+void error_move(struct tapline_error **error, struct text_span span)
 {
 	if (error && *error)
 		(*error)->span = span;
@@ -105,7 +105,7 @@ void error_add_line(struct tapline_error **error, const char *format, ...)
 	va_end(arguments);
 }
 
-bool error_span(const struct tapline_error *error, struct span *span)
+bool error_span(const struct tapline_error *error, struct text_span *span)
 {
 	if (!error || !error->origin.text)
 		return false;
@@ -126,7 +126,7 @@ const char *tapline_error_diagnostic(const struct tapline_error *error)
 
 bool tapline_error_span(const struct tapline_error *error, size_t *start, size_t *length)
 {
-	struct span span;
+	struct text_span span;
 
 	if (!error_span(error, &span))
 		return false;
@@ -186,7 +186,7 @@ static size_t piece_size(const char *text, size_t size)
 	return fits;
 }
 
-static void print_caret(const char *text, struct span span, FILE *stream)
+static void print_caret(const char *text, struct text_span span, FILE *stream)
 {
 	size_t size = strlen(text);
 	size_t start = smaller(span.start, size);

@@ -7,7 +7,7 @@
 #include <tapline/base.h>
 
 /* Bytes of a probe's text. An empty span points at one column. */
-struct span {
+struct text_span {
 	uint32_t start;
 	uint32_t length;
 };
@@ -31,9 +31,9 @@ void error_create(struct tapline_error **error, bool is_usage, const char *forma
 int error_no_memory(struct tapline_error **error);
 
 /* Adds the probe and a caret to the error just made, unless it has them already. */
-void error_point(struct tapline_error **error, const struct origin *origin, struct span span);
+void error_point(struct tapline_error **error, const struct origin *origin, struct text_span span);
 /* Moves the caret that it has. */
-void error_move(struct tapline_error **error, struct span span);
+void error_move(struct tapline_error **error, struct text_span span);
 /* Adds a line below: a prototype, a candidate, a fix. */
 PRINTF_LIKE(2) void error_add_line(struct tapline_error **error, const char *format, ...);
 
@@ -41,6 +41,6 @@ PRINTF_LIKE(2) void error_add_line(struct tapline_error **error, const char *for
 void error_set_diagnostic(struct tapline_error **error, const char *name);
 
 /* False if it points nowhere. */
-bool error_span(const struct tapline_error *error, struct span *span);
+bool error_span(const struct tapline_error *error, struct text_span *span);
 
 #endif

@@ -230,7 +230,7 @@ const struct tapline_probe *compile_one(void **state, const char *line)
 void assert_carets(const char *line, const struct tapline_error *error, const char *carets)
 {
 	size_t start = strspn(carets, " ");
-	struct span span;
+	struct text_span span;
 
 	assert_true(error_span(error, &span));
 	if (span.start != start || span.length != strspn(carets + start, "^"))

@@ -291,7 +291,7 @@ static void test_a_damaged_line_is_refused_or_makes_a_sound_plan(void **state)
 	assert_int_equal(tapline_probes_create(*state, NULL, &probes), 0);
 	for (int round = 0; round < 40000; round++) {
 		struct tapline_error *error = NULL;
-		struct span span;
+		struct text_span span;
 		char line[256];
 
 		snprintf(line, sizeof(line), "%s", sound_lines[round % ARRAY_SIZE(sound_lines)]);

@@ -414,7 +414,7 @@ static void a_non_blocking_pipe_loses_nothing(void **state)
 	assert_int_equal(status, 0);
 }
 
-static void expect_caret(struct origin origin, struct span span, const char *expected)
+static void expect_caret(struct origin origin, struct text_span span, const char *expected)
 {
 	struct tapline_error *error = NULL;
 	AUTO_FREE char *text = NULL;
@@ -433,10 +433,10 @@ static void expect_caret(struct origin origin, struct span span, const char *exp
 static void the_caret_stands_under_what_is_shown(void **state)
 {
 	(void)state;
-	expect_caret((struct origin){ .text = "f abc" }, (struct span){ 5, 0 },
+	expect_caret((struct origin){ .text = "f abc" }, (struct text_span){ 5, 0 },
 		     "tapline: no good\\x1b\n  f abc\n       ^\n  a fix\n");
 	expect_caret(
-		(struct origin){ "f\té\x01 “x” y", "a.txt", 3 }, (struct span){ 6, 7 },
+		(struct origin){ "f\té\x01 “x” y", "a.txt", 3 }, (struct text_span){ 6, 7 },
 		"tapline: a.txt:3:6: no good\\x1b\n  f é\\x01 “x” y\n          ^^^\n  a fix\n");
 }
 

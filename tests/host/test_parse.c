@@ -229,7 +229,7 @@ static enum diagnostic parse(const char *line)
 	return report.diagnostic;
 }
 
-static void assert_span(struct span span, const char *text)
+static void assert_span(struct text_span span, const char *text)
 {
 	AUTO_FREE char *found = span_copy(origin.text, span);
 

@@ -27,7 +27,7 @@ static void print_target(const struct tapline_probe *probe, FILE *stream)
 		probe->syntax->kind == PROBE_WHOLE_EVENT ? ':' : '.', probe->symbol);
 }
 
-static const struct event_field *find_event_field(const struct compiler *c, struct span name)
+static const struct event_field *find_event_field(const struct compiler *c, struct text_span name)
 {
 	for (size_t i = 0; i < c->site->event->field_count; i++)
 		if (compiler_text_is(c, name, c->site->event->fields[i].name))
@@ -56,7 +56,7 @@ static void evaluate_event_field(struct compiler *c, const struct event_field *f
 	datum_point(datum, 0, shape);
 }
 
-static bool has_field(const struct compiler *c, struct span name)
+static bool has_field(const struct compiler *c, struct text_span name)
 {
 	return find_event_field(c, name);
 }
@@ -106,7 +106,7 @@ static int refuse_name(struct compiler *c, const struct unknown_name *name)
 	return err;
 }
 
-static int refuse_call(struct compiler *c, struct span span)
+static int refuse_call(struct compiler *c, struct text_span span)
 {
 	return FAIL(c, NOT_IN_EVENT, span, TEXT(c, span));
 }

@@ -10,7 +10,7 @@ struct datum;
 
 /* The names that a site brings: a function's arguments, or an event's fields. */
 struct site_names {
-	bool (*has)(const struct compiler *c, struct span name);
+	bool (*has)(const struct compiler *c, struct text_span name);
 	/* Only for a name that it has. */
 	int (*evaluate)(struct compiler *c, const struct expr *expr, struct datum *datum);
 	void (*suggest)(const struct compiler *c, struct suggestion *suggestion);
@@ -44,7 +44,7 @@ struct kind {
 	const struct site_names *names;
 	int (*refuse_name)(struct compiler *c, const struct unknown_name *name);
 	/* For a kind whose hits have no $argN, $stack or $caller: says so. */
-	int (*refuse_call)(struct compiler *c, struct span span);
+	int (*refuse_call)(struct compiler *c, struct text_span span);
 	uint8_t first_argument_word; /* where $arg1 is, if there is no prototype */
 	uint8_t most_arguments;
 	bool has_registers;

@@ -56,7 +56,7 @@ static int read_name(struct validator *v, const struct expr *expr, struct kernel
 static int read_variable(struct validator *v, const struct expr *expr, struct kernel_fetch *fetched)
 {
 	const char *text = v->text;
-	struct span name = expr->name;
+	struct text_span name = expr->name;
 	uint64_t number;
 
 	if (span_is(text, name, "retval") && v->syntax->is_return) {

@@ -14,7 +14,7 @@
 #define DENTRY_GROWTH (strlen("+0x0(+0x28()):string") - strlen(":%pd"))
 #define FILE_GROWTH (DENTRY_GROWTH + strlen("+0x98()"))
 
-static int check_name(struct validator *v, struct span name)
+static int check_name(struct validator *v, struct text_span name)
 {
 	static const char *const reserved[] = {
 		"common_type", "common_flags", "common_preempt_count", "common_pid",
@@ -36,7 +36,7 @@ static int check_name(struct validator *v, struct span name)
 	return 0;
 }
 
-static int check_length(struct validator *v, struct span body, struct span type)
+static int check_length(struct validator *v, struct text_span body, struct text_span type)
 {
 	size_t growth = span_is(v->text, type, "%pd") ? DENTRY_GROWTH :
 			span_is(v->text, type, "%pD") ? FILE_GROWTH :
@@ -50,10 +50,10 @@ static int check_length(struct validator *v, struct span body, struct span type)
 		v->dialect->name, v->dialect->longest_field - growth);
 }
 
-static int parse_type(struct validator *v, struct span span, struct fetch_type *type)
+static int parse_type(struct validator *v, struct text_span span, struct fetch_type *type)
 {
 	struct parser parser = validator_parser(v, span);
-	struct span rest;
+	struct text_span rest;
 	int err = parse_fetch_type(&parser, type);
 
 	if (err)
@@ -69,7 +69,7 @@ static int parse_type(struct validator *v, struct span span, struct fetch_type *
 }
 
 /* The kernel blames the start of a value, where the parser blames the part that is wrong. */
-static int blame_syntax(struct validator *v, struct span value)
+static int blame_syntax(struct validator *v, struct text_span value)
 {
 	const char *text = v->text;
 	enum diagnostic why = v->report.diagnostic;
@@ -89,7 +89,7 @@ static int blame_syntax(struct validator *v, struct span value)
 }
 
 /* The kernel takes the text for more of the name or the number before it. */
-static int refuse_trailing_text(struct validator *v, const struct expr *expr, struct span rest)
+static int refuse_trailing_text(struct validator *v, const struct expr *expr, struct text_span rest)
 {
 	bool ends_in_name = expr->kind == EXPR_NAME || expr->kind == EXPR_ARROW ||
 			    expr->kind == EXPR_DOT;
@@ -102,7 +102,7 @@ static int refuse_trailing_text(struct validator *v, const struct expr *expr, st
 	return validator_blame(v, -EINVAL, expr->span.start + (expr->kind == EXPR_NUMBER));
 }
 
-static int read_value(struct validator *v, struct span value, struct expr **expr,
+static int read_value(struct validator *v, struct text_span value, struct expr **expr,
 		      struct kernel_fetch *fetched)
 {
 	struct parser parser = validator_parser(v, value);
@@ -127,14 +127,14 @@ static int spend_name(struct validator *v, const struct argument *argument, size
 }
 
 /* Where it knows the names, the kernel puts one in the place of a word that starts with $argN. */
-static bool stands_for_name(const struct validator *v, struct span word)
+static bool stands_for_name(const struct validator *v, struct text_span word)
 {
 	return !strncmp(v->text + word.start, "$arg", strlen("$arg")) &&
 	       is_digit(v->text[word.start + strlen("$arg")]) && v->site && !v->site->offset &&
 	       v->site->prototype && v->site->prototype->argument_count;
 }
 
-static int read_nth_argument(struct validator *v, struct span word, struct span value,
+static int read_nth_argument(struct validator *v, struct text_span word, struct text_span value,
 			     struct expr **expr, struct kernel_fetch *fetched)
 {
 	struct parser parser = validator_parser(v, value);
@@ -173,7 +173,7 @@ static int spend_room(struct validator *v, const struct kernel_fetch *fetched,
 				"the fields take more than the kernel's %d bytes", RECORD_ROOM);
 }
 
-static int validate_all_arguments(struct validator *v, struct span word)
+static int validate_all_arguments(struct validator *v, struct text_span word)
 {
 	const struct prototype *prototype = v->site ? v->site->prototype : NULL;
 	int err = 0;
@@ -279,15 +279,15 @@ static int check_type(struct validator *v, const struct fetch_type *type,
 	return check_integer(v, type, fetched);
 }
 
-int validate_field(struct validator *v, struct span word)
+int validate_field(struct validator *v, struct text_span word)
 {
 	const char *text = v->text;
 	uint32_t equals = span_find(text, word, "=");
 	bool has_name = equals < span_end(word);
-	struct span body = has_name ? span_between(equals + 1, span_end(word)) : word;
-	struct span value = span_between(body.start, span_find(text, body, ":"));
+	struct text_span body = has_name ? span_between(equals + 1, span_end(word)) : word;
+	struct text_span value = span_between(body.start, span_find(text, body, ":"));
 	bool has_type = value.length < body.length;
-	struct span type_span = span_between(span_end(value) + has_type, span_end(word));
+	struct text_span type_span = span_between(span_end(value) + has_type, span_end(word));
 	struct parser parser = validator_parser(v, word);
 	struct fetch *fetch = parser_new_fetch(&parser);
 	struct kernel_fetch fetched = { 0 };

@@ -21,12 +21,12 @@ int validator_refuse(struct validator *v, int code, uint32_t column, const char 
 
 int validator_blame(struct validator *v, int code, uint32_t column)
 {
-	error_point(v->report.error, v->report.origin, (struct span){ column, 0 });
-	error_move(v->report.error, (struct span){ column, 0 });
+	error_point(v->report.error, v->report.origin, (struct text_span){ column, 0 });
+	error_move(v->report.error, (struct text_span){ column, 0 });
 	return code;
 }
 
-struct parser validator_parser(struct validator *v, struct span span)
+struct parser validator_parser(struct validator *v, struct text_span span)
 {
 	return (struct parser){
 		.in = { v->text, span.start, span_end(span), &v->report },
@@ -35,12 +35,12 @@ struct parser validator_parser(struct validator *v, struct span span)
 	};
 }
 
-static struct span word_at(const char *text, uint32_t start)
+static struct text_span word_at(const char *text, uint32_t start)
 {
-	return (struct span){ start, strcspn(text + start, " ") };
+	return (struct text_span){ start, strcspn(text + start, " ") };
 }
 
-static struct span word_after(const char *text, struct span word)
+static struct text_span word_after(const char *text, struct text_span word)
 {
 	return word_at(text, span_end(word) + !!text[span_end(word)]);
 }
@@ -67,7 +67,7 @@ static int check_max_active(struct validator *v)
 	return 0;
 }
 
-static int check_tracepoint_name(struct validator *v, struct span target)
+static int check_tracepoint_name(struct validator *v, struct text_span target)
 {
 	struct parser parser = validator_parser(v, target);
 
@@ -85,7 +85,7 @@ static bool uses_result(const char *fields)
 	return false;
 }
 
-static int validate_head(struct validator *v, struct span target)
+static int validate_head(struct validator *v, struct text_span target)
 {
 	struct parser parser = validator_parser(v, span_between(0, span_end(target)));
 	struct syntax *syntax = v->syntax;
@@ -195,12 +195,12 @@ static int find_sites(struct validator *v, struct found_sites *found)
 	return kind_of(syntax)->find(v->target, syntax, &lookup, &found->sites, &found->error);
 }
 
-static int validate_fields(struct validator *v, struct span target)
+static int validate_fields(struct validator *v, struct text_span target)
 {
-	struct span first = word_after(v->text, target);
+	struct text_span first = word_after(v->text, target);
 	int err = 0;
 
-	for (struct span word = first; !err && word.length; word = word_after(v->text, word)) {
+	for (struct text_span word = first; !err && word.length; word = word_after(v->text, word)) {
 		err = validate_field(v, word);
 		if (!err && v->field_count > MOST_FIELDS)
 			err = validator_refuse(v, -E2BIG, first.start,
@@ -211,7 +211,7 @@ static int validate_fields(struct validator *v, struct span target)
 
 static int errno_of_compilation(struct validator *v, enum diagnostic diagnostic, int code)
 {
-	struct span span = { 0 };
+	struct text_span span = { 0 };
 
 	error_span(*v->report.error, &span);
 	if (diagnostic == DIAG_NONE)
@@ -246,7 +246,8 @@ static int compile(struct validator *v, const struct found_sites *found,
 	return 0;
 }
 
-static int validate_body(struct validator *v, struct span target, struct tapline_probes *probes)
+static int validate_body(struct validator *v, struct text_span target,
+			 struct tapline_probes *probes)
 {
 	AUTO(found_sites_release) struct found_sites found = { 0 };
 	int code = find_sites(v, &found), err;
@@ -275,7 +276,7 @@ int validate_line(const struct dialect *dialect, const char *line, struct taplin
 		.report = { .origin = &origin, .error = error },
 		.syntax = syntax,
 	};
-	struct span target = word_after(line, word_at(line, 0));
+	struct text_span target = word_after(line, word_at(line, 0));
 
 	if (!syntax)
 		return error_no_memory(error);
@@ -286,12 +287,12 @@ int validate_line(const struct dialect *dialect, const char *line, struct taplin
 int validate_addition(const struct dialect *dialect, const char *line, int code,
 		      struct tapline_error **error)
 {
-	struct span span;
+	struct text_span span;
 
 	if (!tapline_error_is_usage(*error))
 		return code;
 	/* A field that is missing is blamed past the space that would come before it. */
 	if (error_span(*error, &span) && !line[span.start])
-		error_move(error, (struct span){ span.start + 1, 0 });
+		error_move(error, (struct text_span){ span.start + 1, 0 });
 	return errno_of_addition(dialect, line, code == -EDOM || code == -ENXIO ? -EINVAL : code);
 }

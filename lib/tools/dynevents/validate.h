@@ -58,11 +58,11 @@ int validator_refuse(struct validator *v, int code, uint32_t column, const char 
 /* Keeps the message of the error just made. Returns @code. */
 int validator_blame(struct validator *v, int code, uint32_t column);
 /* A parser for just that part of the line. */
-struct parser validator_parser(struct validator *v, struct span span);
+struct parser validator_parser(struct validator *v, struct text_span span);
 
 /* ---- field.c and expr.c ---- */
 
-int validate_field(struct validator *v, struct span word);
+int validate_field(struct validator *v, struct text_span word);
 
 int validate_expr(struct validator *v, const struct expr *expr, struct kernel_fetch *fetched);
 void read_argument(const struct validator *v, const struct argument *argument,
