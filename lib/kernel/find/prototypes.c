@@ -380,8 +380,10 @@ struct prototype *make_prototype(struct tapline_target *target, struct type type
 	text = arena_adopt(&target->arena, text);
 	if (!prototype || !text)
 		return NULL;
-	if (abi_lay_out(target->arch, type, prototype))
-		prototype->arguments = NULL;
+	if (abi_lay_out(target->arch, type, prototype)) {
+		target->arena.is_exhausted = true;
+		return NULL;
+	}
 	prototype->text = text;
 	return arena_adopt(&target->arena, prototype->arguments) ? prototype : NULL;
 }
@@ -433,7 +435,6 @@ static void distrust(struct tapline_target *target, struct finding *finding,
 		if (finding->has_debug && variant_of(site->symbol) <= VARIANT_CLONE)
 			found = debug_function_parameter(&finding->debug, target->arch, argument)
 					.location;
-		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no prototype is made without them */
 		*location = found.kind == LOCATION_UNKNOWN ? unknown : found;
 		if (location->word + location->word_count > prototype->word_count)
 			prototype->word_count = location->word + location->word_count;
