@@ -178,12 +178,12 @@ static int parse_code_target(struct parser *parser, struct text_span word)
 	return check_target_part(parser, syntax->symbol, ".$@-" GLOB_CHARACTERS);
 }
 
-static bool kind_from_letter(char letter, enum probe_kind *kind)
+bool syntax_kind_of_letter(char letter, enum probe_kind *kind)
 {
 	static const char letters[] = "ftpre";
 	static const enum probe_kind kinds[] = { PROBE_FUNCTION, PROBE_TRACEPOINT, PROBE_KPROBE,
 						 PROBE_KPROBE, PROBE_EVENT };
-	const char *found = strchr(letters, letter);
+	const char *found = letter ? strchr(letters, letter) : NULL;
 
 	if (found)
 		*kind = kinds[found - letters];
@@ -245,7 +245,7 @@ int parse_head(struct parser *parser)
 	if (other_event_kind(letter) &&
 	    (letter == '!' || (prefix.length == 1 && prefix.length < word.length)))
 		return REFUSE(parser->report, OTHER_EVENT_KIND, word, other_event_kind(letter));
-	if (!is_kind(in->text, prefix, next) || !kind_from_letter(letter, &syntax->kind))
+	if (!is_kind(in->text, prefix, next) || !syntax_kind_of_letter(letter, &syntax->kind))
 		return parse_whole_event(parser, word);
 
 	syntax->is_return = letter == 'r';

@@ -197,6 +197,8 @@ void syntax_drop(struct syntax **syntax);
  */
 bool syntax_refuse_foreign(struct report *report);
 
+/* Whether a probe can start with @letter, as one does with f or t. */
+bool syntax_kind_of_letter(char letter, enum probe_kind *kind);
 /* Whether the line holds nothing but blanks and a comment. */
 bool syntax_is_blank(const char *text);
 

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+/* The probe parser cannot read a pattern: its names may be globs, and any part may be left out. */
 #include "registry/pattern.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "lang/syntax.h"
 
 #define BLANKS " \t\r\n"
 #define RETURN_SUFFIX "%return"
@@ -32,9 +35,9 @@ static bool words_equal(struct word a, struct word b)
 /* Drops the "-:", or the "f:" of a line that was copied from the listing. */
 static struct word drop_kind(struct word word)
 {
-	size_t length = word.length && strchr("-ftpre", word.text[0]) ?
-				1 + strspn(word.text + 1, "0123456789") :
-				0;
+	enum probe_kind kind;
+	bool has_kind = word.text[0] == '-' || syntax_kind_of_letter(word.text[0], &kind);
+	size_t length = has_kind ? 1 + strspn(word.text + 1, "0123456789") : 0;
 
 	if (!length || word.text[length] != ':')
 		return word;

@@ -187,9 +187,8 @@ static int send_plan(struct tapline_session *session, uint32_t id, struct sink_c
 		     struct tapline_error **error)
 {
 	struct session_entry *entry = &session->entries[id];
-	int result = choice.sink == TAPLINE_SINK_RING && !session->ring_size ?
-			     make_rings(session, error) :
-			     0;
+	bool needs_rings = choice.sink == TAPLINE_SINK_RING && !session->ring_size;
+	int result = needs_rings ? make_rings(session, error) : 0;
 
 	if (result)
 		return result;
@@ -287,6 +286,7 @@ static int check_some_are_left(const struct tapline_session *session, struct tap
 	return 0;
 }
 
+/* Looks for the plans that arming left out. */
 struct review {
 	struct tapline_session *session;
 	struct tapline_error **error;
