@@ -19,8 +19,12 @@ static bool may_be_unreadable(const struct plan *plan, const struct tapline_valu
 	const struct tapline_op *ops = &tapline_plan_ops(plan->spec)[field->first_op];
 	unsigned int reads = field->kind == TAPLINE_VALUE_BYTES;
 
-	for (unsigned int i = 0; i < field->op_count; i++)
+	for (unsigned int i = 0; i < field->op_count; i++) {
+		if (ops[i].code >= TAPLINE_OP_DIVIDE &&
+		    ops[i].code <= TAPLINE_OP_SIGNED_SHIFT_RIGHT)
+			return true;
 		reads += ops[i].code == TAPLINE_OP_LOAD || ops[i].code == TAPLINE_OP_LOAD_USER;
+	}
 	/* An event's first read is of its own record. */
 	return reads > (ops->code == TAPLINE_OP_EVENT) || ops->code == TAPLINE_OP_CALLER;
 }
@@ -32,7 +36,7 @@ static bool needs_unreadable_slot(const struct registry_event *event)
 	list_for_each_entry(probe, &event->probes, event_node)
 		for (unsigned int i = 0; i < event->slot_count; i++)
 			if (event->slots[i].type != TAPLINE_SLOT_STRING &&
-			    may_be_unreadable(probe->plan, &probe->plan->fields[i]))
+			    may_be_unreadable(probe->plan, &probe->plan->program.fields[i]))
 				return true;
 	return false;
 }
