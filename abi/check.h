@@ -94,6 +94,10 @@ static inline bool op_is_valid(const struct tapline_plan *spec, const struct tap
 		return op->size && op->index + op->size <= 64;
 	case TAPLINE_OP_DYNAMIC:
 		return op->index < 2;
+	case TAPLINE_OP_TASK:
+		return op->index <= TAPLINE_TASK_CGROUP;
+	case TAPLINE_OP_SWAP_BYTES:
+		return is_load_size(op->size) && op->size > 1;
 	case TAPLINE_OP_CONSTANT:
 	case TAPLINE_OP_CURRENT:
 	case TAPLINE_OP_COMM:
@@ -128,18 +132,30 @@ static inline bool ops_are_valid(const struct tapline_plan *spec, const struct t
 
 static inline bool is_dynamic(const struct tapline_plan *spec, const struct tapline_value *value)
 {
-	const struct tapline_op *ops = tapline_plan_ops(spec) + value->first_op;
+	unsigned int last = tapline_plan_ops(spec)[value->first_op + value->op_count - 1].code;
 
-	return ops[value->op_count - 1].code == TAPLINE_OP_DYNAMIC;
+	return last == TAPLINE_OP_DYNAMIC || last == TAPLINE_OP_BOUND;
+}
+
+static inline bool walk_is_valid(const struct tapline_value *value)
+{
+	unsigned int walk = value->flags & TAPLINE_VALUE_WALKS;
+
+	if (value->length || walk & (walk - 1))
+		return false;
+	return value->kind == TAPLINE_VALUE_STRING ||
+	       (value->kind == TAPLINE_VALUE_BYTES && walk == TAPLINE_VALUE_LIST);
 }
 
 static inline bool value_is_valid(const struct tapline_plan *spec,
 				  const struct tapline_value *value)
 {
-	if (value->flags & ~(TAPLINE_VALUE_SIGNED | TAPLINE_VALUE_USER))
+	if (value->flags & ~(TAPLINE_VALUE_SIGNED | TAPLINE_VALUE_USER | TAPLINE_VALUE_WALKS))
 		return false;
 	if (value->kind != TAPLINE_VALUE_STACK && !ops_are_valid(spec, value))
 		return false;
+	if (value->flags & TAPLINE_VALUE_WALKS)
+		return walk_is_valid(value);
 	switch ((enum tapline_value_kind)value->kind) {
 	case TAPLINE_VALUE_WORD:
 		return is_load_size(value->length);

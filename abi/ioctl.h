@@ -45,18 +45,22 @@ struct tapline_info {
 	__u32 present_cpus; /* how many are plugged in, online or not */
 };
 
-#define TAPLINE_SETUP_FOLLOW 0x1 /* with @pid: its future descendants too */
+#define TAPLINE_SETUP_FOLLOW 0x1 /* with @pids: their future descendants too */
 #define TAPLINE_SETUP_SELF 0x2 /* do not filter out the calling process */
 #define TAPLINE_SETUP_TIMED 0x4 /* time every hit; see abi/cost.h */
-#define TAPLINE_SETUP_FLAGS 0x7
+#define TAPLINE_SETUP_CGROUP 0x8 /* only the tasks that are in @cgroup or below it at the hit */
+#define TAPLINE_SETUP_FLAGS 0xf
+
+#define TAPLINE_MAX_PIDS 4096
 
 /* Which hits are of interest. Once a session, before anything else but INFO and STATUS. */
 struct tapline_setup {
 	__u32 flags;
-	__u32 pid; /* in the caller's namespace; 0 for every process. ESRCH if there is none. */
+	__u32 pid_count; /* 0 for every process */
 	__u64 cpus; /* the address of a bitmap, as for sched_setaffinity(); 0 for every CPU */
 	__u32 cpus_size; /* in bytes */
-	__u32 reserved;
+	__s32 cgroup; /* a descriptor of a cgroup2 directory; EBADF if it is not */
+	__u64 pids; /* the address of __u32s, in the caller's namespace. ESRCH if one is no task's. */
 };
 
 /* E2BIG if the rings would take over half of the memory that is available. */

@@ -17,6 +17,8 @@
 #define TAPLINE_MAX_STRING 4095
 #define TAPLINE_MAX_PATTERN 255
 #define TAPLINE_MAX_STRINGS 64
+#define TAPLINE_MAX_LIST 256
+#define TAPLINE_MAX_PATH_STEPS 128
 #define TAPLINE_MAX_FRAMES 64
 #define TAPLINE_BUILD_ID_MAX 32
 
@@ -72,6 +74,7 @@ enum tapline_opcode {
 	TAPLINE_OP_COMM, /* the address of its name */
 	TAPLINE_OP_PID, /* as numbered in the owner's namespace */
 	TAPLINE_OP_TID,
+	TAPLINE_OP_TASK, /* the task's enum tapline_task_value @index */
 	TAPLINE_OP_CPU,
 	TAPLINE_OP_TIME, /* CLOCK_MONOTONIC in ns */
 
@@ -82,6 +85,7 @@ enum tapline_opcode {
 	/* Keep @size (1 to 64) bits from bit @index up, and extend with zeros or the sign. */
 	TAPLINE_OP_BITS,
 	TAPLINE_OP_SIGNED_BITS,
+	TAPLINE_OP_SWAP_BYTES, /* reverse its low @size (2, 4 or 8) bytes, and drop the rest */
 	TAPLINE_OP_THIS_CPU, /* turn a per-CPU pointer into this CPU's address */
 	/*
 	 * Follow the __data_loc word (__rel_loc if @index is 1) at accumulator + @operand. Its
@@ -103,15 +107,27 @@ enum tapline_opcode {
 	TAPLINE_OP_AND,
 	TAPLINE_OP_OR,
 	TAPLINE_OP_XOR,
+	/*
+	 * Gives its left operand, an address. The right one bounds the string or bytes that the
+	 * value reads there, and makes the value unreadable if it is negative.
+	 */
+	TAPLINE_OP_BOUND,
+};
+
+enum tapline_task_value {
+	TAPLINE_TASK_UID, /* real, as numbered in the first user namespace */
+	TAPLINE_TASK_GID,
+	TAPLINE_TASK_PPID, /* as numbered in the owner's namespace */
+	TAPLINE_TASK_CGROUP, /* its id in the cgroup2 hierarchy */
 };
 
 #define TAPLINE_OP_FIRST_STEP TAPLINE_OP_ADD
-#define TAPLINE_OP_COUNT (TAPLINE_OP_XOR + 1)
+#define TAPLINE_OP_COUNT (TAPLINE_OP_BOUND + 1)
 
 /* For case labels. An op that is added past the end of its group is then missing from a switch. */
 #define TAPLINE_OPS_THAT_START TAPLINE_OP_ARG... TAPLINE_OP_TIME
 #define TAPLINE_OPS_WITH_ONE_OPERAND TAPLINE_OP_ADD... TAPLINE_OP_DYNAMIC
-#define TAPLINE_OPS_WITH_TWO_OPERANDS TAPLINE_OP_PLUS... TAPLINE_OP_XOR
+#define TAPLINE_OPS_WITH_TWO_OPERANDS TAPLINE_OP_PLUS... TAPLINE_OP_BOUND
 
 static inline int tapline_op_has_two_operands(unsigned int code)
 {
@@ -132,7 +148,7 @@ enum tapline_value_kind {
 	TAPLINE_VALUE_WORD,
 	/* The text there: a char array of @length, or if that is 0, up to a NUL. */
 	TAPLINE_VALUE_STRING,
-	/* The @length bytes there; 0 after TAPLINE_OP_DYNAMIC. */
+	/* The @length bytes there; 0 after TAPLINE_OP_DYNAMIC or TAPLINE_OP_BOUND. */
 	TAPLINE_VALUE_BYTES,
 	/* The strings that @length pointers there lead to, recorded as an array of refs. */
 	TAPLINE_VALUE_STRINGS,
@@ -146,6 +162,24 @@ enum tapline_value_kind {
 
 #define TAPLINE_VALUE_SIGNED 0x1 /* WORD */
 #define TAPLINE_VALUE_USER 0x2 /* STRING, BYTES, STRINGS: the text or bytes are in user memory */
+/*
+ * Each of the next three makes a value a walk, which has a @length of 0.
+ *
+ * STRING: the whole path of the struct path there. One with over TAPLINE_MAX_PATH_STEPS parts, or
+ * too long for a string, is cut, and starts with "..." in place of its first parts.
+ */
+#define TAPLINE_VALUE_PATH 0x4
+#define TAPLINE_VALUE_DENTRY 0x8 /* STRING: the same for a struct dentry, within its file system */
+/*
+ * The strings that the pointers there lead to, up to a NULL one. With TAPLINE_VALUE_USER, the
+ * pointers are in user memory too. As a STRING, they have a space between them, and the text is cut
+ * at one that cannot be read. As BYTES, each is a TAPLINE_ELEMENT_* byte, its text and a NUL.
+ */
+#define TAPLINE_VALUE_LIST 0x10
+#define TAPLINE_VALUE_WALKS (TAPLINE_VALUE_PATH | TAPLINE_VALUE_DENTRY | TAPLINE_VALUE_LIST)
+
+#define TAPLINE_ELEMENT_TEXT 1
+#define TAPLINE_ELEMENT_FAULT 2 /* its text is empty */
 
 struct tapline_value {
 	__u16 first_op;
@@ -204,7 +238,27 @@ struct tapline_test {
 #define TAPLINE_PLAN_SYSTEM_CALL 0x100 /* event: place 0 names an event of a system call */
 #define TAPLINE_PLAN_WHOLE_RECORD 0x200 /* such an event: it reads a common or a dynamic field */
 #define TAPLINE_PLAN_SYNTHETIC 0x400 /* event: place 0 names a synthetic event */
-#define TAPLINE_PLAN_FLAGS 0x7ff
+/* With SYSTEM_CALL and an exit's event: its record is a struct tapline_call_record. */
+#define TAPLINE_PLAN_WHOLE_CALL 0x800
+#define TAPLINE_PLAN_FLAGS 0xfff
+
+/* A system call that has returned. One that began before the plan was armed is no hit. */
+struct tapline_call_record {
+	__u64 reserved;
+	__s32 number;
+	__u32 padding;
+	__s64 result;
+	__u64 duration; /* in ns */
+	__u64 args[6]; /* as they were on entry */
+};
+
+/* Offsets in struct mount, which is in none of the headers that modules get. */
+struct tapline_mount_layout {
+	__u16 mnt;
+	__u16 mnt_parent;
+	__u16 mnt_mountpoint;
+	__u16 reserved;
+};
 
 /* Followed by the places, ops, tests, fields (struct tapline_value) and data, in that order. */
 struct tapline_plan {
@@ -220,6 +274,7 @@ struct tapline_plan {
 	__u32 arg_words; /* of the whole prototype if known; at least one past every ARG index */
 	__u32 max_active; /* exit: calls in flight where slots are needed; 0 for the default */
 	__u32 event_id; /* event: its id in tracefs */
+	struct tapline_mount_layout mount; /* for TAPLINE_VALUE_PATH */
 };
 
 /* ---- The parts of a plan, whose counts the caller has checked against its size ---- */

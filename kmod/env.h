@@ -26,6 +26,7 @@
 
 #include "compat/arch.h"
 #include "compat/compat.h"
+#include "compat/task.h"
 #else
 #include "kernel_shim.h"
 #endif

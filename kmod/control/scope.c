@@ -10,12 +10,13 @@
  * Context: the parent, before the child first runs. Every new process sets or clears its bit, so
  * an id that is reused needs no hook at exit.
  */
-static void process_forked(void *family, struct task_struct *parent, struct task_struct *child)
+static void process_forked(void *data, struct task_struct *parent, struct task_struct *child)
 {
-	bool member = test_bit(parent->tgid, family);
+	const struct scope *scope = data;
+	bool member = scope->follows && test_bit(parent->tgid, scope->family);
 
-	if (child->tgid != parent->tgid && member != test_bit(child->tgid, family))
-		assign_bit(child->tgid, family, member);
+	if (child->tgid != parent->tgid && member != test_bit(child->tgid, scope->family))
+		assign_bit(child->tgid, scope->family, member);
 }
 
 static struct tracepoint *fork_tracepoint(void)
@@ -23,36 +24,57 @@ static struct tracepoint *fork_tracepoint(void)
 	return tracepoint_find(NULL, "sched_process_fork");
 }
 
-static int follow_descendants(struct scope *scope)
+static int create_family(struct scope *scope)
 {
 	struct tracepoint *forks = fork_tracepoint();
-	unsigned long *family;
 	int error;
 
 	if (!forks)
 		return -EOPNOTSUPP;
-	family = kvzalloc(BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long), GFP_KERNEL);
-	if (!family)
+	scope->family = kvzalloc(BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long), GFP_KERNEL);
+	if (!scope->family)
 		return -ENOMEM;
-	set_bit(scope->process_task->tgid, family);
-	error = tracepoint_probe_register(forks, process_forked, family);
-	if (error)
-		kvfree(family);
-	else
-		scope->family = family;
+	error = tracepoint_probe_register(forks, process_forked, scope);
+	if (error) {
+		kvfree(scope->family);
+		scope->family = NULL;
+	}
 	return error;
 }
 
 static int choose_process(struct scope *scope, pid_t number)
 {
 	struct pid *pid = find_get_pid(number);
+	struct task_struct *task = get_pid_task(pid, PIDTYPE_PID);
 
-	scope->process_task = get_pid_task(pid, PIDTYPE_PID);
+	if (task && scope->family) {
+		set_bit(task->tgid, scope->family);
+		put_task_struct(task);
+	} else if (task) {
+		scope->process_task = task;
+		scope->process = task->signal;
+	}
 	put_pid(pid);
-	if (!scope->process_task)
-		return -ESRCH;
-	scope->process = scope->process_task->signal;
-	return 0;
+	return task ? 0 : -ESRCH;
+}
+
+static int choose_processes(struct scope *scope, const struct tapline_setup *setup)
+{
+	const u32 __user *numbers = u64_to_user_ptr(setup->pids);
+	int error = scope->follows || setup->pid_count > 1 ? create_family(scope) : 0;
+
+	for (u32 i = 0, number; !error && i < setup->pid_count; i++)
+		error = get_user(number, numbers + i) ?: choose_process(scope, number);
+	return error;
+}
+
+static int choose_cgroup(struct scope *scope, int descriptor)
+{
+	struct cgroup *cgroup = compat_cgroup_get(descriptor);
+
+	if (!IS_ERR(cgroup))
+		scope->cgroup = cgroup;
+	return PTR_ERR_OR_ZERO(cgroup);
 }
 
 static int choose_cpus(struct scope *scope, const struct tapline_setup *setup)
@@ -72,19 +94,21 @@ int scope_setup(struct scope *scope, const struct tapline_setup *setup)
 	bool follow = setup->flags & TAPLINE_SETUP_FOLLOW;
 	int error = 0;
 
-	if (setup->flags & ~TAPLINE_SETUP_FLAGS || setup->reserved || (follow && !setup->pid))
+	if (setup->flags & ~TAPLINE_SETUP_FLAGS || setup->pid_count > TAPLINE_MAX_PIDS ||
+	    (follow && !setup->pid_count))
 		return -EINVAL;
+	scope->follows = follow;
 	if (setup->cpus)
 		error = choose_cpus(scope, setup);
-	if (!error && setup->pid)
-		error = choose_process(scope, setup->pid);
-	if (!error && follow)
-		error = follow_descendants(scope);
+	if (!error)
+		error = choose_processes(scope, setup);
+	if (!error && setup->flags & TAPLINE_SETUP_CGROUP)
+		error = choose_cgroup(scope, setup->cgroup);
 	if (error) {
 		scope_clear(scope);
 		return error;
 	}
-	scope->narrowed = setup->cpus || setup->pid;
+	scope->narrowed = setup->cpus || setup->pid_count || scope->cgroup;
 	if (namespace != &init_pid_ns)
 		scope->namespace = get_pid_ns(namespace);
 	if (!(setup->flags & TAPLINE_SETUP_SELF))
@@ -95,7 +119,7 @@ int scope_setup(struct scope *scope, const struct tapline_setup *setup)
 void scope_clear(struct scope *scope)
 {
 	if (scope->family) {
-		tracepoint_probe_unregister(fork_tracepoint(), process_forked, scope->family);
+		tracepoint_probe_unregister(fork_tracepoint(), process_forked, scope);
 		tracepoint_synchronize_unregister();
 		kvfree(scope->family);
 	}
@@ -105,6 +129,8 @@ void scope_clear(struct scope *scope)
 		put_task_struct(scope->process_task);
 	if (scope->namespace)
 		put_pid_ns(scope->namespace);
+	if (scope->cgroup)
+		compat_cgroup_put(scope->cgroup);
 	kfree(scope->cpus);
 	*scope = (struct scope){};
 }

@@ -27,13 +27,13 @@ static enum outcome test_text(const struct hit *hit, const struct tapline_test *
 	struct tapline_ref ref;
 
 	if (test->kind == TAPLINE_TEST_TEXT) {
-		/* Text that is cut here is longer than any pattern. */
-		value_read_text(&test->left, operand, text, TAPLINE_MAX_PATTERN + 1, &ref);
-		if (ref.flags & TAPLINE_REF_FAULT)
+		/* Text that is cut for lack of room is longer than any pattern. */
+		value_read_text(hit, &test->left, operand, text, TAPLINE_MAX_PATTERN + 1, &ref);
+		if (ref.flags && ref.size < TAPLINE_MAX_PATTERN)
 			return OUTCOME_UNREADABLE;
 		return !ref.flags && !strcmp(text, pattern);
 	}
-	value_read_text(&test->left, operand, text, TAPLINE_MAX_STRING + 1, &ref);
+	value_read_text(hit, &test->left, operand, text, TAPLINE_MAX_STRING + 1, &ref);
 	return ref.flags ? OUTCOME_UNREADABLE : glob_match(pattern, text);
 }
 
@@ -99,19 +99,24 @@ static __always_inline void draft_keep(struct draft *draft, struct tapline_ref *
 	draft->spare -= size - set_aside;
 }
 
-static void add_text(struct draft *draft, const struct tapline_value *field,
+static void add_text(const struct hit *hit, struct draft *draft, const struct tapline_value *field,
 		     const struct operand *operand, struct tapline_ref *ref)
 {
-	value_read_text(field, operand, draft_end(draft), sizeof(u64) + draft->spare, ref);
+	value_read_text(hit, field, operand, draft_end(draft), sizeof(u64) + draft->spare, ref);
 	draft_keep(draft, ref, ref->size + 1, sizeof(u64));
 }
 
-static void add_bytes(struct draft *draft, const struct tapline_value *field,
+static void add_bytes(const struct hit *hit, struct draft *draft, const struct tapline_value *field,
 		      const struct operand *operand, struct tapline_ref *ref)
 {
 	size_t size = field->length ?: (size_t)operand->length;
 	u64 *words = draft_end(draft);
 
+	if (field->flags & TAPLINE_VALUE_WALKS) {
+		value_read_walk(hit, field, operand->word, (char *)words, draft->spare, ref);
+		draft_keep(draft, ref, ref->size, 0);
+		return;
+	}
 	ref->flags = 0;
 	if (!field->length && size > draft->spare) {
 		size = draft->spare;
@@ -140,7 +145,7 @@ static void add_strings(const struct hit *hit, struct draft *draft,
 
 		if (!memory_read(&pointer.word, address + i * sizeof(u64), sizeof(u64), false))
 			pointer.word = 0;
-		add_text(draft, &element, &pointer, &refs[i]);
+		add_text(hit, draft, &element, &pointer, &refs[i]);
 		if (refs[i].flags & TAPLINE_REF_FAULT)
 			program_count(hit->program, faults);
 		ref->flags |= refs[i].flags & TAPLINE_REF_CUT;
@@ -174,10 +179,10 @@ static bool add_field(const struct hit *hit, struct draft *draft, const struct t
 		return true;
 	case TAPLINE_VALUE_STRING:
 	case TAPLINE_VALUE_SYMBOL:
-		add_text(draft, field, &operand, ref);
+		add_text(hit, draft, field, &operand, ref);
 		break;
 	case TAPLINE_VALUE_BYTES:
-		add_bytes(draft, field, &operand, ref);
+		add_bytes(hit, draft, field, &operand, ref);
 		break;
 	case TAPLINE_VALUE_STRINGS:
 		add_strings(hit, draft, field, operand.word, ref);

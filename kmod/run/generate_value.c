@@ -24,6 +24,11 @@ static bool is_constant_shift(const struct tapline_op *op)
 	return op[-1].code == TAPLINE_OP_CONSTANT && op[-1].operand < 64;
 }
 
+static bool is_constant_divisor(const struct tapline_op *op)
+{
+	return op[-1].code == TAPLINE_OP_CONSTANT && op[-1].operand;
+}
+
 /* The eBPF operation that does all of a step with two operands, or -1. */
 static int operation_of(const struct tapline_op *op)
 {
@@ -33,6 +38,10 @@ static int operation_of(const struct tapline_op *op)
 		return is_constant_shift(op) ? BPF_RSH : -1;
 	if (op->code == TAPLINE_OP_SIGNED_SHIFT_RIGHT)
 		return is_constant_shift(op) ? BPF_ARSH : -1;
+	if (op->code == TAPLINE_OP_DIVIDE)
+		return is_constant_divisor(op) ? BPF_DIV : -1;
+	if (op->code == TAPLINE_OP_REMAINDER)
+		return is_constant_divisor(op) ? BPF_MOD : -1;
 	return op->code == TAPLINE_OP_PLUS     ? BPF_ADD :
 	       op->code == TAPLINE_OP_MINUS    ? BPF_SUB :
 	       op->code == TAPLINE_OP_MULTIPLY ? BPF_MUL :
@@ -50,7 +59,8 @@ bool value_needs_no_level(const struct generator *g, const struct tapline_value 
 	     op < ops_of(g, value) + value->op_count; op++)
 		if (op->code != OP_FRAME && op->code != TAPLINE_OP_CONSTANT &&
 		    op->code != TAPLINE_OP_ADD && op->code != TAPLINE_OP_BITS &&
-		    op->code != TAPLINE_OP_SIGNED_BITS && operation_of(op) < 0)
+		    op->code != TAPLINE_OP_SIGNED_BITS && op->code != TAPLINE_OP_SWAP_BYTES &&
+		    operation_of(op) < 0)
 			return false;
 	return true;
 }
@@ -185,6 +195,12 @@ static void start_unlowered(struct generator *g, const struct tapline_op *op,
 	case TAPLINE_OP_TID:
 		read_task_number(g, acc, offsetof(struct task_struct, pid), quick_tid);
 		return;
+	case TAPLINE_OP_TASK:
+		asm_move(as, R1, WORKSPACE);
+		asm_set(as, R2, op->index);
+		call_for_value(g, acc, quick_task_value);
+		g->may_have_failed = true;
+		return;
 	case TAPLINE_OP_CPU:
 		call_for_value(g, acc, quick_cpu);
 		return;
@@ -262,7 +278,16 @@ static void combine(struct generator *g, const struct tapline_op *op, struct acc
 	struct assembler *as = &g->as;
 	int operation = operation_of(op);
 
-	acc->has_length = false;
+	acc->has_length = op->code == TAPLINE_OP_BOUND;
+	if (acc->has_length) {
+		enum reg length = settle_in_place(g, acc);
+
+		asm_jump_if_constant(as, BPF_JSLT, length, 0, g->rerun);
+		asm_store(as, sizeof(u64), FP, LENGTH_AT, length);
+		asm_load(as, sizeof(u64), acc->home, FP, OPERAND_AT(depth));
+		set_plain(acc, acc->home);
+		return;
+	}
 	if (operation < 0) {
 		settle(g, acc, R2);
 		asm_load(as, sizeof(u64), R1, FP, OPERAND_AT(depth));
@@ -296,6 +321,11 @@ static void step(struct generator *g, const struct tapline_op *op, struct accumu
 	case TAPLINE_OP_SIGNED_BITS:
 		asm_bits(&g->as, settle_in_place(g, acc), op->index, op->size,
 			 op->code == TAPLINE_OP_SIGNED_BITS);
+		return;
+	case TAPLINE_OP_SWAP_BYTES:
+		reg = settle_in_place(g, acc);
+		asm_swap_bytes(&g->as, reg);
+		asm_op_constant(&g->as, BPF_RSH, reg, 64 - 8 * op->size);
 		return;
 	case TAPLINE_OP_THIS_CPU:
 		reg = settle_in_place(g, acc);
@@ -521,6 +551,12 @@ void generate_data(struct generator *g, const struct tapline_value *value, int t
 	if (value->op_count) {
 		acc = run_ops(g, value, R1, 0);
 		settle(g, &acc, R2);
+	}
+	if (value->flags & TAPLINE_VALUE_WALKS) {
+		asm_set(&g->as, R3, value->kind);
+		asm_set(&g->as, R4, value->flags);
+		read_data(g, quick_read_walk, to, longest);
+		return;
 	}
 	switch ((enum tapline_value_kind)value->kind) {
 	case TAPLINE_VALUE_STRING:

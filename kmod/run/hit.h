@@ -7,7 +7,7 @@
 #include "run/scope.h"
 
 /* A record, and room past it for text or a stack trace that turns out not to fit. */
-#define HIT_SCRATCH_SIZE (TAPLINE_RECORD_MAX + TAPLINE_MAX_STRING + 1)
+#define HIT_SCRATCH_SIZE (TAPLINE_RECORD_MAX + TAPLINE_MAX_STRING + 1 + 2 * sizeof(u64))
 
 struct hit {
 	const struct program *program;

@@ -3,6 +3,7 @@
 
 #include "run/native.h"
 #include "run/value.h"
+#include "run/walk.h"
 
 void quick_count_filtered(const struct tap *tap)
 {
@@ -155,6 +156,13 @@ u64 quick_tid(const struct workspace *workspace)
 	return scope_tid(workspace->hit.program->scope);
 }
 
+u64 quick_task_value(const struct workspace *workspace, enum tapline_task_value which)
+{
+	u64 word;
+
+	return value_of_task(workspace->hit.program->scope, which, &word) ? word : quick_fail();
+}
+
 static __always_inline long pad(u64 *words, long size)
 {
 	if (unlikely(size < 0))
@@ -203,6 +211,17 @@ long quick_read_bytes(u64 *to, u64 address, size_t size, bool user)
 {
 	hit_allow_calls();
 	return pad(to, !size || memory_read(to, address, size, user) ? (long)size : -1);
+}
+
+long quick_read_walk(u64 *to, u64 address, enum tapline_value_kind kind, unsigned int flags)
+{
+	const struct tapline_value value = { .kind = kind, .flags = flags };
+	struct walk walk;
+
+	hit_allow_calls();
+	walk = walk_read(raw_cpu_read(hit_state.workspace)->hit.program, &value, address,
+			 (char *)to, TAPLINE_MAX_STRING);
+	return walk.flags || walk.unreadable_elements ? -1 : pad(to, walk.size);
 }
 
 long quick_read_stack(u64 *to, const struct workspace *workspace, unsigned int most)

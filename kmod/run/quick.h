@@ -43,12 +43,15 @@ u64 quick_cpu(void);
 u64 quick_time(void);
 u64 quick_pid(const struct workspace *workspace);
 u64 quick_tid(const struct workspace *workspace);
+u64 quick_task_value(const struct workspace *workspace, enum tapline_task_value which);
 
 /* These fill @to up to a whole word with zeros, add a word of zeros, and return a size or -1. */
 long quick_read_text(u64 *to, u64 address, size_t most);
 long quick_read_user_text(u64 *to, u64 address, size_t most);
 long quick_read_symbol(u64 *to, u64 address);
 long quick_read_bytes(u64 *to, u64 address, size_t size, bool user);
+/* It fails for a walk that is cut, or that has an unreadable element. */
+long quick_read_walk(u64 *to, u64 address, enum tapline_value_kind kind, unsigned int flags);
 /* Its size has QUICK_STACK_CUT added if there was more. */
 long quick_read_stack(u64 *to, const struct workspace *workspace, unsigned int most);
 

@@ -7,23 +7,27 @@
 
 /* All zero means everything, numbered as in the first namespace. It never changes once in use. */
 struct scope {
-	bool narrowed; /* one of the next three is set */
+	bool narrowed; /* one of the next four is set */
 	const struct signal_struct *process;
 	unsigned long *family; /* a bit for each process id; replaces @process */
 	struct cpumask *cpus;
+	struct cgroup *cgroup;
 	struct pid_namespace *namespace;
+	bool follows; /* a new process is of the family if its parent is */
 
 	/* The references that keep a signal_struct's address from being reused. */
 	struct task_struct *own_task;
 	struct task_struct *process_task;
 };
 
-/* Context: any, with preemption off. The answer for a task on a CPU never changes. */
+/* Context: any, with preemption off. Without a cgroup, a task on a CPU always gets one answer. */
 static __always_inline bool scope_covers_current(const struct scope *scope)
 {
 	if (likely(!scope->narrowed))
 		return true;
 	if (scope->cpus && !cpumask_test_cpu(raw_smp_processor_id(), scope->cpus))
+		return false;
+	if (scope->cgroup && !compat_current_is_under(scope->cgroup))
 		return false;
 	if (scope->family)
 		return test_bit(current->tgid, scope->family);
@@ -48,11 +52,16 @@ static __always_inline u32 scope_number(const struct scope *scope, const struct 
 	return pid->numbers[level].nr;
 }
 
-static __always_inline u32 scope_pid(const struct scope *scope)
+static __always_inline u32 scope_pid_of(const struct scope *scope, const struct task_struct *task)
 {
 	if (likely(!scope->namespace))
-		return current->tgid;
-	return scope_number(scope, READ_ONCE(current->signal->pids[PIDTYPE_TGID]));
+		return task->tgid;
+	return scope_number(scope, READ_ONCE(task->signal->pids[PIDTYPE_TGID]));
+}
+
+static __always_inline u32 scope_pid(const struct scope *scope)
+{
+	return scope_pid_of(scope, current);
 }
 
 static __always_inline u32 scope_tid(const struct scope *scope)

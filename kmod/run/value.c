@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "run/value.h"
 
+#include "run/walk.h"
+
 static_assert(HIT_SCRATCH_SIZE - TAPLINE_RECORD_MAX >= KSYM_SYMBOL_LEN);
 static_assert(HIT_SCRATCH_SIZE - TAPLINE_RECORD_MAX >=
 	      (TAPLINE_MAX_FRAMES + UNWIND_SPARE_ENTRIES) * sizeof(unsigned long));
@@ -66,6 +68,8 @@ bool value_combine(enum tapline_opcode code, u64 *left, u64 right)
 	case TAPLINE_OP_XOR:
 		*left ^= right;
 		return true;
+	case TAPLINE_OP_BOUND:
+		return (s64)right >= 0;
 	case TAPLINE_OPS_THAT_START:
 	case TAPLINE_OPS_WITH_ONE_OPERAND:
 		break;
@@ -77,6 +81,25 @@ static __always_inline bool give(u64 *word, u64 value)
 {
 	*word = value;
 	return true;
+}
+
+bool value_of_task(const struct scope *scope, enum tapline_task_value which, u64 *word)
+{
+	const struct task_struct *parent;
+
+	switch (which) {
+	case TAPLINE_TASK_UID:
+		return give(word, compat_current_uid());
+	case TAPLINE_TASK_GID:
+		return give(word, compat_current_gid());
+	case TAPLINE_TASK_PPID:
+		parent = compat_current_parent();
+		return parent && give(word, scope_pid_of(scope, parent));
+	case TAPLINE_TASK_CGROUP:
+		*word = compat_current_cgroup_id();
+		return *word;
+	}
+	return false;
 }
 
 static __always_inline bool start_value(const struct hit *hit, const struct tapline_op *op,
@@ -111,6 +134,8 @@ static __always_inline bool start_value(const struct hit *hit, const struct tapl
 		return give(word, scope_pid(program->scope));
 	case TAPLINE_OP_TID:
 		return give(word, scope_tid(program->scope));
+	case TAPLINE_OP_TASK:
+		return value_of_task(program->scope, op->index, word);
 	case TAPLINE_OP_CPU:
 		return give(word, raw_smp_processor_id());
 	case TAPLINE_OP_TIME:
@@ -140,6 +165,8 @@ static __always_inline bool take_step(const struct tapline_op *op, struct operan
 	case TAPLINE_OP_SIGNED_BITS:
 		return give(&operand->word,
 			    (s64)(word << (64 - op->index - op->size)) >> (64 - op->size));
+	case TAPLINE_OP_SWAP_BYTES:
+		return give(&operand->word, __builtin_bswap64(word) >> (64 - 8 * op->size));
 	case TAPLINE_OP_THIS_CPU:
 		return give(&operand->word,
 			    word + raw_cpu_read(hit_state.workspace)->per_cpu_offset);
@@ -147,6 +174,8 @@ static __always_inline bool take_step(const struct tapline_op *op, struct operan
 		return follow_dynamic(op, operand);
 	case TAPLINE_OPS_WITH_TWO_OPERANDS:
 		*operand = (struct operand){ *--*pushed, -1 };
+		if (op->code == TAPLINE_OP_BOUND)
+			operand->length = min_t(u64, word, TAPLINE_RECORD_MAX);
 		return value_combine(op->code, &operand->word, word);
 	case TAPLINE_OPS_THAT_START:
 		break;
@@ -173,13 +202,30 @@ bool value_run_ops(const struct hit *hit, const struct tapline_value *value, str
 	return true;
 }
 
-void value_read_text(const struct tapline_value *value, const struct operand *operand, char *text,
-		     size_t room, struct tapline_ref *ref)
+void value_read_walk(const struct hit *hit, const struct tapline_value *value, u64 address,
+		     char *to, size_t longest, struct tapline_ref *ref)
+{
+	struct walk walk = walk_read(hit->program, value, address, to, longest);
+
+	while (walk.unreadable_elements--)
+		program_count(hit->program, faults);
+	ref->size = walk.size;
+	ref->flags = walk.flags;
+	memory_pad((u64 *)to, walk.size);
+}
+
+void value_read_text(const struct hit *hit, const struct tapline_value *value,
+		     const struct operand *operand, char *text, size_t room,
+		     struct tapline_ref *ref)
 {
 	size_t longest = min_t(size_t, room - 1, TAPLINE_MAX_STRING);
 	size_t most = longest + 1;
 	long length;
 
+	if (value->flags & TAPLINE_VALUE_WALKS) {
+		value_read_walk(hit, value, operand->word, text, longest, ref);
+		return;
+	}
 	if (operand->length >= 0)
 		most = min_t(size_t, most, operand->length);
 	else if (value->length)

@@ -18,11 +18,14 @@ static __always_inline u64 value_narrow(const struct tapline_value *value, u64 w
 /* What running a value's ops gives. */
 struct operand {
 	u64 word;
-	int length; /* from TAPLINE_OP_DYNAMIC; else -1 */
+	int length; /* from TAPLINE_OP_DYNAMIC or TAPLINE_OP_BOUND; else -1 */
 };
 
 /* Does a step with two operands. False if it has no result. */
 bool value_combine(enum tapline_opcode code, u64 *left, u64 right);
+
+/* False if it cannot be told. */
+bool value_of_task(const struct scope *scope, enum tapline_task_value which, u64 *word);
 
 bool value_run_ops(const struct hit *hit, const struct tapline_value *value,
 		   struct operand *result);
@@ -50,8 +53,12 @@ static __always_inline bool value_evaluate(const struct hit *hit, const struct t
  * 0) and lies in the scratch memory. Pads it with NULs to a multiple of 8, and sets @ref's size
  * and flags.
  */
-void value_read_text(const struct tapline_value *value, const struct operand *operand, char *text,
-		     size_t room, struct tapline_ref *ref);
+void value_read_text(const struct hit *hit, const struct tapline_value *value,
+		     const struct operand *operand, char *text, size_t room,
+		     struct tapline_ref *ref);
+/* The same for a value that is a walk, of up to @longest bytes. */
+void value_read_walk(const struct hit *hit, const struct tapline_value *value, u64 address,
+		     char *to, size_t longest, struct tapline_ref *ref);
 
 /* Traces the stack into @entries, which lies in the scratch memory, and trims it to @most. */
 void value_read_stack(const struct hit *hit, unsigned long *entries, unsigned int most,

@@ -234,7 +234,7 @@ static enum tapline_fallback fallback_of_function(unsigned long address)
 	return matches_any(name, sleeps) ? TAPLINE_FALLBACK_SLEEPS : TAPLINE_FALLBACK_NONE;
 }
 
-static unsigned int count_threads(void)
+unsigned int count_threads(void)
 {
 	struct task_struct *process;
 	unsigned int count = 0;

@@ -211,6 +211,8 @@ int kprobe_removal_commit(void);
 unsigned int exit_fallback(const struct plan *plan);
 /* Whether it will try the trampoline. A kretprobe is registered at once, and slowly. */
 bool exit_is_batched(const struct plan *plan);
+/* Of the whole system. */
+unsigned int count_threads(void);
 int exit_source_init(void);
 void exit_source_exit(void);
 /* The commit() of entries and exits alike. */

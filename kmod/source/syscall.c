@@ -14,6 +14,7 @@
 enum detail {
 	ARGUMENTS_ONLY,
 	WHOLE_RECORD,
+	WHOLE_CALL, /* of an exit, but it is in the table of entries too */
 	DETAIL_COUNT
 };
 
@@ -33,6 +34,7 @@ struct syscall_site {
 struct side {
 	/* How many sites may want a call whose number, in any kind of program, has these low bits. */
 	u8 interest[SLOTS];
+	u8 detailed_sites[SLOTS]; /* those that want more than ARGUMENTS_ONLY */
 	struct syscall_site *sites[SLOTS][DETAIL_COUNT];
 	struct tracepoint *tracepoint;
 	struct iterator iterator;
@@ -40,6 +42,10 @@ struct side {
 };
 
 static struct side entries __read_mostly, exits __read_mostly;
+
+static unsigned int whole_call_sites;
+/* A call that is in flight must be taken at its exit even if its site has gone by then. */
+static DECLARE_BITMAP(awaited_calls, SLOTS);
 
 static const struct syscall_metadata *metadata_of(const struct trace_event_call *event)
 {
@@ -67,28 +73,6 @@ static __always_inline void fire(const struct syscall_site *self,
 		preempt_enable_notrace();
 }
 
-/* Given the number and the arguments or the result, serves both of the call's sites. */
-static void fire_both(const struct side *side, struct syscall_record *record, unsigned long caller)
-{
-	const struct syscall_site *self = find_site(side, ARGUMENTS_ONLY, record->number);
-
-	if (self)
-		fire(self, record, caller);
-	self = find_site(side, WHOLE_RECORD, record->number);
-	if (!self)
-		return;
-	if (SYSCALL_USER_ARGS && side == &entries)
-		syscall_copy_user_data(metadata_of(self->event), record);
-	record->common = (struct trace_entry){
-		.type = self->event->event.type,
-		.flags = compat_task_trace_flags(),
-		/* The kernel's own probe has switched preemption off once, and so has ours. */
-		.preempt_count = IS_ENABLED(CONFIG_PREEMPT_COUNT),
-		.pid = current->pid,
-	};
-	fire(self, record, caller);
-}
-
 /* Not through the source's missed(), which would blame plans for tasks that they do not want. */
 static void count_missed(const struct syscall_site *self)
 {
@@ -104,6 +88,67 @@ static void count_missed(const struct syscall_site *self)
 			program_count(program, filtered);
 	}
 	preempt_enable_notrace();
+}
+
+static __always_inline bool changes_its_number(unsigned int number)
+{
+	return number == __NR_execve || number == __NR_execveat || number == __NR_rt_sigreturn;
+}
+
+static void begin_whole_call(const struct syscall_site *self, const struct syscall_record *record)
+{
+	preempt_disable_notrace();
+	if (unlikely(!in_flight_add(record, syscall_get_nr(current, current_pt_regs()))))
+		count_missed(self);
+	preempt_enable_notrace();
+}
+
+static noinline void end_whole_call(struct pt_regs *regs, unsigned int raw_number,
+				    unsigned long caller)
+{
+	const struct syscall_site *self = NULL;
+	struct syscall_record record;
+	unsigned int first_number;
+
+	preempt_disable_notrace();
+	if (in_flight_take(&record, &first_number))
+		self = find_site(&exits, WHOLE_CALL, record.number);
+	preempt_enable_notrace();
+	if (!self)
+		return;
+	/* A debugger has changed the number, and so the exit of that call went by unseen. */
+	if (unlikely(first_number != raw_number && !changes_its_number(record.number))) {
+		count_missed(self);
+		return;
+	}
+	record.whole.result = syscall_get_return_value(current, regs);
+	record.frame_record = __builtin_frame_address(0);
+	fire(self, &record, caller);
+}
+
+/* Given the number and the arguments or the result, serves the call's sites. */
+static void fire_all(const struct side *side, struct syscall_record *record, unsigned long caller)
+{
+	const struct syscall_site *self = find_site(side, ARGUMENTS_ONLY, record->number);
+
+	if (self)
+		fire(self, record, caller);
+	self = side == &entries ? find_site(side, WHOLE_CALL, record->number) : NULL;
+	if (self)
+		begin_whole_call(self, record);
+	self = find_site(side, WHOLE_RECORD, record->number);
+	if (!self)
+		return;
+	if (SYSCALL_USER_ARGS && side == &entries)
+		syscall_copy_user_data(metadata_of(self->event), record);
+	record->common = (struct trace_entry){
+		.type = self->event->event.type,
+		.flags = compat_task_trace_flags(),
+		/* The kernel's own probe has switched preemption off once, and so has ours. */
+		.preempt_count = IS_ENABLED(CONFIG_PREEMPT_COUNT),
+		.pid = current->pid,
+	};
+	fire(self, record, caller);
 }
 
 static __always_inline void read_registers(const struct side *side, struct pt_regs *regs,
@@ -129,7 +174,8 @@ static noinline void fire_foreign(const struct side *side, struct pt_regs *regs,
 	/* Pairs with the smp_store_release() in foreign_calls_relate(). */
 	match = smp_load_acquire(&call->match);
 	if (match == FOREIGN_OTHER_ARGUMENTS)
-		for (int detail = 0; detail < DETAIL_COUNT; detail++)
+		for (int detail = 0; detail < (side == &exits ? DETAIL_COUNT : WHOLE_CALL);
+		     detail++)
 			count_missed(find_site(side, detail, call->number));
 	if (match != FOREIGN_SAME)
 		return;
@@ -139,7 +185,7 @@ static noinline void fire_foreign(const struct side *side, struct pt_regs *regs,
 	for (int i = 0; side == &entries && index < FOREIGN_X32_BASE && i < SYSCALL_ARGS; i++)
 		record.args[i] = call->signed_args & BIT(i) ? (long)(s32)record.args[i] :
 							      (long)(u32)record.args[i];
-	fire_both(side, &record, caller);
+	fire_all(side, &record, caller);
 }
 
 static noinline void fire_whole(const struct side *side, struct pt_regs *regs, unsigned int number,
@@ -150,7 +196,7 @@ static noinline void fire_whole(const struct side *side, struct pt_regs *regs, u
 	record.number = number;
 	record.frame_record = __builtin_frame_address(0);
 	read_registers(side, regs, &record);
-	fire_both(side, &record, caller);
+	fire_all(side, &record, caller);
 }
 
 static __always_inline void dispatch(const struct side *side, struct pt_regs *regs,
@@ -159,9 +205,11 @@ static __always_inline void dispatch(const struct side *side, struct pt_regs *re
 	const struct syscall_site *self;
 	struct syscall_record record;
 
+	if (side == &exits && unlikely(rcu_access_pointer(calls_in_flight)))
+		end_whole_call(regs, number, caller);
 	if (unlikely(is_32_bit || number >= SLOTS))
 		return fire_foreign(side, regs, arch_foreign_index(number, is_32_bit), caller);
-	if (unlikely(find_site(side, WHOLE_RECORD, number)))
+	if (unlikely(READ_ONCE(side->detailed_sites[number % SLOTS])))
 		return fire_whole(side, regs, number, caller);
 	self = find_site(side, ARGUMENTS_ONLY, number);
 	if (!self)
@@ -248,6 +296,8 @@ static int syscall_prepare(struct plan *plan)
 	trace_put_event_file(file);
 	if (!is_genuine || (unsigned int)metadata_of(event)->syscall_nr >= NR_syscalls)
 		return -ENOENT;
+	if (plan->spec->flags & TAPLINE_PLAN_WHOLE_CALL && side_of(event) != &exits)
+		return -EINVAL;
 	plan->source_data = event;
 	return 0;
 }
@@ -260,24 +310,103 @@ static int syscall_locate(const struct plan *plan, struct module *module, struct
 	for (unsigned int i = 0; i < plan->spec->field_count; i++)
 		if (tapline_plan_fields(plan->spec)[i].kind == TAPLINE_VALUE_STACK)
 			key->variant = WHOLE_RECORD;
+	if (plan->spec->flags & TAPLINE_PLAN_WHOLE_CALL)
+		key->variant = WHOLE_CALL;
 	return 0;
 }
 
-static int hook_side(struct side *side)
+static int hold_side(struct side *side)
 {
-	side->tracepoint = tracepoint_find(NULL, side == &entries ? "sys_enter" : "sys_exit");
-	if (!side->tracepoint)
-		return -ENOENT;
-	return iterator_measure(side->tracepoint, &side->iterator) ?:
-		       tracepoint_probe_register(side->tracepoint, probe_of(side), NULL);
+	int error = 0;
+
+	if (!side->site_count) {
+		side->tracepoint = tracepoint_find(NULL,
+						   side == &entries ? "sys_enter" : "sys_exit");
+		if (!side->tracepoint)
+			return -ENOENT;
+		error = iterator_measure(side->tracepoint, &side->iterator) ?:
+				tracepoint_probe_register(side->tracepoint, probe_of(side), NULL);
+	}
+	side->site_count += !error;
+	return error;
+}
+
+static void release_side(struct side *side)
+{
+	if (!--side->site_count)
+		tracepoint_probe_unregister(side->tracepoint, probe_of(side), NULL);
+}
+
+static void change_count(u8 *counts, unsigned int number, int change)
+{
+	WRITE_ONCE(counts[number % SLOTS], counts[number % SLOTS] + change);
 }
 
 static void change_interest(struct side *side, unsigned int number, int change)
 {
-	WRITE_ONCE(side->interest[number], side->interest[number] + change);
+	change_count(side->interest, number, change);
 	for (unsigned int i = 0; i < foreign_call_count; i++)
 		if (foreign_calls[i].number == number && foreign_calls[i].match)
-			WRITE_ONCE(side->interest[i % SLOTS], side->interest[i % SLOTS] + change);
+			change_count(side->interest, i, change);
+}
+
+static void change_awaited(unsigned int number, int change)
+{
+	static const unsigned int changed[] = { ARCH_CHANGED_CALL_NUMBERS };
+
+	change_interest(&exits, number, change);
+	for (size_t i = 0; changes_its_number(number) && i < ARRAY_SIZE(changed); i++)
+		change_count(exits.interest, changed[i], change);
+}
+
+static void show_site(struct side *side, unsigned int number, struct syscall_site *self)
+{
+	/* A hit that finds the site, in find_site(), finds it filled in. */
+	smp_store_release(&side->sites[number][self->site.key.variant], self);
+	change_count(side->detailed_sites, number, self->site.key.variant != ARGUMENTS_ONLY);
+	change_interest(side, number, 1);
+}
+
+static void hide_site(struct side *side, unsigned int number, enum detail detail)
+{
+	change_interest(side, number, -1);
+	change_count(side->detailed_sites, number, -(detail != ARGUMENTS_ONLY));
+	WRITE_ONCE(side->sites[number][detail], NULL);
+}
+
+static int hold_whole_calls(void)
+{
+	int error = 0;
+
+	if (!whole_call_sites) {
+		error = hold_side(&entries);
+		if (error)
+			return error;
+		error = in_flight_create();
+		if (error)
+			release_side(&entries);
+	}
+	whole_call_sites += !error;
+	return error;
+}
+
+static void release_whole_calls(void)
+{
+	unsigned int number;
+
+	if (--whole_call_sites)
+		return;
+	for_each_set_bit(number, awaited_calls, SLOTS)
+		change_awaited(number, -1);
+	bitmap_zero(awaited_calls, SLOTS);
+	in_flight_destroy();
+	release_side(&entries);
+}
+
+/* These would keep their places among the calls in flight for ever. */
+static bool never_returns(unsigned int number)
+{
+	return number == __NR_exit || number == __NR_exit_group;
 }
 
 static int syscall_hook(struct site *site, const struct plan *first)
@@ -285,29 +414,40 @@ static int syscall_hook(struct site *site, const struct plan *first)
 	struct syscall_site *self = syscall_site_of(site);
 	const struct syscall_metadata *call = metadata_of(first->source_data);
 	struct side *side = side_of(first->source_data);
-	int error = side->site_count ? 0 : hook_side(side);
+	bool is_whole = site->key.variant == WHOLE_CALL;
+	int error = hold_side(side);
 
 	if (error)
 		return error;
+	error = is_whole ? hold_whole_calls() : 0;
+	if (error) {
+		release_side(side);
+		return error;
+	}
 	site->route = TAPLINE_ROUTE_TRACEPOINT;
 	self->event = first->source_data;
-	side->site_count++;
 	foreign_calls_relate(call);
-	/* A hit that finds the site, in find_site(), finds it filled in. */
-	smp_store_release(&side->sites[call->syscall_nr][site->key.variant], self);
-	change_interest(side, call->syscall_nr, 1);
+	show_site(side, call->syscall_nr, self);
+	if (!is_whole || never_returns(call->syscall_nr))
+		return 0;
+	if (!__test_and_set_bit(call->syscall_nr, awaited_calls))
+		change_awaited(call->syscall_nr, 1);
+	show_site(&entries, call->syscall_nr, self);
 	return 0;
 }
 
 static void syscall_unhook(struct site *site)
 {
 	const struct trace_event_call *event = syscall_site_of(site)->event;
-	struct side *side = side_of(event);
+	unsigned int number = metadata_of(event)->syscall_nr;
 
-	change_interest(side, metadata_of(event)->syscall_nr, -1);
-	WRITE_ONCE(side->sites[metadata_of(event)->syscall_nr][site->key.variant], NULL);
-	if (!--side->site_count)
-		tracepoint_probe_unregister(side->tracepoint, probe_of(side), NULL);
+	hide_site(side_of(event), number, site->key.variant);
+	if (site->key.variant == WHOLE_CALL) {
+		if (!never_returns(number))
+			hide_site(&entries, number, WHOLE_CALL);
+		release_whole_calls();
+	}
+	release_side(side_of(event));
 }
 
 const struct source syscall_source = {

@@ -24,9 +24,9 @@ def request(direction, number, size):
 
 REQUESTS = INFO, SETUP, RINGS, ADD, ARM, DISARM, CLOCK, RELEASE, NOTICE, STATUS, FETCH_PLAN = [
     request(direction, number, size) for number, (direction, size) in enumerate(
-        [(2, 16), (1, 24), (3, 32), (1, 32), (3, 8), (0, 0), (2, 24), (1, 16), (2, 96), (3, 24),
+        [(2, 16), (1, 32), (3, 32), (1, 32), (3, 8), (0, 0), (2, 24), (1, 16), (2, 96), (3, 24),
          (3, 24)])]
-OP_ARG, OP_RETVAL, OP_PLACE, OP_LOAD = 0, 1, 8, 17
+OP_ARG, OP_RETVAL, OP_PLACE, OP_LOAD = 0, 1, 8, 18
 ACCEPT, REJECT = 0xffff, 0xfffe
 DATA = b"\0demo_hits\0demo_tick\0test/raw\0"
 
@@ -42,7 +42,7 @@ def value(first_op=0, op_count=1, kind=0, length=8):
 def plan(source=0, flags=0, symbol=11, ops=(op(OP_ARG, index=2),), field=value(), on_true=ACCEPT,
          data=DATA, arg_words=5):
     """By default: t demo_hits:demo_tick sequence if sequence <= 2"""
-    header = struct.pack("IIHHHHIIIIII", source, flags, 1, len(ops), 1, 1, len(data), 21, 21,
+    header = struct.pack("IIHHHHIIIIII8x", source, flags, 1, len(ops), 1, 1, len(data), 21, 21,
                          arg_words, 0, 0)
     place = struct.pack("IIQII32x", 1, symbol, 0, 0, 0)
     test = value() + bytes(8) + struct.pack("BBHHHQQQ", 0, 0, on_true, REJECT, 0, 0, 2**64 - 1, 2)
@@ -89,7 +89,7 @@ def without_sys_admin():
 class Session:
     def __init__(self):
         self.fd = os.open(DEVICE, os.O_RDWR)
-        self.call(SETUP, "IIQII", 2, 0, 0, 0, 0)
+        self.call(SETUP, "IIQII8x", 2, 0, 0, 0, 0)
 
     def close(self):
         os.close(self.fd)
@@ -219,6 +219,6 @@ class Device(ProbeTest):
 
     def test_calls_out_of_order_are_refused(self):
         session = self.session()
-        self.assert_error("EBUSY EINVAL EEXIST", session.call, SETUP, "IIQII", 0, 0, 0, 0, 0)
+        self.assert_error("EBUSY EINVAL EEXIST", session.call, SETUP, "IIQII8x", 0, 0, 0, 0, 0)
         self.assert_error("EINVAL", session.add, plan())
         self.assert_error("ENOTTY", fcntl.ioctl, session.fd, request(0, 200, 0))

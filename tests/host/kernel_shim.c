@@ -5,6 +5,8 @@ static struct signal_struct shim_process;
 
 struct shim shim = {
 	.task = { .pid = 101, .tgid = 100, .comm = "shim", .mm = &shim, .signal = &shim_process },
+	.parent = &shim.task,
+	.cgroup = { .id = 7 },
 	.stack_depth = 10,
 };
 

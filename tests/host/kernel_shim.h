@@ -56,6 +56,7 @@ typedef __s64 s64;
 #define WRITE_ONCE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
 #define smp_mb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #define smp_wmb() __atomic_thread_fence(__ATOMIC_RELEASE)
+#define smp_rmb() __atomic_thread_fence(__ATOMIC_ACQUIRE)
 #define smp_load_acquire(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
 #define smp_store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
 
@@ -126,8 +127,54 @@ struct task_struct {
 	struct signal_struct *signal;
 };
 
+struct cgroup {
+	const struct cgroup *parent;
+	u64 id;
+};
+
+struct file_system_type {
+	const char *name;
+};
+
+struct super_block {
+	const struct file_system_type *s_type;
+};
+
+struct inode {
+	unsigned long i_ino;
+};
+
+struct dentry_operations {
+	const void *d_dname;
+};
+
+struct dentry {
+	const struct dentry *d_parent;
+	struct {
+		u32 len;
+		const char *name;
+	} d_name;
+	struct hlist_node d_hash;
+	const struct inode *d_inode;
+	const struct dentry_operations *d_op;
+	const struct super_block *d_sb;
+};
+
+struct vfsmount {
+	const struct dentry *mnt_root;
+};
+
+struct path {
+	const struct vfsmount *mnt;
+	const struct dentry *dentry;
+};
+
 struct shim {
 	struct task_struct task;
+	const struct task_struct *parent;
+	struct cgroup cgroup;
+	unsigned int renames;
+	bool is_32_bit;
 	unsigned int cpu;
 	unsigned int irq_count;
 	bool irqs_disabled;
@@ -143,6 +190,13 @@ struct shim {
 extern struct shim shim;
 
 #define current (&shim.task)
+#define compat_current_uid() 1000
+#define compat_current_gid() 100
+#define compat_current_parent() (shim.parent)
+#define compat_current_cgroup_id() (shim.cgroup.id)
+#define compat_current_is_under(ancestor) (shim.cgroup.parent == (ancestor))
+#define compat_rename_count() (shim.renames)
+#define in_compat_syscall() (shim.is_32_bit)
 #define raw_smp_processor_id() (shim.cpu)
 #define irq_count() (shim.irq_count)
 #define in_task() (!shim.irq_count)

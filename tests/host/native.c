@@ -59,6 +59,10 @@ static u64 calculate(const struct processor *cpu, const struct bpf_insn *insn)
 		return left - right;
 	case BPF_MUL:
 		return left * right;
+	case BPF_DIV:
+		return left / right;
+	case BPF_MOD:
+		return left % right;
 	case BPF_AND:
 		return BPF_CLASS(insn->code) == BPF_ALU ? (u32)(left & right) : left & right;
 	case BPF_OR:

@@ -83,6 +83,8 @@ static void add_leaf(void)
 	} else if (draw(3)) {
 		add_address(2);
 		add_op(TAPLINE_OP_LOAD, PICK(1, 2, 4, 8), 0, PICK(0, 8, 3, -8));
+	} else if (!draw(6)) {
+		add_op(TAPLINE_OP_TASK, 0, draw(TAPLINE_TASK_CGROUP + 1), 0);
 	} else if (draw(3)) {
 		add_op(PICK(TAPLINE_OP_PID, TAPLINE_OP_TID, TAPLINE_OP_CPU, TAPLINE_OP_TIME,
 			    is_event() ? TAPLINE_OP_CURRENT : TAPLINE_OP_CALLER),
@@ -97,7 +99,7 @@ static void add_integer(unsigned int depth)
 {
 	unsigned int first_bit = draw(2) ? 0 : draw(64);
 
-	switch (depth ? draw(8) : 0) {
+	switch (depth ? draw(9) : 0) {
 	case 1:
 		add_integer(depth - 1);
 		add_op(PICK(TAPLINE_OP_BITS, TAPLINE_OP_SIGNED_BITS), 1 + draw(64 - first_bit),
@@ -115,6 +117,10 @@ static void add_integer(unsigned int depth)
 		else
 			add_integer(depth - 1);
 		add_op(TAPLINE_OP_PLUS + draw(TAPLINE_OP_COUNT - TAPLINE_OP_PLUS), 0, 0, 0);
+		break;
+	case 5:
+		add_integer(depth - 1);
+		add_op(TAPLINE_OP_SWAP_BYTES, PICK(2, 4, 8), 0, 0);
 		break;
 	default:
 		add_leaf();
@@ -159,6 +165,19 @@ static struct tapline_value draw_data(enum tapline_value_kind kind)
 		add_op(TAPLINE_OP_DATA, 0, 0, builder_add_string(&builder, "tapline", draw(8)));
 	else
 		add_address(2);
+	if (!draw(8)) {
+		add_integer(1);
+		add_op(TAPLINE_OP_SIGNED_BITS, PICK(3, 6, 14), 0, 0);
+		add_op(TAPLINE_OP_BOUND, 0, 0, 0);
+		return finish(kind, 0, 0);
+	}
+	if (!draw(12))
+		return finish(kind,
+			      kind == TAPLINE_VALUE_BYTES ?
+				      TAPLINE_VALUE_LIST :
+				      PICK(TAPLINE_VALUE_LIST, TAPLINE_VALUE_PATH,
+					   TAPLINE_VALUE_DENTRY),
+			      0);
 	if (!draw(16)) {
 		add_op(TAPLINE_OP_DYNAMIC, 0, draw(2), 0);
 		return finish(kind, 0, 0);

@@ -263,7 +263,8 @@ static bool needs_no_level(const struct generator *g)
 	for (unsigned int i = 0; i < g->program->field_count; i++)
 		if (i == STACK_WORDS || !value_needs_no_level(g, &g->program->fields[i]))
 			return false;
-	return !g->has_level;
+	/* With no level, a task that was wanted at the last hit is taken to be wanted still. */
+	return !g->has_level && !g->program->scope->cgroup;
 }
 
 /* R2 has the frame until the first field takes its place, so that may read the frame only once. */

@@ -229,8 +229,9 @@ static int stat_open(struct program *program, const void *argument)
 	memcpy(feed->fields, config->fields, sizeof(feed->fields));
 	for (u32 i = 0; i < spec->column_count; i++)
 		feed->has_match |= spec->columns[i].role == TAPLINE_COLUMN_MATCH;
-	/* A span of one task is wholly inside a scope of tasks, or wholly outside. */
-	if (spec->spans && program->scope->narrowed && (feed->has_match || program->scope->cpus)) {
+	/* A span of one task is wholly inside a scope of processes, or wholly outside. */
+	if (spec->spans && program->scope->narrowed &&
+	    (feed->has_match || program->scope->cpus || program->scope->cgroup)) {
 		feed->span_scope = program->scope;
 		feed->open_scope = *program->scope;
 		feed->open_scope.narrowed = false;

@@ -3,6 +3,7 @@
 #ifndef TAPLINE_SOURCE_SYSCALL_SYSCALL_H
 #define TAPLINE_SOURCE_SYSCALL_SYSCALL_H
 
+#include "abi/plan.h"
 #include "compat/syscall.h"
 
 /* What follows a string that was cut short. */
@@ -16,12 +17,21 @@ struct syscall_record {
 		long result;
 		/* After the last come a __data_loc for each argument whose memory is copied. */
 		unsigned long args[SYSCALL_ARGS];
+		/* The rest of a struct tapline_call_record. */
+		struct {
+			long result;
+			u64 duration;
+			unsigned long args[SYSCALL_ARGS];
+		} whole;
 	};
 	u32 more_locations[SYSCALL_USER_ARGS];
 	char user_data[SYSCALL_USER_ARGS][SYSCALL_USER_BYTES + sizeof(SYSCALL_CUT_MARK)];
 	/* No field: where a stack trace starts, so that it pays for few of our own frames. */
 	const unsigned long *frame_record;
 };
+
+static_assert(offsetof(struct syscall_record, whole.args) ==
+	      offsetof(struct tapline_call_record, args));
 
 /* What a call of a 32-bit program is to the events, which all belong to 64-bit calls. */
 struct foreign_call {
@@ -40,6 +50,16 @@ enum foreign_match {
 extern struct foreign_call foreign_calls[FOREIGN_CALL_LIMIT];
 /* Under the control lock. Enters the relatives of @call in the table, where they stay. */
 void foreign_calls_relate(const struct syscall_metadata *call);
+
+/* source/syscall/in_flight.c. NULL while no plan wants a whole call. */
+extern struct calls_in_flight __rcu *calls_in_flight;
+/* Under the control lock. */
+int in_flight_create(void);
+void in_flight_destroy(void);
+/* Context of these two: the calling task, with preemption off. False if there is no room. */
+bool in_flight_add(const struct syscall_record *entry, unsigned int raw_number);
+/* Fills in the number, the duration and the arguments. False if the call's start was not seen. */
+bool in_flight_take(struct syscall_record *record, unsigned int *raw_number);
 
 /* source/syscall/user_data.c. Given the arguments, fills in the rest. It may sleep. */
 void syscall_copy_user_data(const struct syscall_metadata *call, struct syscall_record *record);
