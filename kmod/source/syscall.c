@@ -95,10 +95,13 @@ static __always_inline bool changes_its_number(unsigned int number)
 	return number == __NR_execve || number == __NR_execveat || number == __NR_rt_sigreturn;
 }
 
-static void begin_whole_call(const struct syscall_site *self, const struct syscall_record *record)
+static void begin_whole_call(const struct syscall_record *record)
 {
+	const struct syscall_site *self;
+
 	preempt_disable_notrace();
-	if (unlikely(!in_flight_add(record, syscall_get_nr(current, current_pt_regs()))))
+	self = find_site(&entries, WHOLE_CALL, record->number);
+	if (self && unlikely(!in_flight_add(record, syscall_get_nr(current, current_pt_regs()))))
 		count_missed(self);
 	preempt_enable_notrace();
 }
@@ -133,9 +136,8 @@ static void fire_all(const struct side *side, struct syscall_record *record, uns
 
 	if (self)
 		fire(self, record, caller);
-	self = side == &entries ? find_site(side, WHOLE_CALL, record->number) : NULL;
-	if (self)
-		begin_whole_call(self, record);
+	if (side == &entries)
+		begin_whole_call(record);
 	self = find_site(side, WHOLE_RECORD, record->number);
 	if (!self)
 		return;

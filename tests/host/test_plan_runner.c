@@ -324,6 +324,8 @@ static void each_flaw_is_refused(void **state)
 		FLAW(fields[BYTES].length, TAPLINE_RECORD_MAX),
 		FLAW(fields[TEXTS].length, TAPLINE_MAX_STRINGS + 1),
 		FLAW(fields[STACK].length, TAPLINE_MAX_FRAMES + 1),
+		FLAW(fields[NUMBER].flags, TAPLINE_VALUE_PATH),
+		FLAW(fields[BYTES].flags, TAPLINE_VALUE_LIST),
 		FLAW(data[7], 'x'),
 	};
 
