@@ -20,6 +20,8 @@ static bool may_be_unreadable(const struct plan *plan, const struct tapline_valu
 	unsigned int reads = field->kind == TAPLINE_VALUE_BYTES;
 
 	for (unsigned int i = 0; i < field->op_count; i++) {
+		if (ops[i].code == TAPLINE_OP_TASK && ops[i].index == TAPLINE_TASK_PPID)
+			return true;
 		if (ops[i].code >= TAPLINE_OP_DIVIDE &&
 		    ops[i].code <= TAPLINE_OP_SIGNED_SHIFT_RIGHT)
 			return true;

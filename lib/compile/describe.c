@@ -37,6 +37,12 @@ static void print_start(const struct tapline_probe *probe, const struct tapline_
 		[TAPLINE_OP_PID] = "$pid",	     [TAPLINE_OP_TID] = "$tid",
 		[TAPLINE_OP_CPU] = "$cpu",	     [TAPLINE_OP_TIME] = "$time",
 	};
+	static const char *const task_names[] = {
+		[TAPLINE_TASK_UID] = "$uid",
+		[TAPLINE_TASK_GID] = "$gid",
+		[TAPLINE_TASK_PPID] = "$ppid",
+		[TAPLINE_TASK_CGROUP] = "$cgroup",
+	};
 	char buffer[ABI_WORD_NAME_MAX];
 
 	switch ((enum tapline_opcode)op->code) {
@@ -58,6 +64,9 @@ static void print_start(const struct tapline_probe *probe, const struct tapline_
 		break;
 	case TAPLINE_OP_DATA:
 		tapline_print_json(plan_string(probe, op->operand), stream);
+		break;
+	case TAPLINE_OP_TASK:
+		fputs(task_names[op->index], stream);
 		break;
 	case TAPLINE_OP_STACK:
 	case TAPLINE_OP_CALLER:
@@ -169,6 +178,7 @@ static void print_op(const struct tapline_op *op, FILE *stream)
 		[TAPLINE_OP_COMM] = { "comm", 0 },
 		[TAPLINE_OP_PID] = { "pid", 0 },
 		[TAPLINE_OP_TID] = { "tid", 0 },
+		[TAPLINE_OP_TASK] = { "task", INDEX },
 		[TAPLINE_OP_CPU] = { "cpu", 0 },
 		[TAPLINE_OP_TIME] = { "time", 0 },
 		[TAPLINE_OP_ADD] = { "add", OFFSET },
@@ -176,6 +186,7 @@ static void print_op(const struct tapline_op *op, FILE *stream)
 		[TAPLINE_OP_LOAD_USER] = { "load_user", SIZE | OFFSET },
 		[TAPLINE_OP_BITS] = { "bits", SIZE | INDEX },
 		[TAPLINE_OP_SIGNED_BITS] = { "signed_bits", SIZE | INDEX },
+		[TAPLINE_OP_SWAP_BYTES] = { "swap_bytes", SIZE },
 		[TAPLINE_OP_THIS_CPU] = { "this_cpu", 0 },
 		[TAPLINE_OP_DYNAMIC] = { "dynamic", INDEX | OFFSET },
 		[TAPLINE_OP_PLUS] = { "plus", 0 },
@@ -191,6 +202,7 @@ static void print_op(const struct tapline_op *op, FILE *stream)
 		[TAPLINE_OP_AND] = { "and", 0 },
 		[TAPLINE_OP_OR] = { "or", 0 },
 		[TAPLINE_OP_XOR] = { "xor", 0 },
+		[TAPLINE_OP_BOUND] = { "bound", 0 },
 	};
 	int parts = forms[op->code].parts;
 

@@ -95,7 +95,8 @@ static int module_setup(struct engine *engine, const struct tapline_session_opti
 		.flags = (options->follow ? TAPLINE_SETUP_FOLLOW : 0) |
 			 (options->include_self ? TAPLINE_SETUP_SELF : 0) |
 			 (options->timed ? TAPLINE_SETUP_TIMED : 0),
-		.pid = options->pid,
+		.pid_count = !!options->pid,
+		.pids = (uintptr_t)&options->pid,
 	};
 
 	if (cpus_count(cpus)) {
