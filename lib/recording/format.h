@@ -9,7 +9,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are stored as they are held");
 
 #define FORMAT_NAME "tapline-recording"
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 /* CTF readers take every other file in the directory for a stream, but skip directories. */
 #define METADATA_FILE "metadata"

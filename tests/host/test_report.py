@@ -48,9 +48,9 @@ class Stored(ReportTest):
                                  (STORED / f"{name}.{suffix}").read_text())
 
     def test_a_later_version_is_refused(self):
-        Recording(self.path, PROBES, version=2).close()
+        Recording(self.path, PROBES, version=3).close()
         self.assertEqual(self.lines(status=1), [])
-        self.assertIn("version 2 of the format", self.stderr)
+        self.assertIn("version 3 of the format", self.stderr)
 
     def test_lines_and_cells_that_a_later_release_adds_are_passed_over(self):
         (probe, field), novelty = tracepoint("tick"), ("novelty", 1, 2)
