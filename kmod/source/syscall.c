@@ -207,7 +207,7 @@ static __always_inline void dispatch(const struct side *side, struct pt_regs *re
 	const struct syscall_site *self;
 	struct syscall_record record;
 
-	if (side == &exits && unlikely(rcu_access_pointer(calls_in_flight)))
+	if (side == &exits && unlikely(rcu_access_pointer(syscalls_in_flight)))
 		end_whole_call(regs, number, caller);
 	if (unlikely(is_32_bit || number >= SLOTS))
 		return fire_foreign(side, regs, arch_foreign_index(number, is_32_bit), caller);

@@ -22,37 +22,37 @@ struct call_slot {
 	unsigned long args[SYSCALL_ARGS];
 };
 
-struct calls_in_flight {
+struct syscalls_in_flight {
 	struct rcu_head rcu;
 	unsigned int bits;
 	struct call_slot slots[];
 };
 
-struct calls_in_flight __rcu *calls_in_flight __read_mostly;
+struct syscalls_in_flight __rcu *syscalls_in_flight __read_mostly;
 
 int in_flight_create(void)
 {
 	unsigned int bits = order_base_2(max(LEAST_SLOTS + 0U, SLOTS_PER_THREAD * count_threads()));
-	struct calls_in_flight *calls = kvzalloc(struct_size(calls, slots, BIT(bits) + WINDOW),
-						 GFP_KERNEL);
+	struct syscalls_in_flight *calls = kvzalloc(struct_size(calls, slots, BIT(bits) + WINDOW),
+						    GFP_KERNEL);
 
 	if (!calls)
 		return -ENOMEM;
 	calls->bits = bits;
-	rcu_assign_pointer(calls_in_flight, calls);
+	rcu_assign_pointer(syscalls_in_flight, calls);
 	return 0;
 }
 
 void in_flight_destroy(void)
 {
-	struct calls_in_flight *calls = rcu_replace_pointer(calls_in_flight, NULL, true);
+	struct syscalls_in_flight *calls = rcu_replace_pointer(syscalls_in_flight, NULL, true);
 
 	kvfree_rcu(calls, rcu);
 }
 
 static __always_inline struct call_slot *window_of_current(void)
 {
-	struct calls_in_flight *calls = rcu_dereference_raw(calls_in_flight);
+	struct syscalls_in_flight *calls = rcu_dereference_raw(syscalls_in_flight);
 
 	return calls ? &calls->slots[hash_ptr(current, calls->bits)] : NULL;
 }

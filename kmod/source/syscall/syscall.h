@@ -52,7 +52,7 @@ extern struct foreign_call foreign_calls[FOREIGN_CALL_LIMIT];
 void foreign_calls_relate(const struct syscall_metadata *call);
 
 /* source/syscall/in_flight.c. NULL while no plan wants a whole call. */
-extern struct calls_in_flight __rcu *calls_in_flight;
+extern struct syscalls_in_flight __rcu *syscalls_in_flight;
 /* Under the control lock. */
 int in_flight_create(void);
 void in_flight_destroy(void);
