@@ -246,7 +246,7 @@ struct tapline_test {
 struct tapline_call_record {
 	__u64 reserved;
 	__s32 number;
-	__u32 padding;
+	__u32 is_native; /* 0 for a 32-bit call. The record of a call's entry has this here too. */
 	__s64 result;
 	__u64 duration; /* in ns */
 	__u64 args[6]; /* as they were on entry */

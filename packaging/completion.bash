@@ -42,11 +42,12 @@ _tapline_events() {
 
 # The target is a probe's second word, or its first if that is SYSTEM:EVENT.
 _tapline_probes() {
-	local second_word='^(([fprte])[0-9]*(:[^ ]*)? +)[^ ]*$'
+	local second_word='^(([fprte]|syscall)[0-9]*(:[^ ]*)? +)[^ ]*$'
 
 	if [[ $word =~ $second_word ]]; then
 		case ${BASH_REMATCH[2]} in
 		t) _tapline_symbols tracepoint "${BASH_REMATCH[1]}" ;;
+		syscall) _tapline_symbols syscall "${BASH_REMATCH[1]}" ;;
 		e) _tapline_events "${BASH_REMATCH[1]}" . ;;
 		*) _tapline_symbols function "${BASH_REMATCH[1]}" ;;
 		esac
@@ -74,7 +75,7 @@ _tapline_usage() {
 _tapline_values() {
 	case $1 in
 	PROBE) _tapline_probes ;;
-	KIND) printf '%s\n' function tracepoint event ;;
+	KIND) printf '%s\n' function tracepoint event syscall ;;
 	GLOB) _tapline_recorded_events ;;
 	VERSION) _tapline_usage | sed -E 's/.*--dialect ([^]]*).*/\1/' | tr '|' '\n' ;;
 	'N|all') echo all ;;

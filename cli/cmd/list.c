@@ -22,6 +22,7 @@ static const struct {
 	{ "f", "function", TAPLINE_LIST_FUNCTIONS },
 	{ "t", "tracepoint", TAPLINE_LIST_TRACEPOINTS },
 	{ "e", "event", TAPLINE_LIST_EVENTS },
+	{ "syscall", "syscall", TAPLINE_LIST_SYSTEM_CALLS },
 };
 
 static int add_kind(void *list, const char *value)
@@ -32,12 +33,13 @@ static int add_kind(void *list, const char *value)
 			return STATUS_OK;
 		}
 	}
-	return fail_usage("--kind takes function, tracepoint or event (or f, t, e), not \"%s\"",
-			  value);
+	return fail_usage(
+		"--kind takes function, tracepoint or event (or f, t, e), or syscall, not \"%s\"",
+		value);
 }
 
 static const struct cli_option list_options[] = {
-	{ "kind", 'k', "KIND", "Only this: function, tracepoint or event", .set = add_kind,
+	{ "kind", 'k', "KIND", "Only this: function, tracepoint, event or syscall", .set = add_kind,
 	  .repeats = true },
 	{ "names", 0, NULL, "Only the names, as for shell completion",
 	  STORED_IN(struct list, options.names_only) },
@@ -90,6 +92,21 @@ static int print_listing(const struct tapline_listing *listing, void *context)
 	return ferror(stdout) != 0;
 }
 
+/* A pattern may start as a probe does, as in 'syscall open*' or 'f vfs_*'. */
+static void set_pattern(struct tapline_list_options *options, const char *pattern)
+{
+	size_t length = pattern ? strcspn(pattern, " ") : 0;
+
+	options->pattern = pattern;
+	for (size_t i = 0; length && pattern[length] && i < ARRAY_SIZE(kinds); i++) {
+		if (strlen(kinds[i].letter) != length ||
+		    strncmp(pattern, kinds[i].letter, length) != 0)
+			continue;
+		options->kinds = kinds[i].kind;
+		options->pattern += length + strspn(pattern + length, " ");
+	}
+}
+
 static int print_list(struct list *list, const struct arguments *arguments)
 {
 	struct tapline_error *error = NULL;
@@ -99,7 +116,7 @@ static int print_list(struct list *list, const struct arguments *arguments)
 		return fail_usage(
 			"list takes one pattern, not %zu; put it in quotes, or the shell expands it",
 			arguments->count);
-	list->options.pattern = arguments->words[0];
+	set_pattern(&list->options, arguments->words[0]);
 	status = destination_check_inputs(&list->destination, &list->set);
 	if (!status)
 		status = probe_set_open_target(&list->set);
@@ -139,6 +156,7 @@ const struct command list_command = {
 		"events. Without root there are no events, and functions that cannot be hooked show too.\n",
 	.examples = "  tapline list 'vfs_*'\n"
 		    "  tapline list 'ext4:*sync*'\n"
+		    "  tapline list 'syscall *'\n"
 		    "  tapline list --kind tracepoint --btf /sys/kernel/btf/vmlinux 'sched_*'\n",
 	.run = run_list,
 };

@@ -28,6 +28,7 @@ const struct command trace_command = {
 		"  f FUNCTION[%return] [VALUE...] [if FILTER]   a function's entry or exit\n"
 		"  t TRACEPOINT [VALUE...] [if FILTER]          a tracepoint's arguments\n"
 		"  p SYMBOL[+OFFSET] [VALUE...] [if FILTER]     any instruction\n"
+		"  syscall NAME[%return] [VALUE...] [if FILTER] a system call\n"
 		"  SYSTEM:EVENT [if FILTER]                     a trace event's own fields\n",
 	.examples =
 		"  tapline trace 'f do_sys_openat2%return filename:ustring $retval if $retval < 0'\n"

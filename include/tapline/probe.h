@@ -103,7 +103,10 @@ TAPLINE_API const char *tapline_probe_omission(const struct tapline_probe *probe
  */
 TAPLINE_API bool tapline_probe_may_be_inlined(const struct tapline_probe *probe);
 
-/* Returns the kind of place that it hooks: "tracepoint", "entry", "exit", "kprobe" or "event". */
+/*
+ * Returns the kind of place that it hooks: "tracepoint", "entry", "exit", "kprobe", "event" or
+ * "syscall".
+ */
 TAPLINE_API const char *tapline_probe_source(const struct tapline_probe *probe);
 
 /*

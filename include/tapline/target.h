@@ -37,13 +37,14 @@ enum tapline_listing_kind {
 	TAPLINE_LIST_FUNCTIONS = 0x1,
 	TAPLINE_LIST_TRACEPOINTS = 0x2,
 	TAPLINE_LIST_EVENTS = 0x4,
+	TAPLINE_LIST_SYSTEM_CALLS = 0x8, /* only if asked for, since each has events too */
 };
 
 /* Options for tapline_target_list(). */
 struct tapline_list_options {
 	size_t size;
 	const char *pattern; /* [MODULE:]GLOB, or SYSTEM:GLOB for events; NULL for everything */
-	unsigned int kinds; /* a mask of enum tapline_listing_kind; 0 for all */
+	unsigned int kinds; /* a mask of enum tapline_listing_kind; 0 for the first three */
 	bool names_only; /* leave out the declarations, which is much quicker */
 	bool wait; /* accept a MODULE that is installed but not loaded */
 };
@@ -69,7 +70,7 @@ typedef int (*tapline_list_fn)(const struct tapline_listing *listing, void *cont
 
 /*
  * Calls @callback for everything that matches the pattern: functions, then tracepoints, then
- * events, each sorted by module and name. Gives -ENOENT if nothing matches. If one kind cannot be
+ * events, then system calls, each sorted by module and name. Gives -ENOENT if nothing matches. If one kind cannot be
  * read, as events cannot without access to tracefs, the call fails only if the other kinds had no
  * match. @options may be NULL.
  */

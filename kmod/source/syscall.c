@@ -182,6 +182,7 @@ static noinline void fire_foreign(const struct side *side, struct pt_regs *regs,
 	if (match != FOREIGN_SAME)
 		return;
 	record.number = call->number;
+	record.is_native = false;
 	record.frame_record = __builtin_frame_address(0);
 	read_registers(side, regs, &record);
 	for (int i = 0; side == &entries && index < FOREIGN_X32_BASE && i < SYSCALL_ARGS; i++)
@@ -196,6 +197,7 @@ static noinline void fire_whole(const struct side *side, struct pt_regs *regs, u
 	struct syscall_record record;
 
 	record.number = number;
+	record.is_native = true;
 	record.frame_record = __builtin_frame_address(0);
 	read_registers(side, regs, &record);
 	fire_all(side, &record, caller);
@@ -217,6 +219,7 @@ static __always_inline void dispatch(const struct side *side, struct pt_regs *re
 	if (!self)
 		return;
 	record.number = number;
+	record.is_native = true;
 	read_registers(side, regs, &record);
 	fire(self, &record, caller);
 }

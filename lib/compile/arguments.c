@@ -17,7 +17,7 @@ int require_call(struct compiler *c, struct text_span span)
 
 int require_entry(struct compiler *c, struct text_span span)
 {
-	int err = require_call(c, span);
+	int err = c->site->prototype ? 0 : require_call(c, span);
 
 	if (err || !c->site->offset)
 		return err;
@@ -78,6 +78,7 @@ static int evaluate_location(struct compiler *c, const struct argument *argument
 	struct tapline_op op = { .code = code, .index = location->word };
 	struct datum_shape shape = shape_of_type(argument->type);
 
+	shape.is_string = argument->is_string;
 	if (location->word + location->word_count > TAPLINE_MAX_ARG_WORDS)
 		return refuse_unreadable(c, span, argument->name, "it lies too far up the stack");
 	if (location->doubt && location->kind != LOCATION_UNKNOWN &&

@@ -225,8 +225,11 @@ int comparand_finish_word(struct compiler *c, struct comparand *left)
 {
 	struct value *value = &left->value;
 	struct datum_shape declared = value->datum.shape;
-	int err = value_finish(c, left->type, left->span, value);
+	int err;
 
+	/* Beside a number, as in filename == NULL, it is the pointer that is meant. */
+	value->datum.shape.is_string = false;
+	err = value_finish(c, left->type, left->span, value);
 	if (err)
 		return err;
 	if (value->is_array)

@@ -155,6 +155,8 @@ static int pack(struct compiler *c)
 	struct tapline_probe *probe = c->probe;
 	int err = compiler_check_size(c, c->syntax->span);
 
+	if (!err && c->kind->end_plan)
+		err = c->kind->end_plan(c);
 	if (err)
 		return err;
 	probe->plan = builder_pack(&c->builder);

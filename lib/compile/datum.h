@@ -30,6 +30,7 @@ struct datum_shape {
 	enum field_format format;
 	uint8_t unit; /* in bytes; 0 for elements that are not integers */
 	bool is_signed;
+	bool is_string; /* a pointer that is recorded as its text, unless a :TYPE says otherwise */
 	struct type type; /* void unless it is a C type */
 	struct type inner; /* what it points to or is an array of; void if unknown */
 	const char *name; /* if it has no C type */

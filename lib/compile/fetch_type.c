@@ -246,6 +246,8 @@ int value_finish(struct compiler *c, const struct fetch_type *type, struct text_
 	value->form = (struct tapline_value){ 0 };
 	value->is_array = false;
 	value->type = type && type->kind != FETCH_NATURAL ? type : NULL;
+	if (!value->type && value->datum.shape.is_string)
+		return finish_string(c, &(struct fetch_type){ .kind = FETCH_USTRING }, span, value);
 	if (!value->type)
 		return finish_natural(c, span, value);
 	if (value->datum.is_only_text && (type->kind != FETCH_STRING || type->count))

@@ -46,7 +46,7 @@ static int evaluate_current(struct compiler *c, struct text_span span __attribut
 static int evaluate_caller(struct compiler *c, struct text_span span, struct datum *datum)
 {
 	datum->shape = shape_integer(FIELD_SYMBOL, 8);
-	return require_entry(c, span);
+	return require_call(c, span) ?: require_entry(c, span);
 }
 
 static int evaluate_stack(struct compiler *c, struct text_span span,

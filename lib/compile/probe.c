@@ -91,6 +91,11 @@ bool tapline_probe_may_be_inlined(const struct tapline_probe *probe)
 	return probe->site.may_be_inlined;
 }
 
+static bool is_system_call(const struct tapline_probe *probe)
+{
+	return probe->syntax && probe->syntax->kind == PROBE_SYSTEM_CALL;
+}
+
 const char *tapline_probe_source(const struct tapline_probe *probe)
 {
 	static const char *const names[TAPLINE_SOURCE_COUNT] = {
@@ -101,7 +106,7 @@ const char *tapline_probe_source(const struct tapline_probe *probe)
 		[TAPLINE_SOURCE_EVENT] = "event",
 	};
 
-	return names[probe->plan->source];
+	return is_system_call(probe) ? SYSTEM_CALL_WORD : names[probe->plan->source];
 }
 
 const char *tapline_probe_symbol(const struct tapline_probe *probe)
@@ -116,7 +121,7 @@ uint64_t tapline_probe_offset(const struct tapline_probe *probe)
 
 const char *tapline_probe_system(const struct tapline_probe *probe)
 {
-	return probe->site.event ? probe->site.event->system : NULL;
+	return probe->site.event && !is_system_call(probe) ? probe->site.event->system : NULL;
 }
 
 const char *tapline_probe_module(const struct tapline_probe *probe)

@@ -19,7 +19,7 @@
 	X(TOO_DEEP, "this is nested more than %d deep") \
 	X(TOO_MANY_PROBES, "there are more than %d probes") \
 	/* The kind, the name and the target */ \
-	X(UNKNOWN_KIND, "\"%.*s\" is no kind of probe; start with f, t, p, r, e or SYSTEM:EVENT, and quote the whole probe") \
+	X(UNKNOWN_KIND, "\"%.*s\" is no kind of probe; start with f, t, p, r, e, syscall or SYSTEM:EVENT, and quote the whole probe") \
 	X(OTHER_EVENT_KIND, "this is %s; tapline takes only the kernel's f, t, p, r and e probes") \
 	X(FOREIGN_SPELLING, "this is another tracer's spelling; write '%s%.*s%s'") \
 	X(BAD_MAX_ACTIVE, "only a number, MAXACTIVE, can come between the kind and the colon") \
@@ -35,6 +35,7 @@
 	X(SYMBOL_TOO_LONG, "no name in the kernel has more than %d characters") \
 	X(BAD_TARGET, "the name of what to probe cannot hold \"%c\"") \
 	X(EXPECTED_SYSTEM, "e takes SYSTEM.EVENT, such as sched.sched_switch") \
+	X(EXPECTED_SYSTEM_CALL, "the system call's name is missing; quote the whole probe, as in 'syscall openat'") \
 	X(BAD_SUFFIX, "the only suffix is %%return") \
 	X(TRACEPOINT_RETURN, "a tracepoint does not return; %%return is for f and p") \
 	X(OFFSET_NEEDS_KPROBE, "f hooks a function's entry or exit; for an offset, use p") \
@@ -103,8 +104,9 @@
 	X(BAD_STACK_NUMBER, "the stack's words count from $stack0 to $stack%d") \
 	X(UNREADABLE, "cannot read %.*s: %s") \
 	X(NOT_AT_ENTRY, "%.*s is only known at the start of a function, not %llu bytes into it; use a %%REGISTER") \
-	X(NOT_AT_EXIT, "%.*s is only known at a function's exit; use f FUNCTION%%return, or r") \
+	X(NOT_AT_EXIT, "%.*s is only known at a function's exit; use f FUNCTION%%return, syscall NAME%%return, or r") \
 	X(NOT_IN_EVENT, "%.*s is not known in an event, which has only its fields; use t for the tracepoint") \
+	X(NOT_IN_SYSTEM_CALL, "%.*s is not known in a system call; use f for a function that serves it") \
 	X(REGISTER_NEEDS_KPROBE, "only p and r can read registers; use an argument's name or $argN") \
 	X(NO_RETURN_VALUE, "%s returns nothing") \
 	X(DUPLICATE_FIELD, "there is already a field called \"%s\"; give this one another, as in NAME=VALUE") \

@@ -208,13 +208,18 @@ static const char *other_event_kind(char letter)
 	}
 }
 
+static bool is_target(const char *text, struct text_span word)
+{
+	return word.length && !span_is(text, word, "if") &&
+	       strncmp(text + word.start, "if(", 3) != 0;
+}
+
 /* Systems such as f2fs and r8169 look like a kind with MAXACTIVE, but no target follows them. */
 static bool is_kind(const char *text, struct text_span prefix, struct text_span next)
 {
 	if (prefix.length == 1)
 		return true;
-	return prefix.length && is_digit(text[prefix.start + 1]) && next.length &&
-	       !span_is(text, next, "if") && strncmp(text + next.start, "if(", 3) != 0;
+	return prefix.length && is_digit(text[prefix.start + 1]) && is_target(text, next);
 }
 
 static int parse_whole_event(struct parser *parser, struct text_span word)
@@ -226,6 +231,24 @@ static int parse_whole_event(struct parser *parser, struct text_span word)
 	syntax->kind = PROBE_WHOLE_EVENT;
 	syntax->target = word;
 	return check_event_target(parser);
+}
+
+/* "syscall[:[GROUP/]EVENT] NAME[%return]", where @name is what follows the word. */
+static int parse_system_call(struct parser *parser, struct text_span name, struct text_span target)
+{
+	struct syntax *syntax = parser->syntax;
+	int err = 0;
+
+	syntax->kind = PROBE_SYSTEM_CALL;
+	if (!is_target(parser->in.text, target))
+		return REFUSE(parser->report, EXPECTED_SYSTEM_CALL, target);
+	if (name.length)
+		err = parse_event_name(parser, span_between(name.start + 1, span_end(name)));
+	parser->in.at = span_end(target);
+	syntax->target = syntax->symbol = target;
+	if (!err)
+		err = take_return_suffix(parser, &syntax->symbol);
+	return err ?: check_target_part(parser, syntax->symbol, "-" GLOB_CHARACTERS);
 }
 
 int parse_head(struct parser *parser)
@@ -245,6 +268,10 @@ int parse_head(struct parser *parser)
 	if (other_event_kind(letter) &&
 	    (letter == '!' || (prefix.length == 1 && prefix.length < word.length)))
 		return REFUSE(parser->report, OTHER_EVENT_KIND, word, other_event_kind(letter));
+	if (span_is(in->text, prefix, SYSTEM_CALL_WORD) &&
+	    (prefix.length == word.length || is_target(in->text, next)))
+		return parse_system_call(parser, span_between(span_end(prefix), span_end(word)),
+					 next);
 	if (!is_kind(in->text, prefix, next) || !syntax_kind_of_letter(letter, &syntax->kind))
 		return parse_whole_event(parser, word);
 

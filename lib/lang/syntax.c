@@ -263,7 +263,8 @@ static int parse_probe(struct parser *parser)
 
 	if (err)
 		return err;
-	if (syntax->kind == PROBE_FUNCTION && parser->uses_retval)
+	if ((syntax->kind == PROBE_FUNCTION || syntax->kind == PROBE_SYSTEM_CALL) &&
+	    parser->uses_retval)
 		syntax->is_return = true;
 	if (syntax->max_active_span.length && !syntax->is_return)
 		return REFUSE(parser->report, MAX_ACTIVE_NOT_AT_EXIT, syntax->max_active_span);

@@ -129,8 +129,11 @@ enum probe_kind {
 	PROBE_KPROBE, /* p and r */
 	PROBE_EVENT, /* e */
 	PROBE_WHOLE_EVENT, /* SYSTEM:EVENT */
+	PROBE_SYSTEM_CALL, /* syscall */
 	PROBE_KIND_COUNT
 };
+
+#define SYSTEM_CALL_WORD "syscall"
 
 /* Fetches from an option's list, which a probe records after its own. */
 struct addition {
@@ -147,7 +150,7 @@ struct syntax {
 	struct origin origin; /* a copy of the text, which the spans index */
 	struct text_span span; /* without the blanks and the comment around it */
 	enum probe_kind kind;
-	bool is_return; /* r, %return, or an f that uses $retval */
+	bool is_return; /* r, %return, or an f or syscall that uses $retval */
 	uint32_t max_active;
 	struct text_span max_active_span;
 	struct text_span group;
@@ -158,6 +161,7 @@ struct syntax {
 	struct text_span return_span;
 	uint64_t offset; /* from the symbol, or the address */
 	bool is_glob;
+	bool is_only_counted; /* by stat, which has no use for a kind's default fields */
 	struct fetch *fetches;
 	size_t fetch_count;
 	struct filter *filter; /* NULL if there is none */

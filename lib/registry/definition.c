@@ -20,7 +20,7 @@ struct definer {
 struct subject {
 	size_t index;
 	const struct field *field;
-	const struct fetch *fetch; /* NULL in SYSTEM:EVENT */
+	const struct fetch *fetch; /* NULL for a field that its kind records unasked */
 	bool is_part; /* of a struct that is passed by value, or of $arg* */
 	const struct tapline_op *last_op;
 	size_t op_count;
@@ -53,6 +53,8 @@ static void name_slot(const struct subject *subject, struct tapline_slot *slot)
 {
 	const char *name = argument_name(subject) ?: subject->field->label;
 
+	if (!subject->fetch && name[0] == '$')
+		name++;
 	/* It also writes %pd out in full before it looks for a name. */
 	if (is_identifier(name) && (!is_file_name(subject) || subject->fetch->name.length))
 		snprintf(slot->name, sizeof(slot->name), "%s", name);

@@ -39,6 +39,9 @@ static struct word drop_kind(struct word word)
 	bool has_kind = word.text[0] == '-' || syntax_kind_of_letter(word.text[0], &kind);
 	size_t length = has_kind ? 1 + strspn(word.text + 1, "0123456789") : 0;
 
+	if (!strncmp(word.text, SYSTEM_CALL_WORD ":", strlen(SYSTEM_CALL_WORD ":")) &&
+	    memchr(word.text, '/', word.length))
+		length = strlen(SYSTEM_CALL_WORD);
 	if (!length || word.text[length] != ':')
 		return word;
 	return (struct word){ word.text + length + 1, word.length - length - 1 };

@@ -85,13 +85,24 @@ static uint8_t kind_of(const struct tapline_value *value)
 	return value->kind == TAPLINE_VALUE_SYMBOL ? TAPLINE_VALUE_STRING : value->kind;
 }
 
+/* A system call has its duration in its record. */
+static bool is_call_duration(const struct tapline_plan *plan, const struct tapline_value *value)
+{
+	const struct tapline_op *ops = tapline_plan_ops(plan) + value->first_op;
+
+	return plan->flags & TAPLINE_PLAN_WHOLE_CALL && value->op_count == 2 &&
+	       ops[0].code == TAPLINE_OP_EVENT &&
+	       ops[1].operand == offsetof(struct tapline_call_record, duration);
+}
+
 static enum unit unit_of(const struct tapline_probe *probe, int index)
 {
 	const struct tapline_value *value = &tapline_plan_fields(probe->plan)[index];
 
-	if (value->op_count != 1 || probe->fields[index].format != FIELD_UNSIGNED ||
-	    value->length != sizeof(uint64_t))
+	if (probe->fields[index].format != FIELD_UNSIGNED || value->length != sizeof(uint64_t))
 		return UNIT_NONE;
+	if (value->op_count != 1)
+		return is_call_duration(probe->plan, value) ? UNIT_DURATION : UNIT_NONE;
 	switch (tapline_plan_ops(probe->plan)[value->first_op].code) {
 	case TAPLINE_OP_DURATION:
 		return UNIT_DURATION;

@@ -74,6 +74,7 @@ static int add_line(struct tapline_probes *probes, struct syntax *line, struct t
 
 	if (!syntax)
 		return error_no_memory(error);
+	syntax->is_only_counted = true;
 	for (size_t i = 0; i < terms->count; i++) {
 		struct term *term = &terms->items[i];
 

@@ -17,7 +17,8 @@
 struct call_slot {
 	const struct task_struct *task;
 	u64 start;
-	unsigned int number;
+	u16 number;
+	bool is_native;
 	unsigned int raw_number;
 	unsigned long args[SYSCALL_ARGS];
 };
@@ -66,6 +67,7 @@ bool in_flight_add(const struct syscall_record *entry, unsigned int raw_number)
 		if (READ_ONCE(slot->task) || cmpxchg_acquire(&slot->task, NULL, current))
 			continue;
 		slot->number = entry->number;
+		slot->is_native = entry->is_native;
 		slot->raw_number = raw_number;
 		__builtin_memcpy(slot->args, entry->args, sizeof(slot->args));
 		slot->start = clock_now();
@@ -83,6 +85,7 @@ bool in_flight_take(struct syscall_record *record, unsigned int *raw_number)
 			continue;
 		record->whole.duration = clock_ns_since(slot->start);
 		record->number = slot->number;
+		record->is_native = slot->is_native;
 		*raw_number = slot->raw_number;
 		__builtin_memcpy(record->whole.args, slot->args, sizeof(slot->args));
 		smp_store_release(&slot->task, NULL);

@@ -13,6 +13,7 @@
 struct syscall_record {
 	struct trace_entry common;
 	int number;
+	u32 is_native; /* in what the formats leave as padding */
 	union {
 		long result;
 		/* After the last come a __data_loc for each argument whose memory is copied. */
@@ -30,6 +31,8 @@ struct syscall_record {
 	const unsigned long *frame_record;
 };
 
+static_assert(offsetof(struct syscall_record, is_native) ==
+	      offsetof(struct tapline_call_record, is_native));
 static_assert(offsetof(struct syscall_record, whole.args) ==
 	      offsetof(struct tapline_call_record, args));
 
@@ -58,7 +61,7 @@ int in_flight_create(void);
 void in_flight_destroy(void);
 /* Context of these two: the calling task, with preemption off. False if there is no room. */
 bool in_flight_add(const struct syscall_record *entry, unsigned int raw_number);
-/* Fills in the number, the duration and the arguments. False if the call's start was not seen. */
+/* Fills in all that the entry had, and the duration. False if the call's start was not seen. */
 bool in_flight_take(struct syscall_record *record, unsigned int *raw_number);
 
 /* source/syscall/user_data.c. Given the arguments, fills in the rest. It may sleep. */

@@ -17,6 +17,7 @@ const struct kind *kind_of(const struct syntax *syntax)
 		[PROBE_KPROBE] = { &kprobe_kind, &kretprobe_kind },
 		[PROBE_EVENT] = { &event_kind },
 		[PROBE_WHOLE_EVENT] = { &whole_event_kind },
+		[PROBE_SYSTEM_CALL] = { &system_call_kind, &system_call_kind },
 	};
 
 	_Static_assert(ARRAY_SIZE(kinds) == PROBE_KIND_COUNT, "each kind needs a row");
@@ -89,6 +90,8 @@ void kind_print_head(const struct tapline_probe *probe, FILE *stream)
 			fprintf(stream, "%" PRIu32, probe->syntax->max_active);
 		fprintf(stream, ":%s ", probe->name);
 	}
+	if (kind->word)
+		fprintf(stream, "%s:%s ", kind->word, probe->name);
 	kind->print_target(probe, stream);
 }
 

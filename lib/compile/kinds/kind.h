@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* All that differs among f, t, p, r and e probes. Each has a file here, and a row in kind_of(). */
+/* All that differs among the kinds of probe. Each has a file here, and a row in kind_of(). */
 #ifndef TAPLINE_COMPILE_KINDS_KIND_H
 #define TAPLINE_COMPILE_KINDS_KIND_H
 
@@ -32,7 +32,8 @@ struct kind {
 		    const struct lookup *lookup, struct sites *sites, struct tapline_error **error);
 
 	/* ---- Its name, and its line in a listing ---- */
-	char letter; /* '\0' if it is written as its target alone */
+	char letter; /* '\0' if it is written as its target alone, or with @word */
+	const char *word;
 	const char *group; /* the default */
 	/* For a kind that hooks functions: the default EVENT. Otherwise that is the site's name. */
 	char *(*name_event)(const struct syntax *syntax, const char *function);
@@ -43,22 +44,24 @@ struct kind {
 	/* ---- What its expressions can read ---- */
 	const struct site_names *names;
 	int (*refuse_name)(struct compiler *c, const struct unknown_name *name);
-	/* For a kind whose hits have no $argN, $stack or $caller: says so. */
+	/* For a kind whose hits have no $stack or $caller, nor $argN without a prototype: says so. */
 	int (*refuse_call)(struct compiler *c, struct text_span span);
 	uint8_t first_argument_word; /* where $arg1 is, if there is no prototype */
 	uint8_t most_arguments;
 	bool has_registers;
 	const char *group_with_repeats; /* optional: one in which two fields may share a name */
 
-	/* ---- Its plan. Both are optional. ---- */
+	/* ---- Its plan. All are optional. ---- */
 	/* Adds its flags to the header, and warns of or refuses what is special to it. */
 	int (*begin_plan)(struct compiler *c);
 	/* Adds the fields that it records unasked. */
 	int (*add_fields)(struct compiler *c);
+	/* Changes the plan once it has all its fields and tests. */
+	int (*end_plan)(struct compiler *c);
 };
 
 extern const struct kind entry_kind, exit_kind, kprobe_kind, kretprobe_kind, tracepoint_kind,
-	event_kind, whole_event_kind;
+	event_kind, whole_event_kind, system_call_kind;
 
 const struct kind *kind_of(const struct syntax *syntax);
 

@@ -46,7 +46,7 @@ const char *route_missed_reason(const struct tapline_plan_status *status)
 	unsigned int route = status->route;
 
 	if (route == TAPLINE_ROUTE_TRACEPOINT && status->source == TAPLINE_SOURCE_EVENT)
-		return "32-bit programs made that call with other arguments, as raw_syscalls:sys_enter shows, or " LATE_CPU;
+		return "32-bit programs made that call with other arguments, as raw_syscalls:sys_enter shows, there was no room for a call in flight, or " LATE_CPU;
 	if (route < ARRAY_SIZE(reasons) && reasons[route])
 		return reasons[route];
 	return "the kernel's hook did not call tapline or had no room for a call in flight, or " LATE_CPU;

@@ -369,6 +369,45 @@ struct type target_event_field_type(struct tapline_target *target, const struct 
 	return declared.stars ? type : type_inner(type);
 }
 
+/* Compilers name C's own types differently, as "long unsigned int" or "unsigned long". */
+static uint32_t find_integer(const struct btf *btf, const struct declared_type *declared)
+{
+	for (struct type type = { btf, 1 }; type.id < btf__type_cnt(btf); type.id++) {
+		if (!btf_is_int(raw_type(type)) || type_size(type) != declared->builtin_size ||
+		    strstr(type_name(type), "long long") || !strcmp(type_name(type), "_Bool"))
+			continue;
+		if (declared->is_plain_char ?
+			    type_is_char(type) :
+			    !type_is_char(type) && type_is_signed(type) != declared->is_unsigned)
+			return type.id;
+	}
+	return 0;
+}
+
+/*
+ * BTF cannot be searched for a pointer to a type, so these go in a BTF of our own on top of the
+ * kernel's. Nothing with a name may be added to it: libbpf would then move the kernel's strings.
+ */
+struct type target_declared_type(struct tapline_target *target, const char *text)
+{
+	static const struct declared_type word = { .builtin_size = 8, .is_unsigned = true };
+	const struct btf *kernel = object_catalog(target, &target->kernel)->btf;
+	struct declared_type declared = parse_declared_type(text);
+	int id = (int)(declared.name[0] ?
+			       object_find(target, &target->kernel, declared.name, declared.kinds)
+				       .id :
+			       find_integer(kernel, &declared));
+
+	if (!declared.stars)
+		return (struct type){ kernel, id ? (uint32_t)id : find_integer(kernel, &word) };
+	if (!target->pointer_types)
+		target->pointer_types = btf__new_empty_split((struct btf *)kernel);
+	for (unsigned int i = 0; id >= 0 && i < declared.stars; i++)
+		id = target->pointer_types ? btf__add_ptr(target->pointer_types, id) : -ENOMEM;
+	target->arena.is_exhausted |= id < 0;
+	return id < 0 ? (struct type){} : (struct type){ target->pointer_types, id };
+}
+
 static enum event_field_kind kind_of(const struct tep_format_field *source)
 {
 	if (after_prefix(source->type, "__rel_loc"))

@@ -58,8 +58,16 @@ static inline struct site site_of_event(const struct event *event)
 struct type target_event_field_type(struct tapline_target *target, const struct event *event,
 				    const struct event_field *field);
 
+/*
+ * The type that a format writes as @text, in a kernel that has BTF. A name that BTF lacks stands for
+ * void behind a pointer, and otherwise for unsigned long. A lack of memory shows in the arena.
+ */
+struct type target_declared_type(struct tapline_target *target, const char *text);
+
 /* The system whose events all hang off two tracepoints, sys_enter and sys_exit. */
 #define SYSTEM_CALL_EVENTS "syscalls"
+/* Where the record of such an entry has its arguments, a word for each. */
+#define SYSTEM_CALL_ARGUMENTS_AT 16
 
 /* Finds events as target_find_events() does, but only their names, and maybe none. */
 int find_event_names(struct tapline_target *target, const char *system, const char *name,

@@ -2,6 +2,7 @@
 /* Lists what can be probed, each as a probe that means just that. */
 #include "kernel/find/events.h"
 #include "kernel/find/functions.h"
+#include "kernel/find/system_calls.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -18,9 +19,13 @@ struct lister {
 static int emit(struct lister *lister, enum tapline_listing_kind kind, const char *name,
 		const char *module, const char *declaration)
 {
-	const char *letter = kind == TAPLINE_LIST_FUNCTIONS ? "f " : "t ";
-	AUTO_FREE char *probe = text_format("%s%s", kind == TAPLINE_LIST_EVENTS ? "" : letter,
-					    name);
+	static const char *const heads[] = {
+		[TAPLINE_LIST_FUNCTIONS] = "f ",
+		[TAPLINE_LIST_TRACEPOINTS] = "t ",
+		[TAPLINE_LIST_EVENTS] = "",
+		[TAPLINE_LIST_SYSTEM_CALLS] = "syscall ",
+	};
+	AUTO_FREE char *probe = text_format("%s%s", heads[kind], name);
 
 	if (!probe)
 		return -ENOMEM;
@@ -191,19 +196,44 @@ static int list_events(struct lister *lister, struct tapline_error **error)
 	return result;
 }
 
+static int list_system_calls(struct lister *lister, struct tapline_error **error)
+{
+	struct sites sites = {};
+	int result = lister->lookup.module ?
+			     0 :
+			     find_system_call_names(lister->target, lister->lookup.name, &sites,
+						    error);
+
+	for (size_t i = 0; !result && !lister->stop && i < sites.count; i++) {
+		struct site *site = &sites.items[i];
+
+		if (!lister->names_only)
+			result = read_system_call(lister->target, site, error);
+		if (!result && emit(lister, TAPLINE_LIST_SYSTEM_CALLS, site->name, NULL,
+				    site->prototype ? site->prototype->text : NULL))
+			result = error_no_memory(error);
+	}
+	free(sites.items);
+	return result;
+}
+
 /* Keeps the first failure, which matters only if nothing at all is listed. */
 static int list_kinds(struct lister *lister, unsigned int kinds, struct tapline_error **error)
 {
 	int failure = 0;
 
-	for (unsigned int kind = 1; kind <= TAPLINE_LIST_EVENTS && !lister->stop; kind *= 2) {
+	for (unsigned int kind = 1; kind <= TAPLINE_LIST_SYSTEM_CALLS && !lister->stop; kind *= 2) {
 		struct tapline_error **report = failure ? NULL : error;
 		int result;
 
 		if (!(kinds & kind))
 			continue;
-		result = kind == TAPLINE_LIST_EVENTS ? list_events(lister, report) :
-						       list_symbols(lister, kind, report);
+		if (kind == TAPLINE_LIST_SYSTEM_CALLS)
+			result = list_system_calls(lister, report);
+		else if (kind == TAPLINE_LIST_EVENTS)
+			result = list_events(lister, report);
+		else
+			result = list_symbols(lister, kind, report);
 		if (result == -ENOMEM || !failure)
 			failure = result;
 	}
@@ -232,7 +262,8 @@ int tapline_target_list(struct tapline_target *target, const struct tapline_list
 	if (!lister.lookup.name[0])
 		lister.lookup.name = "*";
 	if (!ours.kinds)
-		ours.kinds = target->is_live ? ~0U : ~(unsigned int)TAPLINE_LIST_EVENTS;
+		ours.kinds = TAPLINE_LIST_FUNCTIONS | TAPLINE_LIST_TRACEPOINTS |
+			     (target->is_live ? TAPLINE_LIST_EVENTS : 0);
 
 	result = list_kinds(&lister, ours.kinds, &failure);
 	if (result && (!lister.count || result == -ENOMEM) && error)

@@ -56,6 +56,7 @@ struct tapline_target {
 	struct traceable *taken; /* see target_function_is_taken() */
 	struct twin *twins; /* see target_dwarf_twin() */
 	size_t twin_count;
+	struct btf *pointer_types; /* see target_declared_type() */
 };
 
 int objects_add(struct objects *objects, struct object *object);

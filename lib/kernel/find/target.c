@@ -142,6 +142,7 @@ void tapline_target_destroy(struct tapline_target *target)
 	release_all(&target->files);
 	release_all(&target->loaded);
 	release_all(&target->departed);
+	btf__free(target->pointer_types);
 	object_release(&target->kernel);
 	symbol_table_release(&target->btf_symbols);
 	symbols_destroy(target->symbols);

@@ -43,6 +43,7 @@ struct argument {
 	const char *name; /* "" if it has none */
 	struct type type;
 	struct location location;
+	bool is_string; /* a char * that is known to lead to text */
 };
 
 struct prototype {

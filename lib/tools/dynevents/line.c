@@ -100,7 +100,7 @@ static int validate_head(struct validator *v, struct text_span target)
 		return validator_blame(v, errno_of_missing_target(v), target.start);
 	if (err)
 		return err;
-	if (syntax->kind == PROBE_WHOLE_EVENT)
+	if (syntax->kind == PROBE_WHOLE_EVENT || syntax->kind == PROBE_SYSTEM_CALL)
 		return validator_refuse(v, -EINVAL, 1, "Linux %s has no such kind of probe",
 					v->dialect->name);
 	if (syntax->kind == PROBE_FUNCTION && span_has(v->text, target, ":@"))
