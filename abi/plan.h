@@ -242,7 +242,10 @@ struct tapline_test {
 #define TAPLINE_PLAN_WHOLE_CALL 0x800
 #define TAPLINE_PLAN_FLAGS 0xfff
 
-/* A system call that has returned. One that began before the plan was armed is no hit. */
+/*
+ * A system call that has returned, so the memory behind its arguments is as it is by then. One that
+ * began before the plan was armed is no hit, and one that seccomp refused counts as missed.
+ */
 struct tapline_call_record {
 	__u64 reserved;
 	__s32 number;

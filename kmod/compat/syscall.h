@@ -26,8 +26,8 @@ static __always_inline bool arch_call_was_32_bit(const struct pt_regs *regs, uns
 	return in_ia32_syscall();
 }
 
-/* The numbers that an execve() or a sigreturn() can have at its exit, whatever it began with. */
-#define ARCH_CHANGED_CALL_NUMBERS __NR_execve, 11 /* ia32 */, 520 /* x32 */, -1U
+/* The numbers that an execve() can have at its exit, whatever it began with. */
+#define ARCH_EXECVE_NUMBERS __NR_execve, 11 /* ia32 */, 520 /* x32 */
 
 /* FOREIGN_CALL_LIMIT or more if it is no call at all. */
 static __always_inline unsigned int arch_foreign_index(unsigned int number, bool is_32_bit)
@@ -42,7 +42,7 @@ static __always_inline unsigned int arch_foreign_index(unsigned int number, bool
 
 #define AARCH32_EXECVE 11
 #define AARCH32_EXECVEAT 387
-#define ARCH_CHANGED_CALL_NUMBERS -1U
+#define ARCH_EXECVE_NUMBERS __NR_execve
 
 static __always_inline bool arch_call_is_32_bit(void)
 {

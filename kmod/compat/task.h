@@ -12,12 +12,27 @@
 #include <linux/dcache.h>
 #include <linux/fs.h>
 #include <linux/mount.h>
+#include <linux/sched/task_stack.h>
 
-#define compat_current_uid() __kuid_val(rcu_dereference_raw(current->cred)->uid)
-#define compat_current_gid() __kgid_val(rcu_dereference_raw(current->cred)->gid)
+#define compat_current_uid() __kuid_val(rcu_dereference_raw(current->real_cred)->uid)
+#define compat_current_gid() __kgid_val(rcu_dereference_raw(current->real_cred)->gid)
 /* NULL once the task has been reaped, since its parent may then go at any time. */
 #define compat_current_parent() \
 	(READ_ONCE(current->thread_pid) ? rcu_dereference_raw(current->real_parent) : NULL)
+
+/* Whether the task's pointers have 32 bits, in its program or in the call that it is making. */
+static __always_inline bool compat_user_is_32_bit(void)
+{
+#ifdef CONFIG_X86_64
+	struct pt_regs *regs = task_pt_regs(current);
+
+	/* Outside a call the number is -1, which has the bit of x32 calls too. */
+	return !user_64bit_mode(regs) || in_ia32_syscall() ||
+	       ((int)regs->orig_ax >= 0 && in_compat_syscall());
+#else
+	return is_compat_task();
+#endif
+}
 
 #ifdef CONFIG_CGROUPS
 static __always_inline const struct cgroup *compat_current_cgroup(void)

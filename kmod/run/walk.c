@@ -71,7 +71,10 @@ static noinline void name_pseudo_file(struct path_text *path, u64 dentry)
 	if (!strcmp(system, "anon_inodefs")) {
 		prepend_name(path, dentry, ':');
 		prepend(path, "anon_inode");
-	} else if (!strcmp(system, "tmpfs") || !strcmp(system, "hugetlbfs")) {
+	} else if (!strcmp(system, "pidfs")) {
+		prepend(path, "anon_inode:[pidfd]");
+	} else if (!strcmp(system, "aio") || !strcmp(system, "tmpfs") ||
+		   !strcmp(system, "hugetlbfs")) {
 		prepend(path, DELETED_MARK);
 		prepend_name(path, dentry, '/');
 	} else {
@@ -105,6 +108,9 @@ static __always_inline void climb(struct path_text *path, u64 dentry, u64 mount,
 			if (parent == mount)
 				return;
 			dentry = load(path, mount + layout->mnt_mountpoint, sizeof(u64));
+			/* The mount may have been moved in between. */
+			path->has_failed |= parent !=
+					    load(path, mount + layout->mnt_parent, sizeof(u64));
 			mount = parent;
 			root = load_member(path, mount + layout->mnt, vfsmount, mnt_root);
 		} else {
@@ -196,8 +202,8 @@ static struct walk read_list(const struct tapline_value *value, u64 address, cha
 {
 	bool user = value->flags & TAPLINE_VALUE_USER,
 	     is_joined = value->kind == TAPLINE_VALUE_STRING;
-	size_t step = arch_is_user_address(address) && in_compat_syscall() ? sizeof(u32) :
-									     sizeof(u64);
+	size_t step = arch_is_user_address(address) && compat_user_is_32_bit() ? sizeof(u32) :
+										 sizeof(u64);
 	struct walk list = {};
 
 	for (unsigned int i = 0; !list.flags; i++) {

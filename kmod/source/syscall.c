@@ -5,6 +5,7 @@
  */
 #include <linux/nospec.h>
 #include <linux/rculist.h>
+#include <linux/seccomp.h>
 
 #include "run/hit.h"
 #include "source/source.h"
@@ -19,8 +20,10 @@ enum detail {
 };
 
 /* A power of two, so that a mask keeps any number inside the tables, under speculation too. */
-#define SLOTS (NR_syscalls <= 512 ? 512 : 1024)
-static_assert(NR_syscalls <= SLOTS && FOREIGN_X32_BASE % SLOTS == 0);
+#define SLOTS (NR_syscalls < 512 ? 512 : 1024)
+/* What sigreturn() and its like leave as their number. No call has its slot. */
+#define NO_CALL (-1U)
+static_assert(NR_syscalls < SLOTS && FOREIGN_X32_BASE % SLOTS == 0);
 
 struct syscall_site {
 	struct site site;
@@ -90,9 +93,9 @@ static void count_missed(const struct syscall_site *self)
 	preempt_enable_notrace();
 }
 
-static __always_inline bool changes_its_number(unsigned int number)
+static __always_inline bool is_execve(unsigned int number)
 {
-	return number == __NR_execve || number == __NR_execveat || number == __NR_rt_sigreturn;
+	return number == __NR_execve || number == __NR_execveat;
 }
 
 static void begin_whole_call(const struct syscall_record *record)
@@ -106,6 +109,28 @@ static void begin_whole_call(const struct syscall_record *record)
 	preempt_enable_notrace();
 }
 
+/* seccomp runs before the tracepoint at the entry, so a call that it refuses has only an exit. */
+static __always_inline bool was_refused(struct pt_regs *regs)
+{
+	return seccomp_mode(&current->seccomp) && syscall_get_error(current, regs);
+}
+
+/* That of the 64-bit call, or NO_CALL. */
+static unsigned int native_number(const struct pt_regs *regs, unsigned int number)
+{
+	bool is_32_bit = arch_call_was_32_bit(regs, number);
+	unsigned int index = arch_foreign_index(number, is_32_bit);
+	const struct foreign_call *call;
+
+	if (!is_32_bit && number < SLOTS)
+		return number;
+	if (index >= FOREIGN_CALL_LIMIT)
+		return NO_CALL;
+	call = &foreign_calls[array_index_nospec(index, FOREIGN_CALL_LIMIT)];
+	/* Pairs with the smp_store_release() in foreign_calls_relate(). */
+	return smp_load_acquire(&call->match) == FOREIGN_SAME ? call->number : NO_CALL;
+}
+
 static noinline void end_whole_call(struct pt_regs *regs, unsigned int raw_number,
 				    unsigned long caller)
 {
@@ -116,14 +141,18 @@ static noinline void end_whole_call(struct pt_regs *regs, unsigned int raw_numbe
 	preempt_disable_notrace();
 	if (in_flight_take(&record, &first_number))
 		self = find_site(&exits, WHOLE_CALL, record.number);
+	else if (unlikely(was_refused(regs)))
+		count_missed(find_site(&exits, WHOLE_CALL, native_number(regs, raw_number)));
 	preempt_enable_notrace();
 	if (!self)
 		return;
 	/* A debugger has changed the number, and so the exit of that call went by unseen. */
-	if (unlikely(first_number != raw_number && !changes_its_number(record.number))) {
+	if (unlikely(first_number != raw_number && raw_number != NO_CALL &&
+		     !is_execve(record.number))) {
 		count_missed(self);
 		return;
 	}
+	record.common = (struct trace_entry){};
 	record.whole.result = syscall_get_return_value(current, regs);
 	record.frame_record = __builtin_frame_address(0);
 	fire(self, &record, caller);
@@ -357,10 +386,10 @@ static void change_interest(struct side *side, unsigned int number, int change)
 
 static void change_awaited(unsigned int number, int change)
 {
-	static const unsigned int changed[] = { ARCH_CHANGED_CALL_NUMBERS };
+	static const unsigned int changed[] = { ARCH_EXECVE_NUMBERS };
 
 	change_interest(&exits, number, change);
-	for (size_t i = 0; changes_its_number(number) && i < ARRAY_SIZE(changed); i++)
+	for (size_t i = 0; is_execve(number) && i < ARRAY_SIZE(changed); i++)
 		change_count(exits.interest, changed[i], change);
 }
 
@@ -390,6 +419,8 @@ static int hold_whole_calls(void)
 		error = in_flight_create();
 		if (error)
 			release_side(&entries);
+		else
+			change_count(exits.interest, NO_CALL, 1);
 	}
 	whole_call_sites += !error;
 	return error;
@@ -404,6 +435,7 @@ static void release_whole_calls(void)
 	for_each_set_bit(number, awaited_calls, SLOTS)
 		change_awaited(number, -1);
 	bitmap_zero(awaited_calls, SLOTS);
+	change_count(exits.interest, NO_CALL, -1);
 	in_flight_destroy();
 	release_side(&entries);
 }

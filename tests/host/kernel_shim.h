@@ -196,7 +196,7 @@ extern struct shim shim;
 #define compat_current_cgroup_id() (shim.cgroup.id)
 #define compat_current_is_under(ancestor) (shim.cgroup.parent == (ancestor))
 #define compat_rename_count() (shim.renames)
-#define in_compat_syscall() (shim.is_32_bit)
+#define compat_user_is_32_bit() (shim.is_32_bit)
 #define raw_smp_processor_id() (shim.cpu)
 #define irq_count() (shim.irq_count)
 #define in_task() (!shim.irq_count)

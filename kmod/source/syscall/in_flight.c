@@ -63,8 +63,10 @@ bool in_flight_add(const struct syscall_record *entry, unsigned int raw_number)
 	struct call_slot *slot = window_of_current();
 
 	for (int i = 0; slot && i < WINDOW; i++, slot++) {
-		/* Pairs with the release in in_flight_take(). */
-		if (READ_ONCE(slot->task) || cmpxchg_acquire(&slot->task, NULL, current))
+		const struct task_struct *task = READ_ONCE(slot->task);
+
+		/* The acquire pairs with the release in in_flight_take(). */
+		if (task != current && (task || cmpxchg_acquire(&slot->task, NULL, current)))
 			continue;
 		slot->number = entry->number;
 		slot->is_native = entry->is_native;
