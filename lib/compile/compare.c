@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Works out what the two sides of a comparison are, and compares text and symbols. */
+#include "compile/arithmetic.h"
 #include "compile/filter.h"
 #include "kernel/symbols/symbols.h"
 #include "util/cleanup.h"
@@ -51,7 +52,8 @@ static int find_enumerator(struct compiler *c, struct text_span span, const char
 
 	for (size_t i = c->enumerator_count; i--;) {
 		known = &c->enumerators[i];
-		if (!strcmp(known->scope, scope) && compiler_text_is(c, known->name, name)) {
+		if (!strcmp(known->scope, scope) && known->length == span.length &&
+		    !memcmp(known->name, name, span.length)) {
 			*value = known->value;
 			return known->result;
 		}
@@ -59,7 +61,9 @@ static int find_enumerator(struct compiler *c, struct text_span span, const char
 	known = APPEND(c->enumerators, c->enumerator_count);
 	if (!known)
 		return -ENOMEM;
-	*known = (struct known_enumerator){ .scope = scope, .name = span };
+	*known = (struct known_enumerator){ .scope = scope,
+					    .name = compiler_text(c) + span.start,
+					    .length = span.length };
 	known->result = target_find_enumerator(c->target, scope, name, &known->value);
 	*value = known->value;
 	return known->result;
@@ -105,6 +109,8 @@ static int find_constant(struct compiler *c, const struct comparand *left, const
 		return compiler_no_memory(c);
 	if (expr->kind == EXPR_NUMBER)
 		return 0;
+	if (expr->kind != EXPR_NAME && expr->kind != EXPR_NEGATED_NAME)
+		return fold_constant(c, expr, &left->value.datum, number);
 	err = find_name(c, left, expr, name, number);
 	if (expr->kind == EXPR_NEGATED_NAME)
 		*number = -*number;
@@ -168,6 +174,27 @@ static int refuse_constant(struct compiler *c, const struct comparand *left,
 	return show_prototype(c, err);
 }
 
+int find_named_constant(struct compiler *c, const struct expr *expr, const struct datum *beside,
+			wide_int *number)
+{
+	static const struct fetch_type natural = { .kind = FETCH_NATURAL };
+	struct comparand other = { .type = &natural };
+	const char *name = compiler_text(c) + expr->name.start;
+	int err;
+
+	if (beside)
+		other.value.datum = *beside;
+	/* Only a comparison can have the wrong sign for an error. */
+	other.value.datum.is_result = false;
+	err = find_constant(c, &other, expr, number);
+	if (err != -ESRCH)
+		return err;
+	/* A name in lower case is more likely a misspelt value, and is refused as one. */
+	if (name[strspn(name, "_")] >= 'a' || is_text(&other))
+		return evaluate_name(c, expr, &other.value.datum);
+	return refuse_constant(c, &other, expr);
+}
+
 /* ---- Comparisons ---- */
 
 static bool is_constant(const struct compiler *c, const struct fetch *operand)
@@ -176,10 +203,7 @@ static bool is_constant(const struct compiler *c, const struct fetch *operand)
 
 	if (operand->type.kind != FETCH_NATURAL)
 		return false;
-	if (kind == EXPR_NAME)
-		return !name_is_value(c, operand->expr);
-	return kind == EXPR_NUMBER || kind == EXPR_STRING || kind == EXPR_NEGATED_NAME ||
-	       kind == EXPR_CPUS;
+	return kind == EXPR_STRING || kind == EXPR_CPUS || expr_is_constant(c, operand->expr);
 }
 
 static bool is_equality(enum comparison comparison)
@@ -480,7 +504,7 @@ static int find_mask_constant(struct compiler *c, const struct comparand *left,
 	const struct expr *expr = operand->expr;
 	int err;
 
-	if (!is_constant(c, operand) || expr->kind == EXPR_STRING || expr->kind == EXPR_CPUS)
+	if (expr->kind == EXPR_STRING || expr->kind == EXPR_CPUS)
 		return FAIL(c, MASK_NOT_CONSTANT, operand->span);
 	err = find_constant(c, left, expr, number);
 	return err == -ESRCH ? refuse_constant(c, left, expr) : err;
@@ -525,6 +549,26 @@ static int compare_with_value(struct compiler *c, struct comparand *left, struct
 	return begin_side(c, left->right, &right) ?: compare_values(c, left, &right, branch);
 }
 
+static int refuse_constants(struct compiler *c, const struct filter *filter,
+			    const struct expr *left)
+{
+	wide_int number;
+	int err = left->inner ? fold_constant(c, left, NULL, &number) : 0;
+
+	return err ?: FAIL(c, TWO_CONSTANTS, filter->span);
+}
+
+/* (LEFT & MASK) == RIGHT, where the & is an operator like any other. */
+static int compare_computed_mask(struct compiler *c, const struct filter *filter,
+				 struct branch branch)
+{
+	struct filter plain = *filter;
+
+	plain.left = filter->masked;
+	plain.mask = (struct fetch){ 0 };
+	return lower_comparison(c, &plain, branch);
+}
+
 int lower_comparison(struct compiler *c, const struct filter *filter, struct branch branch)
 {
 	struct comparand left = { .filter = filter,
@@ -533,6 +577,9 @@ int lower_comparison(struct compiler *c, const struct filter *filter, struct bra
 	const struct fetch *operand = &filter->left;
 	int err;
 
+	if (filter->mask.expr &&
+	    (!is_constant(c, &filter->mask) || !is_constant(c, &filter->right)))
+		return compare_computed_mask(c, filter, branch);
 	if (is_constant(c, operand) && filter->right.expr && !filter->mask.expr &&
 	    filter->comparison != COMPARE_GLOB && !is_constant(c, &filter->right)) {
 		operand = &filter->right;
@@ -541,7 +588,7 @@ int lower_comparison(struct compiler *c, const struct filter *filter, struct bra
 	}
 	/* An unknown name is far more often a misspelt value, and is refused as one below. */
 	if (is_constant(c, operand) && operand->expr->kind != EXPR_NAME)
-		return FAIL(c, TWO_CONSTANTS, filter->span);
+		return refuse_constants(c, filter, operand->expr);
 	err = begin_side(c, operand, &left);
 	if (err)
 		return err;

@@ -26,8 +26,9 @@ static int warn_of_ordering(struct compiler *c, const struct comparand *side)
 {
 	return compiler_warn(
 		c,
-		"\"%.*s\" is big-endian, so \"%.*s\" does not order it by its value; compare it with ==, != or &, and a constant such as htons(80)",
-		TEXT(c, side->span), TEXT(c, side->filter->comparison_span));
+		"\"%.*s\" is big-endian, so \"%.*s\" does not order it by its value; write %.*s:be%u",
+		TEXT(c, side->span), TEXT(c, side->filter->comparison_span), TEXT(c, side->span),
+		side->value.datum.width);
 }
 
 static int check_constant_byte_order(struct compiler *c, const struct comparand *left,
@@ -38,6 +39,11 @@ static int check_constant_byte_order(struct compiler *c, const struct comparand 
 	uint64_t stored = (uint64_t)number & UINT64_MAX >> (64 - bits);
 	const char *swap = bits == 16 ? "htons" : bits == 32 ? "htonl" : "cpu_to_be64";
 
+	if (swapped_bits && left->value.type && left->value.type->kind == FETCH_BIG_ENDIAN)
+		return compiler_warn(c,
+				     "\"%.*s:be%u\" is in host order, but %.*s is not; write %.*s",
+				     TEXT(c, left->span), bits, TEXT(c, constant->span),
+				     TEXT(c, constant->expr->number_span));
 	if (!is_big_endian(left))
 		return 0;
 	if (swapped_bits && swapped_bits != bits)
@@ -48,12 +54,14 @@ static int check_constant_byte_order(struct compiler *c, const struct comparand 
 	if (swapped_bits || __builtin_bswap64(stored) >> (64 - bits) == stored)
 		return 0;
 	if (constant->expr->kind == EXPR_NUMBER && number > 0)
-		return compiler_warn(c, "\"%.*s\" is big-endian, but %.*s is not; write %s(%.*s)",
-				     TEXT(c, left->span), TEXT(c, constant->span), swap,
-				     TEXT(c, constant->expr->number_span));
-	return compiler_warn(c, "\"%.*s\" is big-endian, but %.*s is not; write %s(%llu)",
-			     TEXT(c, left->span), TEXT(c, constant->span), swap,
-			     (unsigned long long)stored);
+		return compiler_warn(
+			c, "\"%.*s\" is big-endian, but %.*s is not; write %s(%.*s), or %.*s:be%u",
+			TEXT(c, left->span), TEXT(c, constant->span), swap,
+			TEXT(c, constant->expr->number_span), TEXT(c, left->span), bits);
+	return compiler_warn(
+		c, "\"%.*s\" is big-endian, but %.*s is not; write %s(%llu), or %.*s:be%u",
+		TEXT(c, left->span), TEXT(c, constant->span), swap, (unsigned long long)stored,
+		TEXT(c, left->span), bits);
 }
 
 static int check_byte_orders(struct compiler *c, const struct comparand *left,
@@ -66,12 +74,14 @@ static int check_byte_orders(struct compiler *c, const struct comparand *left,
 		return 0;
 	if (is_ordering(left->comparison))
 		return warn_of_ordering(c, big);
-	if (is_big_endian(other) || other->value.type)
+	if (is_big_endian(other) ||
+	    (other->value.type && other->value.type->kind != FETCH_BIG_ENDIAN))
 		return 0;
 	return compiler_warn(
 		c,
-		"\"%.*s\" is big-endian, but the type of \"%.*s\" is not; if it holds such a value anyway, give it a :TYPE",
-		TEXT(c, big->span), TEXT(c, other->span));
+		"\"%.*s\" is big-endian, but the type of \"%.*s\" is not; write %.*s:be%u, or if both are, give it a :TYPE",
+		TEXT(c, big->span), TEXT(c, other->span), TEXT(c, big->span),
+		big->value.datum.width);
 }
 
 /* ---- The comparisons ---- */
@@ -107,13 +117,15 @@ static int refuse_range(struct compiler *c, const struct comparand *left, struct
 		    TEXT(c, constant), fix);
 }
 
-/* As bits, a constant may be written signed or unsigned. */
-static int check_bits(struct compiler *c, const struct comparand *left, struct text_span constant,
-		      wide_int number)
+/* As bits, a constant may be written signed or unsigned, or as ~BITS. */
+static int check_bits(struct compiler *c, const struct comparand *left,
+		      const struct fetch *constant, wide_int number)
 {
 	wide_int count = (wide_int)1 << left->value.datum.width;
+	wide_int least = constant->expr->kind == EXPR_NUMBER ? -count / 2 : -count;
 
-	return number < -count / 2 || number >= count ? refuse_range(c, left, constant, number) : 0;
+	return number < least || number >= count ? refuse_range(c, left, constant->span, number) :
+						   0;
 }
 
 static int warn_of_fixed_result(struct compiler *c, const struct comparand *left, wide_int number,
@@ -176,7 +188,7 @@ int compare_with_number(struct compiler *c, struct comparand *left, wide_int num
 		return err;
 	if (left->comparison == COMPARE_OVERLAP) {
 		emit_masked(c, value, (uint64_t)number, 0, branch_negated(branch, true));
-		return check_bits(c, left, left->right->span, number);
+		return check_bits(c, left, left->right, number);
 	}
 	/* A negative number beside a pointer is the pointer that ERR_PTR() makes of it. */
 	if (value->datum.shape.kind == SHAPE_POINTER)
@@ -202,8 +214,8 @@ int compare_masked(struct compiler *c, struct comparand *left, wide_int mask, wi
 	int err = comparand_finish_word(c, left);
 
 	if (!err)
-		err = check_bits(c, left, left->filter->mask.span, mask) ?:
-			      check_bits(c, left, left->right->span, bits);
+		err = check_bits(c, left, &left->filter->mask, mask) ?:
+			      check_bits(c, left, left->right, bits);
 	if (err)
 		return err;
 	if (bits & ~mask & (((wide_int)1 << left->value.datum.width) - 1))

@@ -15,7 +15,8 @@
 /* A cached search of every enum, which is too slow to repeat for each match of a glob. */
 struct known_enumerator {
 	const char *scope;
-	struct text_span name;
+	const char *name; /* within the text of the probe or of an option */
+	uint32_t length;
 	int64_t value;
 	int result;
 };
@@ -137,6 +138,8 @@ void explain_foreign_name(struct compiler *c, const struct unknown_name *name);
 /* ---- evaluate.c ---- */
 
 int evaluate(struct compiler *c, const struct expr *expr, struct datum *datum);
+/* The same, but a lone @SYM has the type that DWARF gives it, and a :TYPE then converts it. */
+int evaluate_with_c_type(struct compiler *c, const struct expr *expr, struct datum *datum);
 /* The same for an expression of the probe itself, from wherever it is named. */
 int evaluate_recorded(struct compiler *c, const struct expr *expr, struct datum *datum);
 /* If @datum is an element of an array that BTF may have flattened, adds that to the error. */
@@ -144,6 +147,8 @@ int explain_flat_array(struct compiler *c, const struct datum *datum, int err);
 int load_scalar(struct compiler *c, struct text_span span, struct datum *datum);
 /* Loads a value that is to be used as an address. */
 int load_address(struct compiler *c, struct text_span span, struct datum *datum);
+/* Offsets and sizes from a module's types are only right for that build of it. */
+void depend_on_type(struct compiler *c, struct type type);
 int find_struct(struct compiler *c, const char *name, struct text_span span, struct type *type);
 int find_symbol(struct compiler *c, struct text_span module, struct text_span name,
 		struct variable *variable);
@@ -158,6 +163,12 @@ int value_begin(struct compiler *c, const struct fetch *fetch, struct value *val
 		const struct fetch_type **type);
 /* Adds its ops to the plan. */
 struct tapline_value value_emit(struct compiler *c, const struct value *value);
+
+/* ---- compare.c ---- */
+
+/* The number that an operand's name stands for. @beside is the other operand, or NULL. */
+int find_named_constant(struct compiler *c, const struct expr *expr, const struct datum *beside,
+			wide_int *number);
 
 /* ---- fields.c and filter.c ---- */
 

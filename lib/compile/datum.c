@@ -273,6 +273,14 @@ void datum_convert(struct datum *datum, struct datum_shape shape)
 	datum->shape = shape;
 }
 
+void datum_swap_bytes(struct datum *datum)
+{
+	datum_step(datum,
+		   (struct tapline_op){ .code = TAPLINE_OP_SWAP_BYTES, .size = datum->shape.unit });
+	datum->is_zero_extended = true;
+	datum->is_sign_extended = false;
+}
+
 void datum_take_address(struct datum *datum)
 {
 	if (datum->offset)

@@ -10,8 +10,10 @@
 #include "kernel/find/events.h"
 #include "lang/syntax.h"
 
-/* A level of an expression takes at most three ops, and a filter can build on a field's. */
-#define DATUM_MAX_OPS (2 * 3 * LIMIT_DEPTH + 16)
+/* Operators are refused past this many ops. */
+#define DATUM_MAX_ARITHMETIC_OPS 256
+/* Any other level of an expression takes at most three, and a filter can build on a field's. */
+#define DATUM_MAX_OPS (DATUM_MAX_ARITHMETIC_OPS + 2 * 3 * LIMIT_DEPTH + 16)
 
 enum shape_kind {
 	SHAPE_WORD, /* 64 bits of no known type */
@@ -94,6 +96,8 @@ void datum_extend(struct datum *datum);
 void datum_convert(struct datum *datum, struct datum_shape shape);
 /* Keeps only these bits of a loaded value. */
 void datum_take_bits(struct datum *datum, unsigned int offset, unsigned int count, bool is_signed);
+/* Reverses the bytes of a loaded unsigned value. */
+void datum_swap_bytes(struct datum *datum);
 /* Leaves the address of what is in memory in the accumulator. */
 void datum_take_address(struct datum *datum);
 

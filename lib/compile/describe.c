@@ -99,6 +99,8 @@ static void print_opening(const struct tapline_op *op, FILE *stream)
 		putc('(', stream);
 	} else if (op->code == TAPLINE_OP_THIS_CPU) {
 		fputs("this_cpu_ptr(", stream);
+	} else if (op->code == TAPLINE_OP_SWAP_BYTES) {
+		fprintf(stream, "be%u(", 8 * op->size);
 	} else if (op->code == TAPLINE_OP_DYNAMIC) {
 		fputs(op->index ? "__rel_loc(" : "__data_loc(", stream);
 	}
@@ -112,6 +114,88 @@ static void print_closing(const struct tapline_op *op, FILE *stream)
 		fprintf(stream, " bits %u-%u", op->index, op->index + op->size - 1);
 	else if (op->code != TAPLINE_OP_ADD)
 		putc(')', stream);
+}
+
+static const char *const operators[TAPLINE_OP_COUNT] = {
+	[TAPLINE_OP_PLUS] = "+",
+	[TAPLINE_OP_MINUS] = "-",
+	[TAPLINE_OP_MULTIPLY] = "*",
+	[TAPLINE_OP_DIVIDE] = "/",
+	[TAPLINE_OP_SIGNED_DIVIDE] = "/",
+	[TAPLINE_OP_REMAINDER] = "%",
+	[TAPLINE_OP_SIGNED_REMAINDER] = "%",
+	[TAPLINE_OP_SHIFT_LEFT] = "<<",
+	[TAPLINE_OP_SHIFT_RIGHT] = ">>",
+	[TAPLINE_OP_SIGNED_SHIFT_RIGHT] = ">>",
+	[TAPLINE_OP_AND] = "&",
+	[TAPLINE_OP_OR] = "|",
+	[TAPLINE_OP_XOR] = "^",
+};
+
+/* The first op of the operand that ends with @last. */
+static const struct tapline_op *operand_start(const struct tapline_op *last)
+{
+	for (int missing = 1;; last--) {
+		missing += tapline_op_has_two_operands(last->code);
+		missing -= last->code < TAPLINE_OP_FIRST_STEP;
+		if (!missing)
+			return last;
+	}
+}
+
+/* A bound changes no value, so a location leaves it out. */
+static const struct tapline_op *skip_bounds(const struct tapline_op *last)
+{
+	while (last->code == TAPLINE_OP_BOUND)
+		last = operand_start(last - 1) - 1;
+	return last;
+}
+
+static bool is_suffix(const struct tapline_op *op)
+{
+	return op->code == TAPLINE_OP_ADD || op->code == TAPLINE_OP_BITS ||
+	       op->code == TAPLINE_OP_SIGNED_BITS;
+}
+
+static void print_ops(const struct tapline_probe *probe, const struct tapline_op *last,
+		      FILE *stream);
+
+static void print_operand(const struct tapline_probe *probe, const struct tapline_op *last,
+			  FILE *stream)
+{
+	const struct tapline_op *op = skip_bounds(last);
+	bool is_compound = is_suffix(op) || operators[op->code];
+
+	if (op->code == TAPLINE_OP_CONSTANT && (int64_t)op->operand == (int32_t)op->operand) {
+		fprintf(stream, "%d", (int32_t)op->operand);
+		return;
+	}
+	fputs(is_compound ? "(" : "", stream);
+	print_ops(probe, op, stream);
+	fputs(is_compound ? ")" : "", stream);
+}
+
+/* Prints the operand that ends with @last. */
+static void print_ops(const struct tapline_probe *probe, const struct tapline_op *last,
+		      FILE *stream)
+{
+	const struct tapline_op *op = skip_bounds(last);
+
+	if (op->code < TAPLINE_OP_FIRST_STEP) {
+		print_start(probe, op, stream);
+	} else if (operators[op->code]) {
+		print_operand(probe, operand_start(op - 1) - 1, stream);
+		fprintf(stream, " %s ", operators[op->code]);
+		print_operand(probe, op - 1, stream);
+	} else {
+		print_opening(op, stream);
+		if (is_suffix(op) &&
+		    (operators[skip_bounds(op - 1)->code] || op[-1].code == TAPLINE_OP_ADD))
+			print_operand(probe, op - 1, stream);
+		else
+			print_ops(probe, op - 1, stream);
+		print_closing(op, stream);
+	}
 }
 
 /* Text and arrays are shown as the place that they are read from, as a probe would write it. */
@@ -134,11 +218,7 @@ static void print_location(const struct tapline_probe *probe, const struct tapli
 			     value->flags & TAPLINE_VALUE_USER, stream);
 		putc('(', stream);
 	}
-	for (unsigned int i = count - 1; i > 0; i--)
-		print_opening(&ops[i], stream);
-	print_start(probe, ops, stream);
-	for (unsigned int i = 1; i < count; i++)
-		print_closing(&ops[i], stream);
+	print_ops(probe, &ops[count - 1], stream);
 	if (is_read)
 		putc(')', stream);
 }

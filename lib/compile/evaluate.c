@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* From an expression to a datum: memory, members, casts and per-CPU variables. */
-#include "compile/compiler.h"
+#include "compile/arithmetic.h"
 #include "lang/scanner.h"
 #include "util/cleanup.h"
 
@@ -41,8 +41,7 @@ static int evaluate_address(struct compiler *c, const struct expr *expr, struct 
 	return evaluate(c, expr, datum) ?: load_address(c, expr->span, datum);
 }
 
-/* Offsets from a module's types are only right for that build of it. */
-static void depend_on_type(struct compiler *c, struct type type)
+void depend_on_type(struct compiler *c, struct type type)
 {
 	struct place place;
 
@@ -152,7 +151,7 @@ static int evaluate_arrow(struct compiler *c, const struct expr *expr, struct da
 {
 	struct text_span base = expr->inner->span;
 	struct type type;
-	int err = evaluate(c, expr->inner, datum);
+	int err = evaluate_with_c_type(c, expr->inner, datum);
 
 	if (err)
 		return err;
@@ -189,10 +188,39 @@ static int evaluate_dot(struct compiler *c, const struct expr *expr, struct datu
 	return select_member(c, expr->name, datum);
 }
 
+/* Moves @datum, an array or what a pointer leads to, on to its element. @count is 0 if unknown. */
+static int apply_index(struct compiler *c, const struct expr *expr, uint64_t size, uint64_t count,
+		       struct datum *datum)
+{
+	unsigned int index_depth = c->index_depth;
+	struct datum index;
+	wide_int number;
+	int err;
+
+	c->index_depth = 0;
+	err = evaluate_integer(c, expr->right, &index);
+	c->index_depth = index_depth;
+	if (err)
+		return err;
+	if (!datum_is_constant(&index, &number)) {
+		if (datum->storage != STORAGE_MEMORY)
+			return FAIL(
+				c, UNREADABLE, expr->span, TEXT(c, expr->span),
+				"the array is passed by value, so its index must be a constant");
+		return append_index(c, expr->span, datum, &index, size, count);
+	}
+	if ((count || datum->storage != STORAGE_MEMORY) && (number < 0 || number >= count))
+		return FAIL(c, INDEX_OUT_OF_RANGE, expr->right->span, TEXT(c, expr->inner->span),
+			    (unsigned int)count);
+	datum->offset += (uint64_t)number * size;
+	return 0;
+}
+
 static int evaluate_index(struct compiler *c, const struct expr *expr, struct datum *datum)
 {
 	struct text_span base = expr->inner->span;
 	struct datum_shape element;
+	uint64_t count = 0;
 	bool is_pointer;
 	int err;
 
@@ -212,16 +240,13 @@ static int evaluate_index(struct compiler *c, const struct expr *expr, struct da
 	if (is_pointer) {
 		err = load_scalar(c, base, datum);
 		datum_point(datum, 0, element);
-	} else if ((datum->shape.size || datum->storage != STORAGE_MEMORY) &&
-		   (expr->number < 0 || expr->number >= datum->shape.size / (element.size ?: 1))) {
-		return FAIL(c, INDEX_OUT_OF_RANGE, expr->number_span, TEXT(c, base),
-			    (unsigned int)(datum->shape.size / (element.size ?: 1)));
+	} else {
+		count = datum->shape.size / (element.size ?: 1);
 	}
 	datum->may_be_row = !is_pointer && target_type_may_be_flat(c->target, datum->shape.type);
 	datum->shape = element;
-	datum->offset += (uint64_t)expr->number * element.size;
 	datum->is_raw = datum->is_only_text = false;
-	return err;
+	return err ?: apply_index(c, expr, element.size, count, datum);
 }
 
 /* The offset of the member that a container-of cast names, such as "se.group_node". */
@@ -301,7 +326,7 @@ static int refuse_untyped_variable(struct compiler *c, struct text_span name)
 
 	error_add_line(
 		compiler_error(c),
-		"BTF describes few variables. Install the debug package for its DWARF, or write @%.*s+OFFSET:TYPE.",
+		"BTF describes few variables. Install the debug package for its DWARF, or write (STRUCT)(&@%.*s)->MEMBER.",
 		TEXT(c, name));
 	return err;
 }
@@ -337,7 +362,8 @@ static int evaluate_symbol_member(struct compiler *c, const struct expr *expr,
 	return err;
 }
 
-static int evaluate_symbol(struct compiler *c, const struct expr *expr, struct datum *datum)
+static int evaluate_symbol(struct compiler *c, const struct expr *expr, bool wants_type,
+			   struct datum *datum)
 {
 	struct text_span stem = span_between(expr->name.start,
 					     span_find(compiler_text(c), expr->name, "."));
@@ -352,13 +378,26 @@ static int evaluate_symbol(struct compiler *c, const struct expr *expr, struct d
 	err = find_symbol(c, expr->qualifier, expr->name, &variable);
 	if (err)
 		return err;
-	if (c->index_depth && !expr->number_span.length &&
+	if ((wants_type || c->index_depth) && !expr->number_span.length &&
 	    (!variable.type.id || target_type_may_be_flat(c->target, variable.type)))
 		variable.type = target_variable_type(c->target, &variable);
 	start_at_variable(c, &variable, datum);
 	point_raw(datum, (uint64_t)expr->number,
 		  expr->number_span.length ? (struct type){ 0 } : variable.type);
 	return 0;
+}
+
+/* A lone @SYM is a word to the kernel, so DWARF gives it a type only where it is more than that. */
+int evaluate_with_c_type(struct compiler *c, const struct expr *expr, struct datum *datum)
+{
+	int err;
+
+	if (expr->kind != EXPR_SYMBOL)
+		return evaluate(c, expr, datum);
+	err = evaluate_symbol(c, expr, true, datum);
+	if (!err && datum->shape.type.id)
+		datum->is_raw = false;
+	return err;
 }
 
 static int evaluate_this_cpu(struct compiler *c, const struct expr *expr, struct datum *datum)
@@ -451,7 +490,7 @@ int evaluate(struct compiler *c, const struct expr *expr, struct datum *datum)
 			point_raw(datum, 0, (struct type){ 0 });
 		return 0;
 	case EXPR_SYMBOL:
-		return evaluate_symbol(c, expr, datum);
+		return evaluate_symbol(c, expr, false, datum);
 	case EXPR_STRING:
 		evaluate_string(c, expr, datum);
 		return 0;
@@ -468,9 +507,20 @@ int evaluate(struct compiler *c, const struct expr *expr, struct datum *datum)
 	case EXPR_THIS_CPU_POINTER:
 	case EXPR_THIS_CPU_READ:
 		return evaluate_this_cpu(c, expr, datum);
+	case EXPR_PARENTHESES:
+		if (expr_is_constant(c, expr))
+			return evaluate_arithmetic(c, expr, datum);
+		return evaluate_with_c_type(c, expr->inner, datum);
+	case EXPR_ADDRESS_OF:
+		return evaluate_address_of(c, expr, datum);
+	case EXPR_TYPED:
+	case EXPR_NEGATE:
+	case EXPR_NEGATED_NAME:
+	case EXPR_COMPLEMENT:
+	case EXPR_BINARY:
+		return evaluate_arithmetic(c, expr, datum);
 	case EXPR_ALL_ARGUMENTS:
 		return FAIL(c, ALL_ARGUMENTS_NOT_ALONE, expr->span);
-	case EXPR_NEGATED_NAME:
 	case EXPR_CPUS:
 		break;
 	}

@@ -91,7 +91,7 @@ static struct datum_shape shape_of_fetch_type(const struct fetch_type *type)
 		[FETCH_UNSIGNED] = FIELD_UNSIGNED, [FETCH_SIGNED] = FIELD_SIGNED,
 		[FETCH_HEX] = FIELD_HEX,	   [FETCH_CHAR] = FIELD_CHAR,
 		[FETCH_BITFIELD] = FIELD_UNSIGNED, [FETCH_SYMBOL] = FIELD_SYMBOL,
-		[FETCH_SYMSTR] = FIELD_SYMBOL,
+		[FETCH_SYMSTR] = FIELD_SYMBOL,	   [FETCH_BIG_ENDIAN] = FIELD_UNSIGNED,
 	};
 
 	return shape_integer(formats[type->kind], type->size);
@@ -128,6 +128,8 @@ static int finish_integer(struct compiler *c, const struct fetch_type *type, str
 	datum_convert(datum, shape);
 	if (type->kind == FETCH_BITFIELD)
 		datum_take_bits(datum, type->bit_offset, type->bit_count, false);
+	if (type->kind == FETCH_BIG_ENDIAN)
+		datum_swap_bytes(datum);
 	if (type->kind != FETCH_SYMSTR)
 		return finish_word(c, span, value);
 	value->form.kind = TAPLINE_VALUE_SYMBOL;
@@ -147,7 +149,8 @@ static int finish_integers(struct compiler *c, const struct fetch_type *type, st
 
 	if (datum->storage != STORAGE_MEMORY)
 		return refuse_array(c, type, span);
-	if (datum->is_dynamic && (type->kind == FETCH_SYMSTR || type->kind == FETCH_BITFIELD))
+	if (datum->is_dynamic && (type->kind == FETCH_SYMSTR || type->kind == FETCH_BITFIELD ||
+				  type->kind == FETCH_BIG_ENDIAN))
 		return FAIL_SHAPE(c, NOT_ONE_VALUE, span, &datum->shape);
 	if (datum->is_dynamic && type->count)
 		return FAIL(c, UNREADABLE, span, TEXT(c, span),
@@ -263,6 +266,7 @@ int value_finish(struct compiler *c, const struct fetch_type *type, struct text_
 	case FETCH_UNSIGNED:
 	case FETCH_SIGNED:
 	case FETCH_HEX:
+	case FETCH_BIG_ENDIAN:
 	case FETCH_CHAR:
 	case FETCH_BITFIELD:
 	case FETCH_SYMBOL:
@@ -289,15 +293,18 @@ int value_begin(struct compiler *c, const struct fetch *fetch, struct value *val
 
 struct tapline_value value_emit(struct compiler *c, const struct value *value)
 {
-	const struct tapline_op *start = &value->datum.ops[0];
 	struct tapline_plan *header = &c->builder.header;
 	struct tapline_value form = value->form;
 
-	if (start->code == TAPLINE_OP_ARG && start->index >= header->arg_words)
-		header->arg_words = start->index + 1;
-	if (header->source == TAPLINE_SOURCE_EXIT &&
-	    (start->code == TAPLINE_OP_REGISTER || start->code == TAPLINE_OP_STACK))
-		header->flags |= TAPLINE_PLAN_REGISTERS;
+	for (size_t i = 0; i < value->datum.op_count; i++) {
+		const struct tapline_op *op = &value->datum.ops[i];
+
+		if (op->code == TAPLINE_OP_ARG && op->index >= header->arg_words)
+			header->arg_words = op->index + 1;
+		if (header->source == TAPLINE_SOURCE_EXIT &&
+		    (op->code == TAPLINE_OP_REGISTER || op->code == TAPLINE_OP_STACK))
+			header->flags |= TAPLINE_PLAN_REGISTERS;
+	}
 	builder_add_ops(&c->builder, value->datum.ops, value->datum.op_count, &form);
 	return form;
 }

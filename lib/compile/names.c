@@ -16,6 +16,21 @@ static int evaluate_id(struct compiler *c __attribute__((unused)),
 	return 0;
 }
 
+static int evaluate_owner(struct compiler *c __attribute__((unused)),
+			  struct text_span span __attribute__((unused)), struct datum *datum)
+{
+	datum_start(datum, datum->ops[0], shape_integer(FIELD_UNSIGNED, 4));
+	datum->is_zero_extended = true;
+	return 0;
+}
+
+static int evaluate_cgroup(struct compiler *c __attribute__((unused)),
+			   struct text_span span __attribute__((unused)), struct datum *datum)
+{
+	datum->shape = shape_integer(FIELD_UNSIGNED, 8);
+	return 0;
+}
+
 static int evaluate_ns(struct compiler *c __attribute__((unused)),
 		       struct text_span span __attribute__((unused)), struct datum *datum)
 {
@@ -62,9 +77,18 @@ static const struct builtin {
 	/* NULL for an alias from the kernel's filters, which is never suggested. */
 	const char *meaning;
 	bool needs_exit;
+	uint16_t index; /* of the op */
 } builtins[] = {
 	{ "$pid", TAPLINE_OP_PID, evaluate_id, .meaning = "the process's id" },
 	{ "$tid", TAPLINE_OP_TID, evaluate_id, .meaning = "the thread's id" },
+	{ "$ppid", TAPLINE_OP_TASK, evaluate_id, "the parent process's id",
+	  .index = TAPLINE_TASK_PPID },
+	{ "$uid", TAPLINE_OP_TASK, evaluate_owner, "the task's real user id",
+	  .index = TAPLINE_TASK_UID },
+	{ "$gid", TAPLINE_OP_TASK, evaluate_owner, "the task's real group id",
+	  .index = TAPLINE_TASK_GID },
+	{ "$cgroup", TAPLINE_OP_TASK, evaluate_cgroup, "the id of the task's cgroup",
+	  .index = TAPLINE_TASK_CGROUP },
 	{ "$cpu", TAPLINE_OP_CPU, evaluate_id, .meaning = "the CPU's number" },
 	{ "$time", TAPLINE_OP_TIME, evaluate_ns, .meaning = "CLOCK_MONOTONIC in ns" },
 	{ "$comm", TAPLINE_OP_COMM, evaluate_comm, .meaning = "the task's name" },
@@ -88,12 +112,8 @@ static const struct {
 	const char *name;
 	const char *ours;
 } foreign_variables[] = {
-	{ "uid", "$current->cred->uid" },
 	{ "euid", "$current->cred->euid" },
-	{ "gid", "$current->cred->gid" },
 	{ "egid", "$current->cred->egid" },
-	{ "ppid", "$current->real_parent->tgid" },
-	{ "cgroup", "$current->cgroups->dfl_cgrp->kn->id" },
 	{ "tgid", "$pid" },
 	{ "nsecs", "$time" },
 	{ "curtask", "$current" },
@@ -171,7 +191,8 @@ static int evaluate_builtin(struct compiler *c, const struct builtin *builtin,
 {
 	if (builtin->needs_exit && !c->syntax->is_return)
 		return FAIL(c, NOT_AT_EXIT, span, TEXT(c, span));
-	datum_start(datum, (struct tapline_op){ .code = builtin->code }, shape_word());
+	datum_start(datum, (struct tapline_op){ .code = builtin->code, .index = builtin->index },
+		    shape_word());
 	return builtin->evaluate(c, span, datum);
 }
 

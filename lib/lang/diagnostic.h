@@ -52,6 +52,8 @@
 	X(BAD_FIELD_NAME, "a field name is made of letters, digits and _, and starts with no digit") \
 	X(ALL_ARGUMENTS_NOT_ALONE, "$arg* stands alone among the fields, with no name or type") \
 	X(EXPECTED_VALUE, "a value is missing here; if the shell ate a $NAME, put the probe in single quotes") \
+	X(EXPECTED_OPERAND, "a value must follow \"%s\"; in a field, blanks need parentheses, as in (a + b)") \
+	X(BLANKS_IN_FIELD, "a blank ends a field; write a+b, or put it in parentheses, as in (a + b)") \
 	X(EXPECTED_NAME, "a name must follow \"%c\"") \
 	X(EXPECTED_MEMBER, "a member's name is missing here") \
 	X(EXPECTED_NUMBER, "a number is missing here") \
@@ -64,8 +66,8 @@
 	X(FILE_OFFSET, "@+OFFSET is only for uprobes") \
 	X(BAD_CAST, "a cast is written (NAME)VALUE->MEMBER, with no \"struct\" and no \"*\"") \
 	X(ARROW_IN_CAST, "the member in a cast must lie within the struct, so only \".\" can lead to it") \
-	X(CAST_NEEDS_MEMBER, "a cast must be followed by ->MEMBER") \
-	X(BAD_HYPHEN, "a hyphen here can only start \"->\"; if the shell ate the \">\", quote the probe") \
+	X(CAST_NEEDS_MEMBER, "a cast must be followed by ->MEMBER; to convert a number, write VALUE:TYPE") \
+	X(BAD_HYPHEN, "a hyphen here must start \"->\" or have a value right after it; if the shell ate the \">\", quote the probe") \
 	X(COMMA_BETWEEN_FIELDS, "fields are separated by spaces, not commas") \
 	X(FORGOTTEN_IF, "this looks like a filter, which must follow the word \"if\"") \
 	X(TRAILING_TEXT, "\"%.*s\" cannot follow this value") \
@@ -81,7 +83,8 @@
 	X(EXPECTED_OPERATOR, "\"%.*s\" cannot come here; the operators are == != < <= > >= & ~ && ||") \
 	X(SINGLE_EQUALS, "to compare, write \"==\"") \
 	X(UNOPENED_PARENTHESIS, "this parenthesis closes nothing") \
-	X(MASK_NEEDS_EQUALITY, "(VALUE & MASK) can only be compared with == or !=") \
+	X(LOOSE_OPERATOR, "in C, \"%c\" binds less tightly than a comparison; put it in parentheses with its operands") \
+	X(CONDITION_AS_VALUE, "this is a condition, not a value; only && and || can follow it") \
 	X(BAD_CPU_LIST, "a list of CPUs looks like 0,2-5, and ends by %d") \
 	X(TOO_BIG_TO_SWAP, "this takes a number from 0 that fits in %d bits") \
 	X(TOO_MANY_TESTS, "a filter has at most %d comparisons") \
@@ -127,6 +130,14 @@
 	X(NOT_ONE_VALUE, "\"%.*s\" is %s, not a single value; pick a part of it, or give it a :TYPE") \
 	X(RECORD_TOO_BIG, "the fields take more than the %d bytes of a record") \
 	X(PLAN_TOO_BIG, "the probe needs more than %d %s; split it in two") \
+	/* Arithmetic */ \
+	X(NOT_AN_OPERAND, "\"%.*s\" is %s, not a number or a pointer") \
+	X(NO_ADDRESS, "\"%.*s\" %s, so it has no address") \
+	X(UNKNOWN_STRIDE, "\"%.*s\" is %s, and the size of what it points to is not known; to count in bytes, write (VALUE:u64)") \
+	X(UNLIKE_POINTERS, "these point to things of %llu and %llu bytes; for the bytes between them, write A:u64-B:u64") \
+	X(POINTER_NOT_A_COUNT, "\"%.*s\" is a pointer, which cannot be %s; for its address as a number, write (VALUE:u64)") \
+	X(TOO_MANY_STEPS, "this value takes more than %d steps to compute; record its parts as fields of their own") \
+	X(TOO_MANY_OPERANDS, "this value keeps more than %d operands waiting at once; move its deepest parentheses to the left") \
 	/* Comparisons */ \
 	X(TWO_CONSTANTS, "this compares nothing that the probe can read") \
 	X(CONSTANT_OUT_OF_RANGE, "\"%.*s\" is %s %u-bit value, which cannot hold %.*s; a :TYPE such as :%s changes that") \
@@ -134,7 +145,7 @@
 	X(NUMBER_AGAINST_TEXT, "\"%.*s\" is %s, not text") \
 	X(BAD_OPERATOR, "%s can only be compared with %s") \
 	X(PATTERN_TOO_LONG, "text in a filter has at most %d bytes") \
-	X(MASK_NOT_CONSTANT, "in (VALUE & MASK) == BITS, MASK and BITS must be constants") \
+	X(MASK_NOT_CONSTANT, "in (VALUE & MASK) == BITS, MASK and BITS must be numbers") \
 	X(BITS_OUTSIDE_MASK, "these bits are not all in the mask, so they can never match") \
 	X(NEVER_AN_ERROR, "\"%.*s\" is %s, which cannot hold a negative error number") \
 	X(SWAPPED_OTHER_SIZE, "\"%.*s\" has %u bits, but %.*s swaps %u") \

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* EXPR[:TYPE]. It has no blanks, and a cast binds tighter than the arrow after it. */
+/* Values without operators, and their types. A cast binds tighter than the arrow after it. */
 #include "lang/parser.h"
 #include "util/cleanup.h"
 
@@ -14,7 +14,7 @@ struct expr *parser_new_expr(struct parser *parser, enum expr_kind kind)
 	return expr;
 }
 
-static int expect_close(struct parser *parser)
+int parser_expect_close(struct parser *parser)
 {
 	if (scan_literal(&parser->in, ")"))
 		return 0;
@@ -45,16 +45,29 @@ static int parse_register(struct parser *parser, struct expr *expr)
 	return expr->name.length ? 0 : REFUSE(parser->report, EXPECTED_NAME, expr->name, '%');
 }
 
+static enum fetch_type_kind kind_of_type(const char *text, struct text_span word);
+
 /* In @A:B, B is a :TYPE unless something follows that cannot follow one. */
 static bool at_qualified_symbol(const struct parser *parser)
 {
+	enum fetch_type_kind type;
 	struct scanner ahead = parser->in;
+	struct text_span word;
+	bool is_enclosed = parser->expr_depth > 1;
 	char next;
 
-	if (!scan_literal(&ahead, ":") || !scan_name(&ahead, ".@").length)
+	if (!scan_literal(&ahead, ":"))
 		return false;
+	word = scan_name(&ahead, ".@");
 	next = scan_peek(&ahead, 0);
-	return next == ':' || next == '+' || next == '-' || (next == ')' && parser->expr_depth > 1);
+	type = kind_of_type(ahead.text, word);
+	/* An operator or a parenthesis can follow the type of an operand, as in @count:u32+1. */
+	if (!word.length || (next != ':' && type >= FETCH_UNSIGNED && type <= FETCH_CHAR))
+		return false;
+	if (next == ':' || next == '+' || next == '-' || (next == ')' && is_enclosed))
+		return true;
+	return type == FETCH_NATURAL && !span_has(ahead.text, word, "@") &&
+	       (next == ')' || (is_enclosed && (is_blank(next) || strchr("*/%<>&|^]", next))));
 }
 
 static int parse_memory(struct parser *parser, struct expr *expr)
@@ -79,7 +92,10 @@ static int parse_memory(struct parser *parser, struct expr *expr)
 		expr->name = scan_name(in, ".@");
 	}
 	next = scan_peek(in, 0);
-	if (next == '+' || (next == '-' && scan_peek(in, 1) != '>'))
+	if (next != '+' && next != '-')
+		return 0;
+	/* As in the kernel, @SYM+8 is the memory 8 bytes on, and not a sum. */
+	if (parser->is_strict ? next == '+' || scan_peek(in, 1) != '>' : is_digit(scan_peek(in, 1)))
 		return scan_number(in, &expr->number_span, &expr->number);
 	return 0;
 }
@@ -126,7 +142,7 @@ static int parse_dereference(struct parser *parser, struct expr *expr)
 		return REFUSE(parser->report, NUMBER_TOO_BIG, expr->number_span);
 	if (!scan_literal(in, "("))
 		return REFUSE(parser->report, EXPECTED_OPEN, scan_since(in, expr->span.start));
-	return parse_expr(parser, &expr->inner) ?: expect_close(parser);
+	return parse_enclosed(parser, &expr->inner) ?: parser_expect_close(parser);
 }
 
 bool parser_at_cast(const struct parser *parser)
@@ -137,14 +153,21 @@ bool parser_at_cast(const struct parser *parser)
 
 	ahead.at++;
 	name = scan_name(&ahead, "");
-	if (!name.length)
+	if (!name.length || is_digit(ahead.text[name.start]))
 		return false;
 	if (scan_peek(&ahead, 0) == ',' || span_is(ahead.text, name, "struct"))
 		return true;
-	if (!scan_literal(&ahead, ")"))
+	if (scan_literal(&ahead, "*)") || scan_literal(&ahead, " *)"))
+		return true;
+	if (!scan_literal(&ahead, ")") || scan_at_side(&ahead))
 		return false;
 	next = scan_peek(&ahead, 0);
-	return next && (is_name_start(next) || strchr("($@%\\+-", next));
+	/* (a)%b is a remainder, and (a)-b a difference. */
+	if (scan_literal(&ahead, "%"))
+		return is_name_start(scan_peek(&ahead, 0)) && scan_name(&ahead, "").length &&
+		       scan_literal(&ahead, "->");
+	return next &&
+	       (is_name_start(next) || strchr("($@\\", next) || parser_at_dereference(&ahead));
 }
 
 static int parse_primary(struct parser *parser, struct expr **result);
@@ -159,6 +182,8 @@ static int parse_cast(struct parser *parser, struct expr *expr)
 	expr->name = scan_name(in, "");
 	if (!expr->name.length || span_is(in->text, expr->name, "struct"))
 		return REFUSE(parser->report, BAD_CAST, expr->name);
+	if (!parser->is_strict && (scan_literal(in, "*") || scan_literal(in, " *")))
+		return REFUSE(parser->report, BAD_CAST, scan_since(in, in->at - 1));
 	if (scan_literal(in, ",")) {
 		expr->qualifier = scan_name(in, ".");
 		if (!expr->qualifier.length)
@@ -166,11 +191,11 @@ static int parse_cast(struct parser *parser, struct expr *expr)
 		if (scan_literal(in, "->"))
 			return REFUSE(parser->report, ARROW_IN_CAST, scan_since(in, in->at - 2));
 	}
-	err = expect_close(parser);
+	err = parser_expect_close(parser);
 	if (err)
 		return err;
 	if (scan_literal(in, "("))
-		err = parse_expr(parser, &expr->inner) ?: expect_close(parser);
+		err = parse_enclosed(parser, &expr->inner) ?: parser_expect_close(parser);
 	else
 		err = parse_primary(parser, &expr->inner);
 	if (err)
@@ -178,6 +203,13 @@ static int parse_cast(struct parser *parser, struct expr *expr)
 	if (scan_peek(in, 0) != '-' || scan_peek(in, 1) != '>')
 		return REFUSE(parser->report, CAST_NEEDS_MEMBER, scan_here(in));
 	return 0;
+}
+
+static int parse_parentheses(struct parser *parser, struct expr *expr)
+{
+	parser->in.at++;
+	expr->kind = EXPR_PARENTHESES;
+	return parse_enclosed(parser, &expr->inner) ?: parser_expect_close(parser);
 }
 
 static int parse_word(struct parser *parser, struct expr *expr)
@@ -189,7 +221,7 @@ static int parse_word(struct parser *parser, struct expr *expr)
 	else if (scan_literal(in, "this_cpu_read("))
 		expr->kind = EXPR_THIS_CPU_READ;
 	if (expr->kind != EXPR_NAME)
-		return parse_expr(parser, &expr->inner) ?: expect_close(parser);
+		return parse_enclosed(parser, &expr->inner) ?: parser_expect_close(parser);
 
 	if (is_digit(scan_peek(in, 0)))
 		return REFUSE(parser->report, BARE_NUMBER, scan_name(in, ""));
@@ -201,6 +233,8 @@ static int parse_word(struct parser *parser, struct expr *expr)
 
 static int parse_by_sigil(struct parser *parser, struct expr *expr)
 {
+	if (!parser->is_strict && parser_at_number(parser))
+		return parse_number(parser, expr);
 	switch (scan_peek(&parser->in, 0)) {
 	case '$':
 		return parse_variable(parser, expr);
@@ -214,17 +248,20 @@ static int parse_by_sigil(struct parser *parser, struct expr *expr)
 	case '-':
 		return parse_dereference(parser, expr);
 	case '(':
-		return parse_cast(parser, expr);
+		if (parser->is_strict || parser_at_cast(parser))
+			return parse_cast(parser, expr);
+		return parse_parentheses(parser, expr);
 	default:
 		return parse_word(parser, expr);
 	}
 }
 
-/* Ends @expr here. The limit on its depth is what lets every later pass recurse. */
-static int finish_expr(struct parser *parser, struct expr *expr)
+int parser_finish_expr(struct parser *parser, struct expr *expr)
 {
 	expr->span = scan_since(&parser->in, expr->span.start);
 	expr->depth = expr->inner ? expr->inner->depth + 1 : 0;
+	if (expr->right && expr->right->depth >= expr->depth)
+		expr->depth = expr->right->depth + 1;
 	if (expr->depth > LIMIT_DEPTH)
 		return REFUSE(parser->report, TOO_DEEP, expr->span, LIMIT_DEPTH);
 	return 0;
@@ -242,7 +279,7 @@ static int parse_primary(struct parser *parser, struct expr **result)
 	parser->expr_depth++;
 	err = parse_by_sigil(parser, *result);
 	parser->expr_depth--;
-	return err ?: finish_expr(parser, *result);
+	return err ?: parser_finish_expr(parser, *result);
 }
 
 static int parse_selector(struct parser *parser, struct expr *expr)
@@ -254,7 +291,10 @@ static int parse_selector(struct parser *parser, struct expr *expr)
 		expr->name = scan_name(in, "");
 		return expr->name.length ? 0 : REFUSE(parser->report, EXPECTED_MEMBER, expr->name);
 	}
-	err = scan_number(in, &expr->number_span, &expr->number);
+	parser->expr_depth++;
+	err = parser->is_strict ? scan_number(in, &expr->number_span, &expr->number) :
+				  parse_enclosed(parser, &expr->right);
+	parser->expr_depth--;
 	if (!err && !scan_literal(in, "]"))
 		return REFUSE(parser->report, EXPECTED_CLOSE, scan_here(in), ']');
 	return err;
@@ -282,7 +322,7 @@ int parse_expr(struct parser *parser, struct expr **result)
 		outer->inner = *result;
 		outer->span = (*result)->span;
 		*result = outer;
-		err = parse_selector(parser, outer) ?: finish_expr(parser, outer);
+		err = parse_selector(parser, outer) ?: parser_finish_expr(parser, outer);
 	}
 	return err;
 }
@@ -301,8 +341,18 @@ static const struct named_type {
 	{ "char", FETCH_CHAR, 1 },	 { "symbol", FETCH_SYMBOL, 8 },
 	{ "symstr", FETCH_SYMSTR, 8 },	 { "string", FETCH_STRING, 0 },
 	{ "ustring", FETCH_USTRING, 0 }, { "%pd", FETCH_DENTRY, 0 },
-	{ "%pD", FETCH_FILE, 0 },
+	{ "%pD", FETCH_FILE, 0 },	 { "be16", FETCH_BIG_ENDIAN, 2 },
+	{ "be32", FETCH_BIG_ENDIAN, 4 }, { "be64", FETCH_BIG_ENDIAN, 8 },
 };
+
+/* FETCH_NATURAL unless a type has that name. */
+static enum fetch_type_kind kind_of_type(const char *text, struct text_span word)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(named_types); i++)
+		if (span_is(text, word, named_types[i].name))
+			return named_types[i].kind;
+	return FETCH_NATURAL;
+}
 
 static bool take_small_number(struct scanner *in, wide_int *number)
 {
@@ -329,24 +379,42 @@ static int parse_bitfield(struct parser *parser, struct text_span word, struct f
 	return 0;
 }
 
+/* The / of a bitfield and the % of %pd are operators after any other type. */
+static struct text_span scan_type_word(struct parser *parser)
+{
+	struct scanner *in = &parser->in;
+	uint32_t start = in->at;
+
+	if (parser->is_strict)
+		return scan_name(in, "%@/");
+	scan_literal(in, "%");
+	if (span_has(in->text, scan_name(in, "@"), "@"))
+		scan_name(in, "@/");
+	return scan_since(in, start);
+}
+
 static int parse_element_type(struct parser *parser, struct fetch_type *type)
 {
 	const char *text = parser->in.text;
-	struct text_span word = scan_name(&parser->in, "%@/");
+	struct text_span word = scan_type_word(parser);
 
 	for (size_t i = 0; i < ARRAY_SIZE(named_types); i++) {
+		if (parser->is_strict && named_types[i].kind == FETCH_BIG_ENDIAN)
+			continue;
 		if (span_is(text, word, named_types[i].name)) {
 			type->kind = named_types[i].kind;
 			type->size = named_types[i].size;
 			return 0;
 		}
 	}
-	if (word.length > 1 && text[word.start] == 'b' && span_has(text, word, "@/0123456789"))
+	if (word.length > 1 && text[word.start] == 'b' &&
+	    (parser->is_strict || text[word.start + 1] != 'e') &&
+	    span_has(text, word, "@/0123456789"))
 		return parse_bitfield(parser, word, type);
 	REFUSE(parser->report, UNKNOWN_TYPE, word, SPAN_TEXT(text, word));
 	error_add_line(
 		parser->report->error,
-		"Types: u8 to u64, s8 to s64, x8 to x64, char, string, ustring, symbol, symstr, %%pd, %%pD, bWIDTH@OFFSET/SIZE");
+		"Types: u8 to u64, s8 to s64, x8 to x64, be16 to be64, char, string, ustring, symbol, symstr, %%pd, %%pD, bWIDTH@OFFSET/SIZE");
 	return -EINVAL;
 }
 
@@ -364,7 +432,8 @@ static int parse_count(struct parser *parser, struct fetch_type *type)
 		return REFUSE(parser->report, BAD_ARRAY_LENGTH, type->count_span);
 	if (count > limit)
 		return REFUSE(parser->report, ARRAY_TOO_LONG, type->count_span, limit);
-	if (type->kind == FETCH_SYMSTR || type->kind == FETCH_DENTRY || type->kind == FETCH_FILE)
+	if (type->kind == FETCH_BIG_ENDIAN || type->kind == FETCH_SYMSTR ||
+	    type->kind == FETCH_DENTRY || type->kind == FETCH_FILE)
 		return REFUSE(parser->report, BAD_ARRAY_TYPE, type->span,
 			      SPAN_TEXT(in->text, type->span));
 	type->count = count;
@@ -380,16 +449,5 @@ int parse_fetch_type(struct parser *parser, struct fetch_type *type)
 	if (!err && scan_literal(&parser->in, "["))
 		err = parse_count(parser, type);
 	type->span = scan_since(&parser->in, start);
-	return err;
-}
-
-int parse_typed_expr(struct parser *parser, struct fetch *fetch)
-{
-	uint32_t start = parser->in.at;
-	int err = parse_expr(parser, &fetch->expr);
-
-	if (!err && scan_literal(&parser->in, ":"))
-		err = parse_fetch_type(parser, &fetch->type);
-	fetch->span = scan_since(&parser->in, start);
 	return err;
 }

@@ -32,26 +32,6 @@ static int parse_delimited(struct parser *parser, char close, struct expr *expr)
 	return 0;
 }
 
-/* Whether the sign that comes next starts +OFFSET(...), and not a constant. */
-static bool at_dereference(const struct parser *parser)
-{
-	struct scanner ahead = parser->in;
-
-	ahead.at++;
-	scan_name(&ahead, "");
-	return scan_peek(&ahead, 0) == '(';
-}
-
-/* Takes the opening of a constant in network byte order, and gives its size; or 0. */
-static unsigned int take_swap(struct scanner *in)
-{
-	if (scan_literal(in, "htons(") || scan_literal(in, "cpu_to_be16("))
-		return 2;
-	if (scan_literal(in, "htonl(") || scan_literal(in, "cpu_to_be32("))
-		return 4;
-	return scan_literal(in, "cpu_to_be64(") ? 8 : 0;
-}
-
 static int expect_closing_parenthesis(struct parser *parser)
 {
 	scan_blanks(&parser->in);
@@ -60,31 +40,13 @@ static int expect_closing_parenthesis(struct parser *parser)
 	return REFUSE(parser->report, EXPECTED_CLOSE, scan_here(&parser->in), ')');
 }
 
-/* Both of tapline's architectures are little-endian. */
-static int parse_swapped(struct parser *parser, struct expr *expr)
-{
-	int bits = 8 * expr->swapped_size, err;
-
-	scan_blanks(&parser->in);
-	err = scan_number(&parser->in, &expr->number_span, &expr->number);
-	if (err)
-		return err;
-	if (expr->number < 0 || expr->number >> bits)
-		return REFUSE(parser->report, TOO_BIG_TO_SWAP, expr->number_span, bits);
-	expr->number = __builtin_bswap64((uint64_t)expr->number) >> (64 - bits);
-	return expect_closing_parenthesis(parser);
-}
-
+/* The constants that no operator takes. */
 static bool at_constant(const struct parser *parser)
 {
 	struct scanner ahead = parser->in;
 	char next = scan_peek(&ahead, 0);
 
-	if (take_swap(&ahead))
-		return true;
-	if (next == '-' || next == '+')
-		return !at_dereference(parser);
-	return is_digit(next) || next == '"' || next == '\'' || scan_literal(&ahead, "CPUS{");
+	return next == '"' || next == '\'' || scan_literal(&ahead, "CPUS{");
 }
 
 static int parse_cpus(struct parser *parser, struct expr *expr)
@@ -104,22 +66,11 @@ static int parse_constant(struct parser *parser, struct expr *expr)
 	struct scanner *in = &parser->in;
 	char next = scan_peek(in, 0);
 
-	expr->swapped_size = take_swap(in);
-	if (expr->swapped_size)
-		return parse_swapped(parser, expr);
-	if (scan_literal(in, "\"") || scan_literal(in, "'")) {
-		expr->kind = EXPR_STRING;
-		return parse_delimited(parser, next, expr);
-	}
 	if (scan_literal(in, "CPUS{"))
 		return parse_cpus(parser, expr);
-	if (next == '-' && is_name_start(scan_peek(in, 1))) {
-		in->at++;
-		expr->kind = EXPR_NEGATED_NAME;
-		expr->name = scan_name(in, "");
-		return 0;
-	}
-	return scan_quantity(in, &expr->number_span, &expr->number);
+	in->at++;
+	expr->kind = EXPR_STRING;
+	return parse_delimited(parser, next, expr);
 }
 
 /* A function's name may hold dots and a module, which in an expression mean something else. */
@@ -142,7 +93,7 @@ static int parse_operand(struct parser *parser, bool may_be_function, struct fet
 	scan_blanks(in);
 	is_function = may_be_function && at_function_name(parser);
 	if (!is_function && !at_constant(parser))
-		return parse_typed_expr(parser, operand);
+		return parse_arithmetic(parser, PRECEDENCE_SHIFT, operand);
 
 	operand->expr = parser_new_expr(parser, is_function ? EXPR_NAME : EXPR_NUMBER);
 	if (!operand->expr)
@@ -176,6 +127,33 @@ static bool take_comparison(struct parser *parser, struct filter *filter)
 	return false;
 }
 
+/* Each &, ^ and | that follows a test makes it a value, unless that has a comparison in it. */
+static int parse_bitwise(struct parser *parser, struct filter *filter)
+{
+	bool is_value = filter->comparison == COMPARE_NONZERO ||
+			filter->comparison == COMPARE_OVERLAP;
+	struct text_span span = filter->comparison_span;
+	struct filter next = { 0 };
+
+	if (filter->comparison != COMPARE_IS_ERROR && parser_at_operator(parser, &span) &&
+	    strchr("&^|", parser->in.text[span.start])) {
+		int err;
+
+		if (!is_value)
+			return REFUSE(parser->report, LOOSE_OPERATOR, span,
+				      parser->in.text[span.start]);
+		parser->in.at = filter->left.span.start;
+		*filter = (struct filter){ .comparison = COMPARE_NONZERO };
+		err = parse_arithmetic(parser, PRECEDENCE_OR, &filter->left);
+		if (err)
+			return err;
+		filter->comparison_span = filter->left.span;
+	}
+	if (is_value && take_comparison(parser, &next))
+		return REFUSE(parser->report, LOOSE_OPERATOR, span, parser->in.text[span.start]);
+	return 0;
+}
+
 static int parse_comparison(struct parser *parser, struct filter **result)
 {
 	struct filter *filter = parser_new_node(parser, sizeof(*filter));
@@ -187,7 +165,9 @@ static int parse_comparison(struct parser *parser, struct filter **result)
 	if (!filter)
 		return -ENOMEM;
 	*result = filter;
-	err = parse_operand(parser, false, &filter->left);
+	scan_blanks(&parser->in);
+	err = tests_for_error ? parse_arithmetic(parser, PRECEDENCE_OR, &filter->left) :
+				parse_operand(parser, false, &filter->left);
 	if (err)
 		return err;
 	if (++parser->comparison_count > TAPLINE_MAX_TESTS)
@@ -205,21 +185,10 @@ static int parse_comparison(struct parser *parser, struct filter **result)
 					    span_is(parser->in.text, left->name, "function"),
 				    &filter->right);
 	}
+	if (!err)
+		err = parse_bitwise(parser, filter);
 	filter->span = scan_since(&parser->in, start);
 	return err;
-}
-
-/* After (LEFT & MASK), takes the == RIGHT that C programmers will write. */
-static int parse_masked_comparison(struct parser *parser, struct filter *filter)
-{
-	if (filter->kind != FILTER_COMPARE || filter->comparison != COMPARE_OVERLAP ||
-	    filter->negated || !take_comparison(parser, filter))
-		return 0;
-	if (filter->comparison != COMPARE_EQUAL && filter->comparison != COMPARE_UNEQUAL)
-		return REFUSE(parser->report, MASK_NEEDS_EQUALITY, filter->comparison_span);
-	filter->mask = filter->right;
-	filter->right = (struct fetch){ 0 };
-	return parse_operand(parser, false, &filter->right);
 }
 
 static int refuse_continuation(struct parser *parser)
@@ -244,22 +213,59 @@ static int refuse_continuation(struct parser *parser)
 
 static int parse_list(struct parser *parser, enum filter_kind kind, struct filter **result);
 
+/* Whether what came before is a value, or a part of one, though it reads as a condition too. */
+static bool at_more_of_value(const struct parser *parser)
+{
+	struct parser ahead = *parser;
+	char next = scan_peek(&ahead.in, 0);
+	struct text_span span;
+
+	return (next && strchr(".[:", next)) || scan_literal(&ahead.in, "->") ||
+	       parser_at_operator(parser, &span) || take_comparison(&ahead, &(struct filter){ 0 });
+}
+
+/* (LEFT & MASK) == BITS takes a single test, if MASK and BITS turn out to be constants. */
+static void note_mask(const struct filter *group, uint32_t group_end, struct filter *filter)
+{
+	if (group->kind != FILTER_COMPARE || group->comparison != COMPARE_OVERLAP ||
+	    span_end(filter->left.span) != group_end ||
+	    (filter->comparison != COMPARE_EQUAL && filter->comparison != COMPARE_UNEQUAL))
+		return;
+	filter->masked = filter->left;
+	filter->left = group->left;
+	filter->mask = group->right;
+}
+
+/* Only what follows the parentheses tells (a + b) > 1 from (a > 1), so a value is read again. */
 static int parse_group(struct parser *parser, struct filter **result)
 {
+	unsigned int comparison_count = parser->comparison_count;
 	struct scanner *in = &parser->in;
-	uint32_t start = in->at++;
+	uint32_t start = in->at++, end;
+	struct filter *group;
 	int err;
 
 	if (++parser->filter_depth > LIMIT_DEPTH)
 		return REFUSE(parser->report, TOO_DEEP, scan_since(in, start), LIMIT_DEPTH);
-	err = parse_list(parser, FILTER_ANY, result);
+	err = parse_list(parser, FILTER_ANY, &group);
 	parser->filter_depth--;
 	if (err)
 		return err;
 	if (!scan_literal(in, ")"))
 		return refuse_continuation(parser);
-	err = parse_masked_comparison(parser, *result);
-	(*result)->span = scan_since(in, start);
+	*result = group;
+	group->span = scan_since(in, start);
+	if (!at_more_of_value(parser))
+		return 0;
+	if (group->kind != FILTER_COMPARE || group->negated ||
+	    (group->comparison != COMPARE_NONZERO && group->comparison != COMPARE_OVERLAP))
+		return REFUSE(parser->report, CONDITION_AS_VALUE, group->span);
+	end = in->at;
+	in->at = start;
+	parser->comparison_count = comparison_count;
+	err = parse_comparison(parser, result);
+	if (!err)
+		note_mask(group, end, *result);
 	return err;
 }
 
@@ -319,6 +325,7 @@ int parse_filter(struct parser *parser, struct filter **filter)
 
 	if (parser->in.at == parser->in.end)
 		return REFUSE(parser->report, EXPECTED_FILTER, scan_here(&parser->in));
+	parser->allows_blanks = true;
 	err = parse_list(parser, FILTER_ANY, filter);
 	if (!err && parser->in.at < parser->in.end)
 		return refuse_continuation(parser);

@@ -162,7 +162,31 @@ static bool at_comparison(const struct parser *parser)
 {
 	char next = scan_peek(&parser->in, 0);
 
-	return next && strchr("<>!~&|", next);
+	/* &VALUE and ~VALUE are fields. */
+	if (next == '&' || next == '~')
+		return !scan_peek(&parser->in, 1) || is_blank(scan_peek(&parser->in, 1)) ||
+		       strchr("&\"'", scan_peek(&parser->in, 1));
+	return next && strchr("<>!|", next);
+}
+
+/* Whether an operator comes next that is meant to join this field to the one before. */
+static bool at_lone_operator(const struct parser *parser, struct text_span *span)
+{
+	return parser_at_operator(parser, span) &&
+	       span->length == scan_peek_word(&parser->in).length;
+}
+
+/* A number needs its backslash unless it is an operand. */
+static int parse_field_value(struct parser *parser, struct fetch *fetch)
+{
+	const char *first = parser->in.text + parser->in.at;
+	int err = parse_arithmetic(parser, PRECEDENCE_OR, fetch);
+
+	if (err || fetch->expr->kind != EXPR_NUMBER || fetch->expr->swapped_size || *first == '\\')
+		return err;
+	if (is_digit(*first))
+		return REFUSE(parser->report, BARE_NUMBER, fetch->expr->span);
+	return REFUSE(parser->report, EXPECTED_OPEN, fetch->expr->span);
 }
 
 int parse_fetch_value(struct parser *parser, struct fetch *fetch)
@@ -171,7 +195,7 @@ int parse_fetch_value(struct parser *parser, struct fetch *fetch)
 	uint32_t start = in->at;
 
 	if (!scan_literal(in, "$arg*") && !scan_literal(in, "$$args"))
-		return parse_typed_expr(parser, fetch);
+		return parse_field_value(parser, fetch);
 	fetch->span = scan_since(in, start);
 	if (fetch->name.length || scan_peek(in, 0) == ':')
 		return REFUSE(parser->report, ALL_ARGUMENTS_NOT_ALONE, fetch->span);
@@ -186,12 +210,15 @@ static int parse_fetch(struct parser *parser, bool may_have_name)
 {
 	struct scanner *in = &parser->in;
 	uint32_t start = in->at;
+	struct text_span span;
 	struct fetch *fetch;
 	int err;
 
 	if (parser->syntax->fetch_count == TAPLINE_MAX_FIELDS)
 		return REFUSE(parser->report, TOO_MANY_FIELDS, scan_peek_word(in),
 			      TAPLINE_MAX_FIELDS);
+	if (scan_peek(in, 0) != '&' && at_lone_operator(parser, &span))
+		return REFUSE(parser->report, BLANKS_IN_FIELD, span);
 	if (at_comparison(parser))
 		return refuse_forgotten_if(parser, scan_peek_word(in));
 	fetch = parser_new_fetch(parser);
@@ -275,6 +302,7 @@ static int parse_commas(struct parser *parser, int (*parse_item)(struct parser *
 {
 	struct scanner *in = &parser->in;
 
+	parser->allows_blanks = true;
 	do {
 		int err;
 

@@ -22,17 +22,36 @@ enum expr_kind {
 	EXPR_REGISTER, /* %NAME */
 	EXPR_ADDRESS, /* @NUMBER */
 	EXPR_SYMBOL, /* @[QUALIFIER:]NAME[+NUMBER] */
-	EXPR_NUMBER, /* \NUMBER, and a filter's NUMBER */
+	EXPR_NUMBER, /* \NUMBER, and an operand's NUMBER */
 	EXPR_STRING, /* \"NAME", and a filter's "NAME" */
-	EXPR_NEGATED_NAME, /* a filter's -NAME */
+	EXPR_NEGATED_NAME, /* -NAME, which may be a constant; INNER is the name */
 	EXPR_CPUS, /* a filter's CPUS{NAME} */
 	EXPR_DEREFERENCE, /* +NUMBER(INNER) */
 	EXPR_ARROW, /* INNER->NAME */
 	EXPR_DOT, /* INNER.NAME; in a filter also .function and .ustring */
-	EXPR_INDEX, /* INNER[NUMBER] */
+	EXPR_INDEX, /* INNER[RIGHT] */
 	EXPR_CAST, /* (NAME[,QUALIFIER])INNER, always under an EXPR_ARROW */
 	EXPR_THIS_CPU_POINTER, /* this_cpu_ptr(INNER) */
 	EXPR_THIS_CPU_READ, /* this_cpu_read(INNER) */
+	EXPR_PARENTHESES, /* (INNER) */
+	EXPR_TYPED, /* INNER:TYPE, within a larger value */
+	EXPR_ADDRESS_OF, /* &INNER */
+	EXPR_NEGATE, /* -INNER */
+	EXPR_COMPLEMENT, /* ~INNER */
+	EXPR_BINARY, /* INNER OPERATION RIGHT */
+};
+
+enum operation {
+	OPERATION_ADD,
+	OPERATION_SUBTRACT,
+	OPERATION_MULTIPLY,
+	OPERATION_DIVIDE,
+	OPERATION_REMAINDER,
+	OPERATION_SHIFT_LEFT,
+	OPERATION_SHIFT_RIGHT,
+	OPERATION_AND,
+	OPERATION_OR,
+	OPERATION_XOR,
 };
 
 struct expr {
@@ -44,8 +63,14 @@ struct expr {
 	wide_int number;
 	bool is_user; /* +uNUMBER(INNER) */
 	uint8_t swapped_size; /* of a number whose bytes htons() or the like has swapped; else 0 */
+	bool is_unsigned; /* a number with C's suffix U */
+	bool is_long; /* one with L, or a time */
+	enum operation operation;
+	struct text_span operator_span;
+	struct fetch_type *type;
 	unsigned int depth;
 	struct expr *inner;
+	struct expr *right;
 };
 
 enum fetch_type_kind {
@@ -53,6 +78,7 @@ enum fetch_type_kind {
 	FETCH_UNSIGNED,
 	FETCH_SIGNED,
 	FETCH_HEX,
+	FETCH_BIG_ENDIAN,
 	FETCH_CHAR,
 	FETCH_BITFIELD,
 	FETCH_SYMBOL,
@@ -120,6 +146,7 @@ struct filter {
 	struct text_span comparison_span;
 	struct fetch left;
 	struct fetch mask; /* of (LEFT & MASK) == RIGHT; otherwise it has no expr */
+	struct fetch masked; /* all of that (LEFT & MASK), as one value */
 	struct fetch right;
 };
 

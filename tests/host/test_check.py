@@ -122,8 +122,8 @@ class Check(unittest.TestCase):
 
     def test_a_name_that_is_not_there_gets_no_misleading_suggestion(self):
         for line, said, unsaid in (
-                ("f vfs_read $uid", "use $current->cred->uid", "$pid"),
-                ("f vfs_read if uid == 0", "use $current->cred->uid", "did you mean"),
+                ("f vfs_read $euid", "use $current->cred->euid", "$pid"),
+                ("f vfs_read if euid == 0", "use $current->cred->euid", "did you mean"),
                 ("f vfs_read $sid", "$pid is the process's id", "KALLSYMS"),
                 ("f do_sys_open if flags & O_CREAT", "If it is a macro", "OP_CREATE"),
                 ("f file_ppos", "file_path, which is another function", "did you mean"),

@@ -147,7 +147,7 @@ static const struct refusal refusals[] = {
 	  "                    ^^", DIAG_ARROW_IN_CAST },
 	{ "f kfree (item)object",
 	  "                    |", DIAG_CAST_NEEDS_MEMBER },
-	{ "f vfs_read file-f_mode",
+	{ "f vfs_read file- count",
 	  "               ^", DIAG_BAD_HYPHEN },
 	{ "f vfs_read file, count",
 	  "               ^", DIAG_COMMA_BETWEEN_FIELDS },
@@ -183,8 +183,24 @@ static const struct refusal refusals[] = {
 	  "                    ^", DIAG_SINGLE_EQUALS },
 	{ "f vfs_read if count > 1)",
 	  "                       ^", DIAG_UNOPENED_PARENTHESIS },
-	{ "f vfs_read if (count & 3) > 1",
-	  "                          ^", DIAG_MASK_NEEDS_EQUALITY },
+	{ "f vfs_read if count & 3 > 1",
+	  "                    ^", DIAG_LOOSE_OPERATOR },
+	{ "f vfs_read if count | 3 == 1",
+	  "                    ^", DIAG_LOOSE_OPERATOR },
+	{ "f vfs_read if count == 1 ^ 2",
+	  "                         ^", DIAG_LOOSE_OPERATOR },
+	{ "f vfs_read if (count > 1) + 1",
+	  "              ^^^^^^^^^^^", DIAG_CONDITION_AS_VALUE },
+	{ "f vfs_read count * 2",
+	  "                 ^", DIAG_BLANKS_IN_FIELD },
+	{ "f vfs_read count* 2",
+	  "                ^", DIAG_EXPECTED_OPERAND },
+	{ "f vfs_read (count + 1",
+	  "                     |", DIAG_EXPECTED_CLOSE },
+	{ "f kfree (file *)object->f_mode",
+	  "              ^", DIAG_BAD_CAST },
+	{ "f vfs_read +0(buf):be16[2]",
+	  "                   ^^^^", DIAG_BAD_ARRAY_TYPE },
 	{ "f vfs_read if cpu & CPUS{3-1}",
 	  "                         ^^^", DIAG_BAD_CPU_LIST },
 	{ "f vfs_read if cpu & CPUS{}",
@@ -408,6 +424,9 @@ static void test_limits_are_reached_but_not_passed(void **state)
 	assert_int_equal(parse_repeated("f x ", "(s)(", 16000, "", ""), DIAG_TOO_DEEP);
 	assert_int_equal(parse_repeated("f x a", "->a", LIMIT_DEPTH, "", ""), DIAG_NONE);
 	assert_int_equal(parse_repeated("f x a", "->a", 20000, "", ""), DIAG_TOO_DEEP);
+	assert_int_equal(parse_repeated("f x a", "+a", 20000, "", ""), DIAG_TOO_DEEP);
+	assert_int_equal(parse_repeated("f x ", "~", 60000, "a", ""), DIAG_TOO_DEEP);
+	assert_int_equal(parse_repeated("f x ", "a[", 30000, "", ""), DIAG_TOO_DEEP);
 	assert_int_equal(parse_repeated("f x if ", "(", LIMIT_DEPTH, "a>1", ")"), DIAG_NONE);
 	assert_int_equal(parse_repeated("f x if ", "(", 60000, "", ""), DIAG_TOO_DEEP);
 	assert_int_equal(parse_repeated("f x if ", "!", 60000, "a", ""), DIAG_NONE);

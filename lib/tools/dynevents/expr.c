@@ -263,7 +263,13 @@ static int read_expr(struct validator *v, const struct expr *expr, unsigned int 
 	case EXPR_ALL_ARGUMENTS:
 	case EXPR_NEGATED_NAME:
 	case EXPR_CPUS:
-		break; /* parse_expr() makes none of these */
+	case EXPR_PARENTHESES:
+	case EXPR_TYPED:
+	case EXPR_ADDRESS_OF:
+	case EXPR_NEGATE:
+	case EXPR_COMPLEMENT:
+	case EXPR_BINARY:
+		break; /* a strict parser makes none of these */
 	}
 	return 0;
 }

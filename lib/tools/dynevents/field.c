@@ -271,6 +271,7 @@ static int check_type(struct validator *v, const struct fetch_type *type,
 	case FETCH_UNSIGNED:
 	case FETCH_SIGNED:
 	case FETCH_HEX:
+	case FETCH_BIG_ENDIAN:
 	case FETCH_CHAR:
 	case FETCH_BITFIELD:
 	case FETCH_SYMBOL:

@@ -32,6 +32,7 @@ struct parser validator_parser(struct validator *v, struct text_span span)
 		.in = { v->text, span.start, span_end(span), &v->report },
 		.report = &v->report,
 		.syntax = v->syntax,
+		.is_strict = true,
 	};
 }
 
