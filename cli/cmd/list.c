@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* tapline list: what can be probed. */
+/* tapline list: what can be probed, and the members of types. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "cli.h"
 
 /* A longer probe pushes its own declaration out, and not the others. */
 #define PROBE_COLUMN 32
+#define MEMBER_COLUMN 44
 
 struct list {
 	struct probe_set set;
@@ -73,6 +75,82 @@ static void print_as_text(const struct tapline_listing *listing)
 	tapline_print_text(listing->declaration, stdout);
 }
 
+static const char *keyword_of(const struct tapline_listing *listing)
+{
+	return listing->kind == TAPLINE_LIST_STRUCTS ? "struct" :
+	       listing->kind == TAPLINE_LIST_UNIONS  ? "union" :
+						       "enum";
+}
+
+static void print_member_as_json(const struct tapline_member *member, struct json *json)
+{
+	json_begin_object(json, NULL);
+	json_string(json, "name", member->name);
+	if (member->type) {
+		json_string(json, "type", member->type);
+		json_unsigned(json, "offset", member->offset);
+		json_unsigned(json, "size", member->size);
+	} else if (member->is_signed) {
+		json_signed(json, "value", member->value);
+	} else {
+		json_unsigned(json, "value", member->value);
+	}
+	if (member->bit_count) {
+		json_unsigned(json, "bit_offset", member->bit_offset);
+		json_unsigned(json, "bits", member->bit_count);
+	}
+	json_end_object(json);
+}
+
+static void print_type_as_json(const struct tapline_listing *listing)
+{
+	struct json json = { .stream = stdout };
+
+	json_begin_object(&json, NULL);
+	json_string(&json, "kind", keyword_of(listing));
+	json_string(&json, "name", listing->name);
+	json_string(&json, "module", listing->module);
+	json_unsigned(&json, "size", listing->size);
+	if (listing->members) {
+		json_begin_array(&json, "members");
+		for (size_t i = 0; i < listing->member_count; i++)
+			print_member_as_json(listing->members[i], &json);
+		json_end_array(&json);
+	}
+	json_end_object(&json);
+}
+
+static void print_member_as_text(const struct tapline_member *member)
+{
+	const char *text = member->declaration ?: member->name;
+	int length = (int)strlen(text) + 1;
+
+	fputs("    ", stdout);
+	tapline_print_text(text, stdout);
+	if (!member->declaration) {
+		printf(member->is_signed ? " = %" PRId64 ",\n" : " = %" PRIu64 ",\n",
+		       member->value);
+		return;
+	}
+	if (member->bit_count)
+		length += printf(":%u", member->bit_count);
+	printf(";%*s /* offset %" PRIu64, length < MEMBER_COLUMN ? MEMBER_COLUMN - length : 0, "",
+	       member->offset);
+	if (member->bit_count)
+		printf(", bit %u */\n", member->bit_offset);
+	else
+		printf(", size %" PRIu64 " */\n", member->size);
+}
+
+static void print_type_as_text(const struct tapline_listing *listing)
+{
+	tapline_print_text(listing->name, stdout);
+	fputs(" {\n", stdout);
+	for (size_t i = 0; i < listing->member_count; i++)
+		print_member_as_text(listing->members[i]);
+	printf("}; /* size %" PRIu64 " */", listing->size);
+}
+
 static int print_listing(const struct tapline_listing *listing, void *context)
 {
 	struct list *list = context;
@@ -81,10 +159,14 @@ static int print_listing(const struct tapline_listing *listing, void *context)
 	list->status = destination_redirect(&list->destination);
 	if (list->status)
 		return 1;
-	if (list->destination.format.json)
+	if (list->destination.format.json && !listing->probe)
+		print_type_as_json(listing);
+	else if (list->destination.format.json)
 		print_as_json(listing);
 	else if (list->options.names_only)
 		tapline_print_text(listing->name, stdout);
+	else if (!listing->probe)
+		print_type_as_text(listing);
 	else
 		print_as_text(listing);
 	putchar('\n');
@@ -153,10 +235,12 @@ const struct command list_command = {
 	.description =
 		"Each line is a probe for a function, a tracepoint or an event, with its prototype or\n"
 		"fields as a comment. MODULE need only be installed; it also stands for a system of\n"
-		"events. Without root there are no events, and functions that cannot be hooked show too.\n",
+		"events. Without root there are no events, and functions that cannot be hooked show too.\n"
+		"With struct, union or enum before GLOB, it shows those types and their members.\n",
 	.examples = "  tapline list 'vfs_*'\n"
 		    "  tapline list 'ext4:*sync*'\n"
 		    "  tapline list 'syscall *'\n"
+		    "  tapline list 'struct file'\n"
 		    "  tapline list --kind tracepoint --btf /sys/kernel/btf/vmlinux 'sched_*'\n",
 	.run = run_list,
 };

@@ -37,29 +37,57 @@ enum tapline_listing_kind {
 	TAPLINE_LIST_FUNCTIONS = 0x1,
 	TAPLINE_LIST_TRACEPOINTS = 0x2,
 	TAPLINE_LIST_EVENTS = 0x4,
+	/* These three are found only by a pattern that has their keyword, such as "struct file". */
+	TAPLINE_LIST_STRUCTS = 0x8,
+	TAPLINE_LIST_UNIONS = 0x10,
+	TAPLINE_LIST_ENUMS = 0x20,
 	TAPLINE_LIST_SYSTEM_CALLS = 0x8, /* only if asked for, since each has events too */
 };
 
 /* Options for tapline_target_list(). */
 struct tapline_list_options {
 	size_t size;
-	const char *pattern; /* [MODULE:]GLOB, or SYSTEM:GLOB for events; NULL for everything */
+	/*
+	 * [MODULE:]GLOB, SYSTEM:GLOB for events, or [MODULE:]KEYWORD GLOB for types. NULL stands for
+	 * everything that can be probed.
+	 */
+	const char *pattern;
 	unsigned int kinds; /* a mask of enum tapline_listing_kind; 0 for the first three */
 	bool names_only; /* leave out the declarations, which is much quicker */
 	bool wait; /* accept a MODULE that is installed but not loaded */
 };
 
 /*
- * One thing that can be probed. It is valid until the callback returns. A later library may add
- * members at the end.
+ * A member of a struct or union, or a constant of an enum. A later library may add members at the
+ * end.
+ */
+struct tapline_member {
+	const char *name; /* as a probe writes it after "->", such as "f_mode" or "u.count" */
+	const char *type; /* in C, such as "char[16]"; NULL for a constant */
+	const char *declaration; /* the same with the name, such as "char comm[16]" */
+	uint64_t offset; /* in bytes */
+	uint64_t size; /* of its type, in bytes */
+	uint32_t bit_offset; /* of a bitfield: how many bits past @offset it starts, below 8 */
+	uint32_t bit_count; /* 0 unless it is a bitfield */
+	int64_t value; /* of a constant; convert it to uint64_t unless @is_signed */
+	bool is_signed;
+};
+
+/*
+ * One thing that can be probed, or one type. It is valid until the callback returns. A later
+ * library may add members at the end.
  */
 struct tapline_listing {
 	enum tapline_listing_kind kind;
 	/* A whole probe, such as "f vfs_read", "t demo:demo_tick" or "sched:sched_switch". */
-	const char *probe;
-	const char *name; /* the part of @probe that names the function, tracepoint or event */
+	const char *probe; /* NULL for a type */
+	/* The part of @probe that names what it hooks, or a type such as "ext4:struct ext4_sb_info". */
+	const char *name;
 	const char *module; /* NULL if it is not in a module, and for an event with @names_only */
 	const char *declaration; /* a C prototype, or an event's fields; NULL if unknown */
+	uint64_t size; /* of a type, in bytes */
+	const struct tapline_member *const *members; /* of a type; none with @names_only */
+	size_t member_count;
 };
 
 /*

@@ -33,16 +33,17 @@ static const struct operator_form *peek_operator(const struct parser *parser,
 						 enum precedence lowest, struct text_span *span)
 {
 	struct scanner ahead = parser->in;
+	uint32_t start;
 
 	if (parser->allows_blanks)
 		scan_blanks(&ahead);
-	span->start = ahead.at;
+	start = ahead.at;
 	if (parser->is_strict || scan_literal(&ahead, "&&") || scan_literal(&ahead, "||") ||
 	    scan_literal(&ahead, "->"))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(operators); i++) {
 		if (scan_literal(&ahead, operators[i].text)) {
-			*span = scan_since(&ahead, span->start);
+			*span = scan_since(&ahead, start);
 			return operators[i].precedence >= lowest ? &operators[i] : NULL;
 		}
 	}

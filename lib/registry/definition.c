@@ -122,13 +122,21 @@ static void type_slot(const struct definer *self, const struct subject *subject,
 	}
 }
 
+/* A listing has a line for each probe, whatever was typed between its words. */
+static void list_text(struct definer *self, struct text_span span)
+{
+	const char *text = self->syntax->origin.text + span.start;
+
+	for (uint32_t i = 0; i < span.length; i++)
+		putc(text[i] == '\n' ? ' ' : text[i], self->line);
+}
+
 static void list_value(struct definer *self, const struct subject *subject)
 {
 	if (argument_name(subject))
 		fputs(argument_name(subject), self->line);
 	else
-		fprintf(self->line, "%.*s",
-			SPAN_TEXT(self->syntax->origin.text, subject->fetch->expr->span));
+		list_text(self, subject->fetch->expr->span);
 }
 
 /* The plan's last loads follow the same members as the kernel's own form does. */
@@ -205,16 +213,6 @@ static int define_field(struct definer *self, size_t index)
 	return 0;
 }
 
-/* A listing has a line for each probe, whatever was typed between its words. */
-static void list_filter(struct definer *self)
-{
-	const char *filter = self->syntax->origin.text + self->syntax->filter_span.start;
-
-	fputs(" if ", self->line);
-	for (uint32_t i = 0; i < self->syntax->filter_span.length; i++)
-		putc(filter[i] == '\n' ? ' ' : filter[i], self->line);
-}
-
 static int define(struct definer *self)
 {
 	const struct syntax *syntax = self->syntax;
@@ -226,8 +224,10 @@ static int define(struct definer *self)
 	kind_print_head(self->probe, self->line);
 	for (size_t i = 0; !err && i < self->probe->field_count; i++)
 		err = define_field(self, i);
-	if (syntax->filter)
-		list_filter(self);
+	if (syntax->filter) {
+		fputs(" if ", self->line);
+		list_text(self, syntax->filter_span);
+	}
 	return err;
 }
 

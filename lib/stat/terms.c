@@ -10,6 +10,22 @@ static bool is_duration(const struct syntax *syntax, const struct expr *expr)
 	       span_is(syntax->origin.text, expr->name, "duration");
 }
 
+static bool uses_duration(const struct syntax *syntax, const struct expr *expr)
+{
+	return expr && (is_duration(syntax, expr) || uses_duration(syntax, expr->inner) ||
+			uses_duration(syntax, expr->right));
+}
+
+/* It is known only after both hits, and a value is computed at one of them. */
+static int refuse_computed_duration(const struct term *term, struct tapline_error **error)
+{
+	error_usage(
+		error, -EINVAL,
+		"a span's duration cannot be an operand; write it alone, or for that of one probe, add @start or @end");
+	error_point(error, &term->list->origin, term->fetch->span);
+	return -EINVAL;
+}
+
 static int classify(struct term *term, bool has_spans, struct tapline_error **error)
 {
 	const char *text = term->list->origin.text;
@@ -26,6 +42,9 @@ static int classify(struct term *term, bool has_spans, struct tapline_error **er
 	else if (has_spans && !has_side && fetch->type.kind == FETCH_NATURAL &&
 		 is_duration(term->list, fetch->expr))
 		term->kind = TERM_SPAN_DURATION;
+	else if (has_spans && !has_side && !is_duration(term->list, fetch->expr) &&
+		 uses_duration(term->list, fetch->expr))
+		return refuse_computed_duration(term, error);
 	return 0;
 }
 
@@ -139,10 +158,11 @@ static int take_bounds(struct bounds *bounds, struct filter **link, bool must_ho
 			if (err)
 				return err;
 			is_taken = !filter->children;
-		} else if (is_duration(bounds->end, filter->left.expr) ||
-			   is_duration(bounds->end, filter->right.expr) ||
-			   is_duration(bounds->end, filter->mask.expr)) {
-			if (!must_hold || !is_bound(filter))
+		} else if (uses_duration(bounds->end, filter->left.expr) ||
+			   uses_duration(bounds->end, filter->right.expr) ||
+			   uses_duration(bounds->end, filter->mask.expr)) {
+			if (!must_hold || !is_duration(bounds->end, filter->left.expr) ||
+			    !is_bound(filter))
 				return refuse_bounds(
 					bounds, filter->span,
 					"a span's duration can only be bounded, as in \"&& duration > 200us\"");

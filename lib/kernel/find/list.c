@@ -3,6 +3,7 @@
 #include "kernel/find/events.h"
 #include "kernel/find/functions.h"
 #include "kernel/find/system_calls.h"
+#include "kernel/find/list_types.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -253,6 +254,8 @@ int tapline_target_list(struct tapline_target *target, const struct tapline_list
 	if (result)
 		return error_usage(error, result, "the list's options need a newer libtapline");
 	pattern = ours.pattern ? ours.pattern : "*";
+	if (pattern_names_types(pattern))
+		return list_types(target, &ours, callback, context, error);
 	colon = strchr(pattern, ':');
 	module = colon ? strndup(pattern, colon - pattern) : NULL;
 	if (colon && !module)

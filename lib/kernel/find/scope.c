@@ -19,8 +19,7 @@ static struct object *scope_object(struct tapline_target *target, const char *sc
 	return object || !target_module_file(target, scope, &object, NULL) ? object : NULL;
 }
 
-/* BTF and DWARF both repeat types, so two of one name need not be two types. */
-static bool laid_out_alike(struct type a, struct type b)
+bool types_are_laid_out_alike(struct type a, struct type b)
 {
 	a = type_strip(a);
 	b = type_strip(b);
@@ -61,7 +60,7 @@ static bool note_definition(struct type type, void *context)
 
 	if (!definition->type.id)
 		definition->type = type;
-	definition->is_disputed |= !laid_out_alike(type, definition->type);
+	definition->is_disputed |= !types_are_laid_out_alike(type, definition->type);
 	return definition->is_disputed;
 }
 
@@ -104,7 +103,7 @@ static struct definition find_in_modules(struct tapline_target *target, const ch
 	return definition;
 }
 
-static void suggest_types(const struct catalog *catalog, uint32_t kinds, struct suggestion *near)
+void suggest_types(const struct catalog *catalog, uint32_t kinds, struct suggestion *near)
 {
 	for (uint32_t id = catalog->first_id; id < catalog->end_id; id++) {
 		struct type type = { catalog->btf, id };

@@ -138,7 +138,7 @@ static int select_matching(struct search *search, const char *pattern, struct ob
 	return pattern && fnmatch(pattern, name, 0) ? 0 : objects_add(&search->objects, object);
 }
 
-static int select_objects(struct search *search, struct tapline_error **error)
+int search_select_objects(struct search *search, struct tapline_error **error)
 {
 	struct tapline_target *target = search->target;
 	const char *module = search->lookup->module;
@@ -178,7 +178,7 @@ static int gather_from(struct search *search, const struct objects *objects, gat
 
 int search_present(struct search *search, gather_fn gather, struct tapline_error **error)
 {
-	int result = search->objects.count ? 0 : select_objects(search, error);
+	int result = search->objects.count ? 0 : search_select_objects(search, error);
 
 	return result ? result : gather_from(search, &search->objects, gather, error);
 }

@@ -36,7 +36,9 @@ int search_init(struct search *search, struct tapline_target *target, const stru
 		struct tapline_error **error);
 void search_release(struct search *search);
 
-/* Gathers from the named module, or else from the kernel and all that are loaded. */
+/* Makes its objects the named module, or else the kernel and all that are loaded. */
+int search_select_objects(struct search *search, struct tapline_error **error);
+/* Gathers from those. */
 int search_present(struct search *search, gather_fn gather, struct tapline_error **error);
 /* The same and then, if there was nothing, from installed modules. It may still find nothing. */
 int search_everywhere(struct search *search, gather_fn gather, struct tapline_error **error);
@@ -62,5 +64,8 @@ int finish_sites(struct tapline_target *target, int result, struct sites *sites,
 /* A type from the module @scope, or else the kernel. Void if none, or several that differ. */
 struct type scope_find_type(struct tapline_target *target, const char *scope, const char *name,
 			    uint32_t kinds);
+/* BTF and DWARF both repeat types, so two of one name need not be two types. */
+bool types_are_laid_out_alike(struct type a, struct type b);
+void suggest_types(const struct catalog *catalog, uint32_t kinds, struct suggestion *near);
 
 #endif

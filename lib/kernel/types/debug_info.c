@@ -4,6 +4,7 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 
 #include "kernel/types/dwarf_types.h"
 #include "kernel/types/module_file.h"
@@ -428,6 +429,8 @@ static uint32_t kinds_of(Dwarf_Die *die)
 bool debug_info_visit(struct debug_info *info, const char *name, uint32_t kinds, type_fn visit,
 		      void *context)
 {
+	bool is_glob = strpbrk(name, "*?[");
+
 	for (size_t i = 0; i < info->unit_count; i++) {
 		Dwarf_Die die;
 
@@ -436,7 +439,8 @@ bool debug_info_visit(struct debug_info *info, const char *name, uint32_t kinds,
 			struct type type;
 
 			if (!(kinds_of(&die) & kinds) || dwarf_hasattr(&die, DW_AT_declaration) ||
-			    strcmp(die_name(&die), name) != 0)
+			    (is_glob ? fnmatch(name, die_name(&die), 0) :
+				       strcmp(die_name(&die), name)) != 0)
 				continue;
 			type = type_of(&info->units[i], &die);
 			if (type.id && visit(type, context))
