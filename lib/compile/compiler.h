@@ -27,6 +27,10 @@ struct compiler {
 	struct syntax *syntax;
 	const struct kind *kind;
 	const struct site *site;
+	const struct sites *sites; /* all that the line matches, or NULL */
+	/* A bit for each enum tapline_task_value: its name was sought among those; it was found. */
+	uint8_t task_names_sought;
+	uint8_t task_names_taken;
 
 	struct known_enumerator *enumerators;
 	size_t enumerator_count;
@@ -127,6 +131,10 @@ int show_prototype(struct compiler *c, int err);
 const struct fetch *find_recorded(const struct compiler *c, const struct expr *expr);
 /* Whether an EXPR_NAME stands for something that the probe can read. */
 bool name_is_value(const struct compiler *c, const struct expr *expr);
+/* Whether @expr names $uid or its like, with or without the $. */
+bool uses_task_name(const char *text, const struct expr *expr);
+/* Whether such a name in it stands for an argument or a field here. */
+bool takes_task_name(const struct compiler *c, const struct expr *expr);
 void suggest_values(const struct compiler *c, struct suggestion *suggestion);
 int evaluate_name(struct compiler *c, const struct expr *expr, struct datum *datum);
 int evaluate_variable(struct compiler *c, const struct expr *expr, struct datum *datum);

@@ -133,6 +133,58 @@ static const struct builtin *find_builtin(const struct compiler *c, struct text_
 	return NULL;
 }
 
+static const struct builtin *find_task_builtin(const char *text, const struct expr *expr)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(builtins); i++)
+		if ((expr->kind == EXPR_NAME || expr->kind == EXPR_VARIABLE) &&
+		    builtins[i].code == TAPLINE_OP_TASK &&
+		    span_is(text, expr->name, builtins[i].name + 1))
+			return &builtins[i];
+	return NULL;
+}
+
+bool uses_task_name(const char *text, const struct expr *expr)
+{
+	return expr && (find_task_builtin(text, expr) || uses_task_name(text, expr->inner) ||
+			uses_task_name(text, expr->right));
+}
+
+static bool is_own_name(const struct compiler *c, const struct expr *expr)
+{
+	return (expr->kind == EXPR_NAME || c->kind->names->are_fields) &&
+	       c->kind->names->has(c, expr->name);
+}
+
+bool takes_task_name(const struct compiler *c, const struct expr *expr)
+{
+	if (expr && find_task_builtin(compiler_text(c), expr))
+		return is_own_name(c, expr) || find_recorded(c, expr);
+	return expr && (takes_task_name(c, expr->inner) || takes_task_name(c, expr->right));
+}
+
+/*
+ * In 'f __sys_set* if uid == 0', uid is an argument, and the matches that lack it are left out. It
+ * does not become the task's for those.
+ */
+static bool is_name_of_other_match(struct compiler *c, const struct expr *expr)
+{
+	const struct builtin *builtin = find_task_builtin(compiler_text(c), expr);
+	const struct site *site = c->site;
+	uint8_t bit;
+
+	if (!builtin || !c->sites || (expr->kind == EXPR_VARIABLE && !c->kind->names->are_fields))
+		return false;
+	bit = 1 << builtin->index;
+	for (size_t i = 0; !(c->task_names_sought & bit) && i < c->sites->count; i++) {
+		c->site = &c->sites->items[i];
+		if (is_own_name(c, expr))
+			c->task_names_taken |= bit;
+	}
+	c->site = site;
+	c->task_names_sought |= bit;
+	return c->task_names_taken & bit;
+}
+
 /* A bare "stack" could be taken for --stack, so that one keeps its $. */
 static const struct builtin *find_loose_builtin(const struct compiler *c, struct text_span name)
 {
@@ -271,6 +323,9 @@ static int refuse_name(struct compiler *c, const struct expr *expr)
 		return compiler_no_memory(c);
 	suggest_init(&suggestion, text);
 	suggest_values(c, &suggestion);
+	/* Beside a field of that name in another event, $uid is no way out. */
+	if (builtin && expr->kind == EXPR_VARIABLE)
+		return c->kind->refuse_name(c, &name);
 	name.near = builtin ? builtin->name : name.translation ? NULL : suggest_best(&suggestion);
 	return c->kind->refuse_name(c, &name);
 }
@@ -284,7 +339,9 @@ int evaluate_name(struct compiler *c, const struct expr *expr, struct datum *dat
 		return evaluate_recorded(c, recorded->expr, datum);
 	if (c->kind->names->has(c, expr->name))
 		return c->kind->names->evaluate(c, expr, datum);
-	return builtin ? evaluate_builtin(c, builtin, expr->span, datum) : refuse_name(c, expr);
+	if (!builtin || is_name_of_other_match(c, expr))
+		return refuse_name(c, expr);
+	return evaluate_builtin(c, builtin, expr->span, datum);
 }
 
 static int evaluate_stack_word(struct compiler *c, uint64_t number, struct text_span span,
@@ -308,7 +365,7 @@ int evaluate_variable(struct compiler *c, const struct expr *expr, struct datum 
 
 	if (is_field_of_hit(c, expr->name))
 		return c->kind->names->evaluate(c, expr, datum);
-	if (builtin)
+	if (builtin && !is_name_of_other_match(c, expr))
 		return evaluate_builtin(c, builtin, expr->span, datum);
 	if (span_is_numbered(compiler_text(c), expr->name, "arg", &number))
 		return evaluate_nth_argument(c, number, expr->span, datum);

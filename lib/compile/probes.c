@@ -314,6 +314,7 @@ int probes_add_tree_at(struct tapline_probes *probes, struct syntax *syntax,
 	struct compiler c = compiler_init(probes->target, &probes->options, syntax, error);
 	int err = 0;
 
+	c.sites = sites;
 	if (probes->count + sites->count > TAPLINE_MAX_PLANS)
 		err = REFUSE(&c.report, TOO_MANY_PROBES, syntax->target, TAPLINE_MAX_PLANS);
 	err = note_outcome(probes, &c.report, err) ?: add_sites(probes, &c, sites);
@@ -416,6 +417,27 @@ int probes_resolve(const struct tapline_probes *probes, const struct addition *a
 			return resolve_at(probes, misfit, addition, error);
 	}
 	return 0;
+}
+
+bool addition_uses_task_name(const struct addition *addition)
+{
+	return uses_task_name(addition->list->origin.text,
+			      addition->list->fetches[addition->first].expr);
+}
+
+bool probes_take_task_name(const struct tapline_probes *probes, const struct addition *addition)
+{
+	for (size_t i = 0; i < probes->count; i++) {
+		struct compiler c = compiler_init(probes->target, &probes->options,
+						  probes->items[i]->syntax, NULL);
+
+		c.site = &probes->items[i]->site;
+		c.report.origin = &addition->list->origin;
+		c.names_are_loose = true;
+		if (takes_task_name(&c, addition->list->fetches[addition->first].expr))
+			return true;
+	}
+	return false;
 }
 
 int tapline_probes_add_with_fields(struct tapline_probes *probes, const char *line,

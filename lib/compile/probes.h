@@ -28,5 +28,9 @@ int probes_resolve(const struct tapline_probes *probes, const struct addition *a
 		   struct tapline_error **error);
 /* Destroys all but the first @count. */
 void probes_truncate(struct tapline_probes *probes, size_t count);
+/* Whether its first fetch names $uid or its like, with or without the $. */
+bool addition_uses_task_name(const struct addition *addition);
+/* Whether such a name there stands for an argument or a field of any of the probes. */
+bool probes_take_task_name(const struct tapline_probes *probes, const struct addition *addition);
 
 #endif

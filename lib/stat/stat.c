@@ -22,21 +22,44 @@ static struct addition addition_of(const struct term *term, enum side side)
 				  index + (term->role == ROLE_MATCH && side == SIDE_END), 1 };
 }
 
+/* Every start has a uid, the task's, but an argument of the end that is called uid comes first. */
+static int is_named_by_end(const struct stat_request *request, const struct addition *addition,
+			   bool *is_named)
+{
+	const struct tapline_probes *given = request->given;
+	struct tapline_probes *ends;
+	int err;
+
+	if (!addition_uses_task_name(addition) || probes_take_task_name(given, addition))
+		return 0;
+	err = tapline_probes_create(given->target, &given->options, &ends);
+	if (err)
+		return err;
+	/* Any other error is reported when the end is compiled for good. */
+	err = probes_add_tree(ends, request->end, NULL);
+	*is_named = !err && probes_take_task_name(ends, addition);
+	tapline_probes_destroy(ends);
+	return err == -ENOMEM ? err : 0;
+}
+
 /* A term with no @start or @end is read at the start if it can be, and otherwise at the end. */
 static int choose_sides(struct stat_request *request, struct tapline_error **error)
 {
 	for (size_t i = 0; i < request->terms.count; i++) {
 		struct term *term = &request->terms.items[i];
 		struct addition addition = addition_of(term, SIDE_START);
+		bool is_at_end = false;
 		int err = 0;
 
 		if (term->side != SIDE_EITHER || term->role == ROLE_MATCH)
 			continue;
 		if (term->kind == TERM_EXPRESSION)
 			err = probes_resolve(request->given, &addition, NULL);
+		if (!err && term->kind == TERM_EXPRESSION)
+			err = is_named_by_end(request, &addition, &is_at_end);
 		if (err == -ENOMEM)
 			return error_no_memory(error);
-		term->side = err ? SIDE_END : SIDE_START;
+		term->side = err || is_at_end ? SIDE_END : SIDE_START;
 	}
 	return 0;
 }

@@ -120,6 +120,31 @@ class Check(unittest.TestCase):
 
         self.assertLess(seconds("$current->pid"), 3 * seconds("$pid"))
 
+    def test_a_glob_takes_uid_for_an_argument_if_any_match_has_one(self):
+        names = [probe["name"] for probe in self.probes("f __sys_set[ug]id if uid == 0")]
+        self.assertEqual(names, ["fprobes/__sys_setuid__entry"])
+        self.assertEqual(len(self.probes("f __sys_set[ug]id if $uid == 0 && ppid > 1")), 2)
+
+    def test_list_shows_types_with_their_members(self):
+        def listed(*arguments, status=0):
+            done = subprocess.run([os.environ["TAPLINE"], "list", "--btf",
+                                   os.environ["TAPLINE_TEST_BTF"], *arguments],
+                                  capture_output=True, text=True, timeout=120)
+            self.assertEqual(done.returncode, status, done.stderr)
+            return done.stdout + done.stderr
+
+        header = json.loads(listed("--format", "json", "struct iphdr"))
+        members = {member.pop("name"): member for member in header["members"]}
+        self.assertEqual((header["kind"], header["size"]), ("struct", 20))
+        self.assertEqual(members["daddr"], {"type": "__be32", "offset": 16, "size": 4})
+        self.assertEqual((members["version"]["bit_offset"], members["version"]["bits"]), (4, 4))
+        self.assertRegex(listed("struct iphdr"), r"\n +__u8 ttl; +/\* offset 8, size 1 \*/\n")
+        self.assertIn("    PIDTYPE_TGID = 1,\n", listed("enum pid_type"))
+        self.assertEqual(listed("--names", "union vmlinux:sigva?"), "union sigval\n")
+        self.assertEqual(listed("--names", module("demo_values"), "demo_values:struct demo_ite*"),
+                         "demo_values:struct demo_item\n")
+        self.assertIn('did you mean "file"', listed("struct fiel", status=2))
+
     def test_a_name_that_is_not_there_gets_no_misleading_suggestion(self):
         for line, said, unsaid in (
                 ("f vfs_read $euid", "use $current->cred->euid", "$pid"),

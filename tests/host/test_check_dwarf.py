@@ -126,6 +126,16 @@ class Variables(Case):
             self.assertEqual(column(probe, "type"), ["char[16]", "int[4]"])
         self.assertIn('did you mean "comm"', self.refusal("module", "f look @first_table.com"))
 
+    def test_dwarf_types_a_variable_wherever_it_is_more_than_the_kernels_word(self):
+        for file in "module", "module.both", "vmlinux.both":
+            probe, = self.probes(file, "f look @sink a=(@sink) @sink/2 &@first_table")
+            self.assertEqual(column(probe, "type"),
+                             ["x64", "volatile long", "s64", "struct table *"], file)
+
+    def test_without_it_a_cast_gives_the_members(self):
+        probe, = self.probes("module.btf", "f look (table)(&@first_table)->comm")
+        self.assertEqual(column(probe, "type"), ["char[16]"])
+
     def test_without_it_the_symbol_is_not_blamed(self):
         message = self.refusal("module.btf", "f look @first_table.comm")
         self.assertIn("first_table is there, but its type is not known", message)
@@ -152,6 +162,8 @@ class ByteOrder(Case):
     def test_a_host_number_brings_what_to_write(self):
         expected = {
             "table->port == 8080": "is big-endian, but 8080 is not; write htons(8080)",
+            "table->port > 1024": "write table->port:be16",
+            "table->port:be16 == htons(80)": "is in host order",
             "0x800 != table->port": "write htons(0x800)",
             "table->address & 0xff": "write htonl(0xff)",
             "(table->port & 0xff00) == 0": "write htons(0xff00)",
@@ -164,7 +176,7 @@ class ByteOrder(Case):
     def test_what_is_right_brings_none(self):
         filters = ("table->port == htons(8080)", "table->port", "table->port > 0",
                    "table->port == 0xffff", "table->port:u16 == 0x901f", "port == 8080",
-                   "table->port == table->next->port")
+                   "table->port == table->next->port", "table->port:be16 > 1024")
         self.assertEqual(self.warnings(*filters), [""] * len(filters))
 
     def test_a_swap_of_another_size_is_refused(self):
