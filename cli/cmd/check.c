@@ -91,6 +91,8 @@ static void print_as_text(const struct tapline_probe *probe, struct tapline_targ
 		print_cell(tapline_probe_field_label(probe, i), label_width);
 		print_cell(tapline_probe_field_type(probe, i), type_width);
 		print_cell(tapline_probe_field_location(probe, i), 0);
+		if (tapline_probe_field_names(probe, i))
+			printf("  (names: %s)", tapline_probe_field_names(probe, i));
 		putchar('\n');
 	}
 	print_route(probe, target);
@@ -126,6 +128,8 @@ static void print_as_json(const struct tapline_probe *probe, struct tapline_targ
 		json_string(&json, "label", tapline_probe_field_label(probe, i));
 		json_string(&json, "type", tapline_probe_field_type(probe, i));
 		json_string(&json, "location", tapline_probe_field_location(probe, i));
+		if (tapline_probe_field_names(probe, i))
+			json_string(&json, "names", tapline_probe_field_names(probe, i));
 		json_end_object(&json);
 	}
 	json_end_array(&json);

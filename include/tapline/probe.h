@@ -149,6 +149,12 @@ TAPLINE_API const char *tapline_probe_field_location(const struct tapline_probe 
 						     size_t index);
 
 /*
+ * Returns what sort of names a field's numbers are shown with, such as "flags", "symbol" or
+ * "device". Returns NULL if they have none, or past the last field.
+ */
+TAPLINE_API const char *tapline_probe_field_names(const struct tapline_probe *probe, size_t index);
+
+/*
  * Writes the probe's plan, which is what the module would run, as "tapline check --plan" shows it.
  * The text is for people, and its form may change.
  */

@@ -79,6 +79,8 @@ static int evaluate_location(struct compiler *c, const struct argument *argument
 	struct datum_shape shape = shape_of_type(argument->type);
 
 	shape.is_string = argument->is_string;
+	shape.declared_in = c->site->name;
+	shape.declared_as = argument->name;
 	if (location->word + location->word_count > TAPLINE_MAX_ARG_WORDS)
 		return refuse_unreadable(c, span, argument->name, "it lies too far up the stack");
 	if (location->doubt && location->kind != LOCATION_UNKNOWN &&

@@ -2,6 +2,7 @@
 /* Works out what the two sides of a comparison are, and compares text and symbols. */
 #include "compile/arithmetic.h"
 #include "compile/filter.h"
+#include "compile/meanings.h"
 #include "kernel/symbols/symbols.h"
 #include "util/cleanup.h"
 #include "util/errno_names.h"
@@ -69,8 +70,8 @@ static int find_enumerator(struct compiler *c, struct text_span span, const char
 	return known->result;
 }
 
-static int find_name(struct compiler *c, const struct comparand *left, const struct expr *expr,
-		     const char *name, wide_int *number)
+static int find_general_name(struct compiler *c, const struct comparand *left,
+			     const struct expr *expr, const char *name, wide_int *number)
 {
 	const struct datum *datum = &left->value.datum;
 	struct type type = datum->shape.type;
@@ -95,6 +96,28 @@ static int find_name(struct compiler *c, const struct comparand *left, const str
 		return err == -ENOMEM ? compiler_no_memory(c) : -ESRCH;
 	*number = value;
 	return 0;
+}
+
+/* A name that the left side is shown with gives way to a constant of C's, as it always has. */
+static int find_name(struct compiler *c, const struct comparand *left, const struct expr *expr,
+		     const char *name, wide_int *number)
+{
+	const struct datum_shape *shape = &left->value.datum.shape;
+	int64_t value;
+	int shown = find_name_of_shape(c, shape, name, &value);
+	int err = shown == -ENOMEM ? compiler_no_memory(c) :
+				     find_general_name(c, left, expr, name, number);
+
+	if (!err && !shown && expr->kind == EXPR_NAME && (int64_t)*number != value)
+		return compiler_warn(
+			c, "the constant %s is %lld, but \"%.*s\" is shown as %s where it is %lld",
+			name, (long long)*number, TEXT(c, left->span), name, (long long)value);
+	if (err != -ESRCH)
+		return err;
+	err = shown ? find_flag_name(c, name, &value) : 0;
+	if (!err)
+		*number = shape->is_signed ? (wide_int)value : (wide_int)(uint64_t)value;
+	return err == -ENOMEM ? compiler_no_memory(c) : err;
 }
 
 /* The number that @expr stands for beside @left. -ESRCH, with no error, for an unknown name. */
@@ -164,6 +187,7 @@ static int refuse_constant(struct compiler *c, const struct comparand *left,
 	suggest_init(&suggestion, name);
 	for (size_t i = 0; type_kind(type) == TYPE_ENUM && i < type_enumerator_count(type); i++)
 		suggest_offer(&suggestion, type_enumerator(type, i, &value));
+	suggest_flag_names(c, &left->value.datum.shape, &suggestion);
 	suggest_values(c, &suggestion);
 	suggest_offer(&suggestion, "NULL");
 	for (int number = 1; may_be_errno && number <= LAST_USER_ERRNO; number++)

@@ -168,7 +168,11 @@ void datum_point(struct datum *datum, uint64_t offset, struct datum_shape shape)
 
 void datum_select(struct datum *datum, const struct member *member)
 {
+	const char *owner = type_name(datum->shape.type);
+
 	datum->shape = shape_of_type(member->type);
+	datum->shape.declared_in = owner;
+	datum->shape.declared_as = member->name;
 	datum->offset += member->bit_offset / 8;
 	datum->bit_offset = member->bit_offset % 8;
 	datum->bit_count = member->bit_count;

@@ -36,6 +36,10 @@ struct datum_shape {
 	struct type type; /* void unless it is a C type */
 	struct type inner; /* what it points to or is an array of; void if unknown */
 	const char *name; /* if it has no C type */
+	/* If the value is all of an argument, a member or an event's field. They decide its names. */
+	const char *declared_in; /* the function, the struct or the event */
+	const char *declared_as;
+	const struct event_field *event_field;
 };
 
 enum storage {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* The fields of a record: what the plan fetches, and how each is to be labelled and printed. */
 #include "compile/compiler.h"
+#include "compile/meanings.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -137,7 +138,7 @@ static int add_field(struct compiler *c, const struct field_request *request, st
 		return compiler_no_memory(c);
 	form = value_emit(c, value);
 	builder_add_field(&c->builder, &form);
-	return compiler_check_size(c, request->span);
+	return choose_field_meaning(c, value, field) ?: compiler_check_size(c, request->span);
 }
 
 static bool has_plain_members(const struct datum_shape *whole)

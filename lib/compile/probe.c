@@ -12,6 +12,7 @@ static void field_release(struct field *field)
 	for (size_t i = 0; i < field->enumerator_count; i++)
 		free(field->enumerators[i].name);
 	free(field->enumerators);
+	meaning_drop(&field->meaning);
 	free(field->label);
 	free(field->type_name);
 	free(field->location);
@@ -157,4 +158,12 @@ const char *tapline_probe_field_type(const struct tapline_probe *probe, size_t i
 const char *tapline_probe_field_location(const struct tapline_probe *probe, size_t index)
 {
 	return index < probe->field_count ? probe->fields[index].location : NULL;
+}
+
+const char *tapline_probe_field_names(const struct tapline_probe *probe, size_t index)
+{
+	const struct meaning *meaning = index < probe->field_count ? probe->fields[index].meaning :
+								     NULL;
+
+	return meaning ? meaning_kind_name(meaning->kind) : NULL;
 }

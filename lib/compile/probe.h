@@ -8,6 +8,7 @@
 #include "abi/plan.h"
 #include "kernel/find/target.h"
 #include "lang/syntax.h"
+#include "util/meaning.h"
 
 enum field_format {
 	FIELD_UNSIGNED,
@@ -45,7 +46,15 @@ struct field {
 	char *argument; /* for $argN: that argument's name, if it is known */
 	struct enumerator *enumerators; /* sorted by value */
 	size_t enumerator_count;
+	struct meaning *meaning; /* of a number that is shown with its name; or NULL */
 };
+
+/* Or an array of them. Only such a field can have a meaning. */
+static inline bool field_is_number(const struct field *field)
+{
+	return field->format == FIELD_UNSIGNED || field->format == FIELD_SIGNED ||
+	       field->format == FIELD_HEX;
+}
 
 struct tapline_probe {
 	char *name; /* GROUP/EVENT */

@@ -139,6 +139,34 @@ static void write_measure(struct formatter *out, const struct column *column,
 		write_text(out, format_decimal(measure->sum).text);
 }
 
+bool name_cell(const struct formatter *cells, const struct row *row, size_t index,
+	       struct value_name *name)
+{
+	const struct field *field = &row->schema->columns[index].field;
+	const struct cell_value *value = &row->cells[index].value;
+
+	if (!field->meaning || value->fault)
+		return false;
+	if (field_is_ref(field))
+		return name_array(field,
+				  (struct blob){ .bytes = value->bytes, .size = value->size },
+				  name);
+	return name_word(&cells->namer, field, value->word, name);
+}
+
+/* An amount with a unit, and a result's error, have been written with their meaning already. */
+static void write_cell_name(struct formatter *cells, const struct row *row, size_t index)
+{
+	const struct column *column = &row->schema->columns[index];
+	struct value_name name;
+
+	if (column->role != ROLE_KEY && (column->role != ROLE_LAST || column->unit))
+		return;
+	if (name_cell(cells, row, index, &name) &&
+	    !word_shows_error(&column->field, row->cells[index].value.word))
+		format_value_name(cells, &name);
+}
+
 const char *format_cell(struct formatter *cells, const struct row *row, size_t index,
 			enum cell_style style)
 {
@@ -152,6 +180,8 @@ const char *format_cell(struct formatter *cells, const struct row *row, size_t i
 		write_measure(cells, column, &row->cells[index].measure, row->count, style);
 	else
 		write_value(cells, column, &row->cells[index].value, style);
+	if (style == CELL_TEXT)
+		write_cell_name(cells, row, index);
 	write_char(&cells->writer, '\0');
 	return cells->writer.bytes;
 }

@@ -3,7 +3,7 @@
 #ifndef TAPLINE_FORMAT_CELLS_H
 #define TAPLINE_FORMAT_CELLS_H
 
-#include "format/value.h"
+#include "format/names.h"
 #include "stat/result.h"
 
 enum cell_style {
@@ -18,6 +18,10 @@ enum cell_style {
  */
 const char *format_cell(struct formatter *cells, const struct row *row, size_t index,
 			enum cell_style style);
+
+/* Of a key or a last value. False if it has none. */
+bool name_cell(const struct formatter *cells, const struct row *row, size_t index,
+	       struct value_name *name);
 
 struct number_text {
 	char text[64];

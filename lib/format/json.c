@@ -169,6 +169,22 @@ static void print_cut(struct json *json, const struct row *row)
 		json_end_array(json);
 }
 
+static void print_key_names(struct json *json, const struct row *row, const struct formatter *cells)
+{
+	struct value_name name;
+	size_t count = 0;
+
+	for (size_t i = 0; i < row->schema->key_count; i++) {
+		if (!name_cell(cells, row, i, &name))
+			continue;
+		if (!count++)
+			json_begin_object(json, "names");
+		json_string(json, row->schema->columns[i].label, name.text);
+	}
+	if (count)
+		json_end_object(json);
+}
+
 static void print_row(struct json *json, const struct row *row, struct formatter *cells)
 {
 	json_begin_object(json, "key");
@@ -176,6 +192,7 @@ static void print_row(struct json *json, const struct row *row, struct formatter
 		json_raw(json, row->schema->columns[i].label,
 			 format_cell(cells, row, i, CELL_JSON));
 	json_end_object(json);
+	print_key_names(json, row, cells);
 	json_unsigned(json, "count", row->count);
 	for (enum role role = ROLE_SUM; role <= ROLE_HIST; role++)
 		print_statistics(json, row, role, cells);

@@ -6,6 +6,7 @@
 #include "format/printer.h"
 
 #include "format/format.h"
+#include "format/names.h"
 #include "recording/recording.h"
 #include "util/cleanup.h"
 #include "util/text.h"
@@ -14,6 +15,7 @@
 
 /* The parts of a probe's lines that never change, escaped once. */
 struct layout {
+	const struct tapline_probe *plain_probe; /* @probe, unless any of its fields has names */
 	const struct tapline_probe *probe;
 	char *text;
 	/* Piece 0 names the event, and piece 1 + N leads up to field N's value. */
@@ -34,7 +36,9 @@ struct tapline_printer {
 	size_t layout_count;
 	const struct event_ops *ops;
 	struct live_namer live;
+	struct cgroup_paths cgroups;
 	struct formatter out;
+	struct name_cache names;
 };
 
 int tapline_printer_create(int fd, const struct tapline_printer_options *options,
@@ -69,6 +73,7 @@ void tapline_printer_destroy(struct tapline_printer *printer)
 		layout_destroy(printer->layouts[i]);
 	free(printer->layouts);
 	live_namer_release(&printer->live);
+	cgroup_paths_release(&printer->cgroups);
 	free(printer);
 }
 
@@ -80,6 +85,11 @@ struct formatter *printer_formatter(struct tapline_printer *printer)
 int tapline_printer_load_symbols(struct tapline_printer *printer, struct tapline_target *target,
 				 const struct tapline_probes *probes, struct tapline_error **error)
 {
+	name_cache_clear(&printer->names);
+	printer->out.namer.cgroups = &printer->cgroups;
+	for (size_t i = 0; i < tapline_probes_count(probes); i++)
+		if (probe_has_cgroups(tapline_probes_get(probes, i)))
+			cgroup_paths_watch(&printer->cgroups);
 	for (size_t i = 0; i < tapline_probes_count(probes); i++)
 		if (probe_has_addresses(tapline_probes_get(probes, i)))
 			return live_namer_init(&printer->live, target_symbols(target),
@@ -90,6 +100,7 @@ int tapline_printer_load_symbols(struct tapline_printer *printer, struct tapline
 void tapline_printer_use_recording(struct tapline_printer *printer,
 				   struct tapline_recording *recording)
 {
+	name_cache_clear(&printer->names);
 	printer->out.namer = symbol_index_namer(&recording->symbols);
 }
 
@@ -109,11 +120,13 @@ static struct layout *layout_create(const struct tapline_probe *probe, const str
 		free(layout);
 		return NULL;
 	}
-	layout->probe = probe;
+	layout->probe = layout->plain_probe = probe;
 	ops->print_name(probe, stream);
 	fflush(stream);
 	layout->piece_end[0] = text.size;
 	for (size_t i = 0; i < probe->field_count; i++) {
+		if (probe->fields[i].meaning)
+			layout->plain_probe = NULL;
 		ops->print_label(&probe->fields[i], !i, stream);
 		fflush(stream);
 		layout->piece_end[1 + i] = text.size;
@@ -134,18 +147,18 @@ static __attribute__((noinline)) const struct layout *add_layout(struct tapline_
 		if (!APPEND(printer->layouts, printer->layout_count))
 			return NULL;
 	layout_destroy(printer->layouts[id]);
+	name_cache_clear(&printer->names);
 	printer->layouts[id] = layout_create(probe, printer->ops);
 	return printer->layouts[id];
 }
 
-static const struct layout *find_layout(struct tapline_printer *printer,
-					const struct tapline_event *event)
+/* It may be NULL, or another probe's. */
+static const struct layout *latest_layout(const struct tapline_printer *printer,
+					  const struct tapline_event *event)
 {
 	uint32_t id = event->record->header.id;
-	const struct layout *layout = id < printer->layout_count ? printer->layouts[id] : NULL;
 
-	return layout && layout->probe == event->probe ? layout :
-							 add_layout(printer, id, event->probe);
+	return id < printer->layout_count ? printer->layouts[id] : NULL;
 }
 
 static __attribute__((noinline)) void renew_context(struct context *context,
@@ -181,11 +194,32 @@ static void write_line_start(struct tapline_printer *printer, const struct tapli
 	write_piece(writer, context->text, context->size);
 }
 
+static __attribute__((noinline)) void write_json_names(struct formatter *out,
+						       const struct tapline_event *event)
+{
+	struct value_name name;
+	size_t count = 0;
+
+	for (size_t i = 0; i < event->probe->field_count; i++) {
+		const struct field *field = &event->probe->fields[i];
+
+		if (!name_field(&out->namer, field, event->record, i, &name))
+			continue;
+		if (count++)
+			write_char(&out->writer, ',');
+		else
+			WRITE_LITERAL(&out->writer, ",\"names\":{");
+		write_json_string(&out->writer, field->label);
+		write_char(&out->writer, ':');
+		format_value_name(out, &name);
+	}
+	if (count)
+		write_char(&out->writer, '}');
+}
+
 static void write_json_end(struct writer *writer, const struct tapline_probe *probe,
 			   const uint8_t *cut_fields, size_t cut_count)
 {
-	if (!has_stack(probe))
-		write_char(writer, '}');
 	for (size_t i = 0; i < cut_count; i++) {
 		const struct field *field = &probe->fields[cut_fields[i]];
 
@@ -200,30 +234,75 @@ static void write_json_end(struct writer *writer, const struct tapline_probe *pr
 	write_char(writer, '}');
 }
 
-static __always_inline void write_values(struct tapline_printer *printer,
-					 const struct tapline_event *event)
+static __attribute__((noinline)) void write_array_with_name(struct formatter *out,
+							    const struct field *field,
+							    const struct tapline_record *record,
+							    size_t index)
 {
-	const struct layout *layout = find_layout(printer, event);
+	struct value_name name;
+
+	format_any_field(out, field, record, index);
+	if (name_field(&out->namer, field, record, index, &name))
+		format_value_name(out, &name);
+}
+
+/* @may_have_names is a constant, so that probes without names do not pay for them. */
+static __always_inline void write_fields(struct tapline_printer *printer,
+					 const struct tapline_event *event,
+					 const struct layout *layout, bool may_have_names)
+{
 	const struct tapline_probe *probe = event->probe;
-	struct writer *writer = &printer->out.writer;
+	struct formatter *out = &printer->out;
 	uint8_t cut_fields[TAPLINE_MAX_FIELDS];
 	size_t cut_count = 0;
 
 	_Static_assert(TAPLINE_MAX_FIELDS <= UINT8_MAX, "cut_fields holds indices");
-	if (!layout) {
-		writer->error = -ENOMEM;
-		return;
-	}
-	write_piece(writer, layout->text, layout->piece_end[0]);
+	write_piece(&out->writer, layout->text, layout->piece_end[0]);
 	for (size_t i = 0; i < probe->field_count; i++) {
+		const struct field *field = &probe->fields[i];
 		size_t start = layout->piece_end[i];
 
-		write_piece(writer, layout->text + start, layout->piece_end[i + 1] - start);
-		if (format_field(&printer->out, &probe->fields[i], event->record, i))
-			cut_fields[cut_count++] = i;
+		write_piece(&out->writer, layout->text + start, layout->piece_end[i + 1] - start);
+		if (!may_have_names || !field->meaning || out->json) {
+			if (format_field(out, field, event->record, i))
+				cut_fields[cut_count++] = i;
+		} else if (field->is_array) {
+			write_array_with_name(out, field, event->record, i);
+		} else {
+			format_named_word(out, &printer->names, field, event->record, i);
+		}
 	}
-	if (printer->out.json)
-		write_json_end(writer, probe, cut_fields, cut_count);
+	if (!out->json)
+		return;
+	if (!has_stack(probe))
+		write_char(&out->writer, '}');
+	if (may_have_names)
+		write_json_names(out, event);
+	write_json_end(&out->writer, probe, cut_fields, cut_count);
+}
+
+/* For a probe's first event, and for every event of a probe that has names. */
+static __attribute__((noinline)) void write_any_values(struct tapline_printer *printer,
+						       const struct tapline_event *event,
+						       const struct layout *layout)
+{
+	if (!layout || layout->probe != event->probe)
+		layout = add_layout(printer, event->record->header.id, event->probe);
+	if (layout)
+		write_fields(printer, event, layout, true);
+	else
+		printer->out.writer.error = -ENOMEM;
+}
+
+static __always_inline void write_values(struct tapline_printer *printer,
+					 const struct tapline_event *event)
+{
+	const struct layout *layout = latest_layout(printer, event);
+
+	if (layout && layout->plain_probe == event->probe)
+		write_fields(printer, event, layout, false);
+	else
+		write_any_values(printer, event, layout);
 }
 
 void printer_write_values(struct tapline_printer *printer, const struct tapline_event *event)

@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "kernel/types/elf_file.h"
+#include "recording/meaning_lines.h"
 #include "util/cleanup.h"
 #include "util/file.h"
 
@@ -140,6 +141,7 @@ static void write_field(struct table_writer *table, const struct field *field)
 		table_number(table, field->enumerators[i].value);
 		table_end(table);
 	}
+	meaning_write_lines(table, field->meaning);
 }
 
 static void write_probe(struct table_writer *table, const struct listed_probe *listed)
@@ -308,7 +310,9 @@ static int read_line(void *context, const struct table_line *line)
 		return read_probe(parser, cells);
 	if (table_line_is(line, "field"))
 		return read_field(parser->probe, cells);
-	return table_line_is(line, "enumerator") ? read_enumerator(parser->probe, cells) : 0;
+	if (table_line_is(line, "enumerator"))
+		return read_enumerator(parser->probe, cells);
+	return meaning_read_line(parser->probe, line);
 }
 
 /* Fills in @duration and @implied_at, and moves an implied field to the end. */

@@ -447,6 +447,9 @@ static int load_symbols(struct tapline_recorder *recorder, struct tapline_target
 	struct symbol_log *log = &recorder->transcoder.symbols;
 	struct tapline_error *error = NULL;
 
+	for (size_t id = 0; id < recorder->manifest.probe_count; id++)
+		if (probe_has_cgroups(recorder->manifest.probes[id].probe))
+			cgroup_paths_watch(&log->cgroups);
 	if (!needs_symbols(&recorder->manifest) ||
 	    !live_namer_init(&log->live, target_symbols(target), &log->namer, &error))
 		return 0;

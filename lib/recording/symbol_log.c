@@ -152,15 +152,38 @@ static int note_field(struct symbol_log *log, const struct field *field,
 	return result;
 }
 
+static int note_cgroup(struct symbol_log *log, uint64_t id)
+{
+	const char *path = cgroup_paths_find(&log->cgroups, id);
+	int result = path ? cgroup_paths_add(&log->logged_cgroups, id, path) : 0;
+
+	if (result <= 0)
+		return result;
+	result = log->table.stream ? 0 : open_log(log);
+	if (result)
+		return result;
+	table_begin(&log->table, "cgroup");
+	table_number(&log->table, id);
+	table_text(&log->table, path);
+	table_end(&log->table);
+	return fflush(log->table.stream) ? -errno : 0;
+}
+
 int symbol_log_note(struct symbol_log *log, const struct tapline_probe *probe,
 		    const struct tapline_record *record, uint64_t time)
 {
 	int result = 0;
 
 	log->live.from = log->live.to = time;
-	for (size_t i = 0; !result && log->namer.find && i < probe->field_count; i++)
-		if (field_has_addresses(&probe->fields[i]))
-			result = note_field(log, &probe->fields[i], record, i);
+	for (size_t i = 0; !result && i < probe->field_count; i++) {
+		const struct field *field = &probe->fields[i];
+
+		if (log->namer.find && field_needs_symbols(field))
+			result = note_field(log, field, record, i);
+		else if (meaning_is(field->meaning, MEANING_CGROUP) &&
+			 !tapline_record_has_fault(record, i))
+			result = note_cgroup(log, record->field[i]);
+	}
 	return result;
 }
 
@@ -169,6 +192,8 @@ void symbol_log_close(struct symbol_log *log)
 	close_stream(&log->table.stream);
 	tdestroy(log->known, free);
 	free(log->symbols);
+	cgroup_paths_release(&log->cgroups);
+	cgroup_paths_release(&log->logged_cgroups);
 	live_namer_release(&log->live);
 }
 
@@ -183,6 +208,15 @@ static int read_vacancy(struct symbol_index *index, const struct table_line *lin
 	return vacancies_add(&index->vacancies, vacancy);
 }
 
+static int read_cgroup(struct symbol_index *index, const struct table_line *line)
+{
+	uint64_t id;
+
+	if (!table_parse_number(line->cells[1], &id))
+		return -EBADMSG;
+	return cgroup_paths_add(&index->cgroups, id, line->cells[2]) < 0 ? -ENOMEM : 0;
+}
+
 static int read_symbol(void *context, const struct table_line *line)
 {
 	struct symbol_index *index = context;
@@ -190,6 +224,8 @@ static int read_symbol(void *context, const struct table_line *line)
 
 	if (table_line_is(line, "vacated"))
 		return read_vacancy(index, line);
+	if (table_line_is(line, "cgroup"))
+		return read_cgroup(index, line);
 	if (!table_line_is(line, "symbol"))
 		return 0;
 	if (*line->cells[6] && !table_parse_number(line->cells[6], &symbol.earliest))
@@ -278,12 +314,13 @@ static bool find(void *context, uint64_t address, struct symbol_match *match)
 
 struct namer symbol_index_namer(struct symbol_index *index)
 {
-	return (struct namer){ find, index };
+	return (struct namer){ find, index, &index->cgroups };
 }
 
 void symbol_index_release(struct symbol_index *index)
 {
 	arena_release(&index->names);
 	free(index->symbols);
+	cgroup_paths_release(&index->cgroups);
 	free(index->vacancies.items);
 }

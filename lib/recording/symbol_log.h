@@ -40,12 +40,14 @@ struct symbol_log {
 	void *known; /* for tsearch() */
 	uint64_t since;
 	size_t vacancies_written;
+	struct cgroup_paths cgroups;
+	struct cgroup_paths logged_cgroups;
 	struct recent_address recent[RECENT_ADDRESSES];
 };
 
 /* The events to come are no older than @since. */
 void symbol_log_begin_round(struct symbol_log *log, uint64_t since);
-/* Once it returns 0, the file has the symbols of the record's addresses. */
+/* Once it returns 0, the file has the symbols of the record's addresses, and its cgroups. */
 int symbol_log_note(struct symbol_log *log, const struct tapline_probe *probe,
 		    const struct tapline_record *record, uint64_t time);
 void symbol_log_close(struct symbol_log *log);
@@ -56,6 +58,7 @@ struct symbol_index {
 	struct logged_symbol *symbols; /* by start */
 	size_t count;
 	struct vacancies vacancies;
+	struct cgroup_paths cgroups;
 	uint64_t now; /* set it to the time of the event to be named */
 };
 

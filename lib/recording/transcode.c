@@ -17,7 +17,7 @@ struct plain_layout {
 	uint64_t event_class;
 	size_t field_count;
 	uint16_t *offsets; /* of the stored fields */
-	bool has_addresses;
+	bool has_names_to_log; /* addresses or cgroups */
 };
 
 /* The task as each of its events repeats it, padded so that a copy takes a fixed size. */
@@ -34,8 +34,9 @@ static int describe_layout(const struct record_layout *layout, uint32_t id,
 	struct tapline_record_header header = { .id = id, .size = layout->fixed_size };
 
 	plain->header = NOT_PLAIN;
-	plain->has_addresses = layout->probe && probe_has_addresses(layout->probe);
-	if (!layout->probe || layout->has_refs || plain->has_addresses)
+	plain->has_names_to_log = layout->probe && (probe_has_addresses(layout->probe) ||
+						    probe_has_cgroups(layout->probe));
+	if (!layout->probe || layout->has_refs || plain->has_names_to_log)
 		return 0;
 	plain->field_count = layout->probe->field_count;
 	plain->offsets = calloc(plain->field_count + 1, sizeof(*plain->offsets));
@@ -202,7 +203,7 @@ static int store_record(struct transcoder *transcoder, struct ring_reader *ring,
 
 	if (!end)
 		return reader_blame(transcoder->reader, ring, -EBADMSG, error);
-	if (plain->has_addresses)
+	if (plain->has_names_to_log)
 		result = symbol_log_note(&transcoder->symbols, layout->probe, record, time);
 	if (result)
 		return directory_blame(stream->directory, SYMBOLS_FILE, result, error);

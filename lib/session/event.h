@@ -62,6 +62,12 @@ static inline bool field_has_addresses(const struct field *field)
 	return field->format == FIELD_SYMBOL || field->format == FIELD_STACK;
 }
 
+/* Whether it has addresses, or is a number that is named by a symbol. */
+static inline bool field_needs_symbols(const struct field *field)
+{
+	return field_has_addresses(field) || meaning_needs_symbols(field->meaning);
+}
+
 static inline bool field_is_string_array(const struct field *field)
 {
 	return field->is_array && field->format == FIELD_STRING;
@@ -119,7 +125,15 @@ static inline uint64_t field_narrow(const struct field *field, uint64_t word)
 static inline bool probe_has_addresses(const struct tapline_probe *probe)
 {
 	for (size_t i = 0; i < probe->field_count; i++)
-		if (field_has_addresses(&probe->fields[i]))
+		if (field_needs_symbols(&probe->fields[i]))
+			return true;
+	return false;
+}
+
+static inline bool probe_has_cgroups(const struct tapline_probe *probe)
+{
+	for (size_t i = 0; i < probe->field_count; i++)
+		if (meaning_is(probe->fields[i].meaning, MEANING_CGROUP))
 			return true;
 	return false;
 }

@@ -209,7 +209,7 @@ int live_namer_init(struct live_namer *live, struct symbols *symbols, struct nam
 	/* If the table was read earlier, modules may have come since. */
 	result = read_table(live, error);
 	if (!result)
-		*namer = (struct namer){ find, live };
+		*namer = (struct namer){ find, live, namer->cgroups };
 	return result;
 }
 

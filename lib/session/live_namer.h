@@ -8,12 +8,14 @@
 
 #include "engine/engine.h"
 #include "kernel/symbols/symbols.h"
+#include "session/cgroups.h"
 #include "session/vacancies.h"
 
 /* Names addresses, from the running kernel or a recording. With a NULL @find, no address has a name. */
 struct namer {
 	bool (*find)(void *context, uint64_t address, struct symbol_match *match);
 	void *context;
+	struct cgroup_paths *cgroups; /* NULL if no cgroup has a name */
 };
 
 /* The set of loaded modules, or of eBPF programs. A change in it makes the symbol table stale. */

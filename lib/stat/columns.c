@@ -162,6 +162,8 @@ static int admit_field(struct draft *draft, const struct tapline_probe *probe, i
 		draft->form->size = size_of(value);
 	if (unit_of(probe, index) != draft->column->unit)
 		draft->column->unit = UNIT_NONE;
+	if (!meanings_equal(ours->meaning, theirs->meaning))
+		draft->column->field.meaning = NULL;
 	return 0;
 }
 

@@ -245,6 +245,7 @@ void tapline_stat_destroy(struct tapline_stat *stat)
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		tapline_probes_destroy(stat->sides[side]);
 	live_namer_release(&stat->live);
+	cgroup_paths_release(&stat->cgroups);
 	free(stat->events);
 	free(stat->warnings);
 	free(stat);
@@ -258,8 +259,12 @@ const char *tapline_stat_warning(const struct tapline_stat *stat, size_t index)
 int tapline_stat_load_symbols(struct tapline_stat *stat, struct tapline_error **error)
 {
 	stat->schema.live = &stat->live;
+	stat->schema.namer.cgroups = &stat->cgroups;
 	for (size_t i = 0; i < stat->schema.count; i++)
-		if (field_has_addresses(&stat->schema.columns[i].field))
+		if (meaning_is(stat->schema.columns[i].field.meaning, MEANING_CGROUP))
+			cgroup_paths_watch(&stat->cgroups);
+	for (size_t i = 0; i < stat->schema.count; i++)
+		if (field_needs_symbols(&stat->schema.columns[i].field))
 			return live_namer_init(&stat->live, target_symbols(stat->target),
 					       &stat->schema.namer, error);
 	return 0;

@@ -46,6 +46,7 @@ struct supply {
 struct tapline_stat {
 	struct schema schema;
 	struct live_namer live;
+	struct cgroup_paths cgroups;
 	struct tapline_target *target;
 	struct tapline_probes *sides[SIDE_COUNT]; /* the start's is NULL without spans */
 	struct supply supplies[TAPLINE_STAT_MAX_COLUMNS][SIDE_COUNT];

@@ -40,6 +40,9 @@ static void evaluate_event_field(struct compiler *c, const struct event_field *f
 {
 	struct datum_shape shape = shape_of_event_field(field);
 
+	shape.declared_in = c->site->event->name;
+	shape.declared_as = field->name;
+	shape.event_field = field;
 	if (c->site->event->is_system_call &&
 	    (field->is_common || field->kind != EVENT_FIELD_SCALAR))
 		c->builder.header.flags |= TAPLINE_PLAN_WHOLE_RECORD;

@@ -45,7 +45,9 @@ function formatValue(value) {
  * @param {string} label
  */
 function formatKey(row, label) {
-    return formatValue(row.key[label]) + ((row.cut || []).includes(label) ? "..." : "");
+    const name = new Map(Object.entries(row.names || {})).get(label);
+    return formatValue(row.key[label]) + ((row.cut || []).includes(label) ? "..." : "") +
+        (name ? ` (${formatValue(name)})` : "");
 }
 
 /** @param {Row} row */

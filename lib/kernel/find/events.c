@@ -408,6 +408,23 @@ struct type target_declared_type(struct tapline_target *target, const char *text
 	return id < 0 ? (struct type){} : (struct type){ target->pointer_types, id };
 }
 
+bool event_integer_type(struct tapline_target *target, const struct event *event, const char *text,
+			unsigned int *size, bool *is_signed)
+{
+	struct declared_type declared = parse_declared_type(text);
+	struct type type;
+
+	*size = declared.stars ? POINTER_SIZE : declared.builtin_size;
+	*is_signed = !declared.stars && !declared.is_unsigned;
+	if (*size)
+		return true;
+	type = named_type(target, event, &declared);
+	*size = type_size(type);
+	*is_signed = type_is_signed(type);
+	return (type_kind(type) == TYPE_INTEGER || type_kind(type) == TYPE_ENUM) && *size &&
+	       *size <= POINTER_SIZE && strcmp(type_name(type), "_Bool") != 0;
+}
+
 static enum event_field_kind kind_of(const struct tep_format_field *source)
 {
 	if (after_prefix(source->type, "__rel_loc"))
@@ -518,7 +535,7 @@ int parse_event_format(struct tapline_target *target, const char *format, struct
 	AUTO_FREE char *text = NULL;
 	struct tep_event *parsed;
 
-	/* The "print fmt" is not needed, is slow to parse, and often defeats libtraceevent. */
+	/* A whole "print fmt" is slow to parse, and often defeats libtraceevent: see print_argument.c. */
 	text = text_format("%.*s\nprint fmt: \"\"\n",
 			   (int)(print ? (size_t)(print - format) : strlen(format)), format);
 	if (!parser || !text)
@@ -527,6 +544,8 @@ int parse_event_format(struct tapline_target *target, const char *format, struct
 	if (tep_parse_format(parser, &parsed, text, strlen(text), event->system))
 		return -EBADMSG;
 	event->id = parsed->id;
+	if (print)
+		event->print_format = arena_copy(&target->arena, print + strcspn(print, "\""));
 	event->is_system_call = is_system_call(event, &parsed->format);
 	if (event->is_system_call)
 		event->place.symbol = event->name;

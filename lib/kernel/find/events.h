@@ -36,6 +36,7 @@ struct event {
 	struct place place; /* its module and tracepoint; "", or its name for the two kinds above */
 	const struct event_field *fields;
 	size_t field_count;
+	const char *print_format; /* the quoted format and its arguments, in C; or NULL */
 };
 
 /* The caller frees @items, but nothing that they point to. */
@@ -63,6 +64,10 @@ struct type target_event_field_type(struct tapline_target *target, const struct 
  * void behind a pointer, and otherwise for unsigned long. A lack of memory shows in the arena.
  */
 struct type target_declared_type(struct tapline_target *target, const char *text);
+
+/* Whether a type, as a format writes it, is an integer or a pointer. bool does not count. */
+bool event_integer_type(struct tapline_target *target, const struct event *event, const char *text,
+			unsigned int *size, bool *is_signed);
 
 /* The system whose events all hang off two tracepoints, sys_enter and sys_exit. */
 #define SYSTEM_CALL_EVENTS "syscalls"

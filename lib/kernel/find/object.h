@@ -37,6 +37,13 @@ struct objects {
 	size_t count;
 };
 
+#define TYPEDEFS_WITH_FLAGS 2
+
+struct typedef_flags {
+	bool is_read;
+	struct meaning *meaning; /* NULL if the kernel does not tell */
+};
+
 struct tapline_target {
 	bool is_live;
 	enum arch arch;
@@ -57,6 +64,9 @@ struct tapline_target {
 	struct twin *twins; /* see target_dwarf_twin() */
 	size_t twin_count;
 	struct btf *pointer_types; /* see target_declared_type() */
+	struct typedef_flags typedef_flags[TYPEDEFS_WITH_FLAGS];
+	struct indexed_enumerator *enumerators; /* the kernel's, once one has been sought */
+	size_t enumerator_count;
 };
 
 int objects_add(struct objects *objects, struct object *object);

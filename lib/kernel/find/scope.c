@@ -325,6 +325,84 @@ static bool note_constant(struct type type, void *context)
 	return constant->result;
 }
 
+/* Events' formats can name thousands of enumerators, too many to search all types for each. */
+struct indexed_enumerator {
+	uint32_t hash; /* of its name */
+	uint32_t enum_id;
+};
+
+static uint32_t hash_enumerator(const char *name)
+{
+	uint32_t hash = 0;
+
+	while (*name)
+		hash = 31 * hash + (unsigned char)*name++;
+	return hash;
+}
+
+/* If memory runs out, it leaves no index. */
+static bool index_enum(struct type type, void *context)
+{
+	struct tapline_target *target = context;
+	int64_t value;
+
+	for (size_t i = 0; i < type_enumerator_count(type); i++) {
+		struct indexed_enumerator *entry = APPEND(target->enumerators,
+							  target->enumerator_count);
+
+		if (!entry) {
+			free(TAKE(target->enumerators));
+			target->enumerator_count = 0;
+			return true;
+		}
+		entry->hash = hash_enumerator(type_enumerator(type, i, &value));
+		entry->enum_id = type.id;
+	}
+	return false;
+}
+
+/* Visits at least those that have @enumerator. */
+static void visit_kernel_enums(struct tapline_target *target, const char *enumerator, type_fn visit,
+			       void *context)
+{
+	const struct btf *btf = object_catalog(target, &target->kernel)->btf;
+	uint32_t hash = hash_enumerator(enumerator);
+
+	if (btf && !target->enumerators)
+		visit_enums(target, &target->kernel, NULL, index_enum, target);
+	if (!target->enumerators) {
+		visit_enums(target, &target->kernel, enumerator, visit, context);
+		return;
+	}
+	for (size_t i = 0; i < target->enumerator_count; i++)
+		if (target->enumerators[i].hash == hash &&
+		    visit((struct type){ btf, target->enumerators[i].enum_id }, context))
+			return;
+}
+
+struct enum_search {
+	const char *enumerator;
+	struct type found;
+};
+
+static bool note_enum(struct type type, void *context)
+{
+	struct enum_search *search = context;
+	int64_t value;
+
+	if (type_find_enumerator(type, search->enumerator, &value))
+		search->found = type;
+	return search->found.id;
+}
+
+struct type target_enum_with(struct tapline_target *target, const char *enumerator)
+{
+	struct enum_search search = { .enumerator = enumerator };
+
+	visit_kernel_enums(target, enumerator, note_enum, &search);
+	return search.found;
+}
+
 int target_find_enumerator(struct tapline_target *target, const char *scope, const char *name,
 			   int64_t *value)
 {
@@ -334,7 +412,7 @@ int target_find_enumerator(struct tapline_target *target, const char *scope, con
 	if (object)
 		visit_enums(target, object, name, note_constant, &constant);
 	if (constant.result == -ENOENT)
-		visit_enums(target, &target->kernel, name, note_constant, &constant);
+		visit_kernel_enums(target, name, note_constant, &constant);
 	*value = constant.value;
 	return constant.result;
 }

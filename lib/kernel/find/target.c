@@ -9,6 +9,7 @@
 #include "kernel/symbols/symbols.h"
 #include "kernel/types/raw.h"
 #include "util/cleanup.h"
+#include "util/meaning.h"
 #include "util/file.h"
 
 #ifdef __aarch64__
@@ -150,6 +151,9 @@ void tapline_target_destroy(struct tapline_target *target)
 	traceable_destroy(target->traceable);
 	traceable_destroy(target->taken);
 	free(target->twins);
+	free(target->enumerators);
+	for (size_t i = 0; i < TYPEDEFS_WITH_FLAGS; i++)
+		meaning_drop(&target->typedef_flags[i].meaning);
 	arena_release(&target->arena);
 	free(target);
 }

@@ -142,6 +142,8 @@ bool target_type_module(struct tapline_target *target, struct type type, struct 
  */
 int target_find_enumerator(struct tapline_target *target, const char *scope, const char *name,
 			   int64_t *value);
+/* The first enum of the kernel proper that has this enumerator; void if none has. */
+struct type target_enum_with(struct tapline_target *target, const char *enumerator);
 void target_suggest_enumerator(struct tapline_target *target, const char *scope,
 			       struct suggestion *suggestion);
 

@@ -133,18 +133,24 @@ bool type_is_char(struct type type)
 	return type_kind(type) == TYPE_INTEGER && !strcmp(type_name(type), "char");
 }
 
-bool type_is_big_endian(struct type type)
+bool type_has_typedef(struct type type, const char *name)
 {
 	for (int depth = 0; depth < TYPE_DEPTH_MAX; depth++) {
 		const struct btf_type *raw = raw_type(type);
 
-		if (btf_is_typedef(raw) && is_big_endian_name(raw_name(type)))
+		if (btf_is_typedef(raw) && !strcmp(raw_name(type), name))
 			return true;
 		if (!btf_is_mod(raw) && !btf_is_typedef(raw))
 			break;
 		type.id = raw->type;
 	}
 	return false;
+}
+
+bool type_is_big_endian(struct type type)
+{
+	return type_has_typedef(type, "__be16") || type_has_typedef(type, "__be32") ||
+	       type_has_typedef(type, "__be64");
 }
 
 bool type_is_user_pointer(struct type type)

@@ -41,6 +41,8 @@ bool type_is_union(struct type type);
 bool type_is_signed(struct type type);
 /* Plain char, of which text is made; not u8 or s8. */
 bool type_is_char(struct type type);
+/* Whether it is that typedef, or a typedef of it. */
+bool type_has_typedef(struct type type, const char *name);
 /* __be16, __be32 or __be64. */
 bool is_big_endian_name(const char *name);
 bool type_is_big_endian(struct type type);
