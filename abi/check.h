@@ -144,7 +144,8 @@ static inline bool walk_is_valid(const struct tapline_value *value)
 	if (value->length || walk & (walk - 1))
 		return false;
 	return value->kind == TAPLINE_VALUE_STRING ||
-	       (value->kind == TAPLINE_VALUE_BYTES && walk == TAPLINE_VALUE_LIST);
+	       (value->kind == TAPLINE_VALUE_BYTES &&
+		walk & (TAPLINE_VALUE_LIST | TAPLINE_VALUE_SOCKADDR));
 }
 
 static inline bool value_is_valid(const struct tapline_plan *spec,

@@ -163,7 +163,7 @@ enum tapline_value_kind {
 #define TAPLINE_VALUE_SIGNED 0x1 /* WORD */
 #define TAPLINE_VALUE_USER 0x2 /* STRING, BYTES, STRINGS: the text or bytes are in user memory */
 /*
- * Each of the next three makes a value a walk, which has a @length of 0.
+ * Each of the next four makes a value a walk, which has a @length of 0.
  *
  * STRING: the whole path of the struct path there. One with over TAPLINE_MAX_PATH_STEPS parts, or
  * too long for a string, is cut, and starts with "..." in place of its first parts.
@@ -176,10 +176,41 @@ enum tapline_value_kind {
  * at one that cannot be read. As BYTES, each is a TAPLINE_ELEMENT_* byte, its text and a NUL.
  */
 #define TAPLINE_VALUE_LIST 0x10
-#define TAPLINE_VALUE_WALKS (TAPLINE_VALUE_PATH | TAPLINE_VALUE_DENTRY | TAPLINE_VALUE_LIST)
+/*
+ * The socket address there, within any bound. As BYTES, it has only what tells it from another: the
+ * family, and then the port and address at their usual offsets, or an AF_UNIX name. Other bytes are
+ * zeros. With no bound, an abstract name is cut after its NUL. As a STRING, it is formatted.
+ */
+#define TAPLINE_VALUE_SOCKADDR 0x20
+#define TAPLINE_VALUE_WALKS \
+	(TAPLINE_VALUE_PATH | TAPLINE_VALUE_DENTRY | TAPLINE_VALUE_LIST | TAPLINE_VALUE_SOCKADDR)
 
 #define TAPLINE_ELEMENT_TEXT 1
 #define TAPLINE_ELEMENT_FAULT 2 /* its text is empty */
+
+/* Socket addresses are laid out alike on every architecture. */
+#define TAPLINE_FAMILY_UNIX 1
+#define TAPLINE_FAMILY_INET 2
+#define TAPLINE_FAMILY_INET6 10
+
+union tapline_sockaddr {
+	__u16 family;
+	struct {
+		__u16 family;
+		__be16 port;
+		__u8 address[4];
+	} inet;
+	struct {
+		__u16 family;
+		__be16 port;
+		__u32 flow;
+		__u8 address[16];
+	} inet6;
+	struct {
+		__u16 family;
+		char name[108];
+	} local;
+};
 
 struct tapline_value {
 	__u16 first_op;

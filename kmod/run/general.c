@@ -113,7 +113,7 @@ static void add_bytes(const struct hit *hit, struct draft *draft, const struct t
 	u64 *words = draft_end(draft);
 
 	if (field->flags & TAPLINE_VALUE_WALKS) {
-		value_read_walk(hit, field, operand->word, (char *)words, draft->spare, ref);
+		value_read_walk(hit, field, operand, (char *)words, draft->spare, ref);
 		draft_keep(draft, ref, ref->size, 0);
 		return;
 	}

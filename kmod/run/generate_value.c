@@ -555,6 +555,10 @@ void generate_data(struct generator *g, const struct tapline_value *value, int t
 	if (value->flags & TAPLINE_VALUE_WALKS) {
 		asm_set(&g->as, R3, value->kind);
 		asm_set(&g->as, R4, value->flags);
+		if (acc.has_length)
+			asm_load(&g->as, sizeof(u64), R5, FP, LENGTH_AT);
+		else
+			asm_set(&g->as, R5, -1);
 		read_data(g, quick_read_walk, to, longest);
 		return;
 	}

@@ -213,13 +213,14 @@ long quick_read_bytes(u64 *to, u64 address, size_t size, bool user)
 	return pad(to, !size || memory_read(to, address, size, user) ? (long)size : -1);
 }
 
-long quick_read_walk(u64 *to, u64 address, enum tapline_value_kind kind, unsigned int flags)
+long quick_read_walk(u64 *to, u64 address, enum tapline_value_kind kind, unsigned int flags,
+		     int bound)
 {
 	const struct tapline_value value = { .kind = kind, .flags = flags };
 	struct walk walk;
 
 	hit_allow_calls();
-	walk = walk_read(raw_cpu_read(hit_state.workspace)->hit.program, &value, address,
+	walk = walk_read(raw_cpu_read(hit_state.workspace)->hit.program, &value, address, bound,
 			 (char *)to, TAPLINE_MAX_STRING);
 	return walk.flags || walk.unreadable_elements ? -1 : pad(to, walk.size);
 }

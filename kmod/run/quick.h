@@ -51,7 +51,8 @@ long quick_read_user_text(u64 *to, u64 address, size_t most);
 long quick_read_symbol(u64 *to, u64 address);
 long quick_read_bytes(u64 *to, u64 address, size_t size, bool user);
 /* It fails for a walk that is cut, or that has an unreadable element. */
-long quick_read_walk(u64 *to, u64 address, enum tapline_value_kind kind, unsigned int flags);
+long quick_read_walk(u64 *to, u64 address, enum tapline_value_kind kind, unsigned int flags,
+		     int bound);
 /* Its size has QUICK_STACK_CUT added if there was more. */
 long quick_read_stack(u64 *to, const struct workspace *workspace, unsigned int most);
 

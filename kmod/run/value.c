@@ -202,10 +202,12 @@ bool value_run_ops(const struct hit *hit, const struct tapline_value *value, str
 	return true;
 }
 
-void value_read_walk(const struct hit *hit, const struct tapline_value *value, u64 address,
-		     char *to, size_t longest, struct tapline_ref *ref)
+void value_read_walk(const struct hit *hit, const struct tapline_value *value,
+		     const struct operand *operand, char *to, size_t longest,
+		     struct tapline_ref *ref)
 {
-	struct walk walk = walk_read(hit->program, value, address, to, longest);
+	struct walk walk = walk_read(hit->program, value, operand->word, operand->length, to,
+				     longest);
 
 	while (walk.unreadable_elements--)
 		program_count(hit->program, faults);
@@ -223,7 +225,7 @@ void value_read_text(const struct hit *hit, const struct tapline_value *value,
 	long length;
 
 	if (value->flags & TAPLINE_VALUE_WALKS) {
-		value_read_walk(hit, value, operand->word, text, longest, ref);
+		value_read_walk(hit, value, operand, text, longest, ref);
 		return;
 	}
 	if (operand->length >= 0)

@@ -57,8 +57,9 @@ void value_read_text(const struct hit *hit, const struct tapline_value *value,
 		     const struct operand *operand, char *text, size_t room,
 		     struct tapline_ref *ref);
 /* The same for a value that is a walk, of up to @longest bytes. */
-void value_read_walk(const struct hit *hit, const struct tapline_value *value, u64 address,
-		     char *to, size_t longest, struct tapline_ref *ref);
+void value_read_walk(const struct hit *hit, const struct tapline_value *value,
+		     const struct operand *operand, char *to, size_t longest,
+		     struct tapline_ref *ref);
 
 /* Traces the stack into @entries, which lies in the scratch memory, and trims it to @most. */
 void value_read_stack(const struct hit *hit, unsigned long *entries, unsigned int most,

@@ -236,13 +236,92 @@ static struct walk read_list(const struct tapline_value *value, u64 address, cha
 	return list;
 }
 
+/* A path ends at its NUL. An abstract name starts with one, and only @bound says where it ends. */
+static struct walk read_unix_name(char *name, u64 address, int bound, bool user)
+{
+	size_t most = sizeof_field(union tapline_sockaddr, local.name);
+	long length;
+
+	if (bound >= 0)
+		most = min_t(size_t, most, bound);
+	length = most ? memory_read_text(name, address, most, user) : 0;
+	if (length < 0)
+		return unreadable;
+	if (length || !most)
+		return (struct walk){ length };
+	if (bound < 0)
+		return (struct walk){ 1, TAPLINE_REF_CUT };
+	return memory_read(name, address, most, user) ? (struct walk){ most } : unreadable;
+}
+
+/* Formats the @size bytes at @to in place, and returns the length of the text. */
+static noinline u32 format_sockaddr(char *to, u32 size)
+{
+	const size_t room = sizeof(union tapline_sockaddr);
+	union tapline_sockaddr address;
+
+	memcpy(&address, to, size);
+	switch (address.family) {
+	case TAPLINE_FAMILY_INET:
+		return snprintf(to, room, "%pI4:%u", address.inet.address,
+				__builtin_bswap16(address.inet.port));
+	case TAPLINE_FAMILY_INET6:
+		return snprintf(to, room, "[%pI6c]:%u", address.inet6.address,
+				__builtin_bswap16(address.inet6.port));
+	case TAPLINE_FAMILY_UNIX:
+		size -= sizeof(address.family);
+		for (u32 i = 0; i < size; i++)
+			to[i] = address.local.name[i] ?: '@';
+		return size;
+	default:
+		return snprintf(to, room, "family:%u", address.family);
+	}
+}
+
+/* It reads no byte that the family lacks, since the address may end where its page does. */
+static struct walk read_sockaddr(const struct tapline_value *value, u64 address, int bound,
+				 char *to)
+{
+	union tapline_sockaddr *copy = (union tapline_sockaddr *)to;
+	const int head = sizeof(copy->family);
+	bool user = value->flags & TAPLINE_VALUE_USER;
+	struct walk walk = { head };
+
+	if ((bound >= 0 && bound < head) || !memory_read(to, address, head, user))
+		return unreadable;
+	if (copy->family == TAPLINE_FAMILY_UNIX) {
+		char *aligned = to + sizeof(u64);
+
+		walk = read_unix_name(aligned, address + head, bound < 0 ? -1 : bound - head, user);
+		if (walk.flags & TAPLINE_REF_FAULT)
+			return unreadable;
+		memmove(to + head, aligned, walk.size);
+		walk.size += head;
+	} else if (copy->family == TAPLINE_FAMILY_INET || copy->family == TAPLINE_FAMILY_INET6) {
+		walk.size = copy->family == TAPLINE_FAMILY_INET ? sizeof(copy->inet) :
+								  sizeof(copy->inet6);
+		if ((bound >= 0 && (u32)bound < walk.size) ||
+		    !memory_read(to + head, address + head, walk.size - head, user))
+			return unreadable;
+		if (copy->family == TAPLINE_FAMILY_INET6)
+			copy->inet6.flow = 0;
+	}
+	if (value->kind == TAPLINE_VALUE_STRING)
+		walk.size = format_sockaddr(to, walk.size);
+	return walk;
+}
+
 struct walk walk_read(const struct program *program, const struct tapline_value *value, u64 address,
-		      char *to, size_t longest)
+		      int bound, char *to, size_t longest)
 {
 	struct walk walk;
 
 	if (value->flags & TAPLINE_VALUE_LIST)
 		return read_list(value, address, to, min_t(size_t, longest, TAPLINE_MAX_STRING));
-	walk = read_path(&program->spec->mount, value->flags & TAPLINE_VALUE_DENTRY, address, to);
+	if (value->flags & TAPLINE_VALUE_SOCKADDR)
+		walk = read_sockaddr(value, address, bound, to);
+	else
+		walk = read_path(&program->spec->mount, value->flags & TAPLINE_VALUE_DENTRY,
+				 address, to);
 	return walk.size > longest ? (struct walk){ longest, TAPLINE_REF_CUT } : walk;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Values that take a bounded loop to read: paths and lists. Context: any, inside hit_enter(). */
+/* Values that take a bounded loop to read: paths, lists and socket addresses. Context: any, inside hit_enter(). */
 #ifndef TAPLINE_RUN_WALK_H
 #define TAPLINE_RUN_WALK_H
 
@@ -14,8 +14,9 @@ struct walk {
 /*
  * Reads a value that has one of TAPLINE_VALUE_WALKS, from @address. It gives at most @longest bytes,
  * but may use all of TAPLINE_MAX_STRING and two words more at @to, which is aligned to a word.
+ * @bound is the length from TAPLINE_OP_DYNAMIC or TAPLINE_OP_BOUND, or -1.
  */
 struct walk walk_read(const struct program *program, const struct tapline_value *value, u64 address,
-		      char *to, size_t longest);
+		      int bound, char *to, size_t longest);
 
 #endif

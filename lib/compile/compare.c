@@ -146,10 +146,10 @@ static bool is_text(const struct comparand *left)
 	enum fetch_type_kind kind = left->type->kind;
 
 	if (kind == FETCH_NATURAL)
-		return shape->kind == SHAPE_TEXT ||
+		return shape->kind == SHAPE_TEXT || shape->format == FIELD_LIST ||
 		       (shape->kind == SHAPE_POINTER && type_is_char(shape->inner));
 	return kind == FETCH_STRING || kind == FETCH_USTRING || kind == FETCH_SYMSTR ||
-	       kind == FETCH_DENTRY || kind == FETCH_FILE;
+	       kind == FETCH_DENTRY || kind == FETCH_FILE || kind == FETCH_PATH;
 }
 
 /* Any of the kernel's many enumerators may be near by chance, so none is offered as a fix. */
@@ -227,7 +227,8 @@ static bool is_constant(const struct compiler *c, const struct fetch *operand)
 
 	if (operand->type.kind != FETCH_NATURAL)
 		return false;
-	return kind == EXPR_STRING || kind == EXPR_CPUS || expr_is_constant(c, operand->expr);
+	return kind == EXPR_STRING || kind == EXPR_CPUS || kind == EXPR_NET_ADDRESS ||
+	       expr_is_constant(c, operand->expr);
 }
 
 static bool is_equality(enum comparison comparison)
@@ -392,6 +393,7 @@ static int compare_with_text(struct compiler *c, struct comparand *left, struct 
 	err = check_text_fits(c, left, text) ?: value_finish(c, left->type, left->span, value);
 	if (err)
 		return err;
+	value_prefer_text(value);
 	if (value->format == FIELD_SYMBOL && !value->is_array)
 		make_symbol_text(value);
 	else if (value->format != FIELD_STRING || value->is_array)
@@ -617,6 +619,8 @@ int lower_comparison(struct compiler *c, const struct filter *filter, struct bra
 	if (err)
 		return err;
 
+	if (is_address_comparison(&left))
+		return compare_addresses(c, &left, branch);
 	if (filter->comparison == COMPARE_IS_ERROR)
 		return compare_with_errors(c, &left, branch);
 	if (filter->comparison == COMPARE_NONZERO) {

@@ -178,8 +178,40 @@ struct tapline_value value_emit(struct compiler *c, const struct value *value);
 int find_named_constant(struct compiler *c, const struct expr *expr, const struct datum *beside,
 			wide_int *number);
 
+/* ---- contents.c ---- */
+
+/* text(), bytes(), strings() and *VALUE. */
+int evaluate_contents(struct compiler *c, const struct expr *expr, struct datum *datum);
+/* Loads @datum, which is then the @shape that it points to. */
+int follow_pointer(struct compiler *c, struct text_span span, struct datum_shape shape,
+		   struct datum *datum);
+/* Limits what is in memory to @length bytes. @length is loaded. */
+int bound_datum(struct compiler *c, struct text_span span, struct datum *length,
+		struct datum *datum);
+/* Gives the length of a datum whose last op bounds it. */
+void take_bound(const struct datum *datum, struct datum *length);
+/* What is in memory becomes @length bytes of a compound format, or with 0, as many as there are. */
+void finish_bytes(struct value *value, enum field_format format, uint16_t length);
+/* The natural type of a datum whose format is FIELD_BYTES, FIELD_LIST or FIELD_STRUCT. */
+int finish_contents(struct compiler *c, struct text_span span, struct value *value);
+/* Turns a finished list or socket address into text, and leaves any other value as it is. */
+void value_prefer_text(struct value *value);
+int describe_struct(struct compiler *c, struct text_span span, const struct value *value,
+		    struct field *field);
+
+/* ---- addresses.c and paths.c ---- */
+
+int finish_net_address(struct compiler *c, enum fetch_type_kind kind, struct text_span span,
+		       struct value *value);
+/* If @expr is an argument, and the site has another called addrlen or the like, that bounds it. */
+int bound_sockaddr_argument(struct compiler *c, const struct expr *expr, struct text_span span,
+			    struct datum *datum);
+int finish_path(struct compiler *c, struct text_span span, struct value *value);
+
 /* ---- fields.c and filter.c ---- */
 
+/* False for lack of memory. Of names for one value, only the first is kept. */
+bool copy_enumerators(struct type type, struct field *field);
 int compile_fields(struct compiler *c);
 int compile_addition(struct compiler *c, const struct addition *addition);
 /* Records value->datum, in its natural type, though no fetch asks for it. */

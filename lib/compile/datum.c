@@ -108,7 +108,7 @@ struct datum_shape shape_of_element(const struct datum_shape *array)
 {
 	if (type_kind(array->inner) != TYPE_VOID)
 		return shape_of_type(array->inner);
-	return shape_integer(array->format, array->unit);
+	return shape_integer(array->format == FIELD_BYTES ? FIELD_HEX : array->format, array->unit);
 }
 
 bool shape_member(const struct datum_shape *shape, size_t index, struct member *member)
@@ -150,7 +150,7 @@ void datum_start(struct datum *datum, struct tapline_op op, struct datum_shape s
 void datum_step(struct datum *datum, struct tapline_op op)
 {
 	datum->ops[datum->op_count++] = op;
-	datum->is_dynamic = op.code == TAPLINE_OP_DYNAMIC;
+	datum->is_dynamic = op.code == TAPLINE_OP_DYNAMIC || op.code == TAPLINE_OP_BOUND;
 }
 
 void datum_point(struct datum *datum, uint64_t offset, struct datum_shape shape)

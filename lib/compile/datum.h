@@ -61,7 +61,7 @@ struct datum {
 	bool is_sign_extended;
 	bool is_user;
 	bool is_raw; /* a :TYPE says what is in this memory, rather than converting the value */
-	bool is_dynamic; /* its last op is TAPLINE_OP_DYNAMIC */
+	bool is_dynamic; /* its length varies, as after TAPLINE_OP_DYNAMIC or TAPLINE_OP_BOUND */
 	bool is_only_text; /* $comm or an immediate string */
 	bool is_by_value; /* all of an argument or a result, even if it is passed in memory */
 	bool may_be_row; /* an element of an array that may have more dimensions in C than in BTF */

@@ -318,6 +318,12 @@ static void print_value(const struct tapline_probe *probe, const struct tapline_
 	}
 	fprintf(stream, "%s%s%s", value->flags & TAPLINE_VALUE_SIGNED ? "signed " : "",
 		value->flags & TAPLINE_VALUE_USER ? "user " : "", kinds[value->kind]);
+	if (value->flags & TAPLINE_VALUE_WALKS)
+		fputs(value->flags & TAPLINE_VALUE_PATH	  ? " of a path" :
+		      value->flags & TAPLINE_VALUE_DENTRY ? " of a dentry" :
+		      value->flags & TAPLINE_VALUE_LIST	  ? " of a list" :
+							    " of a socket address",
+		      stream);
 	if (value->length)
 		fprintf(stream, " %u", value->length);
 	putc(']', stream);

@@ -519,9 +519,15 @@ int evaluate(struct compiler *c, const struct expr *expr, struct datum *datum)
 	case EXPR_COMPLEMENT:
 	case EXPR_BINARY:
 		return evaluate_arithmetic(c, expr, datum);
+	case EXPR_TEXT:
+	case EXPR_BYTES:
+	case EXPR_STRINGS:
+	case EXPR_POINTEE:
+		return evaluate_contents(c, expr, datum);
 	case EXPR_ALL_ARGUMENTS:
 		return FAIL(c, ALL_ARGUMENTS_NOT_ALONE, expr->span);
 	case EXPR_CPUS:
+	case EXPR_NET_ADDRESS:
 		break;
 	}
 	return FAIL(c, TWO_CONSTANTS, expr->span);

@@ -68,6 +68,9 @@ static int finish_natural(struct compiler *c, struct text_span span, struct valu
 	struct datum *datum = &value->datum;
 	struct datum_shape *shape = &datum->shape;
 
+	if (shape->format == FIELD_BYTES || shape->format == FIELD_LIST ||
+	    shape->format == FIELD_STRUCT)
+		return finish_contents(c, span, value);
 	unwrap(datum);
 	if (!shape_is_scalar(shape) && !shape->unit)
 		split_into_units(shape);
@@ -256,7 +259,20 @@ int value_finish(struct compiler *c, const struct fetch_type *type, struct text_
 	if (value->datum.is_only_text && (type->kind != FETCH_STRING || type->count))
 		return FAIL(c, ONLY_TEXT, span, TEXT(c, span));
 
+	if (value->datum.shape.format == FIELD_LIST) {
+		int err = finish_contents(c, span, value);
+
+		value_prefer_text(value);
+		return err;
+	}
 	switch (type->kind) {
+	case FETCH_PATH:
+		return finish_path(c, span, value);
+	case FETCH_IP4:
+	case FETCH_IP6:
+	case FETCH_MAC:
+	case FETCH_SOCKADDR:
+		return finish_net_address(c, type->kind, span, value);
 	case FETCH_STRING:
 	case FETCH_USTRING:
 		return finish_string(c, type, span, value);
@@ -284,11 +300,15 @@ int value_begin(struct compiler *c, const struct fetch *fetch, struct value *val
 		const struct fetch_type **type)
 {
 	const struct fetch *recorded = find_recorded(c, fetch->expr);
+	int err;
 
 	*type = recorded && fetch->type.kind == FETCH_NATURAL ? &recorded->type : &fetch->type;
-	if (recorded)
-		return evaluate_recorded(c, recorded->expr, &value->datum);
-	return evaluate(c, fetch->expr, &value->datum);
+	err = recorded ? evaluate_recorded(c, recorded->expr, &value->datum) :
+			 evaluate(c, fetch->expr, &value->datum);
+	if (err || (*type)->kind != FETCH_SOCKADDR)
+		return err;
+	return bound_sockaddr_argument(c, (recorded ?: fetch)->expr, fetch->expr->span,
+				       &value->datum);
 }
 
 struct tapline_value value_emit(struct compiler *c, const struct value *value)

@@ -52,8 +52,7 @@ static int compare_enumerators(const void *left, const void *right)
 	return (a->value > b->value) - (a->value < b->value);
 }
 
-/* Of names for one value, only the first is kept. */
-static bool copy_enumerators(struct type type, struct field *field)
+bool copy_enumerators(struct type type, struct field *field)
 {
 	size_t count = type_enumerator_count(type);
 
@@ -136,6 +135,10 @@ static int add_field(struct compiler *c, const struct field_request *request, st
 				   shape_format(&declared);
 	if (!field->type_name || !describe_format(value, field))
 		return compiler_no_memory(c);
+	if (value->format == FIELD_STRUCT)
+		err = describe_struct(c, request->span, value, field);
+	if (err)
+		return err;
 	form = value_emit(c, value);
 	builder_add_field(&c->builder, &form);
 	return choose_field_meaning(c, value, field) ?: compiler_check_size(c, request->span);

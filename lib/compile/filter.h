@@ -72,6 +72,11 @@ int compare_with_errors(struct compiler *c, struct comparand *left, struct branc
 int compare_values(struct compiler *c, struct comparand *left, struct comparand *right,
 		   struct branch branch);
 
+/* ---- addresses.c ---- */
+
+bool is_address_comparison(const struct comparand *left);
+int compare_addresses(struct compiler *c, struct comparand *left, struct branch branch);
+
 /* ---- compare_cpus.c ---- */
 
 int compare_with_cpus(struct compiler *c, struct comparand *left, struct branch branch);

@@ -13,6 +13,9 @@ static void field_release(struct field *field)
 		free(field->enumerators[i].name);
 	free(field->enumerators);
 	meaning_drop(&field->meaning);
+	for (size_t i = 0; i < field->member_count; i++)
+		field_release(&field->members[i]);
+	free(field->members);
 	free(field->label);
 	free(field->type_name);
 	free(field->location);

@@ -19,6 +19,14 @@ enum field_format {
 	FIELD_SYMBOL, /* an address, to be shown by name */
 	FIELD_STRING, /* TAPLINE_VALUE_STRING and _SYMBOL; _STRINGS if it is an array */
 	FIELD_STACK,
+	FIELD_IP4, /* a word with the bytes in network order */
+	/* Each of the rest is an array of bytes that is shown as one value. */
+	FIELD_IP6,
+	FIELD_MAC,
+	FIELD_SOCKADDR, /* see TAPLINE_VALUE_SOCKADDR */
+	FIELD_BYTES,
+	FIELD_LIST, /* see TAPLINE_VALUE_LIST */
+	FIELD_STRUCT,
 };
 
 struct enumerator {
@@ -47,6 +55,11 @@ struct field {
 	struct enumerator *enumerators; /* sorted by value */
 	size_t enumerator_count;
 	struct meaning *meaning; /* of a number that is shown with its name; or NULL */
+	/* The members of a FIELD_STRUCT are fields too, and layout.h says what they have. */
+	struct field *members;
+	size_t member_count;
+	uint16_t offset; /* of a member, in bytes */
+	uint16_t extent; /* the bytes of a struct, of a member, or of each element of a member */
 };
 
 /* Or an array of them. Only such a field can have a meaning. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "format/cells.h"
 
+#include "format/compound.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -91,7 +92,9 @@ static void write_bare_stack(struct formatter *out, struct blob frames)
 static void write_blob(struct formatter *out, const struct field *field, struct blob blob,
 		       enum cell_style style)
 {
-	if (field->is_array) {
+	if (field_is_compound(field)) {
+		format_compound(out, field, blob, style == CELL_BARE);
+	} else if (field->is_array) {
 		write_array(out, field, blob);
 	} else if (field->format == FIELD_STACK) {
 		(style == CELL_BARE ? write_bare_stack : format_stack)(out, blob);

@@ -273,7 +273,7 @@ static bool is_last_text(const struct column *column)
 {
 	return column->role == ROLE_LAST &&
 	       (field_is_ref(&column->field) || column->field.format == FIELD_SYMBOL ||
-		column->field.format == FIELD_HEX);
+		column->field.format == FIELD_HEX || column->field.format == FIELD_IP4);
 }
 
 static bool is_last_number(const struct column *column)

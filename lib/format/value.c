@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "format/value.h"
 
+#include "format/compound.h"
 #include "util/errno_names.h"
 
 #define ERRNO_MAX 4095
@@ -8,13 +9,6 @@
 static enum escape_style quoted_style(const struct formatter *out)
 {
 	return out->json ? ESCAPE_JSON : ESCAPE_QUOTED;
-}
-
-/* Names and hex are bare in text, but strings in JSON. */
-static void quote_if_json(struct formatter *out)
-{
-	if (out->json)
-		write_char(&out->writer, '"');
 }
 
 static void format_name(struct formatter *out, const char *name)
@@ -140,6 +134,9 @@ static __attribute__((noinline)) void format_any_word(struct formatter *out,
 	case FIELD_SYMBOL:
 		format_address(out, value);
 		break;
+	case FIELD_IP4:
+		format_ip4(out, value);
+		break;
 	default:
 		format_number(out, field, value);
 	}
@@ -264,6 +261,8 @@ bool format_any_field(struct formatter *out, const struct field *field,
 		format_stack(out, blob);
 	else if (blob.fault)
 		format_fault(out);
+	else if (field_is_compound(field))
+		format_compound(out, field, blob, false);
 	else if (field->is_array)
 		return format_array(out, field, record, blob);
 	else

@@ -13,6 +13,13 @@ struct formatter {
 	struct writer writer;
 };
 
+/* Names and hex are bare in text, but strings in JSON. */
+static inline void quote_if_json(struct formatter *out)
+{
+	if (out->json)
+		write_char(&out->writer, '"');
+}
+
 /* One integer, character, enum or address of @field's type. */
 void format_word(struct formatter *out, const struct field *field, uint64_t word);
 /* Text marks a cut with "..."; in JSON that is left to the caller. */

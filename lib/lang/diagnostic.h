@@ -64,6 +64,7 @@
 	X(BARE_NUMBER, "a constant among the fields takes a backslash, as in \\42") \
 	X(UNCLOSED_STRING, "this string has no closing %c") \
 	X(FILE_OFFSET, "@+OFFSET is only for uprobes") \
+	X(EXPECTED_LENGTH, "a comma and a length are missing here, as in %.*s(buf,count)") \
 	X(BAD_CAST, "a cast is written (NAME)VALUE->MEMBER, with no \"struct\" and no \"*\"") \
 	X(ARROW_IN_CAST, "the member in a cast must lie within the struct, so only \".\" can lead to it") \
 	X(CAST_NEEDS_MEMBER, "a cast must be followed by ->MEMBER; to convert a number, write VALUE:TYPE") \
@@ -128,6 +129,14 @@
 	X(ONLY_TEXT, "\"%.*s\" is text, so its type can only be string") \
 	X(ARRAY_NOT_IN_MEMORY, "an array must be in memory; for one at this address, write +0(%.*s):TYPE[%u]") \
 	X(NOT_ONE_VALUE, "\"%.*s\" is %s, not a single value; pick a part of it, or give it a :TYPE") \
+	X(NOT_A_NET_ADDRESS, "\"%.*s\" is %s, which neither holds nor points to a value of type :%s") \
+	X(HAS_NO_PATH, "\"%.*s\" is %s; :path takes a struct file, path or dentry, or a cast to one, as in *(file)VALUE:path") \
+	X(NOT_A_LIST, "\"%.*s\" is %s, not a pointer to pointers to text; for an array of N of them, use :string[N]") \
+	X(NEGATIVE_LENGTH, "a length is a number from 0 up") \
+	X(NOTHING_POINTED_TO, "\"%.*s\" is %s, so \"*\" has nothing to read; for a struct there, write *(STRUCT)(VALUE)") \
+	X(STRUCT_TOO_BIG, "\"%.*s\" is %s, whose %llu bytes do not fit in a record of %d; name its members") \
+	X(STRUCT_TOO_COMPLEX, "\"%.*s\" is %s, which has over %d members or nests over %d deep; name its members") \
+	X(STRUCT_IN_EVENT, "a field of an event cannot be a struct; name its members") \
 	X(RECORD_TOO_BIG, "the fields take more than the %d bytes of a record") \
 	X(PLAN_TOO_BIG, "the probe needs more than %d %s; split it in two") \
 	/* Arithmetic */ \
@@ -149,6 +158,10 @@
 	X(BITS_OUTSIDE_MASK, "these bits are not all in the mask, so they can never match") \
 	X(NEVER_AN_ERROR, "\"%.*s\" is %s, which cannot hold a negative error number") \
 	X(SWAPPED_OTHER_SIZE, "\"%.*s\" has %u bits, but %.*s swaps %u") \
+	X(BAD_NET_ADDRESS, "\"%.*s\" is not an address such as 192.0.2.7, 192.0.2.0/24, 2001:db8::1, [::1]:80 or 02:00:5e:00:53:01") \
+	X(NEEDS_ADDRESS_TYPE, "\"%.*s\" is %s; to compare it with this address, give it a type such as :%s") \
+	X(OTHER_ADDRESS_TYPE, "%.*s can be compared with a value of type :%s, and \"%.*s\" has another") \
+	X(NEEDS_ADDRESS_LITERAL, "\"%.*s\" is an address; compare it with one that is written out, such as 192.0.2.7 or ::1") \
 	X(NO_SUCH_CPU, "the CPUs of this machine count from 0 to %u") \
 	X(NOT_A_FUNCTION, "\"%.*s\" is not a function whose extent is known")
 /* clang-format on */

@@ -164,6 +164,10 @@ static bool take_prefix(struct parser *parser, enum expr_kind *kind)
 	if (parser->is_strict)
 		return false;
 	switch (scan_peek(in, 0)) {
+	case '*':
+		*kind = EXPR_POINTEE;
+		parser->pointee_at = in->at + 1;
+		break;
 	case '~':
 		*kind = EXPR_COMPLEMENT;
 		break;

@@ -67,7 +67,7 @@ static bool at_qualified_symbol(const struct parser *parser)
 	if (next == ':' || next == '+' || next == '-' || (next == ')' && is_enclosed))
 		return true;
 	return type == FETCH_NATURAL && !span_has(ahead.text, word, "@") &&
-	       (next == ')' || (is_enclosed && (is_blank(next) || strchr("*/%<>&|^]", next))));
+	       (next == ')' || (is_enclosed && (is_blank(next) || strchr("*/%<>&|^],", next))));
 }
 
 static int parse_memory(struct parser *parser, struct expr *expr)
@@ -174,6 +174,7 @@ static int parse_primary(struct parser *parser, struct expr **result);
 
 static int parse_cast(struct parser *parser, struct expr *expr)
 {
+	bool is_pointee = parser->pointee_at && parser->pointee_at == expr->span.start;
 	struct scanner *in = &parser->in;
 	int err;
 
@@ -200,7 +201,7 @@ static int parse_cast(struct parser *parser, struct expr *expr)
 		err = parse_primary(parser, &expr->inner);
 	if (err)
 		return err;
-	if (scan_peek(in, 0) != '-' || scan_peek(in, 1) != '>')
+	if (!is_pointee && (scan_peek(in, 0) != '-' || scan_peek(in, 1) != '>'))
 		return REFUSE(parser->report, CAST_NEEDS_MEMBER, scan_here(in));
 	return 0;
 }
@@ -212,10 +213,33 @@ static int parse_parentheses(struct parser *parser, struct expr *expr)
 	return parse_enclosed(parser, &expr->inner) ?: parser_expect_close(parser);
 }
 
+/* What follows the parenthesis of text(), bytes() or strings(). */
+static int parse_contents(struct parser *parser, enum expr_kind kind, struct expr *expr)
+{
+	struct scanner *in = &parser->in;
+	int err;
+
+	expr->kind = kind;
+	expr->name = span_between(expr->span.start, in->at - 1);
+	err = parse_enclosed(parser, &expr->inner);
+	if (err || kind == EXPR_STRINGS)
+		return err ?: parser_expect_close(parser);
+	if (!scan_literal(in, ","))
+		return REFUSE(parser->report, EXPECTED_LENGTH, scan_here(in),
+			      SPAN_TEXT(in->text, expr->name));
+	return parse_enclosed(parser, &expr->right) ?: parser_expect_close(parser);
+}
+
 static int parse_word(struct parser *parser, struct expr *expr)
 {
 	struct scanner *in = &parser->in;
 
+	if (!parser->is_strict && scan_literal(in, "text("))
+		return parse_contents(parser, EXPR_TEXT, expr);
+	if (!parser->is_strict && scan_literal(in, "bytes("))
+		return parse_contents(parser, EXPR_BYTES, expr);
+	if (!parser->is_strict && scan_literal(in, "strings("))
+		return parse_contents(parser, EXPR_STRINGS, expr);
 	if (scan_literal(in, "this_cpu_ptr("))
 		expr->kind = EXPR_THIS_CPU_POINTER;
 	else if (scan_literal(in, "this_cpu_read("))
@@ -332,18 +356,39 @@ static const struct named_type {
 	enum fetch_type_kind kind;
 	uint8_t size;
 } named_types[] = {
-	{ "u8", FETCH_UNSIGNED, 1 },	 { "u16", FETCH_UNSIGNED, 2 },
-	{ "u32", FETCH_UNSIGNED, 4 },	 { "u64", FETCH_UNSIGNED, 8 },
-	{ "s8", FETCH_SIGNED, 1 },	 { "s16", FETCH_SIGNED, 2 },
-	{ "s32", FETCH_SIGNED, 4 },	 { "s64", FETCH_SIGNED, 8 },
-	{ "x8", FETCH_HEX, 1 },		 { "x16", FETCH_HEX, 2 },
-	{ "x32", FETCH_HEX, 4 },	 { "x64", FETCH_HEX, 8 },
-	{ "char", FETCH_CHAR, 1 },	 { "symbol", FETCH_SYMBOL, 8 },
-	{ "symstr", FETCH_SYMSTR, 8 },	 { "string", FETCH_STRING, 0 },
-	{ "ustring", FETCH_USTRING, 0 }, { "%pd", FETCH_DENTRY, 0 },
-	{ "%pD", FETCH_FILE, 0 },	 { "be16", FETCH_BIG_ENDIAN, 2 },
-	{ "be32", FETCH_BIG_ENDIAN, 4 }, { "be64", FETCH_BIG_ENDIAN, 8 },
+	{ "u8", FETCH_UNSIGNED, 1 },
+	{ "u16", FETCH_UNSIGNED, 2 },
+	{ "u32", FETCH_UNSIGNED, 4 },
+	{ "u64", FETCH_UNSIGNED, 8 },
+	{ "s8", FETCH_SIGNED, 1 },
+	{ "s16", FETCH_SIGNED, 2 },
+	{ "s32", FETCH_SIGNED, 4 },
+	{ "s64", FETCH_SIGNED, 8 },
+	{ "x8", FETCH_HEX, 1 },
+	{ "x16", FETCH_HEX, 2 },
+	{ "x32", FETCH_HEX, 4 },
+	{ "x64", FETCH_HEX, 8 },
+	{ "char", FETCH_CHAR, 1 },
+	{ "symbol", FETCH_SYMBOL, 8 },
+	{ "symstr", FETCH_SYMSTR, 8 },
+	{ "string", FETCH_STRING, 0 },
+	{ "ustring", FETCH_USTRING, 0 },
+	{ "%pd", FETCH_DENTRY, 0 },
+	{ "%pD", FETCH_FILE, 0 },
+	{ "be16", FETCH_BIG_ENDIAN, 2 },
+	{ "be32", FETCH_BIG_ENDIAN, 4 },
+	{ "be64", FETCH_BIG_ENDIAN, 8 },
+	{ "path", FETCH_PATH, 0 },
+	{ "ip4", FETCH_IP4, 0 },
+	{ "ip6", FETCH_IP6, 0 },
+	{ "mac", FETCH_MAC, 0 },
+	{ "sockaddr", FETCH_SOCKADDR, 0 },
 };
+
+static bool is_path_or_address(enum fetch_type_kind kind)
+{
+	return kind >= FETCH_PATH && kind <= FETCH_SOCKADDR;
+}
 
 /* FETCH_NATURAL unless a type has that name. */
 static enum fetch_type_kind kind_of_type(const char *text, struct text_span word)
@@ -399,7 +444,8 @@ static int parse_element_type(struct parser *parser, struct fetch_type *type)
 	struct text_span word = scan_type_word(parser);
 
 	for (size_t i = 0; i < ARRAY_SIZE(named_types); i++) {
-		if (parser->is_strict && named_types[i].kind == FETCH_BIG_ENDIAN)
+		if (parser->is_strict && (named_types[i].kind == FETCH_BIG_ENDIAN ||
+					  is_path_or_address(named_types[i].kind)))
 			continue;
 		if (span_is(text, word, named_types[i].name)) {
 			type->kind = named_types[i].kind;
@@ -414,7 +460,7 @@ static int parse_element_type(struct parser *parser, struct fetch_type *type)
 	REFUSE(parser->report, UNKNOWN_TYPE, word, SPAN_TEXT(text, word));
 	error_add_line(
 		parser->report->error,
-		"Types: u8 to u64, s8 to s64, x8 to x64, be16 to be64, char, string, ustring, symbol, symstr, %%pd, %%pD, bWIDTH@OFFSET/SIZE");
+		"Types: u8 to u64, s8 to s64, x8 to x64, be16 to be64, char, string, ustring, symbol, symstr, %%pd, %%pD, path, ip4, ip6, mac, sockaddr, bWIDTH@OFFSET/SIZE");
 	return -EINVAL;
 }
 
@@ -433,7 +479,8 @@ static int parse_count(struct parser *parser, struct fetch_type *type)
 	if (count > limit)
 		return REFUSE(parser->report, ARRAY_TOO_LONG, type->count_span, limit);
 	if (type->kind == FETCH_BIG_ENDIAN || type->kind == FETCH_SYMSTR ||
-	    type->kind == FETCH_DENTRY || type->kind == FETCH_FILE)
+	    type->kind == FETCH_DENTRY || type->kind == FETCH_FILE ||
+	    is_path_or_address(type->kind))
 		return REFUSE(parser->report, BAD_ARRAY_TYPE, type->span,
 			      SPAN_TEXT(in->text, type->span));
 	type->count = count;

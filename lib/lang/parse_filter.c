@@ -2,6 +2,7 @@
 /* Filters. A run of && or || is one node, so only parentheses make the tree deep. */
 
 #include "abi/plan.h"
+#include "lang/net_address.h"
 #include "lang/parser.h"
 #include "util/cleanup.h"
 #include "util/cpus.h"
@@ -46,7 +47,8 @@ static bool at_constant(const struct parser *parser)
 	struct scanner ahead = parser->in;
 	char next = scan_peek(&ahead, 0);
 
-	return next == '"' || next == '\'' || scan_literal(&ahead, "CPUS{");
+	return next == '"' || next == '\'' || scan_literal(&ahead, "CPUS{") ||
+	       scan_net_address(&ahead);
 }
 
 static int parse_cpus(struct parser *parser, struct expr *expr)
@@ -66,6 +68,11 @@ static int parse_constant(struct parser *parser, struct expr *expr)
 	struct scanner *in = &parser->in;
 	char next = scan_peek(in, 0);
 
+	if (scan_net_address(in)) {
+		expr->kind = EXPR_NET_ADDRESS;
+		expr->name = scan_since(in, expr->span.start);
+		return net_address_read(parser->report, expr->name, &(struct net_address){ 0 });
+	}
 	if (scan_literal(in, "CPUS{"))
 		return parse_cpus(parser, expr);
 	in->at++;

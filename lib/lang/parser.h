@@ -13,6 +13,7 @@ struct parser {
 	unsigned int expr_depth;
 	unsigned int filter_depth;
 	unsigned int comparison_count;
+	uint32_t pointee_at; /* where the latest * ends */
 	bool uses_retval;
 	bool is_strict; /* it reads a line for compat, and knows only what some kernel does */
 	bool allows_blanks; /* around operators: in parentheses, filters and options */

@@ -26,11 +26,12 @@ enum expr_kind {
 	EXPR_STRING, /* \"NAME", and a filter's "NAME" */
 	EXPR_NEGATED_NAME, /* -NAME, which may be a constant; INNER is the name */
 	EXPR_CPUS, /* a filter's CPUS{NAME} */
+	EXPR_NET_ADDRESS, /* a filter's NAME, such as 192.0.2.0/24 */
 	EXPR_DEREFERENCE, /* +NUMBER(INNER) */
 	EXPR_ARROW, /* INNER->NAME */
 	EXPR_DOT, /* INNER.NAME; in a filter also .function and .ustring */
 	EXPR_INDEX, /* INNER[RIGHT] */
-	EXPR_CAST, /* (NAME[,QUALIFIER])INNER, always under an EXPR_ARROW */
+	EXPR_CAST, /* (NAME[,QUALIFIER])INNER, under an EXPR_ARROW or an EXPR_POINTEE */
 	EXPR_THIS_CPU_POINTER, /* this_cpu_ptr(INNER) */
 	EXPR_THIS_CPU_READ, /* this_cpu_read(INNER) */
 	EXPR_PARENTHESES, /* (INNER) */
@@ -39,6 +40,10 @@ enum expr_kind {
 	EXPR_NEGATE, /* -INNER */
 	EXPR_COMPLEMENT, /* ~INNER */
 	EXPR_BINARY, /* INNER OPERATION RIGHT */
+	EXPR_TEXT, /* text(INNER,RIGHT) */
+	EXPR_BYTES, /* bytes(INNER,RIGHT) */
+	EXPR_STRINGS, /* strings(INNER) */
+	EXPR_POINTEE, /* *INNER */
 };
 
 enum operation {
@@ -87,6 +92,11 @@ enum fetch_type_kind {
 	FETCH_USTRING,
 	FETCH_DENTRY, /* %pd */
 	FETCH_FILE, /* %pD */
+	FETCH_PATH,
+	FETCH_IP4,
+	FETCH_IP6,
+	FETCH_MAC,
+	FETCH_SOCKADDR,
 };
 
 struct fetch_type {

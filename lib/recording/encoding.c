@@ -54,6 +54,20 @@ static void put_strings(struct encoder *out, const struct tapline_record *record
 	}
 }
 
+/* It is stored as an array of strings, which any reader of CTF can show. */
+static void put_list(struct encoder *out, struct blob list)
+{
+	struct blob rest = list, element;
+	size_t count = 0;
+
+	while (list_take(&rest, &element))
+		count++;
+	put_integer(out, count, sizeof(uint16_t));
+	while (list_take(&list, &element))
+		if (put_mark(out, element))
+			put_text(out, element.bytes, element.size);
+}
+
 static void put_integers(struct encoder *out, const struct field *field, struct blob array)
 {
 	size_t count = array.size / field->size;
@@ -89,6 +103,8 @@ static void put_field(struct encoder *out, const struct field *field,
 		return;
 	if (field_is_string_array(field))
 		put_strings(out, record, blob);
+	else if (field->format == FIELD_LIST)
+		put_list(out, blob);
 	else if (field->format == FIELD_STRING)
 		put_text(out, blob.bytes, blob.size);
 	else
@@ -103,6 +119,16 @@ static bool strings_need_marks(struct blob refs)
 	return false;
 }
 
+static bool list_needs_marks(struct blob list)
+{
+	struct blob element;
+
+	while (list_take(&list, &element))
+		if (element.fault || element.cut)
+			return true;
+	return false;
+}
+
 bool record_needs_marks(const struct tapline_probe *probe, const struct tapline_record *record)
 {
 	if (record->header.flags)
@@ -113,6 +139,8 @@ bool record_needs_marks(const struct tapline_probe *probe, const struct tapline_
 		if (field_is_ref(field) && ref_at(&record->field[i]).flags & ~TAPLINE_REF_PADDED)
 			return true;
 		if (field_is_string_array(field) && strings_need_marks(record_blob(record, i)))
+			return true;
+		if (field->format == FIELD_LIST && list_needs_marks(record_blob(record, i)))
 			return true;
 	}
 	return false;

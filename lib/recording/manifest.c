@@ -7,8 +7,10 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "compile/layout.h"
 #include "kernel/types/elf_file.h"
 #include "recording/meaning_lines.h"
+#include "lang/net_address.h"
 #include "util/cleanup.h"
 #include "util/file.h"
 
@@ -16,9 +18,14 @@
 #define NOTE_ALIGNMENT 4
 
 static const char *const format_names[] = {
-	[FIELD_UNSIGNED] = "unsigned", [FIELD_SIGNED] = "signed", [FIELD_HEX] = "hex",
-	[FIELD_CHAR] = "char",	       [FIELD_ENUM] = "enum",	  [FIELD_SYMBOL] = "symbol",
+	[FIELD_UNSIGNED] = "unsigned", [FIELD_SIGNED] = "signed",
+	[FIELD_HEX] = "hex",	       [FIELD_CHAR] = "char",
+	[FIELD_ENUM] = "enum",	       [FIELD_SYMBOL] = "symbol",
 	[FIELD_STRING] = "string",     [FIELD_STACK] = "stack",
+	[FIELD_IP4] = "ip4",	       [FIELD_IP6] = "ip6",
+	[FIELD_MAC] = "mac",	       [FIELD_SOCKADDR] = "sockaddr",
+	[FIELD_BYTES] = "bytes",       [FIELD_STRUCT] = "struct",
+	[FIELD_LIST] = "string", /* it is stored, and read back, as an array of them */
 };
 
 static const char *const source_names[] = {
@@ -43,6 +50,7 @@ static const struct {
 struct manifest_parser {
 	struct manifest *manifest;
 	struct tapline_probe *probe; /* the latest */
+	size_t member_count; /* of the latest field */
 	bool has_ended;
 };
 
@@ -124,6 +132,36 @@ int manifest_describe_machine(struct manifest *manifest)
 	return result;
 }
 
+static void write_enumerators(struct table_writer *table, const struct field *field)
+{
+	for (size_t i = 0; i < field->enumerator_count; i++) {
+		table_begin(table, "enumerator");
+		table_text(table, field->enumerators[i].name);
+		table_number(table, field->enumerators[i].value);
+		table_end(table);
+	}
+}
+
+static void write_members(struct table_writer *table, const struct field *field, size_t depth)
+{
+	for (size_t i = 0; i < field->member_count; i++) {
+		const struct field *member = &field->members[i];
+		const uint64_t numbers[] = {
+			depth,	      member->offset,	  member->extent,    member->count,
+			member->size, member->bit_offset, member->bit_count, member->is_signed
+		};
+
+		table_begin(table, "member");
+		table_text(table, member->label);
+		table_text(table, format_names[member->format]);
+		for (size_t n = 0; n < ARRAY_SIZE(numbers); n++)
+			table_number(table, numbers[n]);
+		table_end(table);
+		write_enumerators(table, member);
+		write_members(table, member, depth + 1);
+	}
+}
+
 static void write_field(struct table_writer *table, const struct field *field)
 {
 	table_begin(table, "field");
@@ -135,11 +173,12 @@ static void write_field(struct table_writer *table, const struct field *field)
 		if (*((const bool *)field + field_flags[i].offset))
 			table_text(table, field_flags[i].name);
 	table_end(table);
-	for (size_t i = 0; i < field->enumerator_count; i++) {
-		table_begin(table, "enumerator");
-		table_text(table, field->enumerators[i].name);
-		table_number(table, field->enumerators[i].value);
+	write_enumerators(table, field);
+	if (field->format == FIELD_STRUCT) {
+		table_begin(table, "struct");
+		table_number(table, field->extent);
 		table_end(table);
+		write_members(table, field, 1);
 	}
 	meaning_write_lines(table, field->meaning);
 }
@@ -241,6 +280,10 @@ static bool field_is_valid(const struct field *field, uint64_t size)
 		return false;
 	if (field->is_implied && !field->is_duration)
 		return false;
+	if (field_is_compound(field))
+		return size == 1 && field->is_array;
+	if (field->format == FIELD_IP4)
+		return size == IP4_SIZE && !field->is_array;
 	if (field->format == FIELD_STACK)
 		return size == sizeof(uint64_t) && !field->is_array;
 	return field->format == FIELD_STRING || size == 1 || size == 2 || size == 4 || size == 8;
@@ -274,6 +317,80 @@ static int read_field(struct tapline_probe *probe, const char *const *cells)
 	return field_is_valid(field, size) ? 0 : -EBADMSG;
 }
 
+/* NULL if the latest probe has none yet. */
+static struct field *latest_field(const struct manifest_parser *parser)
+{
+	struct tapline_probe *probe = parser->probe;
+
+	return probe && probe->field_count ? &probe->fields[probe->field_count - 1] : NULL;
+}
+
+static int read_struct(struct manifest_parser *parser, const char *const *cells)
+{
+	struct field *field = latest_field(parser);
+	uint64_t extent;
+
+	if (!field || field->format != FIELD_STRUCT || field->extent ||
+	    !table_parse_number(cells[1], &extent) || extent > TAPLINE_RECORD_MAX)
+		return -EBADMSG;
+	field->extent = extent;
+	parser->member_count = 0;
+	return 0;
+}
+
+/* The latest member that lies @depth structs down in @field, or else the deepest. */
+static struct field *latest_member(struct field *field, uint64_t *depth)
+{
+	for (; *depth && field->member_count; --*depth)
+		field = &field->members[field->member_count - 1];
+	return field;
+}
+
+static int read_member(struct manifest_parser *parser, const char *const *cells)
+{
+	enum {
+		DEPTH,
+		OFFSET,
+		EXTENT,
+		COUNT,
+		SIZE,
+		BIT_OFFSET,
+		BIT_COUNT,
+		IS_SIGNED,
+		NUMBERS
+	};
+	size_t format = find_name(format_names, ARRAY_SIZE(format_names), cells[2]);
+	struct field *parent = latest_field(parser), *member;
+	uint64_t numbers[NUMBERS];
+
+	for (size_t i = 0; i < NUMBERS; i++)
+		if (!table_parse_number(cells[3 + i], &numbers[i]) ||
+		    numbers[i] > (i < SIZE ? UINT16_MAX : UINT8_MAX))
+			return -EBADMSG;
+	if (!parent || --numbers[DEPTH] >= LAYOUT_MAX_DEPTH ||
+	    ++parser->member_count > LAYOUT_MAX_MEMBERS || format == ARRAY_SIZE(format_names))
+		return -EBADMSG;
+	parent = latest_member(parent, &numbers[DEPTH]);
+	member = APPEND(parent->members, parent->member_count);
+	if (!member)
+		return -ENOMEM;
+	*member = (struct field){
+		.label = strdup(cells[1]),
+		.format = format,
+		.offset = numbers[OFFSET],
+		.extent = numbers[EXTENT],
+		.is_array = numbers[COUNT],
+		.count = numbers[COUNT],
+		.size = numbers[SIZE],
+		.bit_offset = numbers[BIT_OFFSET],
+		.bit_count = numbers[BIT_COUNT],
+		.is_signed = numbers[IS_SIGNED],
+	};
+	if (!member->label)
+		return -ENOMEM;
+	return !numbers[DEPTH] && layout_member_is_valid(parent, member) ? 0 : -EBADMSG;
+}
+
 static int read_enumerator(struct tapline_probe *probe, const char *const *cells)
 {
 	struct enumerator *enumerator;
@@ -282,7 +399,8 @@ static int read_enumerator(struct tapline_probe *probe, const char *const *cells
 
 	if (!probe || !probe->field_count || !table_parse_number(cells[2], &value))
 		return -EBADMSG;
-	field = &probe->fields[probe->field_count - 1];
+	field = latest_member(&probe->fields[probe->field_count - 1],
+			      &(uint64_t){ LAYOUT_MAX_DEPTH });
 	enumerator = APPEND(field->enumerators, field->enumerator_count);
 	if (!enumerator)
 		return -ENOMEM;
@@ -308,6 +426,10 @@ static int read_line(void *context, const struct table_line *line)
 		return manifest_add_fact(manifest, cells[1], cells[2]);
 	if (table_line_is(line, "probe"))
 		return read_probe(parser, cells);
+	if (table_line_is(line, "struct"))
+		return read_struct(parser, cells);
+	if (table_line_is(line, "member"))
+		return read_member(parser, cells);
 	if (table_line_is(line, "field"))
 		return read_field(parser->probe, cells);
 	if (table_line_is(line, "enumerator"))

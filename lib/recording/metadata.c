@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "compile/layout.h"
 #include "util/cleanup.h"
 #include "util/units.h"
 
@@ -175,15 +176,15 @@ static const char *make_identifier(struct description *description, const char *
 	return identifier;
 }
 
-/* Of those that a field of this size can hold. Returns how many, and prints only if given @out. */
-static size_t print_enumerators(const struct field *field, FILE *out)
+/* Of those that so many bits can hold. Returns how many, and prints only if given @out. */
+static size_t print_enumerators(const struct field *field, unsigned int bits, FILE *out)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < field->enumerator_count; i++) {
 		int64_t value = field->enumerators[i].value;
 
-		if (field_narrow(field, value) != (uint64_t)value)
+		if (extend_bits(value, bits, field_is_signed(field)) != (uint64_t)value)
 			continue;
 		if (out) {
 			fputs(count ? ", \"" : " { \"", out);
@@ -195,28 +196,98 @@ static size_t print_enumerators(const struct field *field, FILE *out)
 	return count;
 }
 
+static void print_integer_type(const struct field *field, unsigned int bits, unsigned int alignment,
+			       FILE *out)
+{
+	bool is_enum = field->format == FIELD_ENUM && print_enumerators(field, bits, NULL);
+	bool is_hex = field_has_addresses(field) || field->format == FIELD_HEX ||
+		      (field_is_compound(field) && field->format != FIELD_SOCKADDR);
+
+	fprintf(out, "%sinteger { size = %u; align = %u; signed = %s; base = %d; }",
+		is_enum ? "enum : " : "", bits, alignment,
+		field_is_signed(field) ? "true" : "false", is_hex ? 16 : 10);
+	if (is_enum) {
+		print_enumerators(field, bits, out);
+		fputs(" }", out);
+	}
+}
+
+/* Readers drop the first _ of a name, so no member can be called what this is. */
+static void print_padding(size_t from, size_t to, FILE *out)
+{
+	if ((to - from) % 8)
+		fprintf(out, "integer { size = %zu; align = 1; } padding_bits_%zu; ",
+			(to - from) % 8, from);
+	if (to - from >= 8)
+		fprintf(out, "integer { size = 8; align = 1; } padding_%zu[%zu]; ", from,
+			(to - from) / 8);
+}
+
+static void print_members(const struct field *field, FILE *out);
+
+static void print_member(const struct field *member, FILE *out)
+{
+	bool is_bytes = member->format == FIELD_STRING || member->format == FIELD_BYTES;
+
+	if (member->format == FIELD_STRUCT) {
+		fputs("struct { ", out);
+		print_members(member, out);
+		putc('}', out);
+	} else if (member->format == FIELD_STRING) {
+		fputs("integer { size = 8; align = 8; encoding = UTF8; }", out);
+	} else {
+		print_integer_type(member, member->bit_count ?: 8U * member->size,
+				   member->bit_count ? 1 : 8, out);
+	}
+	fputs(" _", out);
+	for (const char *at = member->label; *at; at++)
+		putc(is_word_character(*at) ? *at : '_', out);
+	if (member->is_array)
+		fprintf(out, "[%u]", member->count);
+	if (is_bytes)
+		fprintf(out, "[%u]", member->extent);
+	fputs("; ", out);
+}
+
+/* CTF has no unions, so a member that overlaps an earlier one is left out. */
+static void print_members(const struct field *field, FILE *out)
+{
+	size_t end = 0; /* in bits */
+
+	for (size_t i = 0; i < field->member_count; i++) {
+		const struct field *member = &field->members[i];
+		size_t start = 8U * member->offset + member->bit_offset;
+
+		if (start < end)
+			continue;
+		print_padding(end, start, out);
+		print_member(member, out);
+		end = start +
+		      (member->bit_count ?: 8 * member_element_count(member) * member->extent);
+	}
+	print_padding(end, (size_t)8 * field->extent, out);
+}
+
 static void print_scalar_type(const struct field *field, FILE *out)
 {
-	bool is_address = field_has_addresses(field);
-	bool is_enum = field->format == FIELD_ENUM && print_enumerators(field, NULL);
-
-	if (field->format == FIELD_STRING || (is_address && field->size == sizeof(uint64_t))) {
-		fputs(is_address ? "address_t" : "string", out);
-		return;
-	}
-	fprintf(out, "%sinteger { size = %d; align = 8; signed = %s; base = %d; }",
-		is_enum ? "enum : " : "", 8 * field->size,
-		field_is_signed(field) ? "true" : "false",
-		is_address || field->format == FIELD_HEX ? 16 : 10);
-	if (is_enum) {
-		print_enumerators(field, out);
-		fputs(" }", out);
+	if (field->format == FIELD_STRING || field->format == FIELD_LIST) {
+		fputs("string", out);
+	} else if (field_has_addresses(field) && field->size == sizeof(uint64_t)) {
+		fputs("address_t", out);
+	} else if (field->format == FIELD_IP4) {
+		fputs("struct { uint8_t bytes[4]; }", out);
+	} else if (field->format == FIELD_STRUCT) {
+		fputs("struct { uint16_t size; struct { ", out);
+		print_members(field, out);
+		fputs("} members; }", out);
+	} else {
+		print_integer_type(field, 8U * field->size, 8, out);
 	}
 }
 
 static bool is_sequence(const struct field *field)
 {
-	return field->is_array || field->format == FIELD_STACK;
+	return (field->is_array && field->format != FIELD_STRUCT) || field->format == FIELD_STACK;
 }
 
 #define MARKED_START "struct { mark_t mark; variant <mark> { "
@@ -230,7 +301,7 @@ static void print_marked_type(const struct field *field, FILE *out)
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
 		if (is_sequence(field))
 			fputs("struct { uint16_t length; ", out);
-		if (field_is_string_array(field))
+		if (field_is_string_array(field) || field->format == FIELD_LIST)
 			fputs(MARKED_START "string whole; string cut; " MARKED_END, out);
 		else
 			print_scalar_type(field, out);

@@ -37,7 +37,8 @@ static int batch_fill(struct batch *batch, const struct tapline_probes *probes,
 
 		if (err)
 			return err;
-		batch->entries[i] = (struct module_definition){ probe, definition->slots,
+		batch->entries[i] = (struct module_definition){ definition->as_added,
+								definition->slots,
 								definition->line };
 	}
 	return 0;

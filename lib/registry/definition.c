@@ -99,11 +99,14 @@ static void type_slot(const struct definer *self, const struct subject *subject,
 		[FIELD_HEX] = TAPLINE_SLOT_HEX,		  [FIELD_CHAR] = TAPLINE_SLOT_CHAR,
 		[FIELD_ENUM] = TAPLINE_SLOT_SIGNED,	  [FIELD_SYMBOL] = TAPLINE_SLOT_SYMBOL,
 		[FIELD_STRING] = TAPLINE_SLOT_STRING,	  [FIELD_STACK] = TAPLINE_SLOT_SYMBOL,
+		[FIELD_IP4] = TAPLINE_SLOT_HEX,		  [FIELD_IP6] = TAPLINE_SLOT_HEX,
+		[FIELD_MAC] = TAPLINE_SLOT_HEX,		  [FIELD_SOCKADDR] = TAPLINE_SLOT_STRING,
+		[FIELD_BYTES] = TAPLINE_SLOT_HEX,	  [FIELD_LIST] = TAPLINE_SLOT_STRING,
 	};
 	const struct field *field = subject->field;
 
 	slot->type = types[field->format];
-	if (field->format == FIELD_STRING) {
+	if (slot->type == TAPLINE_SLOT_STRING) {
 		slot->count = field->count;
 	} else if (field->is_array) {
 		if (field->format == FIELD_ENUM && !field->is_signed)
@@ -203,6 +206,8 @@ static int define_field(struct definer *self, size_t index)
 		subject.is_part = is_part(self, subject.fetch, subject.field->label);
 		*span = subject.fetch->span;
 	}
+	if (subject.field->format == FIELD_STRUCT)
+		return REFUSE(&self->report, STRUCT_IN_EVENT, *span);
 	name_slot(&subject, &slots[index]);
 	type_slot(self, &subject, &slots[index]);
 	for (size_t i = 0; i < index; i++)
@@ -231,6 +236,24 @@ static int define(struct definer *self)
 	return err;
 }
 
+/* The readers of an event cannot take a list or a socket address apart, so the hit makes it text. */
+static struct tapline_probe *copy_as_added(const struct tapline_probe *probe)
+{
+	size_t size = tapline_plan_size(probe->plan);
+	struct tapline_probe *copy = malloc(sizeof(*copy) + size);
+	struct tapline_value *fields;
+
+	if (!copy)
+		return NULL;
+	*copy = *probe;
+	copy->plan = memcpy(copy + 1, probe->plan, size);
+	fields = (struct tapline_value *)tapline_plan_fields(copy->plan);
+	for (size_t i = 0; i < copy->plan->field_count; i++)
+		if (fields[i].flags & TAPLINE_VALUE_WALKS)
+			fields[i].kind = TAPLINE_VALUE_STRING;
+	return copy;
+}
+
 int definition_create(const struct tapline_probe *probe, struct definition *definition,
 		      struct tapline_error **error)
 {
@@ -241,10 +264,10 @@ int definition_create(const struct tapline_probe *probe, struct definition *defi
 	struct text line;
 	int err;
 
-	*definition = (struct definition){ .probe = probe };
+	*definition = (struct definition){ .probe = probe, .as_added = copy_as_added(probe) };
 	definition->slots = calloc(probe->field_count + 1, sizeof(*definition->slots));
 	definition->spans = calloc(probe->field_count + 1, sizeof(*definition->spans));
-	if (definition->slots && definition->spans)
+	if (definition->as_added && definition->slots && definition->spans)
 		self.line = text_open(&line);
 	if (!self.line)
 		return error_no_memory(error);
@@ -259,6 +282,7 @@ int definition_create(const struct tapline_probe *probe, struct definition *defi
 
 void definition_release(struct definition *definition)
 {
+	free(definition->as_added);
 	free(definition->slots);
 	free(definition->spans);
 	free(definition->line);

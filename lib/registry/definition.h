@@ -8,6 +8,7 @@
 
 struct definition {
 	const struct tapline_probe *probe;
+	struct tapline_probe *as_added; /* borrows all of @probe but the plan, which is its own */
 	struct tapline_slot *slots; /* one for each field */
 	struct text_span *spans; /* of the fetch that made each */
 	struct text_span head; /* the kind and the name, as typed */

@@ -65,7 +65,8 @@ int tapline_event_bytes(const struct tapline_event *event, size_t field, const v
 	const struct field *found = field_at(event, field);
 	struct blob blob;
 
-	if (!found || !field_is_ref(found) || field_is_string_array(found))
+	if (!found || !field_is_ref(found) || field_is_string_array(found) ||
+	    found->format == FIELD_LIST)
 		return -EINVAL;
 	blob = record_blob(event->record, field);
 	if (blob.fault)

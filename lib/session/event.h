@@ -73,6 +73,29 @@ static inline bool field_is_string_array(const struct field *field)
 	return field->is_array && field->format == FIELD_STRING;
 }
 
+/* Whether it is an array of bytes that is shown as one value, such as an address or a struct. */
+static inline bool field_is_compound(const struct field *field)
+{
+	return field->format >= FIELD_IP6 && field->format <= FIELD_STRUCT;
+}
+
+/* Takes the first element off a FIELD_LIST. The last may have been cut anywhere. */
+static inline bool list_take(struct blob *list, struct blob *element)
+{
+	size_t taken;
+
+	if (!list->size)
+		return false;
+	*element = (struct blob){ .bytes = list->bytes + 1,
+				  .size = strnlen(list->bytes + 1, list->size - 1),
+				  .fault = list->bytes[0] != TAPLINE_ELEMENT_TEXT };
+	element->cut = element->size + 1 == list->size;
+	taken = element->size + 1 + !element->cut;
+	list->bytes += taken;
+	list->size -= taken;
+	return true;
+}
+
 static inline struct tapline_ref ref_at(const void *address)
 {
 	struct tapline_ref ref;

@@ -75,6 +75,9 @@ static uint32_t size_of(const struct tapline_value *value)
 
 	if (value->kind == TAPLINE_VALUE_WORD)
 		return value->length;
+	if (value->flags & TAPLINE_VALUE_WALKS)
+		room = value->flags & TAPLINE_VALUE_SOCKADDR ? sizeof(union tapline_sockaddr) :
+							       TAPLINE_STAT_MAX_ROOM;
 	if (value->kind == TAPLINE_VALUE_STACK)
 		room = value->length * sizeof(uint64_t);
 	return room < TAPLINE_STAT_MAX_ROOM ? room : TAPLINE_STAT_MAX_ROOM;
@@ -116,8 +119,9 @@ static enum unit unit_of(const struct tapline_probe *probe, int index)
 static bool types_agree(const struct field *a, const struct field *b)
 {
 	return a->format == b->format && a->size == b->size && a->is_signed == b->is_signed &&
-	       a->is_array == b->is_array &&
-	       (a->format != FIELD_ENUM || !strcmp(a->type_name, b->type_name));
+	       a->is_array == b->is_array && a->extent == b->extent &&
+	       ((a->format != FIELD_ENUM && a->format != FIELD_STRUCT) ||
+		!strcmp(a->type_name, b->type_name));
 }
 
 static int adopt_field(struct draft *draft, const struct tapline_probe *probe, int index)
@@ -136,7 +140,18 @@ static int adopt_field(struct draft *draft, const struct tapline_probe *probe, i
 		return error_usage(draft->error, -EINVAL,
 				   "--%s cannot take \"%s\", an array of strings; name one of them",
 				   option, field->label);
-	if (role_is_measure(draft->column->role) && value->kind != TAPLINE_VALUE_WORD)
+	if (field->format == FIELD_STRUCT && draft->column->role == ROLE_MATCH)
+		return error_usage(
+			draft->error, -EINVAL,
+			"--match cannot take \"%s\", since a struct's padding may differ; name its members",
+			field->label);
+	if (field->extent > TAPLINE_STAT_MAX_ROOM)
+		return error_usage(
+			draft->error, -EINVAL,
+			"--%s keeps at most %d bytes of a value, and \"%s\" has %u; name its members",
+			option, TAPLINE_STAT_MAX_ROOM, field->label, field->extent);
+	if (role_is_measure(draft->column->role) &&
+	    (value->kind != TAPLINE_VALUE_WORD || field->format == FIELD_IP4))
 		return error_usage(
 			draft->error, -EINVAL,
 			"--%s needs an integer, but \"%s\" is %s; --by and --last take that",

@@ -3,6 +3,7 @@
 
 #include <search.h>
 
+#include "compile/layout.h"
 #include "session/event.h"
 #include "util/cleanup.h"
 
@@ -77,6 +78,8 @@ static int compare_values(const struct field *field, const struct cell_value *a,
 
 	if (a->fault != b->fault)
 		return ORDER(a->fault, b->fault);
+	if (field->format == FIELD_IP4)
+		return ORDER(__builtin_bswap32(a->word), __builtin_bswap32(b->word));
 	if (!field_is_ref(field))
 		return field_is_signed(field) ? ORDER((int64_t)a->word, (int64_t)b->word) :
 						ORDER(a->word, b->word);
@@ -160,6 +163,8 @@ static int decode_value(const struct schema *schema, size_t index, const __u64 *
 			uint64_t marks, struct cell_value *cell)
 {
 	const struct tapline_column *column = &schema->spec.columns[index];
+	const struct field *field = &schema->columns[index].field;
+	char shown[TAPLINE_STAT_MAX_ROOM];
 	struct cell_value value = { .fault = marks & TAPLINE_MARK_FAULT(index),
 				    .cut = marks & TAPLINE_MARK_CUT(index) };
 
@@ -179,6 +184,11 @@ static int decode_value(const struct schema *schema, size_t index, const __u64 *
 	default:
 		while (value.size < column->size && words[value.size / sizeof(*words)])
 			value.size += sizeof(*words);
+	}
+	/* Structs that differ only in their padding are one key. */
+	if (field->format == FIELD_STRUCT && value.size == field->extent) {
+		layout_copy_shown(field, value.bytes, memset(shown, 0, value.size));
+		value.bytes = shown;
 	}
 	return value_set(cell, value);
 }

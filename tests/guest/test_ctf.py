@@ -35,6 +35,17 @@ class Babeltrace(RecordingTest):
                      '( "demo_inspect [demo_values]" : container = 0xFFFF', '( "vfs_write"'):
             self.assertIn(text, done.stdout)
 
+    def test_structs_lists_and_addresses_can_be_read(self):
+        probe = "demo_item_tp *item ip=item->word:ip4 mac=+4(item):mac tags=strings(&item->tags[0])"
+        self.record(f"t {probe}", f"t:marked {probe} *item->next->next", command=FIRE_ALL)
+        done = self.babeltrace()
+        self.assertEqual(done.stderr, "")
+        for text in ('id = -1, name = "first"', "point = { x = 3, y = -4 }, word = 2712847316",
+                     "negative = -2, flag = 1, wide = 703710", "big = -5000000000",
+                     'colour = ( "DEMO_GREEN"', "bytes = [ [0] = 212, [1] = 195,",
+                     "[ [0] = 0x66, [1] = 0x69,", '"red"'):
+            self.assertEqual(done.stdout.count(text), 2, text)
+
     def test_losses_are_discarded_events_and_large_events_are_whole(self):
         banners = " ".join(f"b{n}=@linux_banner:string" for n in range(30))
         self.record("-b", "16K", "t demo_tick sequence if context == 0",

@@ -76,6 +76,12 @@ bool runner_fire(const struct scene *scene)
 	return was_kept;
 }
 
+const struct tapline_record *runner_raw_record(void)
+{
+	assert_true(was_kept);
+	return (const struct tapline_record *)kept_words;
+}
+
 static void print_integer(const struct field *field, const void *bytes, FILE *stream)
 {
 	unsigned int shift = 64 - 8 * field->size;

@@ -3,6 +3,7 @@
 #ifndef TAPLINE_TESTS_LANG_RUNNER_H
 #define TAPLINE_TESTS_LANG_RUNNER_H
 
+#include "abi/record.h"
 #include "compile/probe.h"
 
 /* What the traced code has at hand. The task is process 100, thread 101, "shim". */
@@ -23,6 +24,8 @@ bool runner_accepts_plan(const struct tapline_probe *probe);
 void runner_load(const struct tapline_probe *probe);
 /* Whether the filter lets the hit through. */
 bool runner_fire(const struct scene *scene);
+/* The latest record itself. */
+const struct tapline_record *runner_raw_record(void);
 /* The latest record, as LABEL=VALUE with spaces between; enums and symbols are numbers. */
 const char *runner_record(void);
 

@@ -60,6 +60,39 @@ class Stored(ReportTest):
         self.assertEqual(self.lines()[0]["fields"], {"text": "a"})
 
 
+class Structs(ReportTest):
+    def write(self, *layout):
+        """Its one event has six bytes, after their count."""
+        shutil.rmtree(self.path, ignore_errors=True)
+        recording = Recording(self.path, [[
+            tracepoint("tick")[0], ("field", "*p", "struct p", "struct", 1, "array"), *layout
+        ]], version=2)
+        recording.event(1, 0, int.from_bytes(b"\6\0\xfe\xffhi\x0c\0", "little"))
+        recording.close()
+
+    def test_a_layout_is_read_as_the_format_describes_it(self):
+        self.write(("struct", 6), ("member", "a", "signed", 1, 0, 2, 0, 2, 0, 0, 1),
+                   ("member", "in", "struct", 1, 2, 4, 0, 1, 0, 0, 0),
+                   ("member", 'b"', "string", 2, 0, 1, 2, 1, 0, 0, 0),
+                   ("member", "c", "enum", 2, 2, 1, 0, 4, 2, 3, 0), ("enumerator", "THREE", 3))
+        self.assertEqual(self.lines()[0]["fields"],
+                         {"*p": {"a": -2, "in": {'b"': ["h", "i"], "c": "THREE"}}})
+
+    def test_a_member_that_cannot_be_read_is_damage(self):
+        for cells in [("signed", 1, 5, 2, 0, 2, 0, 0, 1), ("signed", 1, 0, 2, 4, 2, 0, 0, 1),
+                      ("signed", 1, 0, 3, 0, 3, 0, 0, 1), ("signed", 1, 0, 1, 0, 4, 7, 9, 1),
+                      ("signed", 0, 0, 2, 0, 2, 0, 0, 1), ("signed", 2, 0, 2, 0, 2, 0, 0, 1),
+                      ("stack", 1, 0, 2, 0, 2, 0, 0, 0), ("struct", 1, 0, 0, 9, 1, 0, 0, 0)]:
+            with self.subTest(cells):
+                self.write(("struct", 6), ("member", "a", *cells))
+                self.assertEqual(self.lines(status=1), [])
+                self.assertIn("manifest is damaged", self.stderr)
+
+    def test_a_value_of_another_size_is_unreadable(self):
+        self.write(("struct", 600), ("member", "a", "signed", 1, 598, 2, 0, 2, 0, 0, 1))
+        self.assertEqual(self.lines()[0]["fields"], {"*p": None})
+
+
 class Names(ReportTest):
     def test_an_address_has_the_name_of_what_was_there_at_the_time(self):
         """Three modules have it in turn, and the second goes unseen."""

@@ -31,7 +31,7 @@ static struct walk walk(enum tapline_value_kind kind, unsigned int flags, const 
 {
 	const struct tapline_value value = { .kind = kind, .flags = flags };
 
-	return walk_read(&(struct program){ .spec = &plan }, &value, (uintptr_t)address,
+	return walk_read(&(struct program){ .spec = &plan }, &value, (uintptr_t)address, -1,
 			 (char *)room, longest);
 }
 

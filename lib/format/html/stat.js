@@ -35,6 +35,8 @@ function parseExactly(line) {
 function formatValue(value) {
     if (Array.isArray(value))
         return `{${value.map(formatValue).join(", ")}}`;
+    if (value !== null && typeof value === "object")
+        return `{${Object.entries(value).map(pair => pair.map(formatValue).join("=")).join(", ")}}`;
     // As JSON has them, so that they cannot hide or reorder what is around them.
     return value === null ? "(fault)" : String(value).replace(/[\p{Cc}\p{Cf}\u2028\u2029]/gu,
         mark => `\\u${Number(mark.codePointAt(0)).toString(16).padStart(4, "0")}`);

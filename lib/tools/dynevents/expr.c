@@ -269,6 +269,11 @@ static int read_expr(struct validator *v, const struct expr *expr, unsigned int 
 	case EXPR_NEGATE:
 	case EXPR_COMPLEMENT:
 	case EXPR_BINARY:
+	case EXPR_NET_ADDRESS:
+	case EXPR_TEXT:
+	case EXPR_BYTES:
+	case EXPR_STRINGS:
+	case EXPR_POINTEE:
 		break; /* a strict parser makes none of these */
 	}
 	return 0;

@@ -267,6 +267,12 @@ static int check_type(struct validator *v, const struct fetch_type *type,
 	case FETCH_FILE:
 		fetched->steps += type->kind == FETCH_FILE ? 2 : 1;
 		return take_step(v, fetched, -EINVAL);
+	case FETCH_PATH:
+	case FETCH_IP4:
+	case FETCH_IP6:
+	case FETCH_MAC:
+	case FETCH_SOCKADDR:
+		return refuse_type(v, type);
 	case FETCH_NATURAL:
 	case FETCH_UNSIGNED:
 	case FETCH_SIGNED:
