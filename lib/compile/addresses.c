@@ -257,13 +257,18 @@ static void emit_pieces(struct compiler *c, const struct value *whole, const str
 /* A value with no :TYPE is read as the literal's kind of address, if it is of just that size. */
 static int infer_type(struct compiler *c, struct comparand *left, const struct net_address *address)
 {
-	const struct datum *datum = &left->value.datum;
+	const struct filter *filter = left->filter;
+	const struct fetch *fetch = left->right == &filter->left ? &filter->right : &filter->left;
 	const struct address_type *type = address_type_of(address->kind);
+	struct datum *datum = &left->value.datum;
 
-	if (is_sockaddr(&datum->shape))
-		type = address_type_of(FETCH_SOCKADDR);
-	else if (!datum->is_raw &&
-		 (datum->shape.kind == SHAPE_POINTER || datum->shape.size != type->size))
+	if (is_sockaddr(&datum->shape)) {
+		left->type = &address_type_of(FETCH_SOCKADDR)->type;
+		return bound_sockaddr_argument(c, (find_recorded(c, fetch->expr) ?: fetch)->expr,
+					       left->span, datum);
+	}
+	if (!datum->is_raw &&
+	    (datum->shape.kind == SHAPE_POINTER || datum->shape.size != type->size))
 		return FAIL_SHAPE(c, NEEDS_ADDRESS_TYPE, left->span, &datum->shape, type->name);
 	left->type = &type->type;
 	return 0;

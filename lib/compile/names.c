@@ -198,21 +198,32 @@ static bool is_field_of_hit(const struct compiler *c, struct text_span name)
 	return c->kind->names->are_fields && c->kind->names->has(c, name);
 }
 
+/* Such as argv=strings(argv), where a filter on the bare pointer cannot be what is meant. */
+static bool decodes_its_value(const struct fetch *fetch)
+{
+	enum expr_kind kind = fetch->expr->kind;
+
+	return kind == EXPR_TEXT || kind == EXPR_BYTES || kind == EXPR_STRINGS ||
+	       is_path_or_address(fetch->type.kind);
+}
+
 const struct fetch *find_recorded(const struct compiler *c, const struct expr *expr)
 {
 	const struct syntax *syntax = c->syntax;
 	const char *wanted = compiler_text(c) + expr->span.start;
+	bool is_own_field;
 
-	/* As in the kernel, an event's filter is about that event's own fields. */
-	if (!c->names_are_loose || (expr->kind == EXPR_NAME && is_field_of_hit(c, expr->name)))
+	if (!c->names_are_loose)
 		return NULL;
+	/* As in the kernel, an event's filter is about that event's own fields. */
+	is_own_field = expr->kind == EXPR_NAME && is_field_of_hit(c, expr->name);
 	for (size_t i = 0; i < syntax->fetch_count; i++) {
 		const struct fetch *fetch = &syntax->fetches[i];
 		struct text_span label = fetch->name.length ? fetch->name : fetch->expr->span;
 
 		if (label.length == expr->span.length &&
 		    !memcmp(syntax->origin.text + label.start, wanted, label.length))
-			return fetch;
+			return is_own_field && !decodes_its_value(fetch) ? NULL : fetch;
 	}
 	return NULL;
 }

@@ -385,11 +385,6 @@ static const struct named_type {
 	{ "sockaddr", FETCH_SOCKADDR, 0 },
 };
 
-static bool is_path_or_address(enum fetch_type_kind kind)
-{
-	return kind >= FETCH_PATH && kind <= FETCH_SOCKADDR;
-}
-
 /* FETCH_NATURAL unless a type has that name. */
 static enum fetch_type_kind kind_of_type(const char *text, struct text_span word)
 {

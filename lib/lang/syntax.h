@@ -99,6 +99,11 @@ enum fetch_type_kind {
 	FETCH_SOCKADDR,
 };
 
+static inline bool is_path_or_address(enum fetch_type_kind kind)
+{
+	return kind >= FETCH_PATH && kind <= FETCH_SOCKADDR;
+}
+
 struct fetch_type {
 	enum fetch_type_kind kind;
 	struct text_span span; /* after the colon */

@@ -7,7 +7,7 @@ import struct
 import tempfile
 
 import ftrace
-from demo import FIRE_ALL, Like, ProbeTest, attached
+from demo import FIRE_ALL, Like, ProbeTest
 from harness import run, smoke, tapline, trace
 from recordings import RecordingTest
 
@@ -212,5 +212,5 @@ class Added(ftrace.EventTest):
         self.assertEqual(ftrace.values(), [
             'write file="/dev/null" data={0x30,0x31} words="012"',
             'connect to="127.0.0.1:9" ip=0x100007f', 'connect to="[::1]:7" ip=0x0',
-            'exec argv="/bin/true all types"'], attached())
+            'exec argv="/bin/true all types"'])
         self.assertIn("cannot be a struct", tapline("add", "f vfs_read *file", status=2).stderr)
