@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include "session/cgroups.h"
-#include "util/cleanup.h"
 #include "util/digits.h"
 #include "util/errno_names.h"
 
@@ -353,38 +352,4 @@ void format_value_name(struct formatter *out, const struct value_name *name)
 	WRITE_LITERAL(&out->writer, " (");
 	write_escaped(&out->writer, ESCAPE_QUOTED, name->text, name->length);
 	write_char(&out->writer, ')');
-}
-
-/* ---- The cache ---- */
-
-void name_cache_clear(struct name_cache *cache)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(cache->entries); i++)
-		cache->entries[i].field = NULL;
-}
-
-void format_uncached(struct formatter *out, struct cached_name *entry, const struct field *field,
-		     const struct tapline_record *record, size_t index)
-{
-	uint64_t word = record->field[index];
-	struct value_name name;
-	const char *start;
-	size_t size;
-
-	if (tapline_record_has_fault(record, index)) {
-		format_any_field(out, field, record, index);
-		return;
-	}
-	/* With room for the longest name, the buffer is not written out before the copy below. */
-	start = writer_reserve(&out->writer, ESCAPE_GROWTH * sizeof(name.text) + 4 * NUMBER_ROOM);
-	format_word(out, field, word);
-	if (name_word(&out->namer, field, word, &name) && !word_shows_error(field, word))
-		format_value_name(out, &name);
-	size = out->writer.at - start;
-	if (name.may_change || size > sizeof(entry->text))
-		return;
-	entry->field = field;
-	entry->word = extend_bits(word, 8U * field->size, false);
-	entry->size = size;
-	memcpy(entry->text, start, size);
 }

@@ -6,23 +6,24 @@
 #include "format/printer.h"
 
 #include "format/format.h"
-#include "format/names.h"
+#include "format/text_fields.h"
 #include "recording/recording.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
-#define CONTEXTS 64
+#define CONTEXTS 256
 
 /* The parts of a probe's lines that never change, escaped once. */
 struct layout {
-	const struct tapline_probe *plain_probe; /* @probe, unless any of its fields has names */
 	const struct tapline_probe *probe;
+	bool has_names;
+	struct text_field *text_fields;
 	char *text;
 	/* Piece 0 names the event, and piece 1 + N leads up to field N's value. */
 	size_t piece_end[];
 };
 
-/* The part of a line that gives the CPU and the task, which seldom change from one to the next. */
+/* The part of a line that gives the CPU and the task, which come again and again. */
 struct context {
 	struct task task;
 	unsigned int cpu;
@@ -31,7 +32,7 @@ struct context {
 };
 
 struct tapline_printer {
-	struct context contexts[CONTEXTS]; /* by CPU */
+	struct context contexts[CONTEXTS]; /* by CPU and thread */
 	struct layout **layouts; /* by record id */
 	size_t layout_count;
 	const struct event_ops *ops;
@@ -60,8 +61,10 @@ int tapline_printer_create(int fd, const struct tapline_printer_options *options
 
 static void layout_destroy(struct layout *layout)
 {
-	if (layout)
-		free(layout->text);
+	if (!layout)
+		return;
+	free(layout->text_fields);
+	free(layout->text);
 	free(layout);
 }
 
@@ -120,13 +123,12 @@ static struct layout *layout_create(const struct tapline_probe *probe, const str
 		free(layout);
 		return NULL;
 	}
-	layout->probe = layout->plain_probe = probe;
+	layout->probe = probe;
 	ops->print_name(probe, stream);
 	fflush(stream);
 	layout->piece_end[0] = text.size;
 	for (size_t i = 0; i < probe->field_count; i++) {
-		if (probe->fields[i].meaning)
-			layout->plain_probe = NULL;
+		layout->has_names |= probe->fields[i].meaning != NULL;
 		ops->print_label(&probe->fields[i], !i, stream);
 		fflush(stream);
 		layout->piece_end[1 + i] = text.size;
@@ -134,8 +136,15 @@ static struct layout *layout_create(const struct tapline_probe *probe, const str
 	/* write_piece() reads this far past the start of even the last piece. */
 	fprintf(stream, "%*s", SHORT_PIECE, "");
 	layout->text = text_close(&text);
-	if (!layout->text)
-		free(TAKE(layout));
+	layout->text_fields = calloc(probe->field_count + 1, sizeof(*layout->text_fields));
+	if (!layout->text || !layout->text_fields) {
+		layout_destroy(layout);
+		return NULL;
+	}
+	for (size_t i = 0; i < probe->field_count; i++)
+		layout->text_fields[i] =
+			text_field_of(&probe->fields[i], layout->text + layout->piece_end[i],
+				      layout->piece_end[i + 1] - layout->piece_end[i]);
 	return layout;
 }
 
@@ -152,13 +161,14 @@ static __attribute__((noinline)) const struct layout *add_layout(struct tapline_
 	return printer->layouts[id];
 }
 
-/* It may be NULL, or another probe's. */
-static const struct layout *latest_layout(const struct tapline_printer *printer,
-					  const struct tapline_event *event)
+static const struct layout *find_layout(struct tapline_printer *printer,
+					const struct tapline_event *event)
 {
 	uint32_t id = event->record->header.id;
+	const struct layout *layout = id < printer->layout_count ? printer->layouts[id] : NULL;
 
-	return id < printer->layout_count ? printer->layouts[id] : NULL;
+	return layout && layout->probe == event->probe ? layout :
+							 add_layout(printer, id, event->probe);
 }
 
 static __attribute__((noinline)) void renew_context(struct context *context,
@@ -179,7 +189,8 @@ static bool is_same_task(const struct task *a, const struct task *b)
 
 static void write_line_start(struct tapline_printer *printer, const struct tapline_event *event)
 {
-	struct context *context = &printer->contexts[event->cpu % CONTEXTS];
+	struct context *context =
+		&printer->contexts[(event->cpu + 5 * event->task->tid) % CONTEXTS];
 	struct writer *writer = &printer->out.writer;
 
 	if (!context->size || context->cpu != event->cpu ||
@@ -234,75 +245,45 @@ static void write_json_end(struct writer *writer, const struct tapline_probe *pr
 	write_char(writer, '}');
 }
 
-static __attribute__((noinline)) void write_array_with_name(struct formatter *out,
-							    const struct field *field,
-							    const struct tapline_record *record,
-							    size_t index)
-{
-	struct value_name name;
-
-	format_any_field(out, field, record, index);
-	if (name_field(&out->namer, field, record, index, &name))
-		format_value_name(out, &name);
-}
-
-/* @may_have_names is a constant, so that probes without names do not pay for them. */
-static __always_inline void write_fields(struct tapline_printer *printer,
-					 const struct tapline_event *event,
-					 const struct layout *layout, bool may_have_names)
+static __attribute__((noinline)) void write_json_fields(struct formatter *out,
+							const struct tapline_event *event,
+							const struct layout *layout)
 {
 	const struct tapline_probe *probe = event->probe;
-	struct formatter *out = &printer->out;
 	uint8_t cut_fields[TAPLINE_MAX_FIELDS];
 	size_t cut_count = 0;
 
 	_Static_assert(TAPLINE_MAX_FIELDS <= UINT8_MAX, "cut_fields holds indices");
-	write_piece(&out->writer, layout->text, layout->piece_end[0]);
 	for (size_t i = 0; i < probe->field_count; i++) {
-		const struct field *field = &probe->fields[i];
 		size_t start = layout->piece_end[i];
 
 		write_piece(&out->writer, layout->text + start, layout->piece_end[i + 1] - start);
-		if (!may_have_names || !field->meaning || out->json) {
-			if (format_field(out, field, event->record, i))
-				cut_fields[cut_count++] = i;
-		} else if (field->is_array) {
-			write_array_with_name(out, field, event->record, i);
-		} else {
-			format_named_word(out, &printer->names, field, event->record, i);
-		}
+		if (format_field(out, &probe->fields[i], event->record, i))
+			cut_fields[cut_count++] = i;
 	}
-	if (!out->json)
-		return;
 	if (!has_stack(probe))
 		write_char(&out->writer, '}');
-	if (may_have_names)
+	if (layout->has_names)
 		write_json_names(out, event);
 	write_json_end(&out->writer, probe, cut_fields, cut_count);
-}
-
-/* For a probe's first event, and for every event of a probe that has names. */
-static __attribute__((noinline)) void write_any_values(struct tapline_printer *printer,
-						       const struct tapline_event *event,
-						       const struct layout *layout)
-{
-	if (!layout || layout->probe != event->probe)
-		layout = add_layout(printer, event->record->header.id, event->probe);
-	if (layout)
-		write_fields(printer, event, layout, true);
-	else
-		printer->out.writer.error = -ENOMEM;
 }
 
 static __always_inline void write_values(struct tapline_printer *printer,
 					 const struct tapline_event *event)
 {
-	const struct layout *layout = latest_layout(printer, event);
+	const struct layout *layout = find_layout(printer, event);
+	struct formatter *out = &printer->out;
 
-	if (layout && layout->plain_probe == event->probe)
-		write_fields(printer, event, layout, false);
+	if (!layout) {
+		out->writer.error = -ENOMEM;
+		return;
+	}
+	write_piece(&out->writer, layout->text, layout->piece_end[0]);
+	if (out->json)
+		write_json_fields(out, event, layout);
 	else
-		write_any_values(printer, event, layout);
+		write_text_fields(out, &printer->names, layout->text_fields,
+				  event->probe->field_count, event->record);
 }
 
 void printer_write_values(struct tapline_printer *printer, const struct tapline_event *event)

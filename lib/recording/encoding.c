@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "recording/encoding.h"
 
+#include "util/digits.h"
+
 #define WORD sizeof(uint64_t)
 
 /* ---- Encoding ---- */
@@ -317,19 +319,81 @@ static void take_task(struct decoder *decoder, struct task *task)
 	task->comm_length = length;
 }
 
-bool decode_event(const struct manifest *manifest, uint32_t event_class, struct stored_bytes *in,
-		  struct decoded_event *event)
+/*
+ * Copies text by whole words, and fills the last one up with NULs. Returns its length, or SIZE_MAX
+ * if it does not end within the whole words of @room.
+ */
+static __always_inline size_t copy_words_of_text(const char *text, size_t room, char *out)
 {
-	struct decoder decoder = { .in = in, .has_marks = event_class % 2, .event = event };
-	const struct listed_probe *listed;
-	size_t count;
+	for (size_t at = 0; at + WORD <= room; at += WORD) {
+		uint64_t word, nuls;
 
-	if (event_class / 2 >= manifest->probe_count)
+		memcpy(&word, text + at, WORD);
+		nuls = (word - EACH_BYTE(1)) & ~word & EACH_BYTE(0x80);
+		word &= nuls ^ (nuls - 1);
+		memcpy(out + at, &word, WORD);
+		if (nuls)
+			return at + __builtin_ctzll(nuls) / 8;
+	}
+	return SIZE_MAX;
+}
+
+static size_t least(size_t a, size_t b)
+{
+	return a < b ? a : b;
+}
+
+/*
+ * The short way, for an event of whole numbers and strings. It reads by words, so it gives up near
+ * the end of the input too. Then it has taken nothing, and decode_any_event() starts over.
+ */
+static bool decode_simple_event(const struct tapline_probe *probe, struct stored_bytes *in,
+				struct decoded_event *event)
+{
+	const size_t most = sizeof(event->bytes) - TAPLINE_FAULT_WORDS * WORD;
+	const struct field *field = probe->fields, *last = field + probe->field_count;
+	size_t size = sizeof(event->record) + probe->field_count * WORD, length;
+	char *slot = event->bytes + sizeof(event->record);
+	const char *at = in->at, *end = in->end;
+
+	if ((size_t)(end - at) < 2 * sizeof(uint32_t) + COMM_SIZE)
 		return false;
-	listed = &manifest->probes[event_class / 2];
-	count = listed->probe->field_count + (listed->implied_at != NO_FIELD);
+	event->task = (struct task){ 0 };
+	memcpy(&event->task.pid, at, sizeof(uint32_t));
+	memcpy(&event->task.tid, at + sizeof(uint32_t), sizeof(uint32_t));
+	at += 2 * sizeof(uint32_t);
+	length = copy_words_of_text(at, COMM_SIZE, event->task.comm);
+	if (length == SIZE_MAX)
+		return false;
+	event->task.comm_length = length;
+	for (at += length + 1; field != last; field++, slot += WORD) {
+		if (field_is_number(field) && !field->is_array && (size_t)(end - at) >= WORD) {
+			memcpy(slot, at, WORD);
+			at += field->size;
+			continue;
+		}
+		if (field->format != FIELD_STRING || field->is_array)
+			return false;
+		length = copy_words_of_text(at, least(end - at, most - size), event->bytes + size);
+		if (length == SIZE_MAX)
+			return false;
+		memcpy(slot, &(struct tapline_ref){ size, length, 0 }, WORD);
+		size += round_up_to(length + 1, WORD);
+		at += length + 1;
+	}
+	event->record.header.size = size;
+	in->at = at;
+	return true;
+}
+
+static __attribute__((noinline)) bool decode_any_event(const struct listed_probe *listed,
+						       bool has_marks, struct stored_bytes *in,
+						       struct decoded_event *event)
+{
+	struct decoder decoder = { .in = in, .has_marks = has_marks, .event = event };
+	size_t count = listed->probe->field_count + (listed->implied_at != NO_FIELD);
+
 	decoder.size = sizeof(event->record) + count * WORD;
-	event->record.header = (struct tapline_record_header){ .id = event_class / 2 };
 	take_task(&decoder, &event->task);
 	for (size_t stored = 0; stored < count; stored++) {
 		size_t index = stored == listed->implied_at ?
@@ -344,6 +408,21 @@ bool decode_event(const struct manifest *manifest, uint32_t event_class, struct 
 	}
 	event->record.header.size = decoder.size;
 	return !decoder.has_failed;
+}
+
+bool decode_event(const struct manifest *manifest, uint32_t event_class, struct stored_bytes *in,
+		  struct decoded_event *event)
+{
+	const struct listed_probe *listed;
+	bool has_marks = event_class % 2;
+
+	if (event_class / 2 >= manifest->probe_count)
+		return false;
+	listed = &manifest->probes[event_class / 2];
+	event->record.header = (struct tapline_record_header){ .id = event_class / 2 };
+	return (!has_marks && listed->implied_at == NO_FIELD &&
+		decode_simple_event(listed->probe, in, event)) ||
+	       decode_any_event(listed, has_marks, in, event);
 }
 
 bool decode_notice(struct stored_bytes *in, struct tapline_notice *notice)
