@@ -103,6 +103,21 @@ static __attribute__((noinline)) void write_and_cache(struct formatter *out,
 
 /* ---- The short ways. Each returns the end of its text, or NULL if it does not apply ---- */
 
+/* Most numbers of an event are short, and put_unsigned() takes as long for one digit as for eight. */
+static __always_inline char *put_number(char *at, uint64_t value)
+{
+	unsigned int small = value, tens = small / 10;
+
+	if (value >= 1000)
+		return put_unsigned(at, value);
+	if (small >= 100)
+		*at++ = (char)('0' + small / 100);
+	if (tens)
+		*at++ = (char)('0' + tens % 10);
+	*at = (char)('0' + small % 10);
+	return at + 1;
+}
+
 static char *put_cached(char *at, struct name_cache *cache, const struct field *field,
 			uint64_t value)
 {
@@ -144,14 +159,14 @@ static __always_inline char *put_value(char *at, struct name_cache *cache,
 
 	switch (text->route) {
 	case TEXT_UNSIGNED:
-		return put_unsigned(at, unsigned_value(text, value));
+		return put_number(at, unsigned_value(text, value));
 	case TEXT_SIGNED:
 		value = (uint64_t)((int64_t)(value << text->spare_bits) >> text->spare_bits);
 		if ((int64_t)value < 0) {
 			*at++ = '-';
 			value = -value;
 		}
-		return put_unsigned(at, value);
+		return put_number(at, value);
 	case TEXT_HEX:
 		return put_hex(at, unsigned_value(text, value));
 	case TEXT_NAMED:

@@ -367,7 +367,7 @@ static bool decode_simple_event(const struct tapline_probe *probe, struct stored
 		return false;
 	event->task.comm_length = length;
 	for (at += length + 1; field != last; field++, slot += WORD) {
-		if (field_is_number(field) && !field->is_array && (size_t)(end - at) >= WORD) {
+		if (!field_is_ref(field) && (size_t)(end - at) >= WORD) {
 			memcpy(slot, at, WORD);
 			at += field->size;
 			continue;

@@ -34,7 +34,7 @@ class Check(unittest.TestCase):
             "  ssize_t vfs_read(struct file *file, char *buf, size_t count, loff_t *pos)",
             "  count    size_t   rdx",
             "  name     ustring  +u0(rsi)",
-            "  $retval  ssize_t  rax",
+            "  $retval  ssize_t  rax  (names: error)",
             "  by trampoline",
         ])
 
