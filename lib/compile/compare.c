@@ -70,6 +70,7 @@ static int find_enumerator(struct compiler *c, struct text_span span, const char
 	return known->result;
 }
 
+/* -ESRCH and -ENOTUNIQ set no error. */
 static int find_general_name(struct compiler *c, const struct comparand *left,
 			     const struct expr *expr, const char *name, wide_int *number)
 {
@@ -91,7 +92,7 @@ static int find_general_name(struct compiler *c, const struct comparand *left,
 	}
 	err = find_enumerator(c, expr->name, name, &value);
 	if (err == -ENOTUNIQ)
-		return FAIL(c, AMBIGUOUS_CONSTANT, expr->name, name);
+		return err;
 	if (err)
 		return err == -ENOMEM ? compiler_no_memory(c) : -ESRCH;
 	*number = value;
@@ -112,7 +113,9 @@ static int find_name(struct compiler *c, const struct comparand *left, const str
 		return compiler_warn(
 			c, "the constant %s is %lld, but \"%.*s\" is shown as %s where it is %lld",
 			name, (long long)*number, TEXT(c, left->span), name, (long long)value);
-	if (err != -ESRCH)
+	if (err == -ENOTUNIQ && shown)
+		return FAIL(c, AMBIGUOUS_CONSTANT, expr->name, name);
+	if (err != -ESRCH && err != -ENOTUNIQ)
 		return err;
 	err = shown ? find_flag_name(c, name, &value) : 0;
 	if (!err)

@@ -55,7 +55,7 @@ class Oracle(ftrace.EventTest):
         write(f"{instance}/tracing_on", 0)
         ftrace.enable(*(event.replace(":", "/") for event in ORACLE), instance=instance)
         # ftrace sees only the load's thread, and only during a part of tapline's run.
-        program = (f"import os\ndef put(name, value): open('{instance}/' + name, 'w').write(value)\n"
+        program = (f"import os\ndef put(name, text): open('{instance}/' + name, 'w').write(text)\n"
                    f"put('set_event_pid', str(os.getpid())); put('tracing_on', '1')\n{LOAD}\n"
                    "put('tracing_on', '0')")
         result = trace("-b", "16M", *ORACLE, command=["python3", "-S", "-c", program])
