@@ -51,8 +51,6 @@ struct tapline_info {
 #define TAPLINE_SETUP_CGROUP 0x8 /* only the tasks that are in @cgroup or below it at the hit */
 #define TAPLINE_SETUP_FLAGS 0xf
 
-#define TAPLINE_MAX_PIDS 4096
-
 /* Which hits are of interest. Once a session, before anything else but INFO and STATUS. */
 struct tapline_setup {
 	__u32 flags;

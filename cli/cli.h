@@ -116,7 +116,7 @@ int parse_only_options(const struct command *command, const struct option_group 
 int parse_count(const char *option, const char *text, uint64_t most, uint64_t *count);
 /* Bytes, or a whole number of K, M or G. */
 int parse_size(const char *option, const char *text, uint64_t *bytes);
-/* Such as 10 or 0.5. */
+/* Seconds, such as 10 or 0.5, or a number with a unit, such as 500ms or 2m. */
 int parse_seconds(const char *option, const char *text, uint64_t *ns);
 
 /* ---- Loading probes (probes.c) ---- */
@@ -157,12 +157,16 @@ struct destination {
 	struct tapline_format format; /* all zeros stands for text */
 	/* Every command takes text and JSON. It also takes the formats that have one of these uses. */
 	unsigned int more_uses;
+	enum tapline_time_style time_style;
 	bool is_redirected;
 	bool is_new; /* destination_open() made the file */
 };
 
 /* -o and --format; the state is a struct destination. */
 extern const struct cli_option destination_options[];
+/* --time, with the same state. Check it once all options are parsed. */
+extern const struct cli_option time_options[];
+int destination_check_time(const struct destination *destination);
 /* Only --format, for a command whose -o means something else. */
 extern const struct cli_option summary_format_options[];
 

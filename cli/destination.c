@@ -41,6 +41,39 @@ static int set_format(void *state, const char *name)
 	return fail_usage("--format cannot be \"%s\"; the choices are %s", name, choices);
 }
 
+static int set_time_style(void *destination, const char *name)
+{
+	static const char *const names[] = {
+		[TAPLINE_TIME_MONOTONIC] = "monotonic",
+		[TAPLINE_TIME_WALL] = "wall",
+		[TAPLINE_TIME_RELATIVE] = "relative",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!strcmp(name, names[i])) {
+			((struct destination *)destination)->time_style = i;
+			return STATUS_OK;
+		}
+	}
+	return fail_usage("--time takes monotonic, wall or relative, not \"%s\"", name);
+}
+
+const struct cli_option time_options[] = {
+	{ "time", 0, "STYLE", "In text: monotonic (the default), wall or relative",
+	  .set = set_time_style },
+	{ 0 },
+};
+
+int destination_check_time(const struct destination *destination)
+{
+	const struct tapline_format *format = &destination->format;
+
+	if (destination->time_style && (format->json || format->uses & TAPLINE_FORMAT_EXPORT))
+		return fail_usage(
+			"--time is for text; the other formats always have CLOCK_MONOTONIC");
+	return STATUS_OK;
+}
+
 const struct cli_option destination_options[] = {
 	{ "output", 'o', "FILE", "Write there, not to standard output", .set = set_path },
 	{ "format", 0, "FORMAT", "text (the default), or json for JSON Lines", .set = set_format },

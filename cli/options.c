@@ -232,22 +232,43 @@ int parse_size(const char *option, const char *text, uint64_t *bytes)
 	return STATUS_OK;
 }
 
+/* In ns. A number with no unit is in seconds. 0 if @name is no unit. */
+static uint64_t length_of_unit(const char *name)
+{
+	static const struct {
+		const char *name;
+		uint64_t ns;
+	} units[] = {
+		{ "", NS_PER_SECOND },
+		{ "ns", 1 },
+		{ "us", 1000 },
+		{ "ms", 1000000 },
+		{ "s", NS_PER_SECOND },
+		{ "m", 60 * NS_PER_SECOND },
+		{ "h", 3600 * NS_PER_SECOND },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		if (!strcmp(name, units[i].name))
+			return units[i].ns;
+	return 0;
+}
+
 int parse_seconds(const char *option, const char *text, uint64_t *ns)
 {
-	uint64_t seconds, weight = NS_PER_SECOND;
-	const char *rest = take_digits(text, &seconds);
+	uint64_t whole, weight = length_of_unit(text + strspn(text, "0123456789."));
+	const char *rest = take_digits(text, &whole);
 
-	if (!rest || seconds > SECONDS_MAX)
+	if (!rest || __builtin_mul_overflow(whole, weight, ns) || *ns / NS_PER_SECOND > SECONDS_MAX)
 		return fail_usage("%s takes at most %d seconds", option, SECONDS_MAX);
-	*ns = seconds * NS_PER_SECOND;
 	if (*rest == '.')
 		for (rest++; isdigit((unsigned char)*rest); rest++) {
 			weight /= 10;
 			*ns += weight * (*rest - '0');
 		}
-	if (*rest || !*ns)
+	if (*rest == '.' || !*ns)
 		return fail_usage(
-			"%s needs a number of seconds above 0, such as 10 or 0.5, not \"%s\"",
+			"%s needs a number of seconds above 0, such as 10 or 0.5, or a time such as 500ms, 2m or 1h, not \"%s\"",
 			option, text);
 	return STATUS_OK;
 }

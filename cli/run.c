@@ -6,9 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "stop.h"
+
+/* A smaller change in the wall clock's offset is only the error of reading two clocks. */
+#define WALL_STEP_NS 1000000
 
 /* The context of a read. A read also fails when a handler cannot print, so that is noted here. */
 struct relay {
@@ -22,13 +26,26 @@ static int set_duration(void *run, const char *text)
 	return parse_seconds("-d", text, &((struct run *)run)->duration);
 }
 
-static int set_pid(void *run, const char *text)
+static int add_pid(void *state, const char *text)
 {
+	struct run *run = state;
+	uint32_t *pids;
 	uint64_t pid;
 	int status = parse_count("-p", text, INT_MAX, &pid);
 
-	((struct run *)run)->options.pid = pid;
-	return status;
+	if (status)
+		return status;
+	pids = reallocarray(run->pids, run->options.pid_count + 1, sizeof(*pids));
+	if (!pids)
+		return fail_with(NULL);
+	pids[run->options.pid_count++] = pid;
+	run->options.pids = run->pids = pids;
+	return STATUS_OK;
+}
+
+static int set_count(void *run, const char *text)
+{
+	return parse_count("-n", text, INT64_MAX, &((struct run *)run)->options.max_events);
 }
 
 static int set_ring_size(void *run, const char *text)
@@ -37,10 +54,14 @@ static int set_ring_size(void *run, const char *text)
 }
 
 const struct cli_option run_options[] = {
-	{ "duration", 'd', "SECONDS", "Stop after this long", .set = set_duration },
-	{ "pid", 'p', "PID", "Only this process, with all its threads", .set = set_pid },
+	{ "duration", 'd', "SECONDS", "Stop after this long, such as 10, 500ms or 2m",
+	  .set = set_duration },
+	{ "pid", 'p', "PID", "Only this process, with all its threads; repeatable", .set = add_pid,
+	  .repeats = true },
 	{ "follow", 'F', NULL, "Only COMMAND and its descendants",
 	  STORED_IN(struct run, options.follow) },
+	{ "cgroup", 0, "PATH", "Only the tasks in this cgroup, or below it",
+	  STORED_IN(struct run, options.cgroup) },
 	{ "cpus", 'C', "CPULIST", "Only these CPUs, such as 0,2-5",
 	  STORED_IN(struct run, options.cpus) },
 	{ "strict", 0, NULL, "Exit with 3 if anything was lost", STORED_IN(struct run, strict) },
@@ -53,14 +74,19 @@ const struct cli_option ring_options[] = {
 	{ 0 },
 };
 
+const struct cli_option count_options[] = {
+	{ "count", 'n', "COUNT", "Stop after this many events", .set = set_count },
+	{ 0 },
+};
+
 static int check_options(const struct run *run)
 {
-	if (run->options.follow && run->options.pid)
+	if (run->options.follow && run->options.pid_count)
 		return fail_usage("-p and -F each choose what to trace; give only one of them");
 	if (run->options.follow && !run->arguments.program)
 		return fail_usage(
 			"-F follows a command; end the line with -- COMMAND, or use -p PID");
-	return STATUS_OK;
+	return destination_check_time(&run->destination);
 }
 
 static int first_failure(int status, int next)
@@ -138,6 +164,37 @@ static uint64_t choose_pause(const struct run *run)
 	return run->longest_pause && run->longest_pause < pause ? run->longest_pause : pause;
 }
 
+/* The run ends with the last of -p's processes, unless it has a COMMAND to end with. */
+static void pause_reading(struct run *run)
+{
+	bool watches = run->pidfd_count && !run->program.pid;
+
+	if (!stop_sleep(choose_pause(run), watches ? run->pidfds[run->pidfd_count - 1] : -1))
+		return;
+	close(run->pidfds[--run->pidfd_count]);
+	if (!run->pidfd_count)
+		stop_now();
+}
+
+/* The wall clock can be set, and it runs on while the machine is suspended. */
+static void follow_wall_clock(struct run *run)
+{
+	uint64_t before, after, offset;
+	struct timespec wall;
+
+	if (run->destination.time_style != TAPLINE_TIME_WALL)
+		return;
+	do {
+		before = monotonic_ns();
+		clock_gettime(CLOCK_REALTIME, &wall);
+		after = monotonic_ns();
+	} while (after - before > WALL_STEP_NS / 2);
+	offset = wall.tv_sec * NS_PER_SECOND + wall.tv_nsec - after;
+	if (llabs((long long)(offset - run->wall_offset)) > WALL_STEP_NS)
+		run->wall_offset = offset;
+	tapline_printer_set_time(run->printer, TAPLINE_TIME_WALL, 0, run->wall_offset);
+}
+
 static int follow_stream(struct run *run, const struct run_steps *steps)
 {
 	struct relay relay = { .run = run };
@@ -151,16 +208,20 @@ static int follow_stream(struct run *run, const struct run_steps *steps)
 		.notice = print_notice,
 	};
 	while (!stop_is_due() && !program_has_exited(&run->program)) {
+		follow_wall_clock(run);
 		status = read_with(&relay, tapline_session_read);
 		if (!status)
 			status = take_step(run, steps, steps->tick);
 		if (status || run->output_is_closed)
 			break;
-		/* With a COMMAND, it is that which ends the run, and not -p's process. */
-		stop_sleep(choose_pause(run), run->program.pid ? -1 : run->pidfd);
+		if (tapline_session_is_complete(run->session))
+			stop_now();
+		else
+			pause_reading(run);
 	}
 	tapline_session_disarm(run->session, NULL);
 	program_stop(&run->program);
+	follow_wall_clock(run);
 	if (!status && !run->output_is_closed)
 		status = read_with(&relay, tapline_session_drain);
 	return status ? status : take_step(run, steps, steps->finish);
@@ -210,15 +271,14 @@ static int summarize(struct run *run, bool *lost_any)
 	return status;
 }
 
-static int watch_process(struct run *run)
+static int watch_process(struct run *run, unsigned int pid)
 {
-	unsigned int pid = run->options.pid;
+	int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
 
-	if (!pid)
+	if (pidfd >= 0) {
+		run->pidfds[run->pidfd_count++] = pidfd;
 		return STATUS_OK;
-	run->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-	if (run->pidfd >= 0)
-		return STATUS_OK;
+	}
 	if (errno == ESRCH)
 		return fail_usage("there is no process %u", pid);
 	if (errno == EINVAL || errno == ENOENT)
@@ -226,6 +286,17 @@ static int watch_process(struct run *run)
 			"%u is a thread: give -p its process, and filter with 'if tid == %u'", pid,
 			pid);
 	return fail("cannot watch process %u: %m", pid);
+}
+
+static int watch_processes(struct run *run)
+{
+	int status;
+
+	run->pidfds = calloc(run->options.pid_count + 1, sizeof(*run->pidfds));
+	status = run->pidfds ? STATUS_OK : fail_with(NULL);
+	for (size_t i = 0; !status && i < run->options.pid_count; i++)
+		status = watch_process(run, run->pids[i]);
+	return status;
 }
 
 static int open_session(struct run *run)
@@ -284,7 +355,7 @@ static int prepare(struct run *run, const struct run_steps *steps)
 	if (!status)
 		status = check_inputs(run);
 	if (!status)
-		status = watch_process(run);
+		status = watch_processes(run);
 	if (!status)
 		status = probe_set_load(&run->set, &run->arguments);
 	if (!status)
@@ -340,6 +411,7 @@ static int arm(struct run *run)
 	struct tapline_error *error = NULL;
 	int result = -EINTR;
 
+	tapline_printer_set_time(run->printer, run->destination.time_style, monotonic_ns(), 0);
 	tapline_session_watch_arming(run->session, show_progress, NULL);
 	while (result == -EINTR && !stop_is_due())
 		result = tapline_session_arm(run->session, &error);
@@ -376,7 +448,6 @@ int run_execute(struct run *run, const struct run_steps *steps)
 	bool lost_any = false;
 	int status;
 
-	run->pidfd = -1;
 	run->output = -1;
 	stop_install();
 	status = prepare(run, steps);
@@ -393,8 +464,8 @@ int run_execute(struct run *run, const struct run_steps *steps)
 		steps->detach(steps->state);
 	tapline_session_destroy(run->session);
 	run->session = NULL;
-	if (run->pidfd >= 0)
-		close(run->pidfd);
+	while (run->pidfd_count)
+		close(run->pidfds[--run->pidfd_count]);
 	status = first_failure(status, close_output(run));
 	status = first_failure(status, program_wait(&run->program));
 	return first_failure(status, run->strict && lost_any ? STATUS_LOST : STATUS_OK);
@@ -403,4 +474,6 @@ int run_execute(struct run *run, const struct run_steps *steps)
 void run_destroy(struct run *run)
 {
 	probe_set_destroy(&run->set);
+	free(run->pids);
+	free(run->pidfds);
 }

@@ -22,7 +22,10 @@ struct run {
 	bool has_traced; /* it was armed, so its output replaces any that was there */
 
 	struct program program;
-	int pidfd;
+	uint32_t *pids; /* of -p, which the options point to */
+	int *pidfds; /* of those that have not been seen to exit */
+	size_t pidfd_count;
+	uint64_t wall_offset; /* from CLOCK_MONOTONIC to CLOCK_REALTIME, as the printer has it */
 	int output;
 	bool output_is_closed; /* its reader has left, as head does, which is no failure */
 };
@@ -45,8 +48,9 @@ struct run_steps {
 };
 
 /* The state of each is a struct run. */
-extern const struct cli_option run_options[]; /* -d, -p, -F, -C, --strict */
+extern const struct cli_option run_options[]; /* -d, -p, -F, --cgroup, -C, --strict */
 extern const struct cli_option ring_options[]; /* -b */
+extern const struct cli_option count_options[]; /* -n */
 
 /* For a list of groups. A command adds its destination's options, and its own. */
 #define RUN_OPTION_GROUPS(run)                                \

@@ -172,13 +172,12 @@ bool stop_came_from_terminal(void)
 }
 
 /* A signal that comes just before the sleep costs only that one short sleep. */
-void stop_sleep(uint64_t ns, int pidfd)
+bool stop_sleep(uint64_t ns, int pidfd)
 {
 	struct timespec timeout = { (time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND) };
 	struct pollfd process = { .fd = pidfd, .events = POLLIN };
 
-	if ((ns || pidfd >= 0) && ppoll(&process, 1, &timeout, NULL) > 0)
-		state.is_due = true;
+	return (ns || pidfd >= 0) && ppoll(&process, 1, &timeout, NULL) > 0;
 }
 
 void stop_waiting_for_child(void)

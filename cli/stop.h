@@ -34,8 +34,8 @@ bool stop_is_due(void);
 /* The signal that asked for it, or 0; and whether a terminal sent it to the whole group. */
 int stop_signal(void);
 bool stop_came_from_terminal(void);
-/* Sleeps until a signal comes, at most. @pidfd, unless it is -1, stops the run by exiting. */
-void stop_sleep(uint64_t ns, int pidfd);
+/* Sleeps until a signal comes, at most. True if @pidfd, which may be -1, ended it by exiting. */
+bool stop_sleep(uint64_t ns, int pidfd);
 /* From now on, a signal kills the child instead of tapline. */
 void stop_waiting_for_child(void);
 

@@ -20,6 +20,7 @@ static const struct {
 
 void counters_print_json(const struct tapline_tally *tally, size_t index, struct json *json)
 {
+	uint64_t surplus = tapline_tally_number(tally, index, TAPLINE_TALLY_SURPLUS);
 	const char *cause;
 
 	if (index != TAPLINE_TALLY_ALL) {
@@ -31,6 +32,8 @@ void counters_print_json(const struct tapline_tally *tally, size_t index, struct
 	json_unsigned(json, "recorded", tapline_tally_number(tally, index, TAPLINE_TALLY_RECORDED));
 	json_unsigned(json, "lost", tapline_tally_number(tally, index, TAPLINE_TALLY_LOST));
 	json_unsigned(json, "faults", tapline_tally_number(tally, index, TAPLINE_TALLY_FAULTS));
+	if (surplus)
+		json_unsigned(json, "surplus", surplus);
 	if (index == TAPLINE_TALLY_ALL)
 		return;
 	json_begin_object(json, "losses");
@@ -143,6 +146,7 @@ static void print_missed_advice(const struct tapline_tally *tally, unsigned int 
 
 void summary_print_text(const struct tapline_tally *tally, uint64_t ring_size, FILE *stream)
 {
+	uint64_t surplus = tapline_tally_number(tally, TAPLINE_TALLY_ALL, TAPLINE_TALLY_SURPLUS);
 	size_t count = tapline_tally_count(tally);
 	const char *cause;
 
@@ -152,6 +156,11 @@ void summary_print_text(const struct tapline_tally *tally, uint64_t ring_size, F
 		if (count <= LISTED_PROBES_MAX ||
 		    tapline_tally_number(tally, i, TAPLINE_TALLY_LOST))
 			print_probe(tally, i, stream);
+	if (surplus)
+		fprintf(stream,
+			"  %" PRIu64
+			" of the filtered hits came after the last event that -n allowed\n",
+			surplus);
 	for (unsigned int i = 0; (cause = tapline_loss_name(i)); i++)
 		if (!strcmp(cause, "missed"))
 			print_missed_advice(tally, i, stream);

@@ -246,6 +246,7 @@ static int record(int argc, char **argv)
 	const struct option_group groups[] = {
 		{ record_options, &job },
 		RUN_OPTION_GROUPS(&run),
+		{ count_options, &run },
 		{ ring_options, &run },
 		{ summary_format_options, &run.destination },
 		{ 0 },

@@ -180,6 +180,9 @@ static int print_events(struct job *job)
 	if (tapline_printer_create(STDOUT_FILENO, &options, &job->printer))
 		return fail_with(NULL);
 	tapline_printer_use_recording(job->printer, job->recording);
+	tapline_printer_set_time(job->printer, job->destination.time_style,
+				 tapline_recording_start(job->recording),
+				 tapline_recording_wall_start(job->recording));
 	result = tapline_recording_read(job->recording, &handlers, &error);
 	output_error = tapline_printer_flush(job->printer);
 	tapline_printer_destroy(job->printer);
@@ -242,7 +245,9 @@ static int execute(struct job *job, const struct arguments *arguments)
 	if (job->wants_info && is_export(job))
 		return fail_usage("--info comes only as text or JSON");
 	job->path = arguments->words[0];
-	status = open_recording(job);
+	status = destination_check_time(&job->destination);
+	if (!status)
+		status = open_recording(job);
 	if (!status)
 		status = open_output(job);
 	if (status)
@@ -261,6 +266,7 @@ static int report(int argc, char **argv)
 	struct job job = { .destination.more_uses = TAPLINE_FORMAT_EXPORT };
 	const struct option_group groups[] = {
 		{ report_options, &job },
+		{ time_options, &job.destination },
 		{ destination_options, &job.destination },
 		{ 0 },
 	};

@@ -15,8 +15,10 @@ struct stat_output {
 };
 
 struct job {
-	struct word_list by, sum, min, max, last, hist, match;
+	struct word_list by, sum, min, max, mean, last, hist, match;
 	const char *until;
+	const char *sort;
+	uint64_t top;
 	uint64_t keys;
 	uint64_t spans;
 	uint64_t interval; /* in ns; 0 for none */
@@ -34,6 +36,11 @@ static int set_keys(void *job, const char *text)
 static int set_spans(void *job, const char *text)
 {
 	return parse_count("--spans", text, UINT32_MAX, &((struct job *)job)->spans);
+}
+
+static int set_top(void *job, const char *text)
+{
+	return parse_count("--top", text, UINT32_MAX, &((struct job *)job)->top);
 }
 
 static int set_interval(void *job, const char *text)
@@ -56,8 +63,12 @@ static const struct cli_option stat_options[] = {
 	{ "sum", 0, "EXPR", "Its sum", STORED_IN(struct job, sum) },
 	{ "min", 0, "EXPR", "Its least value", STORED_IN(struct job, min) },
 	{ "max", 0, "EXPR", "Its greatest value", STORED_IN(struct job, max) },
+	{ "mean", 0, "EXPR", "Its mean", STORED_IN(struct job, mean) },
 	{ "last", 0, "EXPR", "Its latest value", STORED_IN(struct job, last) },
 	{ "hist", 0, "EXPR", "Its histogram and percentiles", STORED_IN(struct job, hist) },
+	{ "sort", 0, "LABEL", "Falling order of count, a key, or such as sum:EXPR",
+	  STORED_IN(struct job, sort) },
+	{ "top", 0, "N", "Only the first N rows", .set = set_top },
 	{ "until", 0, "PROBE", "Count spans from PROBE to this one", STORED_IN(struct job, until) },
 	{ "match", 0, "A[=B]", "Pair them where A at the start is B at the end",
 	  STORED_IN(struct job, match) },
@@ -75,7 +86,10 @@ static void warn_of_scope(const struct run *run, const struct job *job)
 
 	if (!job->match.count)
 		return;
-	if (scope->follow || scope->pid)
+	if (scope->cgroup)
+		say("warning: --cgroup picks the task that is running at each hit, which need not be "
+		    "the one that the span is about");
+	if (scope->follow || scope->pid_count)
 		say("warning: %s picks the task that is running at each hit, which need not be the "
 		    "one that the span is about; for that one, filter the start instead, as in "
 		    "'t sched_waking if %s'",
@@ -258,6 +272,9 @@ static int compile(struct run *run, void *state)
 	options.sum = job->sum.words;
 	options.min = job->min.words;
 	options.max = job->max.words;
+	options.mean = job->mean.words;
+	options.sort = job->sort;
+	options.top = job->top;
 	options.last = job->last.words;
 	options.hist = job->hist.words;
 	options.until = job->until;
@@ -333,7 +350,7 @@ static int finish(struct run *run, void *state)
 static void job_destroy(struct job *job)
 {
 	const struct word_list *lists[] = { &job->by,	&job->sum,  &job->min,	&job->max,
-					    &job->last, &job->hist, &job->match };
+					    &job->mean, &job->last, &job->hist, &job->match };
 
 	tapline_result_destroy(job->output.total);
 	tapline_stat_destroy(job->stat);
@@ -386,6 +403,7 @@ const struct command stat_command = {
 		"--format also takes openmetrics, for Prometheus, folded, for flame graphs, and html.\n",
 	.examples =
 		"  tapline stat 'f vfs_read%return' --by comm --hist duration -d 10\n"
+		"  tapline stat 'syscall *%return' --sum duration --mean duration --sort sum --top 10\n"
 		"  tapline stat 't irq_handler_entry if irq == 65' --by pid --last time -i 1\n"
 		"  tapline stat 't irq_handler_entry' --until 't irq_handler_exit' --by irq --hist duration\n"
 		"  tapline stat 't sched_waking' --until 't sched_switch' --match p=next --max duration\n"

@@ -6,7 +6,9 @@ static int trace(int argc, char **argv)
 	struct run run = { 0 };
 	const struct option_group groups[] = {
 		RUN_OPTION_GROUPS(&run),
+		{ count_options, &run },
 		{ ring_options, &run },
+		{ time_options, &run.destination },
 		{ destination_options, &run.destination },
 		{ 0 },
 	};
@@ -32,6 +34,7 @@ const struct command trace_command = {
 		"  SYSTEM:EVENT [if FILTER]                     a trace event's own fields\n",
 	.examples =
 		"  tapline trace 'f do_sys_openat2%return filename:ustring $retval if $retval < 0'\n"
+		"  tapline trace -n 20 --time wall --cgroup /system.slice 'syscall openat%return'\n"
 		"  tapline trace -F 't kfree ptr' 'f vfs_read count' -- ls\n"
 		"  tapline trace -d 5 -C 2 --stack 't irq_handler_entry irq action->name:string'\n"
 		"  tapline trace --format json -o switches.json sched:sched_switch -- sleep 1\n",

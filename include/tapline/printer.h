@@ -35,6 +35,21 @@ TAPLINE_API int tapline_printer_load_symbols(struct tapline_printer *printer,
 					     const struct tapline_probes *probes,
 					     struct tapline_error **error);
 
+/* How text shows the time of an event or a gap. JSON always has CLOCK_MONOTONIC in ns. */
+enum tapline_time_style {
+	TAPLINE_TIME_MONOTONIC, /* CLOCK_MONOTONIC in seconds, which is the default */
+	TAPLINE_TIME_WALL, /* the local date and time, as in 2026-03-01T14:05:09.000000250 */
+	TAPLINE_TIME_RELATIVE, /* seconds since a start */
+};
+
+/*
+ * Sets the style of the times that are printed from now on. @start is a moment in ns of
+ * CLOCK_MONOTONIC, and @wall_start is the same moment in ns of CLOCK_REALTIME.
+ */
+TAPLINE_API int tapline_printer_set_time(struct tapline_printer *printer,
+					 enum tapline_time_style style, uint64_t start,
+					 uint64_t wall_start);
+
 /* Prints an event. Call it from the handler that got the event. */
 TAPLINE_API int tapline_printer_event(struct tapline_printer *printer,
 				      const struct tapline_event *event);

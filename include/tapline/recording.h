@@ -41,6 +41,9 @@ TAPLINE_API const char *tapline_recording_fact(const struct tapline_recording *r
 /* Returns the time just before the probes were armed, in ns of CLOCK_MONOTONIC. */
 TAPLINE_API uint64_t tapline_recording_start(const struct tapline_recording *recording);
 
+/* Returns that same moment in ns of CLOCK_REALTIME. */
+TAPLINE_API uint64_t tapline_recording_wall_start(const struct tapline_recording *recording);
+
 /* Returns the size in bytes that each ring had. */
 TAPLINE_API uint64_t tapline_recording_ring_size(const struct tapline_recording *recording);
 

@@ -23,6 +23,12 @@ struct tapline_session_options {
 	bool include_self; /* trace the calling process too, which is otherwise filtered out */
 	bool timed; /* time every hit, for tapline_session_cost() */
 	bool overwrite; /* full rings drop their oldest events, for a recorder's snapshots */
+	const uint32_t *pids; /* more processes to trace, as for @pid */
+	size_t pid_count;
+	/* Trace only the tasks in this cgroup2 directory or below it, as "--cgroup" does. */
+	const char *cgroup;
+	/* Pass on or record only the first so many events. The rest count as filtered. */
+	uint64_t max_events;
 };
 
 /* Returns true if tapline.ko is loaded. It never loads it. */
@@ -98,6 +104,9 @@ TAPLINE_API uint64_t tapline_session_ring_size(const struct tapline_session *ses
 TAPLINE_API int tapline_session_read(struct tapline_session *session,
 				     const struct tapline_handlers *handlers,
 				     struct tapline_error **error);
+
+/* Returns true once the session has passed on or recorded all of its option @max_events. */
+TAPLINE_API bool tapline_session_is_complete(const struct tapline_session *session);
 
 /*
  * Returns how many ns to sleep before the next read. The reader has to poll, because the kernel

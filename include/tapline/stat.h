@@ -38,6 +38,10 @@ struct tapline_stat_options {
 	uint32_t keys; /* room for this many rows on each CPU */
 	uint32_t spans; /* room for this many spans that have started but not ended */
 	bool intervals; /* allow reads while the session is armed, for twice the memory */
+	const char *const *mean;
+	/* Rows are in falling order of this: "count", a key, or a statistic such as "sum:$retval". */
+	const char *sort;
+	uint32_t top; /* print only this many rows, and say how many are left out; 0 for all */
 };
 
 /*
@@ -112,8 +116,8 @@ TAPLINE_API int tapline_stat_check_format(const struct tapline_stat *stat,
 					  struct tapline_error **error);
 
 /*
- * Writes a result. In text and JSON, the rows with the highest counts come first. It does not
- * report a failed write, so check @stream with ferror().
+ * Writes a result. In text and JSON, the rows come in the order of the option @sort, and by default
+ * the highest counts come first. It does not report a failed write, so check @stream with ferror().
  */
 TAPLINE_API int tapline_result_print(const struct tapline_result *result,
 				     enum tapline_result_format format, FILE *stream);

@@ -21,6 +21,7 @@ enum tapline_tally_number {
 	TAPLINE_TALLY_PID, /* of its owner; 0 if that is no process in our namespace */
 	TAPLINE_TALLY_SITE_PROBES, /* how many probes share its hook */
 	TAPLINE_TALLY_COMPILED, /* 1 if it runs as machine code, and 0 if it is interpreted */
+	TAPLINE_TALLY_SURPLUS, /* of the filtered hits, those that came after @max_events */
 };
 
 /* The strings that tapline_tally_text() can give for a probe. */

@@ -43,6 +43,14 @@ typedef int (*named_status_fn)(void *context, const struct tapline_plan_status *
  * Unless it says otherwise, an operation returns 0 or a negative errno. One that takes no @error
  * leaves that to explain(), or to explain_refusal() if a probe is to blame.
  */
+/* Which hits a session wants. This stands in for the same members of its options. */
+struct engine_scope {
+	const struct cpus *cpus; /* empty for all */
+	const uint32_t *pids;
+	size_t pid_count; /* 0 for all */
+	int cgroup; /* a descriptor of its directory; -1 for all */
+};
+
 struct engine_ops {
 	/* Loads whatever the engine needs. */
 	int (*open)(struct engine **engine, struct tapline_error **error);
@@ -53,9 +61,9 @@ struct engine_ops {
 	/* Lists every owner's plans, and loads nothing. */
 	int (*list)(named_status_fn visit, void *context, struct tapline_error **error);
 
-	/* Comes first. @cpus is empty for all. -ESRCH if the options' process does not exist. */
+	/* Comes first. -ESRCH if one of the scope's processes does not exist. */
 	int (*setup)(struct engine *engine, const struct tapline_session_options *options,
-		     const struct cpus *cpus);
+		     const struct engine_scope *scope);
 	/* It succeeds only once. After -E2BIG or -ENOMEM, a smaller size may be tried. */
 	int (*make_rings)(struct engine *engine, uint64_t ring_size, bool overwrite);
 	/* -ENXIO for a CPU that is not traced. A forked child must not inherit the mapping. */

@@ -6,6 +6,9 @@
 #include "util/text.h"
 #include "util/units.h"
 
+/* In thousandths: 15 digits, as many as a double holds. */
+#define MEAN_EXACT_LIMIT 1000000000000000
+
 struct number_text format_decimal(number value)
 {
 	unsigned __int128 rest = value < 0 ? -(unsigned __int128)value : (unsigned __int128)value;
@@ -19,6 +22,25 @@ struct number_text format_decimal(number value)
 	if (value < 0)
 		*--at = '-';
 	memmove(out.text, at, end - at);
+	return out;
+}
+
+struct number_text format_mean(const struct measure *measure)
+{
+	number size = measure->sum < 0 ? -measure->sum : measure->sum, count = measure->count;
+	number thousandths = size / count * 1000 + (size % count * 1000 + count / 2) / count;
+	/* Readers of JSON would round a longer number, and some keep only an integer exact. */
+	unsigned int fraction = thousandths < MEAN_EXACT_LIMIT ? thousandths % 1000 : 0;
+	number whole = (thousandths + (fraction ? 0 : 500)) / 1000;
+	struct number_text out;
+	char *end = stpcpy(stpcpy(out.text, measure->sum < 0 && thousandths ? "-" : ""),
+			   format_decimal(whole).text);
+
+	if (fraction)
+		*end++ = '.';
+	for (; fraction; fraction = fraction % 100 * 10)
+		*end++ = (char)('0' + fraction / 100);
+	*end = '\0';
 	return out;
 }
 
@@ -134,8 +156,12 @@ static void write_measure(struct formatter *out, const struct column *column,
 		.word = (uint64_t)(column->role == ROLE_MIN ? measure->min : measure->max),
 	};
 
-	if (column->role != ROLE_SUM || extreme.fault)
+	if ((column->role != ROLE_SUM && column->role != ROLE_MEAN) || extreme.fault)
 		write_value(out, column, &extreme, style);
+	else if (column->role == ROLE_MEAN && style == CELL_TEXT && column->unit)
+		write_text(out, format_amount(column, measure->sum / measure->count).text);
+	else if (column->role == ROLE_MEAN)
+		write_text(out, format_mean(measure).text);
 	else if (style == CELL_TEXT)
 		write_text(out, format_amount(column, measure->sum).text);
 	else

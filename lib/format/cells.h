@@ -28,6 +28,8 @@ struct number_text {
 };
 
 struct number_text format_decimal(number value);
+/* Of a measure that has values, with up to three decimals. */
+struct number_text format_mean(const struct measure *measure);
 /* With all nine decimals. */
 struct number_text format_seconds(number ns);
 /* For people, in the column's unit: a duration is rounded, as in "1.25ms". */

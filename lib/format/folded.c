@@ -12,9 +12,11 @@ static int check_columns(const struct schema *schema, struct tapline_error **err
 	if (!schema->key_count)
 		return error_usage(error, -EINVAL,
 				   "folded stacks are made of keys; add one, such as --by stack");
-	if (statistics > 1 || (statistics && schema->columns[schema->key_count].role != ROLE_SUM))
-		return error_usage(error, -EINVAL,
-				   "a folded stack has one number: the count, or a single --sum");
+	if (statistics > 1 || (statistics && schema->columns[schema->key_count].role != ROLE_SUM &&
+			       schema->columns[schema->key_count].role != ROLE_MEAN))
+		return error_usage(
+			error, -EINVAL,
+			"a folded stack has one number: the count, or a single --sum or --mean");
 	return 0;
 }
 
@@ -51,22 +53,30 @@ static void write_stack(const struct row *row, struct formatter *cells, FILE *st
 	}
 }
 
+static void print_line(const char *name, const struct row *row, struct formatter *cells,
+		       FILE *stream)
+{
+	size_t index = row->schema->key_count;
+
+	if (index == row->schema->count)
+		fprintf(stream, "%s %" PRIu64 "\n", name, row->count);
+	else if (row->cells[index].measure.count)
+		fprintf(stream, "%s %s\n", name, format_cell(cells, row, index, CELL_BARE));
+}
+
 static int print_result(const struct tapline_result *result, struct formatter *cells, FILE *stream)
 {
 	const struct schema *schema = result->schema;
 	bool has_sum = schema->count > schema->key_count;
 	AUTO(named_rows_release) struct named_rows named;
 	int err = named_rows_make(result, cells, write_stack, &named);
+	char rest[64];
 
-	for (size_t i = 0; !err && i < named.count; i++) {
-		const struct row *row = named.items[i].row;
-
-		if (!has_sum)
-			fprintf(stream, "%s %" PRIu64 "\n", named.items[i].name, row->count);
-		else if (row->cells[schema->key_count].measure.count)
-			fprintf(stream, "%s %s\n", named.items[i].name,
-				format_decimal(row->cells[schema->key_count].measure.sum).text);
-	}
+	for (size_t i = 0; !err && i < named.count; i++)
+		print_line(named.items[i].name, named.items[i].row, cells, stream);
+	snprintf(rest, sizeof(rest), "(%zu left out)", result->rest_rows);
+	if (result->rest)
+		print_line(rest, result->rest, cells, stream);
 	if (!has_sum && result->events[TAPLINE_STAT_OVERFLOW])
 		fprintf(stream, "(overflow) %" PRIu64 "\n", result->events[TAPLINE_STAT_OVERFLOW]);
 	return err;

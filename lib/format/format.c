@@ -93,6 +93,8 @@ int tapline_result_print(const struct tapline_result *result, enum tapline_resul
 	const struct result_ops *ops = format_for_results(format);
 	const struct schema *schema = result->schema;
 	AUTO_FREE struct formatter *cells = NULL;
+	struct tapline_result top;
+	int err;
 
 	if (!ops || (ops->check && ops->check(schema, NULL)))
 		return -EINVAL;
@@ -105,7 +107,9 @@ int tapline_result_print(const struct tapline_result *result, enum tapline_resul
 		schema->live->from = result->from;
 		schema->live->to = result->to;
 	}
-	return ops->print(result, cells, stream);
+	err = result_take_top(result, &top) ?: ops->print(&top, cells, stream);
+	row_destroy(top.rest);
+	return err;
 }
 
 int tapline_recording_check_export(struct tapline_recording *recording,

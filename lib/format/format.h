@@ -17,7 +17,7 @@ struct event_ops {
 	void (*print_name)(const struct tapline_probe *probe, FILE *stream);
 	/* All that comes between the previous value and this field's. */
 	void (*print_label)(const struct field *field, bool is_first, FILE *stream);
-	/* Each is a whole line, without its newline. With a NULL @write_notice, notices get none. */
+	/* Each is a line, less its newline and text's time. @write_notice may be NULL, for no line. */
 	void (*write_gap)(struct writer *writer, const struct tapline_gap *gap);
 	void (*write_notice)(struct writer *writer, const struct tapline_notice *notice);
 };

@@ -229,6 +229,14 @@ static int print_result(const struct tapline_result *result, struct formatter *c
 		print_row(&json, result->rows[i], cells);
 		end_result_line(&json, result);
 	}
+	if (result->rest) {
+		json_begin_object(&json, NULL);
+		json_begin_object(&json, "left_out");
+		json_unsigned(&json, "rows", result->rest_rows);
+		json_unsigned(&json, "count", result->rest->count);
+		json_end_object(&json);
+		end_result_line(&json, result);
+	}
 	if (result->schema->spec.spans) {
 		json_begin_object(&json, NULL);
 		print_spans(&json, result);

@@ -176,6 +176,16 @@ static void print_maximum(const struct series *series)
 		print_value(series, cell_of(series)->measure.max);
 }
 
+static void print_mean(const struct series *series)
+{
+	const struct measure *measure = &cell_of(series)->measure;
+
+	if (measure->count && column_of(series)->unit)
+		print_value(series, measure->sum / measure->count);
+	else if (measure->count)
+		fprintf(begin_sample(series, "", NULL, NULL), "%s\n", format_mean(measure).text);
+}
+
 static void print_last(const struct series *series)
 {
 	const struct cell_value *last = &cell_of(series)->value;
@@ -264,6 +274,11 @@ static bool is_maximum(const struct column *column)
 	return column->role == ROLE_MAX;
 }
 
+static bool is_mean(const struct column *column)
+{
+	return column->role == ROLE_MEAN;
+}
+
 static bool is_histogram(const struct column *column)
 {
 	return column->role == ROLE_HIST;
@@ -290,6 +305,7 @@ static const struct family families[] = {
 	{ "summed", "gauge", "The sum of the values.", true, is_sum, print_sum },
 	{ "minimum", "gauge", "The least value.", true, is_minimum, print_minimum },
 	{ "maximum", "gauge", "The greatest value.", true, is_maximum, print_maximum },
+	{ "mean", "gauge", "The mean of the values.", true, is_mean, print_mean },
 	{ "last", "gauge", "The latest value.", true, is_last_number, print_last },
 	{ "last_text", "gauge", "The latest value, as a label.", false, is_last_text,
 	  print_last_text },
@@ -347,6 +363,13 @@ static void print_totals(const struct tapline_result *result, FILE *stream)
 	for (unsigned int cause = 0; cause < TAPLINE_LOSS_COUNT; cause++)
 		print_total(schema, "lost_total", "cause", tapline_loss_name(cause),
 			    result->lost[cause], stream);
+	if (schema->top) {
+		print_header("left_out_rows", "", "gauge", "Rows that --top leaves out.", stream);
+		print_total(schema, "left_out_rows", NULL, NULL, result->rest_rows, stream);
+		print_header("left_out_hits", "", "gauge", "The count of those rows.", stream);
+		print_total(schema, "left_out_hits", NULL, NULL,
+			    result->rest ? result->rest->count : 0, stream);
+	}
 	if (!schema->spec.spans)
 		return;
 	print_header("spans_total", "", NULL, "What became of the starts and ends of spans.",

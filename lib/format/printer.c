@@ -7,6 +7,7 @@
 
 #include "format/format.h"
 #include "format/text_fields.h"
+#include "format/time_style.h"
 #include "recording/recording.h"
 #include "util/cleanup.h"
 #include "util/text.h"
@@ -38,6 +39,7 @@ struct tapline_printer {
 	const struct event_ops *ops;
 	struct live_namer live;
 	struct cgroup_paths cgroups;
+	struct time_style time;
 	struct formatter out;
 	struct name_cache names;
 };
@@ -105,6 +107,16 @@ void tapline_printer_use_recording(struct tapline_printer *printer,
 {
 	name_cache_clear(&printer->names);
 	printer->out.namer = symbol_index_namer(&recording->symbols);
+}
+
+int tapline_printer_set_time(struct tapline_printer *printer, enum tapline_time_style style,
+			     uint64_t start, uint64_t wall_start)
+{
+	if (style > TAPLINE_TIME_RELATIVE)
+		return -EINVAL;
+	printer->time =
+		(struct time_style){ .style = style, .start = start, .wall_start = wall_start };
+	return 0;
 }
 
 static bool has_stack(const struct tapline_probe *probe)
@@ -200,7 +212,7 @@ static void write_line_start(struct tapline_printer *printer, const struct tapli
 		WRITE_LITERAL(writer, "{\"time\":");
 		write_unsigned(writer, event->time);
 	} else {
-		write_seconds(writer, event->time);
+		write_time(writer, &printer->time, event->time);
 	}
 	write_piece(writer, context->text, context->size);
 }
@@ -301,6 +313,8 @@ int tapline_printer_event(struct tapline_printer *printer, const struct tapline_
 
 int tapline_printer_gap(struct tapline_printer *printer, const struct tapline_gap *gap)
 {
+	if (!printer->out.json)
+		write_time(&printer->out.writer, &printer->time, gap->time);
 	printer->ops->write_gap(&printer->out.writer, gap);
 	return writer_end_line(&printer->out.writer);
 }

@@ -46,7 +46,6 @@ static void write_gap(struct writer *writer, const struct tapline_gap *gap)
 {
 	const char *cause = tapline_gap_cause(gap);
 
-	write_seconds(writer, gap->time);
 	if (gap->cpu == NO_CPU)
 		WRITE_LITERAL(writer, " [---] ");
 	else
@@ -115,8 +114,10 @@ static void table_measure(struct table *table, const struct tapline_result *resu
 	const struct schema *schema = result->schema;
 
 	table->schema = schema;
-	table->count_width = wider(strlen("count"),
-				   snprintf(NULL, 0, "%" PRIu64, result->rows[0]->count));
+	table->count_width = strlen("count");
+	for (size_t n = 0; n < result->row_count; n++)
+		table->count_width = wider(table->count_width,
+					   snprintf(NULL, 0, "%" PRIu64, result->rows[n]->count));
 	for (size_t i = 0; i < schema->count; i++) {
 		int width = 0;
 
@@ -386,6 +387,9 @@ static int print_result(const struct tapline_result *result, struct formatter *c
 {
 	print_totals(result, stream);
 	print_rows(result, cells, stream);
+	if (result->rest)
+		fprintf(stream, "--- left out %zu row%s, with a count of %" PRIu64 " ---\n",
+			result->rest_rows, result->rest_rows == 1 ? "" : "s", result->rest->count);
 	return 0;
 }
 

@@ -43,6 +43,11 @@ static void write_probe(struct table_writer *table, const struct tapline_tally *
 	table_number(table, tapline_tally_number(tally, index, TAPLINE_TALLY_RECORDED));
 	table_number(table, tapline_tally_number(tally, index, TAPLINE_TALLY_FAULTS));
 	table_end(table);
+	if (!tapline_tally_number(tally, index, TAPLINE_TALLY_SURPLUS))
+		return;
+	table_begin(table, "surplus");
+	table_number(table, tapline_tally_number(tally, index, TAPLINE_TALLY_SURPLUS));
+	table_end(table);
 }
 
 static bool is_listed(const char *name)
@@ -138,6 +143,13 @@ static int read_probe(struct counters_parser *parser, const char *const *cells)
 	return tally_add(parser->counters->tally, &status, cells[1], cells[2]);
 }
 
+static int read_surplus(struct tapline_tally *tally, const char *cell)
+{
+	uint64_t surplus;
+
+	return table_parse_number(cell, &surplus) ? tally_note_surplus(tally, surplus) : -EBADMSG;
+}
+
 static int check_size(const struct counters_parser *parser, const char *const *cells)
 {
 	struct stat status;
@@ -186,6 +198,8 @@ static int read_line(void *context, const struct table_line *line)
 		return read_loss(&parser->next.counters, line->cells);
 	if (table_line_is(line, "probe"))
 		return read_probe(parser, line->cells);
+	if (table_line_is(line, "surplus"))
+		return read_surplus(parser->counters->tally, line->cells[1]);
 	for (size_t i = 0; table_line_is(line, "hash") && i < ARRAY_SIZE(hashed_files); i++)
 		if (!strcmp(line->cells[1], hashed_files[i]))
 			return check_hash(parser, hashed_files[i], line->cells[2]);

@@ -42,6 +42,11 @@ static int look_at_rings(struct reader *reader, struct tapline_error **error)
 {
 	struct merge *merge = &reader->merge;
 
+	if (reader->max_events) {
+		int result = merge_begin(merge, merge->limit);
+
+		return result ? reader_blame(reader, merge->culprit, result, error) : 0;
+	}
 	merge->backlog = 0;
 	for (struct ring_reader *ring = merge->rings; ring != merge->rings + merge->count; ring++) {
 		int result = ring_look(ring, 0);
@@ -68,10 +73,16 @@ static int store_rings(struct tapline_recorder *recorder, struct tapline_error *
 		return result;
 	clock_history_add(&transcoder->clock, now);
 	symbol_log_begin_round(&transcoder->symbols, recorder->taken_until);
-	for (size_t i = 0; !result && i < merge->count; i++)
-		result = transcode_ring(transcoder, &merge->rings[i], &recorder->tracks[i], error);
+	if (transcoder->reader->max_events)
+		result = transcode_in_order(transcoder, recorder->tracks, error);
+	else
+		for (size_t i = 0; !result && i < merge->count; i++)
+			result = transcode_ring(transcoder, &merge->rings[i], &recorder->tracks[i],
+						error);
 	add_or_restart(&transcoder->clock, now);
-	recorder->taken_until = now.ns;
+	/* A merge may hold records back for its next round. */
+	if (!merge->heap_count)
+		recorder->taken_until = now.ns;
 	return result;
 }
 

@@ -95,6 +95,11 @@ uint64_t tapline_recording_start(const struct tapline_recording *recording)
 	return recording->manifest.start;
 }
 
+uint64_t tapline_recording_wall_start(const struct tapline_recording *recording)
+{
+	return recording->manifest.wall_start;
+}
+
 uint64_t tapline_recording_ring_size(const struct tapline_recording *recording)
 {
 	return recording->manifest.ring_size;

@@ -214,7 +214,8 @@ static int store_record(struct transcoder *transcoder, struct ring_reader *ring,
 	transcoder->events++;
 	if (!track->first_time)
 		track->first_time = stream->header.end;
-	if (plain->header != NOT_PLAIN && line_fits_packet(line, stream))
+	if (plain->header != NOT_PLAIN && !transcoder->reader->max_events &&
+	    line_fits_packet(line, stream))
 		copy_plain_records(transcoder, &ring->packet, stream, line);
 	return 0;
 }
@@ -261,4 +262,38 @@ int transcode_ring(struct transcoder *transcoder, struct ring_reader *ring, stru
 	}
 	result = stream_flush(&track->stream);
 	return result ? stream_blame(&track->stream, result, error) : 0;
+}
+
+int transcode_in_order(struct transcoder *transcoder, struct track *tracks,
+		       struct tapline_error **error)
+{
+	struct reader *reader = transcoder->reader;
+	struct merge *merge = &reader->merge;
+	const struct ring_reader *next;
+	int result;
+
+	while ((result = merge_next(merge, &next)) > 0) {
+		struct clock_line line = clock_history_find(&transcoder->clock, next->item.time);
+		const struct tapline_record *record = next->item.record;
+		size_t index = next - merge->rings;
+
+		if (record && !reader_admits(reader, &reader->layouts.by_id[record->header.id]))
+			continue;
+		result = record ? store_record(transcoder, &merge->rings[index], &tracks[index],
+					       &line, error) :
+				  store_gap(transcoder, &next->item, &tracks[index].stream, &line,
+					    error);
+		if (result)
+			return result;
+	}
+	if (!result)
+		result = merge_end(merge);
+	if (result)
+		return reader_blame(reader, merge->culprit, result, error);
+	for (size_t i = 0; i < merge->count; i++) {
+		result = stream_flush(&tracks[i].stream);
+		if (result)
+			return stream_blame(&tracks[i].stream, result, error);
+	}
+	return 0;
 }

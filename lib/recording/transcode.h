@@ -34,5 +34,11 @@ void transcoder_release(struct transcoder *transcoder);
  */
 int transcode_ring(struct transcoder *transcoder, struct ring_reader *ring, struct track *track,
 		   struct tapline_error **error);
+/*
+ * For a reader with a limit, which must keep the earliest events: stores what the round that
+ * merge_begin() started yields. @tracks has one for each ring. The same holds for the clock.
+ */
+int transcode_in_order(struct transcoder *transcoder, struct track *tracks,
+		       struct tapline_error **error);
 
 #endif

@@ -11,6 +11,7 @@ struct record_layout {
 	uint32_t fixed_size;
 	bool has_refs;
 	uint64_t seen; /* for the reader: how many it has handed over */
+	uint64_t surplus; /* and how many it has dropped, since it had its max_events */
 };
 
 struct record_layouts {

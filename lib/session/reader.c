@@ -220,6 +220,8 @@ static int hand_over_item(struct round *round, const struct ring_reader *ring, u
 							   TAPLINE_LOSS_RING_FULL });
 	}
 	layout = &reader->layouts.by_id[record->header.id];
+	if (!reader_admits(reader, layout))
+		return 0;
 	layout->seen++;
 	reader->position = time;
 	event = (struct tapline_event){ time, ring->cpu, &ring->packet.task, layout->probe,

@@ -45,6 +45,8 @@ struct reader {
 	struct merge merge;
 	struct clock_map clock;
 	bool clock_is_doubted;
+	uint64_t max_events; /* 0 for no limit */
+	uint64_t admitted; /* events so far, if there is a limit */
 
 	uint64_t position; /* the latest time handed over */
 	uint64_t pause;
@@ -54,6 +56,24 @@ struct reader {
 	size_t aside_count;
 	struct aside asides[READER_ASIDES_MAX]; /* oldest first */
 };
+
+static inline bool reader_is_complete(const struct reader *reader)
+{
+	return reader->max_events && reader->admitted == reader->max_events;
+}
+
+/* Whether the next event in time order, which has this layout, is within the limit. */
+static inline bool reader_admits(struct reader *reader, struct record_layout *layout)
+{
+	if (!reader->max_events)
+		return true;
+	if (reader_is_complete(reader)) {
+		layout->surplus++;
+		return false;
+	}
+	reader->admitted++;
+	return true;
+}
 
 void reader_init(struct reader *reader, struct engine *engine);
 void reader_destroy(struct reader *reader);

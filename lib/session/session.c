@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <tapline/cost.h>
 
+#include "session/cgroup.h"
 #include "session/tally.h"
 #include "util/cleanup.h"
 #include "util/text.h"
@@ -28,7 +29,14 @@ static int check_options(struct tapline_session *session, struct tapline_error *
 	if (options->ring_size > TAPLINE_RING_MAX)
 		return error_usage(error, -EINVAL, "a ring's size can be at most %uG",
 				   TAPLINE_RING_MAX >> 30);
-	if (options->follow && !options->pid)
+	if (options->pid_count > TAPLINE_MAX_PIDS - (options->pid ? 1U : 0))
+		return error_usage(error, -E2BIG, "one run takes at most %d processes",
+				   TAPLINE_MAX_PIDS);
+	if (options->max_events && options->overwrite)
+		return error_usage(
+			error, -EINVAL,
+			"-n cannot count events that overwrite each other; use --snapshots");
+	if (options->follow && !options->pid && !options->pid_count)
 		return error_usage(error, -EINVAL, "following descendants needs a process");
 	return 0;
 }
@@ -48,17 +56,50 @@ static int choose_cpus(struct tapline_session *session, struct tapline_error **e
 	return 0;
 }
 
+/* The engine does not say which process it missed. */
+static uint32_t find_missing(const struct engine_scope *scope)
+{
+	for (size_t i = 0; i + 1 < scope->pid_count; i++)
+		if (!scope->pids[i] || scope->pids[i] > INT32_MAX ||
+		    (kill((pid_t)scope->pids[i], 0) && errno == ESRCH))
+			return scope->pids[i];
+	return scope->pids[scope->pid_count - 1];
+}
+
+static int set_up(struct tapline_session *session, int cgroup, struct tapline_error **error)
+{
+	struct tapline_session_options *options = &session->options;
+	AUTO_FREE uint32_t *pids = calloc(options->pid_count + 1, sizeof(*pids));
+	struct engine_scope scope = { &session->cpus, pids, 0, cgroup };
+	int result;
+
+	if (!pids)
+		return error_no_memory(error);
+	if (options->pid)
+		pids[scope.pid_count++] = options->pid;
+	for (size_t i = 0; i < options->pid_count; i++)
+		pids[scope.pid_count++] = options->pids[i];
+	options->pids = NULL;
+	result = session->engine->ops->setup(session->engine, options, &scope);
+	if (result == -ESRCH && scope.pid_count)
+		return error_usage(error, result, "there is no process %u", find_missing(&scope));
+	return result ? session_explain(session, error, result, "set the session up") : 0;
+}
+
 static int open_engine(struct tapline_session *session, struct tapline_error **error)
 {
-	int result = engine_choose()->open(&session->engine, error) ?: choose_cpus(session, error);
+	const char *path = TAKE(session->options.cgroup);
+	AUTO_CLOSE int cgroup = path ? cgroup_open(path, error) : -1;
+	int result;
 
+	if (path && cgroup < 0)
+		return cgroup;
+	result = engine_choose()->open(&session->engine, error) ?: choose_cpus(session, error);
 	if (result)
 		return result;
 	reader_init(&session->reader, session->engine);
-	result = session->engine->ops->setup(session->engine, &session->options, &session->cpus);
-	if (result == -ESRCH)
-		return error_usage(error, result, "there is no process %u", session->options.pid);
-	return result ? session_explain(session, error, result, "set the session up") : 0;
+	session->reader.max_events = session->options.max_events;
+	return set_up(session, cgroup, error);
 }
 
 int tapline_session_create(const struct tapline_session_options *options,
@@ -440,6 +481,11 @@ int tapline_session_read(struct tapline_session *session, const struct tapline_h
 	return result ? result : reader_read(&session->reader, &ours, error);
 }
 
+bool tapline_session_is_complete(const struct tapline_session *session)
+{
+	return reader_is_complete(&session->reader);
+}
+
 uint64_t tapline_session_pause(const struct tapline_session *session)
 {
 	return session->reader.pause;
@@ -460,7 +506,7 @@ static int audit_plan(void *context, const struct tapline_plan_status *status)
 	if (status->id >= audit->layouts->count)
 		return -EBADMSG;
 	layout = &audit->layouts->by_id[status->id];
-	if (layout->probe && layout->seen != status->counters.recorded) {
+	if (layout->probe && layout->seen + layout->surplus != status->counters.recorded) {
 		audit->wrong = layout;
 		audit->recorded = status->counters.recorded;
 	}
@@ -478,7 +524,8 @@ static int audit_session(const struct tapline_session *session, struct tapline_e
 		return 0;
 	error_system(error, -EPROTO,
 		     "%s: the module recorded %" PRIu64 " events, but %" PRIu64 " were read",
-		     audit.wrong->probe->name, audit.recorded, audit.wrong->seen);
+		     audit.wrong->probe->name, audit.recorded,
+		     audit.wrong->seen + audit.wrong->surplus);
 	error_add_line(error, "This is a fault in tapline: please report it.");
 	return -EPROTO;
 }
@@ -505,13 +552,19 @@ static int tally_plan(void *context, const struct tapline_plan_status *status)
 {
 	const struct own_tally *own = context;
 	const struct tapline_probe *probe;
+	struct tapline_plan_status ours = *status;
+	uint64_t surplus;
 
 	if (status->id >= own->session->entry_count)
 		return -EBADMSG;
 	if (own->session->entries[status->id].refusal)
 		return 0;
 	probe = own->session->entries[status->id].probe;
-	return tally_add(own->tally, status, probe->name, probe->origin.text);
+	surplus = own->session->reader.layouts.by_id[status->id].surplus;
+	ours.counters.recorded -= surplus;
+	ours.counters.filtered += surplus;
+	return tally_add(own->tally, &ours, probe->name, probe->origin.text) ?:
+		       tally_note_surplus(own->tally, surplus);
 }
 
 int tapline_session_tally(struct tapline_session *session, struct tapline_tally **tally,

@@ -8,12 +8,14 @@ struct tally_entry {
 	char *name;
 	char *text;
 	const struct engine_ops *engine;
+	uint64_t surplus;
 };
 
 struct tapline_tally {
 	struct tally_entry *entries;
 	size_t count;
 	struct tapline_plan_status total;
+	uint64_t surplus;
 	const struct engine_ops *engine; /* of the entries that are added next */
 };
 
@@ -46,7 +48,7 @@ int tally_add(struct tapline_tally *tally, const struct tapline_plan_status *sta
 
 	if (!entry)
 		return -ENOMEM;
-	*entry = (struct tally_entry){ *status, strdup(name), strdup(text), tally->engine };
+	*entry = (struct tally_entry){ *status, strdup(name), strdup(text), tally->engine, 0 };
 	entry->status.sink[sizeof(status->sink) - 1] = '\0';
 	entry->status.owner_name[sizeof(status->owner_name) - 1] = '\0';
 	total->filtered += status->counters.filtered;
@@ -55,6 +57,17 @@ int tally_add(struct tapline_tally *tally, const struct tapline_plan_status *sta
 	for (size_t cause = 0; cause < TAPLINE_LOSS_COUNT; cause++)
 		total->lost[cause] += status->counters.lost[cause];
 	return entry->name && entry->text ? 0 : -ENOMEM;
+}
+
+int tally_note_surplus(struct tapline_tally *tally, uint64_t surplus)
+{
+	struct tally_entry *entry = tally->count ? &tally->entries[tally->count - 1] : NULL;
+
+	if (!entry || entry->surplus || surplus > entry->status.counters.filtered)
+		return -EBADMSG;
+	entry->surplus = surplus;
+	tally->surplus += surplus;
+	return 0;
 }
 
 static int add_listed(void *tally, const struct tapline_plan_status *status, const char *name,
@@ -123,6 +136,10 @@ uint64_t tapline_tally_number(const struct tapline_tally *tally, size_t index,
 		return status->site_plans;
 	case TAPLINE_TALLY_COMPILED:
 		return status->is_compiled;
+	case TAPLINE_TALLY_SURPLUS:
+		if (tally && index == TAPLINE_TALLY_ALL)
+			return tally->surplus;
+		return index < tapline_tally_count(tally) ? tally->entries[index].surplus : 0;
 	}
 	return 0;
 }

@@ -13,5 +13,7 @@ struct tapline_tally *tally_create(const struct engine_ops *engine);
 /* Copies all that it is given. */
 int tally_add(struct tapline_tally *tally, const struct tapline_plan_status *status,
 	      const char *name, const char *text);
+/* Says how many of the last entry's filtered hits are surplus. -EBADMSG if it has fewer. */
+int tally_note_surplus(struct tapline_tally *tally, uint64_t surplus);
 
 #endif

@@ -99,17 +99,71 @@ static int compare_keys(const void *left, const void *right)
 	return order;
 }
 
+static int compare_means(const struct measure *a, const struct measure *b)
+{
+	return ORDER((long double)a->sum / a->count, (long double)b->sum / b->count);
+}
+
+/* A cell with no value is less than any other. */
+static int compare_cells(const struct order *order, const union cell *a, const union cell *b)
+{
+	const struct measure *x = &a->measure, *y = &b->measure;
+
+	if (role_is_measure(order->column->role) && (!x->count || !y->count))
+		return ORDER(x->count, y->count);
+	switch (order->column->role) {
+	case ROLE_SUM:
+		return ORDER(x->sum, y->sum);
+	case ROLE_MIN:
+		return ORDER(x->min, y->min);
+	case ROLE_MAX:
+		return ORDER(x->max, y->max);
+	case ROLE_MEAN:
+		return compare_means(x, y);
+	case ROLE_HIST:
+		return ORDER(measure_percentile(x, order->per_mille),
+			     measure_percentile(y, order->per_mille));
+	case ROLE_KEY:
+	case ROLE_LAST:
+	case ROLE_MATCH:
+	case ROLE_COUNT:
+		break;
+	}
+	return ORDER(b->value.fault, a->value.fault) ?:
+		       compare_values(&order->column->field, &a->value, &b->value);
+}
+
 static int compare_ranks(const void *left, const void *right)
 {
 	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
+	const struct order *order = &a->schema->order;
+	size_t index = order->column ? order->column - a->schema->columns : 0;
+	int rank = order->column ? compare_cells(order, &b->cells[index], &a->cells[index]) : 0;
 
-	return ORDER(b->count, a->count) ?: compare_keys(a, b);
+	return rank ?: ORDER(b->count, a->count) ?: compare_keys(a, b);
 }
 
 void result_sort(struct tapline_result *result)
 {
 	if (result->row_count)
 		qsort(result->rows, result->row_count, sizeof(struct row *), compare_ranks);
+}
+
+int result_take_top(const struct tapline_result *result, struct tapline_result *top)
+{
+	size_t most = result->schema->top;
+	int err;
+
+	*top = *result;
+	if (!most || result->row_count <= most)
+		return 0;
+	top->row_count = most;
+	top->rest_rows = result->row_count - most;
+	top->rest = row_create(result->schema);
+	err = top->rest ? 0 : -ENOMEM;
+	for (size_t i = most; !err && i < result->row_count; i++)
+		err = row_add(top->rest, result->rows[i]);
+	return err;
 }
 
 /* Takes the row over, whatever happens. */

@@ -38,10 +38,13 @@ struct tapline_result {
 	uint64_t events[TAPLINE_STAT_EVENT_COUNT];
 	uint64_t open_spans; /* at its end */
 	uint64_t lost[TAPLINE_LOSS_COUNT];
-	/* By falling count, then by key. Without keys there is one, even if it counts nothing. */
+	/* In the schema's order, then by count and key. Without keys there is always one. */
 	struct row **rows;
 	size_t row_count;
 	void *index; /* the same rows by key, for tsearch() */
+	/* Only in what result_take_top() makes: the sum of the rows that it left out, or NULL. */
+	struct row *rest;
+	size_t rest_rows;
 };
 
 /* NULL for lack of memory, and the rest return 0 or -ENOMEM. */
@@ -49,6 +52,8 @@ struct tapline_result *result_create(const struct schema *schema);
 /* Adds a row as the module keeps it. Call result_sort() after the last. */
 int result_add_raw(struct tapline_result *result, const __u64 *words);
 void result_sort(struct tapline_result *result);
+/* Makes @top a view of the rows that are to be printed. Whatever happens, destroy only its @rest. */
+int result_take_top(const struct tapline_result *result, struct tapline_result *top);
 
 /* With @like's keys, and nothing counted. */
 struct row *row_create_like(const struct row *like);

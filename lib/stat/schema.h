@@ -13,6 +13,7 @@ enum role {
 	ROLE_SUM,
 	ROLE_MIN,
 	ROLE_MAX,
+	ROLE_MEAN,
 	ROLE_LAST,
 	ROLE_HIST,
 	ROLE_MATCH, /* in no row */
@@ -33,12 +34,20 @@ struct column {
 	struct enumerator *titles; /* what text shows in place of the field's; or NULL */
 };
 
+/* What rows are sorted by. */
+struct order {
+	const struct column *column; /* NULL for the count */
+	unsigned int per_mille; /* which percentile of a histogram; 1000 is its maximum */
+};
+
 struct schema {
 	const char
 		*event; /* GROUP/EVENT; NULL if there are several, and the first key says which */
 	size_t count; /* of the columns that rows have, which are the first of the spec's */
 	size_t key_count;
 	struct column columns[TAPLINE_STAT_MAX_COLUMNS];
+	struct order order;
+	size_t top; /* how many rows are printed; 0 for all */
 	struct tapline_stat_spec spec;
 	struct tapline_stat_layout layout;
 	struct namer namer;
@@ -49,7 +58,7 @@ struct schema {
 static inline const char *role_name(enum role role)
 {
 	static const char *const names[ROLE_COUNT] = { "by",   "sum",  "min",  "max",
-						       "last", "hist", "match" };
+						       "mean", "last", "hist", "match" };
 
 	return names[role];
 }

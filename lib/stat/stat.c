@@ -209,7 +209,10 @@ static int compile(struct tapline_stat *stat, struct stat_request *request,
 	spec->flags = options->intervals ? TAPLINE_STAT_INTERVALS : 0;
 	if (options->until)
 		spec->spans = options->spans ? options->spans : DEFAULT_SPANS;
-	return err ? err : columns_build(stat, &request->terms, error);
+	stat->schema.top = options->top;
+	if (!err)
+		err = columns_build(stat, &request->terms, error);
+	return err ? err : order_choose(&stat->schema, options->sort, error);
 }
 
 int tapline_stat_create(const struct tapline_probes *probes,

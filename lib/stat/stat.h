@@ -84,4 +84,9 @@ int refuse_many_columns(struct tapline_error **error);
 struct tapline_stat_config stat_config_of(const struct tapline_stat *stat, enum side side,
 					  const struct tapline_probe *probe);
 
+/* ---- order.c ---- */
+
+/* Once the schema has its columns, sets its order from --sort's @label, which may be NULL. */
+int order_choose(struct schema *schema, const char *label, struct tapline_error **error);
+
 #endif

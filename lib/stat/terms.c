@@ -82,10 +82,10 @@ int terms_parse(const struct tapline_stat_options *options, bool by_stack, struc
 		struct tapline_error **error)
 {
 	const char *const *const lists[ROLE_COUNT] = {
-		[ROLE_KEY] = options->by,      [ROLE_SUM] = options->sum,
-		[ROLE_MIN] = options->min,     [ROLE_MAX] = options->max,
-		[ROLE_LAST] = options->last,   [ROLE_HIST] = options->hist,
-		[ROLE_MATCH] = options->match,
+		[ROLE_KEY] = options->by,    [ROLE_SUM] = options->sum,
+		[ROLE_MIN] = options->min,   [ROLE_MAX] = options->max,
+		[ROLE_LAST] = options->last, [ROLE_HIST] = options->hist,
+		[ROLE_MEAN] = options->mean, [ROLE_MATCH] = options->match,
 	};
 	int err = 0;
 

@@ -70,7 +70,10 @@ class Usage(unittest.TestCase):
                 (["--strict=yes"], "--strict takes no value"),
                 (["--format", "xml"], "text, json"),
                 (["-o", ""], "-o needs"),
-                (["-p", "1", "--pid", "2"], "only once"),
+                (["-d", "1", "--duration", "2"], "only once"),
+                (["-p", "1", "--pid", "2147483646", "-p", "1"], "no process 2147483646"),
+                (["--time", "utc"], "monotonic, wall or relative"),
+                (["--time", "wall", "--format", "json"], "--time is for text"),
                 (["--"], "a command must follow"),
                 (["-F"], "-F follows a command"),
                 (["-F", "-p", "1", "--", "true"], "only one of them"),
@@ -79,7 +82,9 @@ class Usage(unittest.TestCase):
 
     def test_bad_numbers(self):
         for option, values in (
-                ("-d", ["", "0", "0.0", "-1", ".", "1e3", "5s", "nan", "1.2.3", "9" * 30, " 1"]),
+                ("-d", ["", "0", "0.0", "-1", ".", "1e3", "nan", "1.2.3", "9" * 30, " 1"]),
+                ("-d", ["5x", "ms", "0ms", "1 s", "1m30s", "0.1ns", "1.2.3s", "596524h"]),
+                ("-n", ["", "0", "-1", "1.5", "9" * 30]),
                 ("-b", ["", "0", "0K", "K", "-1", "1.5M", "8MB", "8T", "9" * 30, f"{2**34}G"]),
                 ("-p", ["", "0", "-1", "1x", "0x10", "1,2", f"{2**32 + 1}"])):
             for value in values:
@@ -87,6 +92,7 @@ class Usage(unittest.TestCase):
 
     def test_good_numbers_get_as_far_as_the_missing_probe(self):
         for arguments in (["-d", ".5"], ["-d10"], ["--duration=1.25"], ["-b", "64k"], ["-b", "1"],
+                          ["-d", "500ms"], ["-d", "1.5m"], ["-n", "1"], ["--time", "relative"],
                           ["-b", "1G"], ["-p", str(os.getpid())], ["--", "true", "--nope"]):
             self.assert_refused(["trace", *arguments], "no probe given")
 

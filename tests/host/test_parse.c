@@ -345,6 +345,10 @@ static void test_default_names_are_the_kernels(void **state)
 		{ "p 0xffffffff81000000", "", "kprobes/p_0xffffffff81000000" },
 		{ "e sys/ev", "ev", "eprobes/ev" },
 		{ "sys:e*", "ev", "sys/ev" },
+		{ "syscall open*", "openat", "syscall/openat" },
+		{ "syscall read%return", "read", "syscall/read__exit" },
+		{ "syscall read $retval", "read", "syscall/read__exit" },
+		{ "syscall:mine/ read", "read", "mine/read" },
 		{ "f x", "a_name_that_is_so_long_that_the_kernel_cuts_its_suffix_short",
 		  "fprobes/a_name_that_is_so_long_that_the_kernel_cuts_its_suffix_short__e" },
 	};
@@ -363,8 +367,9 @@ static void test_default_names_are_the_kernels(void **state)
 
 static void test_systems_that_look_like_kinds_are_systems(void **state)
 {
-	static const char *const lines[] = { "f2fs:f2fs_*", "r8152:tx if len > 1", "e1000e:x",
-					     "tcp:tcp_probe", "r8152:tx if(len>1)" };
+	static const char *const lines[] = { "f2fs:f2fs_*",	   "r8152:tx if len > 1",
+					     "e1000e:x",	   "tcp:tcp_probe",
+					     "r8152:tx if(len>1)", "syscall:x if a" };
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {

@@ -8,6 +8,7 @@
 
 #include <cmocka.h>
 
+#include "format/cells.h"
 #include "stat_machine.h"
 
 #define OPTIONS(...) ((struct tapline_stat_options){ __VA_ARGS__ })
@@ -194,6 +195,108 @@ static void durations_are_metrics_in_seconds(void **state __attribute__((unused)
 	free(text);
 }
 
+/* In falling order: by count abc, by sum bac, by mean bca, by maximum abc, and by key cba. */
+static struct machine *three_rows(struct tapline_stat_options options)
+{
+	struct machine *machine;
+
+	options.by = LIST(TEXT);
+	machine = machine_create(PROBE, options, true);
+	fire(machine, "a", 90);
+	fire(machine, "a", -40);
+	fire(machine, "a", -30);
+	fire(machine, "b", 50);
+	fire(machine, "b", 51);
+	fire(machine, "c", 7);
+	return machine;
+}
+
+#define VALUE LIST("v=$arg2:s32")
+
+static void rows_come_in_the_order_that_is_asked_for(void **state __attribute__((unused)))
+{
+	static const char *const cases[][2] = {
+		{ "count", "abc" },  { "sum", "bac" },	{ "mean:v", "bca" }, { "min", "bca" },
+		{ "max", "abc" },    { "s", "cba" },	{ "by:s", "cba" },   { "p50", "bca" },
+		{ "hist:v", "abc" }, { "last", "bca" },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		struct machine *machine =
+			three_rows(OPTIONS(.sum = VALUE, .min = VALUE, .max = VALUE, .mean = VALUE,
+					   .last = VALUE, .hist = VALUE, .sort = cases[i][0]));
+		struct tapline_result *result = machine_read(machine);
+		char order[4] = "";
+
+		for (size_t n = 0; n < 3; n++)
+			order[n] = result->rows[n]->cells[0].value.bytes[0];
+		assert_string_equal(order, cases[i][1]);
+		tapline_result_destroy(result);
+		machine_destroy(machine);
+	}
+}
+
+static void an_order_that_is_unclear_is_refused(void **state __attribute__((unused)))
+{
+	static const char *const cases[][2] = {
+		{ "v", "several columns; the choices are count, sum:v, max:v" },
+		{ "mean", "no key or statistic" },
+		{ "sum:w", "no key" },
+		{ "", "no key" },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		char *message;
+
+		assert_null(machine_compile(
+			PROBE, OPTIONS(.sum = VALUE, .max = VALUE, .sort = cases[i][0]), &message));
+		assert_non_null(strstr(message, cases[i][1]));
+		free(message);
+	}
+}
+
+static void each_format_has_means_and_says_what_is_left_out(void **state __attribute__((unused)))
+{
+	const struct tapline_stat_options options = { .mean = VALUE, .sort = "v", .top = 1 };
+	char *text = render(three_rows(options), TAPLINE_RESULT_OPENMETRICS);
+
+	assert_promtool_accepts(text);
+	assert_has_line(text, "tapline_mean{" EVENT ",s=\"b\",of=\"v\"} 50.5");
+	assert_has_line(text, "tapline_left_out_rows{" EVENT "} 2");
+	assert_has_line(text, "tapline_left_out_hits{" EVENT "} 4");
+	free(text);
+	assert_renders(three_rows(options), TAPLINE_RESULT_TEXT,
+		       "s    count  mean(v)\n"
+		       "\"b\"      2     50.5\n"
+		       "--- left out 2 rows, with a count of 4 ---\n");
+	assert_renders(three_rows(options), TAPLINE_RESULT_JSON,
+		       "{\"key\":{\"s\":\"b\"},\"count\":2,\"mean\":{\"v\":50.5}}\n"
+		       "{\"left_out\":{\"rows\":2,\"count\":4}}\n");
+	assert_renders(three_rows(options), TAPLINE_RESULT_FOLDED, "b 50.5\n(2 left out) 6.75\n");
+}
+
+static void a_mean_is_rounded_to_three_decimals(void **state __attribute__((unused)))
+{
+	static const struct {
+		number sum;
+		uint64_t count;
+		const char *text;
+	} cases[] = {
+		{ 20, 3, "6.667" },
+		{ -1, 20, "-0.05" },
+		{ -1, 3000, "0" },
+		{ 19999, 10000, "2" },
+		{ (number)UINT64_MAX * 3 - 1, 3, "18446744073709551615" },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		const struct measure measure = { .count = cases[i].count, .sum = cases[i].sum };
+		struct number_text mean = format_mean(&measure);
+
+		assert_string_equal(mean.text, cases[i].text);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -204,6 +307,10 @@ int main(void)
 		cmocka_unit_test(traced_text_cannot_add_a_frame_or_a_line),
 		cmocka_unit_test(metrics_of_every_kind_pass_promtool),
 		cmocka_unit_test(durations_are_metrics_in_seconds),
+		cmocka_unit_test(rows_come_in_the_order_that_is_asked_for),
+		cmocka_unit_test(an_order_that_is_unclear_is_refused),
+		cmocka_unit_test(each_format_has_means_and_says_what_is_left_out),
+		cmocka_unit_test(a_mean_is_rounded_to_three_decimals),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -89,18 +89,20 @@ static void module_close(struct engine *engine)
 }
 
 static int module_setup(struct engine *engine, const struct tapline_session_options *options,
-			const struct cpus *cpus)
+			const struct engine_scope *scope)
 {
 	struct tapline_setup setup = {
 		.flags = (options->follow ? TAPLINE_SETUP_FOLLOW : 0) |
 			 (options->include_self ? TAPLINE_SETUP_SELF : 0) |
-			 (options->timed ? TAPLINE_SETUP_TIMED : 0),
-		.pid_count = !!options->pid,
-		.pids = (uintptr_t)&options->pid,
+			 (options->timed ? TAPLINE_SETUP_TIMED : 0) |
+			 (scope->cgroup >= 0 ? TAPLINE_SETUP_CGROUP : 0),
+		.pid_count = scope->pid_count,
+		.pids = (uintptr_t)scope->pids,
+		.cgroup = scope->cgroup,
 	};
 
-	if (cpus_count(cpus)) {
-		setup.cpus = (uintptr_t)cpus->set;
+	if (cpus_count(scope->cpus)) {
+		setup.cpus = (uintptr_t)scope->cpus->set;
 		setup.cpus_size = CPU_ALLOC_SIZE(engine->cpu_count);
 	}
 	return call(engine, TAPLINE_IOC_SETUP, &setup);

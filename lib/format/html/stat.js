@@ -17,6 +17,7 @@ const STAT_LANE_HEIGHT = 26;
  * @property {Record<string, number>} lost by cause
  * @property {Map<string, Row>} rows by the name of their key
  * @property {Record<string, number> | null} spans
+ * @property {{rows: number, count: number} | null} leftOut by --top
  */
 
 /**
@@ -77,7 +78,8 @@ function parseResult(about, block) {
         rows.set(name, row);
     }
     return { from: relative(head.from), to: relative(head.to), lost: head.lost, rows,
-        spans: (lines.find(line => line.spans) || { spans: null }).spans };
+        spans: (lines.find(line => line.spans) || { spans: null }).spans,
+        leftOut: (lines.find(line => line.left_out) || { left_out: null }).left_out };
 }
 
 /**
@@ -220,10 +222,12 @@ function statModel(about) {
 
     return {
         headline: `${formatCounted(rows.reduce((sum, row) => sum + row.count, 0), "hit")} in ` +
-            `${formatCounted(rows.length, "row")} over ${formatDuration(total.to - total.from)}`,
+            `${formatCounted(rows.length, "row")} over ${formatDuration(total.to - total.from)}` +
+            (total.leftOut ? `; left out ${formatCounted(total.leftOut.count, "hit")} in ` +
+                formatCounted(total.leftOut.rows, "row") : ""),
         first: total.from,
         last: total.to,
-        laneTitle: `Rate of hits in the ${shown.length < rows.length ? "busiest " : ""}rows, ` +
+        laneTitle: `Rate of hits in the ${shown.length < rows.length ? "first " : ""}rows, ` +
             "each to its own scale",
         lanes: shown.map((name, n) => rateLane(intervals, name, colourOf(n))),
         legend: shown.map((name, n) => [name, colourOf(n)]),
