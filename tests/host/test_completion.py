@@ -32,6 +32,10 @@ class Completion(unittest.TestCase):
         self.assertEqual(offers("record --snap"), ["--snapshot-on", "--snapshots"])
         self.assertEqual(offers("record --format "), ["text", "json"])
 
+    def test_choices(self):
+        self.assertEqual(offers("trace --time "), ["monotonic", "wall", "relative"])
+        self.assertEqual(offers("list --kind s"), ["syscall"])
+
     def test_report(self):
         self.assertEqual(offers("report "), ["<dirnames>"])
         self.assertEqual(offers("report -- "), ["<dirnames>"])

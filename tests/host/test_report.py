@@ -93,6 +93,27 @@ class Structs(ReportTest):
         self.assertEqual(self.lines()[0]["fields"], {"*p": None})
 
 
+class Times(ReportTest):
+    def test_each_style_applies_to_events_and_gaps(self):
+        """The recording began at the epoch, and the zone is two hours ahead of UTC."""
+        recording = Recording(self.path, PROBES)
+        recording.event(250, TICK, b"a")
+        recording.gap(61 * 10**9, 3)
+        recording.close()
+        for style, times in (
+                ("monotonic", ["5.000000250", "66.000000000"]),
+                ("relative", ["0.000000250", "61.000000000"]),
+                ("wall", ["1970-01-01T02:00:00.000000250", "1970-01-01T02:01:01.000000000"])):
+            text = tapline("report", "--time", style, self.path,
+                           env={**os.environ, "TZ": "EET-2"}).stdout
+            self.assertEqual([line.split()[0] for line in text.splitlines()], times)
+
+    def test_only_text_has_a_style(self):
+        for form in "json", "trace-event", "html":
+            done = tapline("report", "--time", "wall", "--format", form, self.path, status=2)
+            self.assertIn("--time is for text", done.stderr)
+
+
 class Names(ReportTest):
     def test_an_address_has_the_name_of_what_was_there_at_the_time(self):
         """Three modules have it in turn, and the second goes unseen."""

@@ -70,6 +70,7 @@ struct lowering {
 	uint8_t origins[TAPLINE_MAX_OPS + 1];
 	size_t depth;
 	uint8_t followed; /* those through which memory is read */
+	uint8_t laid_out; /* those of them that are read as a 64-bit program has them */
 };
 
 static void emit(struct lowering *self, struct tapline_op op)
@@ -98,7 +99,7 @@ static void emit_guards(struct lowering *self)
 	bool needs_native = false;
 
 	for (size_t i = 0; i < site->prototype->argument_count; i++)
-		needs_native |= self->followed & 1U << i &&
+		needs_native |= self->laid_out & 1U << i &&
 				pointee_varies_with_word_size(site->prototype->arguments[i].type);
 	if (needs_native)
 		emit_guard(self, RECORD_AT(is_native), sizeof(uint32_t));
@@ -137,6 +138,7 @@ static void lower_step(struct lowering *self, struct tapline_op op)
 	} else if (*origin && (op.code == TAPLINE_OP_LOAD || op.code == TAPLINE_OP_LOAD_USER)) {
 		op.code = TAPLINE_OP_LOAD_USER;
 		self->followed |= *origin;
+		self->laid_out |= *origin;
 		if (op.size < sizeof(uint64_t))
 			*origin = 0;
 	}
@@ -162,6 +164,9 @@ static void lower_value(struct compiler *c, const struct tapline_op *old,
 	    value->kind != TAPLINE_VALUE_SYMBOL) {
 		value->flags |= TAPLINE_VALUE_USER;
 		self.followed |= self.origins[1];
+		/* The module walks a list by the caller's size of pointer. */
+		if (!(value->flags & TAPLINE_VALUE_LIST))
+			self.laid_out |= self.origins[1];
 	}
 	emit_guards(&self);
 	if (is_bounded)
