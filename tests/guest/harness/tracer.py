@@ -88,13 +88,16 @@ class Background:
         self.pid = self.process.pid
         try:
             if wait:
-                wait_until(self._armed, "tapline to arm", seconds=600)
+                self.wait_until_armed()
         except BaseException:
             self.close()
             raise
 
     def command_line(self, arguments, command):
         return json_arguments(self.subcommand, self.output, arguments, command)
+
+    def wait_until_armed(self):
+        wait_until(self._armed, "tapline to arm", seconds=600)
 
     def _armed(self):
         exited = self.process.poll() is not None
