@@ -58,11 +58,8 @@ class Names(RecordingTest):
         bpf(BPF_PROG_TEST_RUN, struct.pack("<I4xI4xQ56x", program, 64, ctypes.addressof(packet)))
 
     def take_the_place_of(self, address):
-        """The kernel frees addresses only once another module has been given its own. That must
-        be one with no probe, or else ftrace's trampoline for the probe would fill the gap."""
+        """The kernel frees a module's addresses lazily, and each unloading helps that along."""
         for _ in range(6):
-            load_module("demo_values")
-            unload_module("demo_values")
             load_module("demo_b")
             if address_of("demo_b") == address:
                 return True
