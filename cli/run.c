@@ -290,10 +290,11 @@ static int watch_process(struct run *run, unsigned int pid)
 
 static int watch_processes(struct run *run)
 {
-	int status;
+	int status = STATUS_OK;
 
 	run->pidfds = calloc(run->options.pid_count + 1, sizeof(*run->pidfds));
-	status = run->pidfds ? STATUS_OK : fail_with(NULL);
+	if (!run->pidfds)
+		return fail_with(NULL);
 	for (size_t i = 0; !status && i < run->options.pid_count; i++)
 		status = watch_process(run, run->pids[i]);
 	return status;

@@ -22,12 +22,14 @@ class Compiled(ProbeTest):
         write(path, value)
 
     def values(self, compiled):
-        tracer = self.start(*(probe.replace(" ", f":case{i} ", 1) for i, probe in enumerate(PROBES)))
+        tracer = self.start(*(probe.replace(" ", f":case{i} ", 1)
+                              for i, probe in enumerate(PROBES)))
         self.assertEqual([row["compiled"] for row in attached()], [compiled] * len(PROBES))
         run(["taskset", "-c", "0", "bash", "-c", f"{FIRE_ALL}; echo numbers 3 >/proc/demo_values"])
         result = tracer.stop()
         self.assertTrue(all(result.fields(f"case{i}") for i in range(len(PROBES))))
-        return [(event["event"], event["fields"]) for event in result.events], result.summary["faults"]
+        events = [(event["event"], event["fields"]) for event in result.events]
+        return events, result.summary["faults"]
 
     @smoke
     def test_machine_code_agrees_with_the_general_runner(self):

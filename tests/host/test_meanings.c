@@ -151,8 +151,8 @@ static void devices_symbols_and_addresses_are_recognised(void **state)
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		AUTO(meaning_drop)
-		struct meaning *meaning =
-			meaning_in(target, cases[i].declaration, cases[i].size, cases[i].print);
+		struct meaning *meaning = meaning_in(target, cases[i].declaration, cases[i].size,
+						     cases[i].print);
 
 		assert_string_equal(meaning ? meaning_kind_name(meaning->kind) : NONE,
 				    cases[i].kind);

@@ -349,7 +349,7 @@ static void open_stats(struct twin *twin, const struct tapline_stat_config *conf
 	key_shape_init(&stats->key, &stats->spec, &stats->layout);
 	twin->tables.active = calloc(1, stats->layout.table_size);
 	table_init(twin->tables.active, &stats->spec, &stats->layout);
-	if (stats->spec.spans)
+	if (stats->layout.spans_size)
 		spans_init(&stats->spans, calloc(1, stats->layout.spans_size), &stats->layout);
 }
 

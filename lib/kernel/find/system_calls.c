@@ -63,12 +63,10 @@ int find_system_call_names(struct tapline_target *target, const char *name, stru
 		return error_system(
 			error, -EOPNOTSUPP,
 			"this kernel has no events for system calls, since it lacks CONFIG_FTRACE_SYSCALLS; 't sys_enter' gives their numbers");
-	if (arena_adopt(&target->arena, events.items))
+	if (arena_adopt(&target->arena, events.items) && !target->arena.is_exhausted)
 		sites->items = calloc(events.count, sizeof(*sites->items));
-	if (!sites->items || target->arena.is_exhausted) {
-		free(TAKE(sites->items));
+	if (!sites->items)
 		return error_no_memory(error);
-	}
 	for (size_t i = 0; i < events.count; i++) {
 		const char *plain = plain_name(events.items[i].name + strlen(ENTRY_PREFIX));
 
