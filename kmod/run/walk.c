@@ -264,10 +264,10 @@ static noinline u32 format_sockaddr(char *to, u32 size)
 	switch (address.family) {
 	case TAPLINE_FAMILY_INET:
 		return snprintf(to, room, "%pI4:%u", address.inet.address,
-				__builtin_bswap16(address.inet.port));
+				ntohs(address.inet.port));
 	case TAPLINE_FAMILY_INET6:
 		return snprintf(to, room, "[%pI6c]:%u", address.inet6.address,
-				__builtin_bswap16(address.inet6.port));
+				ntohs(address.inet6.port));
 	case TAPLINE_FAMILY_UNIX:
 		size -= sizeof(address.family);
 		for (u32 i = 0; i < size; i++)

@@ -6,6 +6,7 @@
 #ifndef TAPLINE_KERNEL_SHIM_H
 #define TAPLINE_KERNEL_SHIM_H
 
+#include <arpa/inet.h>
 #include <assert.h>
 #include <errno.h>
 #include <fnmatch.h>
@@ -149,7 +150,7 @@ struct dentry_operations {
 };
 
 struct dentry {
-	const struct dentry *d_parent;
+	struct dentry *d_parent;
 	struct {
 		u32 len;
 		const char *name;

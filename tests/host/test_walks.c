@@ -21,7 +21,7 @@ static const struct inode inode = { .i_ino = 42 };
 static struct hlist_node *bucket;
 static u64 room[(TAPLINE_MAX_STRING + 1) / sizeof(u64) + 2];
 
-static struct dentry child(const struct dentry *parent, const char *name)
+static struct dentry child(struct dentry *parent, const char *name)
 {
 	return (struct dentry){ parent, { strlen(name), name }, { .pprev = &bucket }, &inode };
 }
