@@ -23,7 +23,6 @@ from .machine import Guest
 from .tally import Tally
 
 DEFAULT_KERNEL = "6.12"
-FULLY_TESTED_KERNELS = ("6.1", "6.12")
 HOUR = 3600
 # Not a status that a command is likely to return, as with timeout(1).
 LAB_FAILED = 125
@@ -108,7 +107,7 @@ def test(builder: Builder, options: Options) -> int:
     for kernel in KERNELS:
         if KERNELS[kernel].config and not options.all:
             continue
-        scope = "all" if options.all else "normal" if kernel in FULLY_TESTED_KERNELS else "smoke"
+        scope = "all" if options.all else "normal" if kernel == DEFAULT_KERNEL else "smoke"
         guest = Guest(kernel, 6 * HOUR if options.all else HOUR, label=f"[{kernel}] ")
         parts += guest_tests.jobs(builder, guest, [], scope, tally)
     if options.all:

@@ -39,7 +39,7 @@ demo: deps-lab ## Set up, build, and show tapline at work in a throw-away guest 
 demo-lttng: deps-lab ## Show a driver's events and a function's arguments in LTTng (KERNEL=)
 	@$(LAB) run $(GUEST_OPTIONS) --lttng -- examples/lttng-demo.sh
 
-test: deps-test ## Host tests, guest tests on 6.1 and 6.12, and a subset on the other kernels
+test: deps-test ## Host tests, guest tests on 6.12, and a subset on the other kernels
 	@$(LAB) test
 
 test-all: deps-test deps-package ## Every test on every kernel, and on one with KASAN; takes hours

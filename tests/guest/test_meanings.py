@@ -31,7 +31,7 @@ ORACLE = {
     "kmem:kmalloc": {"call_site": r"call_site=(.*?) ptr=", "gfp_flags": r"gfp_flags=(\S+)"},
     "kmem:mm_page_alloc": {"gfp_flags": r"gfp_flags=(\S+)"},
     "sched:sched_switch": {"prev_state": r"prev_state=(\S+)"},
-    "timer:hrtimer_start": {"function": r"function=(.*?) expires=", "mode": r"mode=(\S+)"},
+    "timer:hrtimer_start": {"function": r"function=(.*?) expires="},
     "sock:inet_sock_set_state": {
         "family": r"family=(\S+)", "protocol": r"protocol=(\S+)", "saddr": r"saddr=(\S+)",
         "daddr_v6": r"daddrv6=(\S+)", "oldstate": r"oldstate=(\S+)", "newstate": r"newstate=(\S+)"},

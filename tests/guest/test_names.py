@@ -35,7 +35,7 @@ def in_module(module):
 class Names(RecordingTest):
     def setUp(self):
         super().setUp()
-        for module in "demo_a", "demo_b":
+        for module in "demo_a", "demo_b", "demo_z":
             self.addCleanup(unload_module, module)
 
     def start_all(self, *probes):
@@ -58,15 +58,16 @@ class Names(RecordingTest):
         bpf(BPF_PROG_TEST_RUN, struct.pack("<I4xI4xQ56x", program, 64, ctypes.addressof(packet)))
 
     def take_the_place_of(self, address):
-        """The kernel frees a module's addresses lazily, and each unloading helps that along."""
+        """demo_z is as large as demo_a, so it fits in no lower gap. The kernel frees a module's
+        addresses lazily, and each unloading helps that along."""
         for _ in range(6):
-            load_module("demo_b")
-            if address_of("demo_b") == address:
+            load_module("demo_z")
+            if address_of("demo_z") == address:
                 return True
-            unload_module("demo_b")
+            unload_module("demo_z")
         return False
 
-    def replace_a_with_b(self):
+    def replace_a_with_z(self):
         """Returns how often demo_a was loaded. A lower gap may have opened since the first time."""
         for loads in range(1, 6):
             # Its init code calls demo_poll() too.
@@ -76,17 +77,17 @@ class Names(RecordingTest):
             unload_module("demo_a")
             if self.take_the_place_of(address):
                 return loads
-            self.note_retry(f"demo_b was not loaded at {address}")
-        self.fail("demo_b never took the place of demo_a")
+            self.note_retry(f"demo_z was not loaded at {address}")
+        self.fail("demo_z never took the place of demo_a")
 
     def test_a_module_never_lends_its_names_to_the_one_that_was_there_before(self):
-        tracers = self.start_all("f demo_a:demo_poll", "f demo_b:demo_poll")
+        tracers = self.start_all("f demo_a:demo_poll", "f demo_z:demo_poll")
         for tracer in tracers:
             tracer.send_signal(signal.SIGSTOP)
-        loads = self.replace_a_with_b()
-        fire("demo_b", "poll 2")
+        loads = self.replace_a_with_z()
+        fire("demo_z", "poll 2")
         traced, counted, recorded = self.stop_all(tracers)
-        self.assertEqual(traced, [KERNEL_POINTER] * 2 * loads + [in_module("demo_b")])
+        self.assertEqual(traced, [KERNEL_POINTER] * 2 * loads + [in_module("demo_z")])
         self.assertEqual(recorded, traced)
         self.assertEqual(counted, [KERNEL_POINTER] * max(len(counted), 3))
 

@@ -112,6 +112,8 @@ static void add_structs(void)
 	t.file = add_pointer_to_next();
 	STRUCT(file, AT(file, f_mode, t.u32), AT(file, f_error, t.s32),
 	       AT(file, f_path, file_path));
+	STRUCT(mount, AT(mount, mnt_parent, t.opaque), AT(mount, mnt_mountpoint, t.dentry),
+	       AT(mount, mnt, t.s64));
 	t.list = add_pointer_to_next();
 	STRUCT(list_head, AT(list_head, next, t.list), AT(list_head, prev, t.list));
 	t.handle = STRUCT(handle, AT(handle, pointer, t.opaque), AT(handle, index, t.s32),

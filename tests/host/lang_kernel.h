@@ -43,6 +43,12 @@ struct file {
 	} f_path;
 };
 
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	long mnt;
+};
+
 struct item {
 	int id;
 	unsigned int version : 4;

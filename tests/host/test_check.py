@@ -121,7 +121,7 @@ class Check(unittest.TestCase):
         self.assertLess(seconds("$current->pid"), 3 * seconds("$pid"))
 
     def test_a_glob_takes_uid_for_an_argument_if_any_match_has_one(self):
-        names = [probe["name"] for probe in self.probes("f __sys_set[ug]id if uid == 0")]
+        names = [probe["event"] for probe in self.probes("f __sys_set[ug]id if uid == 0")]
         self.assertEqual(names, ["fprobes/__sys_setuid__entry"])
         self.assertEqual(len(self.probes("f __sys_set[ug]id if $uid == 0 && ppid > 1")), 2)
 
@@ -150,7 +150,7 @@ class Check(unittest.TestCase):
                 ("f vfs_read $euid", "use $current->cred->euid", "$pid"),
                 ("f vfs_read if euid == 0", "use $current->cred->euid", "did you mean"),
                 ("f vfs_read $sid", "$pid is the process's id", "KALLSYMS"),
-                ("f do_sys_open if flags & O_CREAT", "If it is a macro", "OP_CREATE"),
+                ("f do_sys_open if flags & LOOKUP_CREATE", "If it is a macro", "did you mean"),
                 ("f file_ppos", "file_path, which is another function", "did you mean"),
                 ("f vfs_read @init_task.comm", "init_task is there", "KALLSYMS"),
                 ("f sys_openat", "write 'f __x64_sys_openat'", "inlined"),

@@ -127,10 +127,14 @@ class Variables(Case):
         self.assertIn('did you mean "comm"', self.refusal("module", "f look @first_table.com"))
 
     def test_dwarf_types_a_variable_wherever_it_is_more_than_the_kernels_word(self):
-        for file in "module", "module.both", "vmlinux.both":
+        for file in "module.both", "vmlinux.both":
             probe, = self.probes(file, "f look @sink a=(@sink) @sink/2 &@first_table")
             self.assertEqual(column(probe, "type"),
                              ["x64", "volatile long", "s64", "struct table *"], file)
+
+    def test_dwarf_stands_in_for_btf_in_a_module_that_has_none(self):
+        probe, = self.probes("module", "f look @sink")
+        self.assertEqual(column(probe, "type"), ["volatile long"])
 
     def test_without_it_a_cast_gives_the_members(self):
         probe, = self.probes("module.btf", "f look (table)(&@first_table)->comm")

@@ -25,7 +25,7 @@ class Check(unittest.TestCase):
             "f filp_open flags mode": ["flags", "mode"],
             "f vfs_statfs buf->f_flags": [None],
             "f vfs_mknod dev:u32 mode:x16 dev>>20 mode&7": [None] * 4,
-            "f vfs_read $duration/1000 ($duration:u32)": [None] * 2,
+            "f vfs_read%return $duration/1000 ($duration:u32)": [None] * 2,
         }.items():
             self.assertEqual([field.get("names") for field in self.describe(probe)["fields"]],
                              expected, probe)
