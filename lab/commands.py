@@ -104,7 +104,8 @@ def test(builder: Builder, options: Options) -> int:
     """run the host tests, and the guest tests on every kernel"""
     tally = Tally()
     parts: list[jobs.Job] = [lambda: host_tests.run(builder, [], tally)]
-    for kernel in KERNELS:
+    # The longest boot starts first, so that the others fill the time beside it.
+    for kernel in sorted(KERNELS, key=lambda name: name != DEFAULT_KERNEL):
         if KERNELS[kernel].config and not options.all:
             continue
         scope = "all" if options.all else "normal" if kernel == DEFAULT_KERNEL else "smoke"

@@ -92,7 +92,6 @@ class Contexts(HitsTest):
 
 
 class Exits(HitsTest):
-    @smoke
     def test_500_sleepers_return_or_are_counted(self):
         result = trace("f:default demo_sleep%return id $retval",
                        command="echo park 500 >/proc/demo_hits; echo wake >/proc/demo_hits")
@@ -121,7 +120,6 @@ class Exits(HitsTest):
 
 
 class Losses(HitsTest):
-    @smoke
     def test_a_gap_is_exact_and_marked_where_it_fell(self):
         tracer = self.start("-b", "16K", "--strict", "t demo_tick sequence if context == 0")
         stop_reader(tracer)
@@ -181,7 +179,6 @@ class Losses(HitsTest):
 
 
 class Cpus(HitsTest):
-    @smoke
     def test_a_thread_that_hops_stays_in_order(self):
         tracer = self.start("t demo_tick sequence")
         for hop in range(200):

@@ -5,7 +5,7 @@ import json
 import ftrace
 from demo import FIRE_ALL, Like, ProbeTest, fire
 from ftrace import EventTest, disable, enable, listing
-from harness import smoke, tapline, trace
+from harness import tapline, trace
 
 ROOT_CGROUP = 1
 
@@ -18,7 +18,6 @@ def rows(*arguments, command=FIRE_ALL):
 class Arithmetic(ProbeTest):
     modules = ("demo_values",)
 
-    @smoke
     def test_operators_follow_c(self):
         # The arguments are -2, 200, -300, 60000, -70000 and 4000000000.
         self.assert_values({

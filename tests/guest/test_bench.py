@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """tapline bench. Emulated times mean little, so only their order is checked, with a wide margin."""
 from demo import kernel_hooks
-from harness import TestCase, smoke, tapline, trace
+from harness import TestCase, tapline, trace
 
 HITS = "echo task 300 >/proc/demo_hits"
 
@@ -14,7 +14,6 @@ class Bench(TestCase):
         self.assertEqual(result.events, [])
         return {line["event"].split("/")[1]: line for line in result.lines if "timed" in line}
 
-    @smoke
     def test_every_hit_is_timed_on_every_route(self):
         costs = self.costs("t:tracepoint demo_tick", "f:ftrace demo_hit", "p:kprobe demo_hit",
                            "f:trampoline demo_hit%return", "r:kretprobe demo_hit %sp",

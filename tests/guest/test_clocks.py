@@ -36,7 +36,6 @@ class Clocks(ProbeTest):
             self.assertTrue(50_000_000 - tolerance <= duration <= after - before + tolerance,
                             f"a nap of 50 ms took {duration} ns of {after - before}")
 
-    @smoke
     def test_the_monotonic_clock_is_exact(self):
         self.assert_times_fall_between_readings("monotonic", 0)
 

@@ -26,7 +26,6 @@ def callers(result):
 class Scope(ProbeTest):
     modules = ("demo_values",)
 
-    @smoke
     def test_follow_takes_the_command_and_its_descendants(self):
         fifo = self.scratch("go")
         os.mkfifo(fifo)
@@ -222,7 +221,6 @@ class Output(ProbeTest):
         self.assertRegex(read(path), r'\A[^\x00-\x1f\x7f-\x9f]* text="([^"\\]|\\.)*café"\n\Z')
         self.assertNotRegex(read(path)[:-1], r"[\x00-\x1f\x7f-\x9f]")
 
-    @smoke
     def test_text_shows_each_kind_of_value(self):
         done = tapline("trace", "f demo_inspect item->id item->colour item->word:x32 null "
                        "null->id item->name:string", "f demo_fail%return $retval",
@@ -252,7 +250,6 @@ class Output(ProbeTest):
 class Inspection(ProbeTest):
     modules = ("demo_values",)
 
-    @smoke
     def test_list_shows_prototypes(self):
         listing = tapline("list", "demo_*").stdout
         self.assertIn("int demo_fail(int error)", listing)
@@ -274,7 +271,6 @@ class Inspection(ProbeTest):
         self.assertIn("not loaded", tapline("check", "p vfs_read").stderr)
         self.assertFalse(is_loaded("tapline"))
 
-    @smoke
     def test_check_refuses_what_only_arming_would_find(self):
         self.assert_refused("p vfs_read+1", "instruction")
         self.assert_refused("p notify_die", "nokprobe")

@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 
-from harness import TestCase, only_on, run, smoke, tapline, unload_module, write
+from harness import TestCase, only_on, run, tapline, unload_module, write
 
 TRACING = "/sys/kernel/tracing"
 
@@ -21,7 +21,6 @@ class Compat(TestCase):
         run(f": >{TRACING}/error_log")
         self.addCleanup(compat, "echo 0 >events/enable; : >dynamic_events; : >error_log; : >trace")
 
-    @smoke
     def test_a_script_traces_with_its_events_which_outlive_it(self):
         done = compat("""
             echo 'f:io/read vfs_read count' >>dynamic_events

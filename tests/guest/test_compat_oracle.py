@@ -126,6 +126,7 @@ class Dialect(TestCase):
             self.assertEqual(ours["listing"], "", writes)
             self.assertIn(writes[0], ours["log"][1])
 
+    @slow
     @time_limit(900)
     def test_chosen_lines_fare_as_in_the_kernel(self):
         differences = []

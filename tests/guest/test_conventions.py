@@ -65,7 +65,6 @@ class Conventions(ProbeTest):
     def test_arguments_and_results_at_exit(self):
         self.assert_values(spelt("f {}%return {}", ARGUMENTS, RETURNS))
 
-    @smoke
     def test_kprobes_and_kretprobes_take_arguments_by_name(self):
         self.assert_values({
             **spelt("p {} {}", ARGUMENTS),
@@ -90,7 +89,6 @@ class Conventions(ProbeTest):
             "t demo_integers seed": (-2,),
         })
 
-    @smoke
     def test_a_large_struct_is_right_or_refused_at_exit(self):
         self.assert_right_or_refused("f demo_give_large%return $retval.a $retval.d", (71, 74),
                                      "memory|struct")

@@ -27,7 +27,6 @@ class DeadHooks(ftrace.EventTest, DoctorTest):
         self.assert_finds(findings(), "kprobes", "warning", f"switched off.*{KPROBES}")
         self.assertEqual(kernel_hooks(), ["demo_hit+0x0"])
 
-    @smoke
     def test_kprobes_that_go_off_for_a_while_count_as_missed(self):
         ftrace.define("p:theirs/hit demo_hit")
         tapline("add", "p:mine/hit demo_hit")

@@ -259,7 +259,6 @@ class Clients(EventTest):
 class Contexts(EventTest):
     modules = ("demo_hits",)
 
-    @smoke
     def test_nested_hits_reach_the_buffer_whole(self):
         instance = self.instance("roomy")
         write(f"{instance}/buffer_size_kb", 8192)

@@ -9,7 +9,7 @@ import subprocess
 import ftrace
 from demo import Like, attached, fire, read, rebuilt_demo_a
 from ftrace import TRACING, EventTest, append, define, disable, enable, event_file, values
-from harness import (GUEST, SLOWDOWN, load_module, not_on, run, slow, smoke, tapline, time_limit,
+from harness import (GUEST, SLOWDOWN, load_module, not_on, run, slow, tapline, time_limit,
                      trace, unload_module, wait_until, write)
 
 POLL = "f:mine/poll demo_a:demo_poll n"
@@ -96,7 +96,6 @@ class Leftovers(DeletionTest):
                     with contextlib.suppress(OSError):
                         os.write(descriptor, self.WRITES[name])
 
-    @smoke
     def test_open_files_outlive_the_event_and_tapline(self):
         instance = self.instance("other")
         tapline("add", POLL)

@@ -145,7 +145,6 @@ class Callers(ExitsTest):
         self.assertEqual(result.values("value"), [1111] * 3)
         self.assert_called_from_origin(result, 3)
 
-    @smoke
     def test_an_entry_sees_past_a_kretprobe_to_its_caller(self):
         result = trace("--kretprobe", "p demo_hop $caller:symbol", "f demo_hop $caller:symbol",
                        "r demo_hop $caller:symbol", "f demo_land $caller:symbol", command=JUMP)
@@ -217,7 +216,6 @@ class Lifetimes(ExitsTest):
         self.assertEqual(result.named("in"), result.events)
         wait_until_unpinned()
 
-    @smoke
     def test_no_call_is_missed_while_other_probes_come_and_go(self):
         self.addCleanup(fire, "demo_exits", "stop")
         steady = "f demo_steady%return if n < 0"
@@ -283,7 +281,6 @@ class Routes(ExitsTest):
     def setUp(self):
         self.addCleanup(fire, "demo_exits", "release")
 
-    @smoke
     def test_functions_that_others_hold_fall_back_alone(self):
         fire("demo_exits", "claim")
         fire("demo_exits", "patch")
@@ -296,7 +293,6 @@ class Routes(ExitsTest):
         fire("demo_exits", "rivals")
         self.assertEqual(tracer.stop().values("$retval"), [11, 22, 33])
 
-    @smoke
     def test_an_entry_gets_its_own_hook_when_its_exit_falls_back(self):
         fire("demo_exits", "claim")
         result = trace("f:in demo_claimed", "f:also demo_unclaimed", *self.RIVALS[:2],
@@ -345,6 +341,7 @@ class Routes(ExitsTest):
         self.assertEqual(result.summary["hits"], 2 * 300 * 200)
         self.assertGreaterEqual(result.summary["lost"], 2 * 300 * 199)
 
+    @slow
     @not_on("7.3")  # It cannot be switched off there.
     def test_ftrace_being_switched_off_is_never_silent(self):
         switch = "/proc/sys/kernel/ftrace_enabled"

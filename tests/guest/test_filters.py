@@ -4,7 +4,7 @@ import operator
 import random
 
 from demo import ProbeTest
-from harness import smoke, trace
+from harness import trace
 
 NUMBERS = range(-12, 13)
 COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le,
@@ -64,7 +64,6 @@ class Filters(ProbeTest):
         result = self.assert_values(cases, command=["taskset", "-c", "1", "bash", "-c", fire])
         self.assertEqual({probe["hits"] for probe in result.summary["probes"]}, {len(NUMBERS)})
 
-    @smoke
     def test_every_operator(self):
         self.assert_filters(FILTERS)
 

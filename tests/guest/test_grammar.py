@@ -116,7 +116,6 @@ class Fetching(ProbeTest):
         for stack in (tracepoint, *functions):
             self.assertIn(inside("vfs_write"), stack)
 
-    @smoke
     def test_stack_starts_at_an_event_or_inside_a_function(self):
         offset = 8 if not X86 else 9 if addresses_of("ibt_selftest") else 5
         result = trace("--stack", "demo_values:demo_integers", f"p demo_narrow+{offset}",
@@ -128,7 +127,6 @@ class Fetching(ProbeTest):
         for stack in event["stack"], kprobe["stack"]:
             self.assertIn(inside("vfs_write"), stack)
 
-    @smoke
     def test_stack_goes_on_through_code_that_has_no_symbol(self):
         # A classic socket filter is compiled to such code. This one asks for the payload's offset.
         code = ctypes.create_string_buffer(struct.pack("HBBiHBBi", 0x20, 0, 0, -0x1000 + 52,

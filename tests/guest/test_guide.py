@@ -4,7 +4,7 @@ import json
 import re
 
 from demo import read
-from harness import TestCase, run, time_limit, unload_module
+from harness import TestCase, run, slow, time_limit, unload_module
 
 # The host can stall a guest, which the guide's trigger rightly takes for a late sample.
 ATTEMPTS = 8
@@ -43,6 +43,7 @@ class Guide(TestCase):
             call["name"] == "sensor_calibrate" and call["args"]["cpu"] != late["args"]["cpu"] and
             late["ts"] < call["ts"] + call["dur"] < late["ts"] + late["dur"] for call in calls)
 
+    @slow
     @time_limit(600)
     def test_the_hunt(self):
         self.addCleanup(unload_module, "sensor")

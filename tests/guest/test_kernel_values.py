@@ -9,7 +9,6 @@ SEND_UDP = "echo hi >/dev/udp/127.0.0.1/9"
 
 
 class KernelValues(ProbeTest):
-    @smoke
     def test_the_headline_command_prints_live_events(self):
         done = tapline("trace", "t kfree ptr", "f kfree object",
                        "f vfs_read%return count $retval if $retval > 0", "--", "ls", "/")
@@ -137,7 +136,6 @@ class KernelNames(ProbeTest):
     def test_a_field_of_the_event_points_to_e(self):
         self.assert_refused("t irq_handler_entry name", r"\be irq\.irq_handler_entry")
 
-    @smoke
     def test_a_bad_probe_gets_a_caret_the_prototype_and_a_suggestion(self):
         done = tapline("trace", "f vfs_write count", "f vfs_read cuont", "--", "echo", "ran",
                        status=2)

@@ -24,7 +24,6 @@ class ModuleTest(ProbeTest):
 
 
 class Names(ModuleTest):
-    @smoke
     def test_namesakes_keep_their_own_types(self):
         self.load_module("demo_a")
         self.load_module("demo_b")
@@ -123,7 +122,6 @@ class Lifetimes(ModuleTest):
         self.assertGreater(result.summary["filtered"], 0)
         self.assertEqual(len(result.notices), 2 * times + 1, result.notices[:4])
 
-    @smoke
     def test_probes_follow_reloads_without_pinning(self):
         self.reload_under_load(5)
 
@@ -132,7 +130,6 @@ class Lifetimes(ModuleTest):
     def test_probes_follow_200_reloads(self):
         self.reload_under_load(200 // SLOWDOWN)
 
-    @smoke
     def test_another_build_never_runs_a_stale_plan(self):
         load_module("demo_a")
         tracer = self.start(*FOLLOWERS)

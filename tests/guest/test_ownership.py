@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 from demo import ProbeTest, attached, fire, kernel_hooks, read, traceable_functions
-from harness import not_on, run, slow, smoke, time_limit, trace, unload_module, wait_until
+from harness import not_on, run, slow, time_limit, trace, unload_module, wait_until
 
 EVERY_SOURCE = ("t:t demo_tick sequence", "f:f demo_hit sequence", "p:p demo_hit sequence",
                 "f:x demo_hit%return sequence", "e:e demo_hits.demo_tick sequence=$sequence")
@@ -26,7 +26,6 @@ class Ownership(ProbeTest):
         return self.scratch("probes", "".join(
             f"f {name}\n" for name in traceable_functions(QUIET_FUNCTIONS, count)))
 
-    @smoke
     def test_processes_share_sites_and_a_kill_takes_only_its_own(self):
         first = self.start(*EVERY_SOURCE)
         hooks = kernel_hooks()
@@ -116,6 +115,7 @@ class Ownership(ProbeTest):
 
 @not_on("6.12-arm64")  # Its kprobes do not go through ftrace, and may be too quick.
 class SlowArming(ProbeTest):
+    @slow
     def test_others_take_turns_progress_is_shown_and_ctrl_c_stops_it(self):
         def states():
             return [row["state"] for row in attached()]

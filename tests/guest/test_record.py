@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 from demo import FIRE_ALL, fire, inside, on_cpu, read
-from harness import load_module, run, smoke, tapline, unload_module, wait_until
+from harness import load_module, run, tapline, unload_module, wait_until
 from harness.tracer import Trace
 from recordings import RICH_PROBES, RecordingTest
 
@@ -22,7 +22,6 @@ def without_times(lines):
 class Values(RecordingTest):
     modules = ("demo_values",)
 
-    @smoke
     def test_report_prints_the_json_of_trace_without_root(self):
         live = tapline("record", "-o", self.directory, "--stack", *RICH_PROBES, "--",
                        "tapline", "trace", "--format", "json", "--stack", *RICH_PROBES, "--",
@@ -61,7 +60,6 @@ class Writing(RecordingTest):
         self.assertIn("was not finished", done.stderr)
         return [json.loads(line)["fields"]["sequence"] for line in done.stdout.splitlines()]
 
-    @smoke
     def test_cpus_and_contexts_merge_in_order_and_a_gap_stays_where_it_fell(self):
         self.record("-b", "16K", "--strict", "t demo_tick context sequence", status=3, command=f"""
             {STOP_READER}
@@ -163,7 +161,6 @@ class Snapshots(RecordingTest):
         self.assertIn(len(sequences), range(1600, 2700))
         self.assertEqual(sequences, list(range(last + 1 - len(sequences), last + 1)))
 
-    @smoke
     def test_a_trigger_saves_what_led_up_to_it_on_every_cpu(self):
         recorder = self.start_recording("-b", "64K", "t demo_tick sequence", "--snapshot-on",
                                         "f demo_nap%return milliseconds if duration > 20ms && "
@@ -206,7 +203,6 @@ class Snapshots(RecordingTest):
         self.assertEqual([gap["lost"] for gap in result.gaps], [29999 - sequences[-1]])
         self.assertEqual(result.summary["lost"], 29999 - sequences[-1])
 
-    @smoke
     def test_sigusr1_takes_snapshots_and_the_run_carries_on(self):
         recorder = self.start_recording("-b", "64K", "--snapshots", "all", "t demo_tick sequence")
         for number, hits in enumerate((5000, 5000, 10), 1):

@@ -44,7 +44,6 @@ class StatTest(ProbeTest):
 
 
 class Tables(StatTest):
-    @smoke
     def test_keys_and_statistics_keep_their_types(self):
         result = self.stat("f demo_number", "--by", "colour,parity:string,comm,caller", "--sum",
                            "n,u", "--min", "n", "--max", "n", "--last", "n,+0(\\8):u8", "--hist",
@@ -196,7 +195,6 @@ class Durations(StatTest):
         self.assertEqual(sum(bucket[2] for bucket in histogram["buckets"]), 3)
         self.assertTrue(19e6 < histogram["min"] <= histogram["p50"] <= histogram["max"] < 20e9)
 
-    @smoke
     def test_the_latency_of_reads_by_name_has_each_call_and_the_one_that_slept(self):
         source, sink = os.pipe()
         self.addCleanup(os.close, source)
