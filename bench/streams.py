@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -21,6 +22,10 @@ RECORDING = Path("recording")
 
 READER_HITS, READER_RATE = 400_000, 500_000
 WRITE_SIZE = 128 * 1024
+
+# Real events whose numbers have names: flags, a mode and a duration; a symbol and flags.
+NAMED_CALL, NAMED_EVENT = "syscall openat%return", "kmem:kmem_cache_alloc"
+OPENS, OPENS_AT_ONCE = 100_000, 100
 
 RATE_HITS, RATE_BUFFER_MB = 1_000_000, 2
 # A header, the thread and two integers.
@@ -56,18 +61,20 @@ def cost_of_writing(size: int) -> int:
     return took
 
 
-def reader_cost(command: list[str], files: Callable[[], list[Path]]) -> tuple[float, ...]:
+def reader_cost(command: list[str], files: Callable[[], list[Path]],
+                work: Work = lambda: load.stream(READER_HITS, READER_RATE),
+                events: Callable[[], int] = lambda: READER_HITS) -> tuple[float, ...]:
     def size() -> int:
         return sum(file.stat().st_size for file in files())
 
     with tracers.running(command, "tapline: armed") as pid:
         before = cpu_time(pid)
-        load.stream(READER_HITS, READER_RATE)
+        work()
         written = -1
         while written != (written := size()):
             time.sleep(0.05)
         took = cpu_time(pid) - before
-    return (took - cost_of_writing(written)) / READER_HITS, took / READER_HITS
+    return (took - cost_of_writing(written)) / events(), took / events()
 
 
 def recording_cost() -> tuple[float, ...]:
@@ -80,6 +87,29 @@ def printing_cost(form: str) -> tuple[float, ...]:
     figures = reader_cost(["tapline", "trace", "--format", form, "-o", str(OUTPUT), PROBE],
                           lambda: [OUTPUT])
     load.expect_recorded(OUTPUT.read_bytes().count(b"vector"), READER_HITS + (form == "json"))
+    return figures
+
+
+def open_files() -> None:
+    """Under a name of its own, since waiting for the reader makes events too."""
+    comm = Path("/proc/self/comm")
+    usual = comm.read_text().strip()
+    comm.write_text("opener")
+    for _ in range(OPENS // OPENS_AT_ONCE):
+        for _ in range(OPENS_AT_ONCE):
+            os.close(os.open("opened", os.O_WRONLY | os.O_CREAT, 0o640))
+        os.sched_yield()
+    comm.write_text(usual)
+
+
+def naming_cost(probe: str) -> tuple[float, ...]:
+    def lines() -> int:
+        return OUTPUT.read_bytes().count(b"\n")
+
+    figures = reader_cost(["tapline", "trace", "--strict", "-b", "16M", "-o", str(OUTPUT),
+                           f'{probe} if comm == "opener"'], lambda: [OUTPUT], open_files, lines)
+    if lines() < OPENS:
+        raise BenchError(f"it printed {lines()} events for {OPENS} opens")
     return figures
 
 
@@ -161,6 +191,10 @@ STREAMS = (
     reader_row("record", "recorded", recording_cost),
     reader_row("text", "printed as text", partial(printing_cost, "text")),
     reader_row("json", "printed as JSON", partial(printing_cost, "json")),
+    WholeRun("reader-names", f"The reader's cost for each '{NAMED_CALL}' printed as text",
+             ("reader", "in all"), {"tapline": partial(naming_cost, NAMED_CALL)}),
+    WholeRun("reader-symbols", f"The reader's cost for each '{NAMED_EVENT}' printed as text",
+             ("reader", "in all"), {"tapline": partial(naming_cost, NAMED_EVENT)}),
     WholeRun("rate", f"Thousands of events a second into a file, with none of {RATE_HITS:,} lost "
              f"from {RATE_BUFFER_MB} MB a CPU", ("highest",),
              {"tapline": partial(highest_rate, tapline_keeps),

@@ -5,6 +5,7 @@ import glob
 import os
 import re
 import shutil
+import socket
 
 from demo import ProbeTest, attached, fire, fired, module_image, module_path, on_cpu, read
 from harness import (is_loaded, load_module, run, slow, tapline, time_limit, unload_module,
@@ -127,6 +128,23 @@ class Sessions(LttngTest):
             f'demo_peek {context} {{ bias = 3, level = 0, unit = "(fault)", result = -14, '
             'unreadable = "level unit" }'])
         self.assertRegex(creation, r"^io_uring_create .* sq_entries = 8, cq_entries = 16,")
+
+    def test_paths_addresses_arithmetic_and_system_calls_arrive(self):
+        mine = f"if pid == {os.getpid()}"
+        add(f"f:kinds/write vfs_write file:path data=bytes(buf,2) twice=count*2 {mine} "
+            "&& count == 4321",
+            f"f:kinds/connect security_socket_connect to=address:sockaddr {mine}",
+            f"syscall:kinds/close close%return fd result=$retval {mine} && fd == 4321")
+        session = self.record("kinds_*")
+        with open("/dev/null", "wb", buffering=0) as null:
+            null.write(b"\1" * 4321)
+        with socket.socket(type=socket.SOCK_DGRAM) as sender:
+            sender.connect(("127.0.0.1", 9))
+        ctypes.CDLL(None).close(4321)
+        self.assertEqual(session.finish(), [
+            'kinds_write { file = "/dev/null", data = [ 0x1, 0x1 ], twice = 8642, '
+            'unreadable = "" }',
+            'kinds_connect { to = "127.0.0.1:9" }', "kinds_close { fd = 4321, result = -9 }"])
 
     def test_a_driver_comes_and_goes_during_a_session(self):
         session = self.record("life_*,gauge_tick")

@@ -41,8 +41,8 @@ class ReportTest(unittest.TestCase):
 
 
 class Stored(ReportTest):
-    def test_version_1_still_opens(self):
-        for name in "version-1", "version-1-hashes":
+    def test_every_version_still_opens(self):
+        for name in "version-1", "version-1-hashes", "version-2":
             for form, suffix in (("json", "json"), ("text", "txt")):
                 self.assertEqual(tapline("report", "--format", form, STORED / name).stdout,
                                  (STORED / f"{name}.{suffix}").read_text())
