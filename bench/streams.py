@@ -62,7 +62,7 @@ def cost_of_writing(size: int) -> int:
 
 
 def reader_cost(command: list[str], files: Callable[[], list[Path]],
-                work: Work = lambda: load.stream(READER_HITS, READER_RATE),
+                work: Callable[[], object] = partial(load.stream, READER_HITS, READER_RATE),
                 events: Callable[[], int] = lambda: READER_HITS) -> tuple[float, ...]:
     def size() -> int:
         return sum(file.stat().st_size for file in files())
