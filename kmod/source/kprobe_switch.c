@@ -39,11 +39,14 @@ static void canary_stepped(struct kprobe *kprobe, struct pt_regs *regs, unsigned
 
 int kprobe_switch_test(void)
 {
+	void (*call_canary)(void) = tapline_kprobe_canary;
 	bool is_on;
 
+	/* A compiler that sees what the canary does concludes that nothing can set the flag. */
+	OPTIMIZER_HIDE_VAR(call_canary);
 	mutex_lock(&test_lock);
 	WRITE_ONCE(canary_was_hit, false);
-	tapline_kprobe_canary();
+	call_canary();
 	is_on = READ_ONCE(canary_was_hit);
 	WRITE_ONCE(outages, outages + (was_on && !is_on));
 	was_on = is_on;

@@ -49,7 +49,7 @@ class Arithmetic(ProbeTest):
     def test_the_tasks_ids(self):
         script = ("import os; os.setgid(77); os.setuid(66); "
                   "os.lseek(os.open('/dev/null', 0), os.getppid() + (1 << 40), 0)")
-        result = trace("f ksys_lseek $uid $gid offset-$ppid $cgroup if uid == 66",
+        result = trace("syscall lseek $uid $gid offset-$ppid $cgroup if uid == 66",
                        command=["python3", "-Sc", script])
         self.assertEqual([tuple(fields.values()) for fields in result.fields()],
                          [(66, 77, 1 << 40, ROOT_CGROUP)])
