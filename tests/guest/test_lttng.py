@@ -8,8 +8,8 @@ import shutil
 import socket
 
 from demo import ProbeTest, attached, fire, fired, module_image, module_path, on_cpu, read
-from harness import (is_loaded, load_module, run, slow, tapline, time_limit, unload_module,
-                     wait_until)
+from harness import (is_loaded, load_module, not_on, run, slow, tapline, time_limit,
+                     unload_module, wait_until)
 from lttng_tools import LttngTest, add, listed, lttng, read_trace, start_daemon
 
 GUESTS = ("6.1", "6.12", "6.12-debug")
@@ -129,6 +129,7 @@ class Sessions(LttngTest):
             'unreadable = "level unit" }'])
         self.assertRegex(creation, r"^io_uring_create .* sq_entries = 8, cq_entries = 16,")
 
+    @not_on("6.12-debug")  # It lacks the security hooks.
     def test_paths_addresses_arithmetic_and_system_calls_arrive(self):
         mine = f"if pid == {os.getpid()}"
         add(f"f:kinds/write vfs_write file:path data=bytes(buf,2) twice=count*2 {mine} "

@@ -8,7 +8,7 @@ import tempfile
 
 import ftrace
 from demo import FIRE_ALL, Like, ProbeTest
-from harness import run, smoke, tapline, trace
+from harness import not_on, run, smoke, tapline, trace
 from recordings import RecordingTest
 
 # Nothing else writes this many bytes.
@@ -95,6 +95,7 @@ class Paths(TypesTest):
 
 
 class Addresses(TypesTest):
+    @not_on("6.12-debug")  # It lacks the security hooks.
     def test_socket_addresses_end_where_their_length_says(self):
         tracer = self.watch(CONNECTS, "f security_socket_connect to=address:sockaddr",
                             "syscall connect%return to=uservaddr:sockaddr",
@@ -173,7 +174,7 @@ class Contents(RecordingTest):
                      command=FIRE_ALL, subcommand="stat").rows
         self.assertEqual([(row["key"], row["last"]) for row in rows],
                          [({"*item->point": item["point"]}, {"*item": item})])
-        self.assert_refused("f vfs_read *(pglist_data)(file)", "record")
+        self.assert_refused("f vfs_read *(task_struct)(file)", "record")
 
     def test_a_recording_shows_what_a_trace_does(self):
         probes = (EXECS, "t demo_item_tp *item *item->next->next item->word:ip4 item->name:ip6 "
@@ -196,6 +197,7 @@ class Contents(RecordingTest):
 
 
 class Added(ftrace.EventTest):
+    @not_on("6.12-debug")  # It lacks the security hooks.
     def test_an_added_event_has_text_and_arrays(self):
         mine = f"if pid == {os.getpid()}"
         tapline("add", f"f:types/write vfs_write file:path data=bytes(buf,count-15) "
