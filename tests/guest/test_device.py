@@ -39,11 +39,17 @@ def value(first_op=0, op_count=1, kind=0, length=8):
     return struct.pack("HHBBH", first_op, op_count, kind, 0, length)
 
 
+def plan_header(source, flags, arg_words, ops=0, tests=0, fields=0, data_size=1, name=0):
+    """Of a plan with one place, whose text is its name."""
+    return struct.pack("IIHHHHIIIIII8x", source, flags, 1, ops, tests, fields, data_size, name,
+                       name, arg_words, 0, 0)
+
+
 def plan(source=0, flags=0, symbol=11, ops=(op(OP_ARG, index=2),), field=value(), on_true=ACCEPT,
          data=DATA, arg_words=5):
     """By default: t demo_hits:demo_tick sequence if sequence <= 2"""
-    header = struct.pack("IIHHHHIIIIII8x", source, flags, 1, len(ops), 1, 1, len(data), 21, 21,
-                         arg_words, 0, 0)
+    header = plan_header(source, flags, arg_words, len(ops), tests=1, fields=1,
+                         data_size=len(data), name=21)
     place = struct.pack("IIQII32x", 1, symbol, 0, 0, 0)
     test = value() + bytes(8) + struct.pack("BBHHHQQQ", 0, 0, on_true, REJECT, 0, 0, 2**64 - 1, 2)
     return header + place + b"".join(ops) + test + field + data

@@ -100,8 +100,8 @@ class Wrapping(ExitsTest):
         source, has_prototype, words = 2, 8, 32
         # It is the first function on the interrupt stack.
         address, = addresses_of("__sysvec_apic_timer_interrupt")
-        session.add(struct.pack("IIHHHHIIIIII8x", source, has_prototype, 1, 0, 0, 0, 1, 0, 0, words,
-                                0, 0) + struct.pack("IIQII32x", 0, 0, address, 0, 0) + b"\0")
+        session.add(device.plan_header(source, has_prototype, words) +
+                    struct.pack("IIQII32x", 0, 0, address, 0, 0) + b"\0")
         session.arm()
         wait_until(lambda: attached()[0]["losses"]["missed"], "a call to be left alone")
 
