@@ -74,7 +74,8 @@ def reader_cost(command: list[str], files: Callable[[], list[Path]],
         while written != (written := size()):
             time.sleep(0.05)
         took = cpu_time(pid) - before
-    return (took - cost_of_writing(written)) / events(), took / events()
+    count = events()
+    return (took - cost_of_writing(written)) / count, took / count
 
 
 def recording_cost() -> tuple[float, ...]:
@@ -102,15 +103,17 @@ def open_files() -> None:
     comm.write_text(usual)
 
 
-def naming_cost(probe: str) -> tuple[float, ...]:
-    def lines() -> int:
-        return OUTPUT.read_bytes().count(b"\n")
+def events_of_opens() -> int:
+    lines = OUTPUT.read_bytes().count(b"\n")
+    if lines < OPENS:
+        raise BenchError(f"it printed {lines} events for {OPENS} opens")
+    return lines
 
-    figures = reader_cost(["tapline", "trace", "--strict", "-b", "16M", "-o", str(OUTPUT),
-                           f'{probe} if comm == "opener"'], lambda: [OUTPUT], open_files, lines)
-    if lines() < OPENS:
-        raise BenchError(f"it printed {lines()} events for {OPENS} opens")
-    return figures
+
+def naming_cost(probe: str) -> tuple[float, ...]:
+    command = ["tapline", "trace", "--strict", "-b", "16M", "-o", str(OUTPUT),
+               f'{probe} if comm == "opener"']
+    return reader_cost(command, lambda: [OUTPUT], open_files, events_of_opens)
 
 
 def tapline_keeps(work: Work) -> int:
