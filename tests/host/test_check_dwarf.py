@@ -133,8 +133,9 @@ class Variables(Case):
                              ["x64", "volatile long", "s64", "struct table *"], file)
 
     def test_dwarf_stands_in_for_btf_in_a_module_that_has_none(self):
-        probe, = self.probes("module", "f look @sink")
-        self.assertEqual(column(probe, "type"), ["volatile long"])
+        probe, = self.probes("module", "f look @sink a=(@sink) @sink/2 &@first_table")
+        self.assertEqual(column(probe, "type"),
+                         ["volatile long", "volatile long", "s64", "struct table *"])
 
     def test_without_it_a_cast_gives_the_members(self):
         probe, = self.probes("module.btf", "f look (table)(&@first_table)->comm")
