@@ -95,8 +95,8 @@ def kbuild_variables(kernel: UnpackedKernel) -> list[str]:
         programs = roots.fetch_toolchain(toolchain) / "usr/bin"
         return [f"CROSS_COMPILE={programs}/{triplet}-", f"PAHOLE={programs}/pahole",
                 f"CC={programs}/{triplet}-{toolchain}"]
-    if KERNELS[kernel.name].config:
-        return ["CC=gcc"]
+    if KERNELS[kernel.name].configs:
+        return [KERNELS[kernel.name].compiler]
     return [] if kernel.arch == "amd64" else [f"CROSS_COMPILE={triplet}-"]
 
 

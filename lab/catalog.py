@@ -24,8 +24,10 @@ class Kernel:
     arch: str = "amd64"
     # The root whose compiler builds its modules, where Debian 12's will not do.
     toolchain: str | None = None
-    # A file in lab/ with the options to build it with, where Debian has no such kernel.
-    config: str | None = None
+    # Files in lab/configs/ with the options to build it with, where Debian has no such kernel.
+    configs: tuple[str, ...] = ()
+    # What chooses the compiler for such a kernel and its modules.
+    compiler: str = "CC=gcc"
 
 
 # In every guest. tapline is built against the -dev packages here, not against the host's.
@@ -57,7 +59,10 @@ KERNELS = {
     "6.12-rt": Kernel("bookworm", "6.12", "rt-amd64"),
     "6.12-arm64": Kernel("bookworm-backports", "6.12", "arm64", arch="arm64"),
     "7.3": Kernel("trixie-backports", "7.3", "amd64", toolchain="gcc-14"),
-    "6.12-debug": Kernel("bookworm", "6.12", "debug", config="debug.config"),
+    "6.12-debug": Kernel("bookworm", "6.12", "debug", configs=("base", "full", "debug")),
+    "6.12-clang": Kernel("bookworm", "6.12", "clang", configs=("base", "full", "clang"),
+                         compiler="LLVM=-19"),
+    "6.12-bare": Kernel("bookworm", "6.12", "bare", configs=("base", "bare")),
 }
 
 # The kernel's own modules that a guest has, as globs below kernel/, and all that they need.

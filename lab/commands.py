@@ -106,7 +106,7 @@ def test(builder: Builder, options: Options) -> int:
     parts: list[jobs.Job] = [lambda: host_tests.run(builder, [], tally)]
     # The longest boot starts first, so that the others fill the time beside it.
     for kernel in sorted(KERNELS, key=lambda name: name != DEFAULT_KERNEL):
-        if KERNELS[kernel].config and not options.all:
+        if KERNELS[kernel].configs and not options.all:
             continue
         scope = "all" if options.all else "normal" if kernel == DEFAULT_KERNEL else "smoke"
         guest = Guest(kernel, 6 * HOUR if options.all else HOUR, label=f"[{kernel}] ")

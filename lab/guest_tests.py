@@ -40,8 +40,8 @@ def read_declarations(path: Path) -> tuple[dict[str, Any], bool]:
 
 def plan_boots(guest: Guest, names: list[str], scope: str) -> dict[Guest, list[str]]:
     boots: dict[Guest, list[str]] = {}
-    # Our own kernel has KASAN for that.
-    checks = "" if KERNELS[guest.kernel].config else CHECKING_ARGUMENTS
+    # That kernel has KASAN instead.
+    checks = "" if "debug" in KERNELS[guest.kernel].configs else CHECKING_ARGUMENTS
     for name in names or sorted(path.stem for path in TESTS.glob("test_*.py")):
         settings, has_smoke = read_declarations(TESTS / f"{name.split('.')[0]}.py")
         if guest.kernel not in settings.get("GUESTS", [guest.kernel]):

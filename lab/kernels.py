@@ -129,7 +129,7 @@ def fetch(name: str) -> UnpackedKernel:
     wanted = KERNELS[name]
 
     def fill(directory: Path) -> None:
-        provide = own_kernel.build if wanted.config else unpack_packages
+        provide = own_kernel.build if wanted.configs else unpack_packages
         (directory / "release").write_text(provide(wanted, directory / "tree"))
         kernel = UnpackedKernel(name, wanted.arch, directory)
         relocate_headers(kernel)

@@ -109,7 +109,7 @@ class Guest:
                    *qemu.devices(kernel, disks, {"src": CHECKOUT, "out": out}, console,
                                  interactive)]
         command += device_tree.options(command, self.append, console.with_name("guest.dtb"))
-        seconds = DEBUG_BOOT_SECONDS if KERNELS[self.kernel].config else BOOT_SECONDS
+        seconds = DEBUG_BOOT_SECONDS if KERNELS[self.kernel].configs else BOOT_SECONDS
         for attempt in range(BOOT_ATTEMPTS):
             progress(f"booting Linux {kernel.release}" + " again" * bool(attempt))
             (out / ".watchdog").write_text(str(seconds))

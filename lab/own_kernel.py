@@ -12,8 +12,9 @@ from .host import CHECKOUT, LabError, output_of, progress
 
 
 def options_of(kernel: Kernel) -> list[str]:
-    lines = (CHECKOUT / "lab" / kernel.config).read_text().splitlines() if kernel.config else []
-    return [line for line in lines if line.startswith("CONFIG_")]
+    files = [CHECKOUT / f"lab/configs/{name}.config" for name in kernel.configs]
+    return [line for file in files for line in file.read_text().splitlines()
+            if line.startswith("CONFIG_")]
 
 
 def unpack_source(kernel: Kernel, directory: Path, *members: str) -> None:
@@ -27,28 +28,29 @@ def unpack_source(kernel: Kernel, directory: Path, *members: str) -> None:
     shutil.rmtree(unpacked)
 
 
-def make(source: Path, *arguments: str) -> str:
+def make(kernel: Kernel, source: Path, *arguments: str) -> str:
     # Kbuild would take up the variables that an outer make has exported.
     return output_of("env", "-i", f"PATH={os.environ['PATH']}", "KBUILD_BUILD_USER=lab",
-                     "KBUILD_BUILD_HOST=tapline", "make", "-s",
+                     "KBUILD_BUILD_HOST=tapline", "make", "-s", kernel.compiler,
                      f"-j{len(os.sched_getaffinity(0))}", *arguments, cwd=source)
 
 
 def configure(kernel: Kernel, source: Path) -> None:
-    make(source, f"KCONFIG_ALLCONFIG={CHECKOUT}/lab/{kernel.config}", "allnoconfig")
+    (source / "wanted.config").write_text("\n".join([*options_of(kernel), ""]))
+    make(kernel, source, "KCONFIG_ALLCONFIG=wanted.config", "allnoconfig")
     chosen = (source / ".config").read_text().splitlines()
     if dropped := [option for option in options_of(kernel) if option not in chosen]:
         raise LabError(f"Kconfig dropped {', '.join(dropped)}; add what they depend on to "
-                       f"lab/{kernel.config}")
+                       "lab/configs/")
 
 
-def install(source: Path, release: str, tree: Path) -> None:
+def install(kernel: Kernel, source: Path, release: str, tree: Path) -> None:
     boot, headers = tree / "boot", tree / f"usr/src/linux-headers-{release}"
     boot.mkdir(parents=True)
     shutil.copy(source / "arch/x86/boot/bzImage", boot / f"vmlinuz-{release}")
     shutil.copy(source / ".config", boot / f"config-{release}")
-    make(source, f"INSTALL_MOD_PATH={tree}/usr", "DEPMOD=true", "modules_install")
-    make(source, "HOSTCC=gcc", "CC=gcc", "run-command",
+    make(kernel, source, f"INSTALL_MOD_PATH={tree}/usr", "DEPMOD=true", "modules_install")
+    make(kernel, source, "HOSTCC=gcc", "CC=gcc", "run-command",
          f"KBUILD_RUN_COMMAND=scripts/package/install-extmod-build {headers}")
     shutil.copy(source / ".config", headers)
     # The BTF of modules refers to its own, and its DWARF turns a report into source lines.
@@ -61,9 +63,9 @@ def build(kernel: Kernel, tree: Path) -> str:
     source.mkdir()
     unpack_source(kernel, source)
     configure(kernel, source)
-    release = make(source, "kernelrelease").strip()
+    release = make(kernel, source, "kernelrelease").strip()
     progress(f"building Linux {release}, which is done once and takes a while")
-    make(source, "bzImage", "modules")
-    install(source, release, tree)
+    make(kernel, source, "bzImage", "modules")
+    install(kernel, source, release, tree)
     shutil.rmtree(source)
     return release

@@ -19,7 +19,7 @@ deps: ## Install the Debian packages that the build, the lab and the linters nee
 .PHONY: deps-lab deps-test
 deps-lab:
 	@lab/deps build lab $(if $(findstring arm64,$(KERNEL)),cross) \
-		$(if $(findstring debug,$(KERNEL)),kernel)
+		$(if $(filter %-debug %-clang %-bare,$(KERNEL)),kernel)
 
 deps-test:
 	@lab/deps build lab cross browser clang
