@@ -13,7 +13,8 @@
  *   ENOTRECOVERABLE  a taint hides the module's tracepoints
  *   ENXIO       ftrace or kprobes cannot hook that address, or it is tapline's own
  *   EILSEQ      it is not the start of an instruction
- *   EOPNOTSUPP  the kernel lacks that hook, or checks callback types (kCFI)
+ *   EOPNOTSUPP  the kernel lacks that hook
+ *   EADDRINUSE  under kCFI, one of the kernel's own `t` events has the tracepoint
  *   ESHUTDOWN   the ftrace_enabled sysctl is off
  *   ENETDOWN    kprobes/enabled in debugfs is off
  *   ENOMSG      perf may not sample the event ETXTBSY  ftrace has the uprobe event

@@ -6,6 +6,7 @@
 #ifndef TAPLINE_CLI_H
 #define TAPLINE_CLI_H
 
+#include <errno.h>
 #include <tapline/tapline.h>
 
 /* The one private header that the CLI uses. A JSON emitter has no place in a tracer's public API. */
@@ -13,6 +14,14 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define NS_PER_SECOND ((uint64_t)1000000000)
+#define RETRY_ON_EINTR(call)                           \
+	({                                             \
+		long outcome;                          \
+		do                                     \
+			outcome = (call);              \
+		while (outcome < 0 && errno == EINTR); \
+		outcome;                               \
+	})
 
 enum exit_status {
 	STATUS_OK,
@@ -126,6 +135,7 @@ struct probe_set {
 	struct word_list files;
 	struct word_list modules;
 	const char *btf_file;
+	const char *vmlinux;
 	bool wait;
 	bool stack;
 	bool kretprobe;
@@ -137,10 +147,10 @@ struct probe_set {
 
 /* The state of each is a struct probe_set. */
 extern const struct cli_option probe_options[]; /* -f, --wait, --stack and so on */
-extern const struct cli_option module_options[]; /* --module */
+extern const struct cli_option module_options[]; /* --module and --vmlinux */
 extern const struct cli_option btf_options[]; /* --btf */
 
-/* Makes only the target, from --btf and --module. */
+/* Makes only the target, from --btf, --vmlinux and --module. */
 int probe_set_open_target(struct probe_set *set);
 /* Makes the target, then compiles the files and the words. No probe at all is an error. */
 int probe_set_load(struct probe_set *set, const struct arguments *arguments);

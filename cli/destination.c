@@ -106,7 +106,9 @@ int destination_check_input(const struct destination *destination, const char *i
 
 int destination_check_inputs(const struct destination *destination, const struct probe_set *set)
 {
-	int status = destination_check_input(destination, set->btf_file);
+	int status = destination_check_input(destination, set->btf_file) ?:
+			     destination_check_input(destination,
+						     set->vmlinux ?: getenv("TAPLINE_VMLINUX"));
 
 	for (size_t i = 0; !status && i < set->files.count; i++) {
 		const char *file = set->files.words[i];
@@ -141,7 +143,7 @@ bool destination_has_earlier_output(const struct destination *destination, int f
 
 int destination_empty(const struct destination *destination, int fd)
 {
-	if (destination_has_earlier_output(destination, fd) && TEMP_FAILURE_RETRY(ftruncate(fd, 0)))
+	if (destination_has_earlier_output(destination, fd) && RETRY_ON_EINTR(ftruncate(fd, 0)))
 		return fail("cannot write to %s: %m", destination->path);
 	return STATUS_OK;
 }

@@ -23,6 +23,8 @@ const struct cli_option probe_options[] = {
 const struct cli_option module_options[] = {
 	{ "module", 0, "FILE.ko", "Take a module's types from this file",
 	  STORED_IN(struct probe_set, modules) },
+	{ "vmlinux", 0, "FILE", "Take the kernel's types from this vmlinux or BTF",
+	  STORED_IN(struct probe_set, vmlinux) },
 	{ 0 },
 };
 
@@ -34,7 +36,8 @@ const struct cli_option btf_options[] = {
 
 int probe_set_open_target(struct probe_set *set)
 {
-	struct tapline_target_options options = { sizeof(options), .btf_file = set->btf_file };
+	struct tapline_target_options options = { sizeof(options), .btf_file = set->btf_file,
+						  .vmlinux = set->vmlinux };
 	struct tapline_error *error = NULL;
 
 	if (tapline_target_create(&options, &set->target, &error))

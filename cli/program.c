@@ -79,7 +79,7 @@ __attribute__((noreturn)) static void run_child(int gate, char **argv)
 	char found[PATH_MAX], byte;
 	const char *file = search_path(argv[0], found) ? argv[0] : found;
 
-	if (TEMP_FAILURE_RETRY(read(gate, &byte, 1)) != 1)
+	if (RETRY_ON_EINTR(read(gate, &byte, 1)) != 1)
 		_exit(STATUS_FAILED);
 	execvp(file, argv);
 	_exit(cannot_run(argv[0], errno));
@@ -153,7 +153,7 @@ static void wait_for_exit(const struct program *program)
 	if (!program_has_exited(program))
 		say("tracing has ended; waiting for %s (pid %d) to exit, or Ctrl-C to kill it",
 		    program->name, program->pid);
-	TEMP_FAILURE_RETRY(waitid(P_PID, program->pid, &info, WEXITED | WNOWAIT));
+	RETRY_ON_EINTR(waitid(P_PID, program->pid, &info, WEXITED | WNOWAIT));
 }
 
 int program_wait(struct program *program)
@@ -170,7 +170,7 @@ int program_wait(struct program *program)
 	}
 	wait_for_exit(program);
 	stop_with_child(0);
-	if (TEMP_FAILURE_RETRY(waitpid(program->pid, &status, 0)) < 0)
+	if (RETRY_ON_EINTR(waitpid(program->pid, &status, 0)) < 0)
 		return fail("cannot learn how %s ended: %m", program->name);
 	if (!counts)
 		return STATUS_OK;

@@ -28,6 +28,8 @@ class Kernel:
     configs: tuple[str, ...] = ()
     # What chooses the compiler for such a kernel and its modules.
     compiler: str = "CC=gcc"
+    # False if it runs only the test files that name it.
+    takes_any_test: bool = True
 
 
 # In every guest. tapline is built against the -dev packages here, not against the host's.
@@ -46,7 +48,9 @@ ROOTS = {
     "amd64": Root("bookworm", "amd64", GUEST_PACKAGES),
     "arm64": Root("bookworm", "arm64", GUEST_PACKAGES),
     "peers": Root("trixie", "amd64", GUEST_PACKAGES + PEER_PACKAGES),
+    "testing": Root("forky", "amd64", GUEST_PACKAGES + ("lttng-tools", "babeltrace2", "time")),
     "dkms": Root("bookworm", "amd64", GUEST_PACKAGES + ("dkms", "dpkg", "openssl", "pkgconf")),
+    "systemd": Root("trixie", "amd64", GUEST_PACKAGES + ("systemd", "initramfs-tools-core")),
     "promtool": Root("trixie", "amd64", ("promtool",)),
     # Under Debian 12's, a test that hooks a busy tracepoint dies of a stale breakpoint.
     "qemu": Root("trixie", "amd64", ("qemu-system-x86", "qemu-system-arm")),
@@ -62,7 +66,8 @@ KERNELS = {
     "6.12-debug": Kernel("bookworm", "6.12", "debug", configs=("base", "full", "debug")),
     "6.12-clang": Kernel("bookworm", "6.12", "clang", configs=("base", "full", "clang"),
                          compiler="LLVM=-19"),
-    "6.12-bare": Kernel("bookworm", "6.12", "bare", configs=("base", "bare")),
+    "6.12-bare": Kernel("bookworm", "6.12", "bare", configs=("base", "bare"),
+                        takes_any_test=False),
 }
 
 # The kernel's own modules that a guest has, as globs below kernel/, and all that they need.
@@ -74,7 +79,9 @@ KERNEL_MODULES = (
 )
 
 # The guests that can have LTTng, and the suite whose lttng-modules builds for each.
-LTTNG_SUITES = {"6.1": "bookworm", "6.12": "trixie", "6.12-debug": "trixie"}
+LTTNG_SUITES = {"6.1": "bookworm", "6.12": "trixie", "6.12-debug": "trixie", "7.3": "forky"}
+# The root whose lttng-tools goes with each suite's modules.
+LTTNG_ROOTS = {"bookworm": "peers", "trixie": "peers", "forky": "testing"}
 
 # What lttng-sessiond will not start without, and one of LTTng's own probes.
 LTTNG_MODULES = (
@@ -84,7 +91,9 @@ LTTNG_MODULES = (
     *(f"lttng-ring-buffer-{client}" for client in (
         "client-discard", "client-overwrite", "client-mmap-discard", "client-mmap-overwrite",
         "metadata-client", "metadata-mmap-client", "event-notifier-client")),
-    *(f"probes/lttng-{name}" for name in ("kprobes", "kretprobes", "uprobes", "probe-irq")),
+    "probes/lttng-probe-irq",
 )
+# The same in 2.13. Later series have them in the tracer.
+LTTNG_OLD_MODULES = tuple(f"probes/lttng-{name}" for name in ("kprobes", "kretprobes", "uprobes"))
 
 GNU_TRIPLETS = {"amd64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu"}

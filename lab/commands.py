@@ -32,8 +32,7 @@ Options = argparse.Namespace
 
 def guest_from(options: Options, default_timeout: int) -> Guest:
     return Guest(options.kernel, options.timeout or default_timeout, options.append, options.cpus,
-                 options.root or ("peers" if options.lttng else None),
-                 lttng=("examples/driver",) if options.lttng else ())
+                 options.root, lttng=("examples/driver",) if options.lttng else ())
 
 
 def list_kernels(builder: Builder, options: Options) -> int:
@@ -132,7 +131,8 @@ def bench(builder: Builder, options: Options) -> int:
     # The other tracers are packaged in a root for x86-64 only.
     root = options.root or ("peers" if KERNELS[options.kernel].arch == "amd64" else None)
     guest = replace(guest_from(options, HOUR), cpus=1, root=root, count_instructions=True)
-    if options.kernel in LTTNG_SUITES and bench_needs_lttng(options.words):
+    has_lttng = options.kernel in LTTNG_SUITES and lttng.root_for(options.kernel) == root
+    if has_lttng and bench_needs_lttng(options.words):
         guest = replace(guest, lttng=("bench/yardstick",))
     return guest.run(builder, f"exec python3 -Bu -m bench {shlex.join(options.words)}", options.out)
 

@@ -21,7 +21,7 @@ TESTS = CHECKOUT / "tests/guest"
 CHECKING_ARGUMENTS = "slub_debug=FZP"
 # Only a crash that is QEMU's own fault earns another.
 ATTEMPTS = 3
-SETTINGS = ("BOOT_ARGS", "CPUS", "GUESTS", "LTTNG", "ROOT", "SELFTESTS", "SLOW")
+SETTINGS = ("BOOT_ARGS", "CPUS", "GUESTS", "LTTNG", "ROOT", "SELFTESTS", "SLOW", "VMLINUX")
 
 
 def read_declarations(path: Path) -> tuple[dict[str, Any], bool]:
@@ -44,14 +44,16 @@ def plan_boots(guest: Guest, names: list[str], scope: str) -> dict[Guest, list[s
     checks = "" if "debug" in KERNELS[guest.kernel].configs else CHECKING_ARGUMENTS
     for name in names or sorted(path.stem for path in TESTS.glob("test_*.py")):
         settings, has_smoke = read_declarations(TESTS / f"{name.split('.')[0]}.py")
-        if guest.kernel not in settings.get("GUESTS", [guest.kernel]):
+        usual = [guest.kernel] if KERNELS[guest.kernel].takes_any_test or names else []
+        if guest.kernel not in settings.get("GUESTS", usual):
             continue
         if (scope == "smoke" and not has_smoke) or (scope != "all" and settings.get("SLOW")):
             continue
         arguments = f"{checks} {settings.get('BOOT_ARGS', '')} {guest.append}"
         boot = replace(guest, append=arguments, cpus=settings.get("CPUS", guest.cpus),
                        root=settings.get("ROOT", guest.root), selftests=settings.get("SELFTESTS"),
-                       lttng=settings.get("LTTNG", guest.lttng))
+                       lttng=settings.get("LTTNG", guest.lttng),
+                       vmlinux=settings.get("VMLINUX", False))
         boots.setdefault(boot, []).append(name)
     return boots
 

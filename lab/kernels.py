@@ -179,3 +179,12 @@ def vmlinux(kernel: UnpackedKernel) -> Path:
 
     recipe = (kernel.directory, kernel.release)
     return cached(f"kernels/{kernel.name}-vmlinux", recipe, fill) / "vmlinux"
+
+
+def types(kernel: UnpackedKernel) -> Path:
+    """Returns a directory with the vmlinux and the vmlinux.btf of a kernel that the lab built."""
+    def fill(directory: Path) -> None:
+        shutil.copy(kernel.headers / "vmlinux", directory)
+        output_of("pahole", "-j", "--btf_encode_detached=vmlinux.btf", "vmlinux", cwd=directory)
+
+    return cached(f"kernels/{kernel.name}-types", (kernel.directory, kernel.release), fill)

@@ -7,7 +7,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from .catalog import LTTNG_MODULES, LTTNG_SUITES
+from .build import kbuild_variables
+from .catalog import LTTNG_MODULES, LTTNG_OLD_MODULES, LTTNG_ROOTS, LTTNG_SUITES
 from .debian import Archive
 from .host import LabError, cached, output_of, progress
 from .kernels import UnpackedKernel
@@ -42,20 +43,30 @@ def build(lttng: BuiltLttng, kernel: UnpackedKernel) -> None:
     work = lttng.directory / "work"
     shutil.copytree(lttng.source, work)
     (work / "lab.h").write_text(f"#undef {NO_SYSTEM_CALLS}\n")
+    modules = [*LTTNG_MODULES, *(module for module in LTTNG_OLD_MODULES
+                                 if (work / f"src/{module}.c").exists())]
     output_of("env", "MAKEFLAGS=", "make", "-s", f"-j{len(os.sched_getaffinity(0))}",
               "-C", kernel.headers, f"M={work}/src", "CONFIG_LTTNG=m", f"{NO_SYSTEM_CALLS}=",
               "CONFIG_DEBUG_INFO_BTF_MODULES=", f"KCFLAGS=-g0 -include {work}/lab.h",
-              *(f"{module}.ko" for module in LTTNG_MODULES))
+              *kbuild_variables(kernel), *(f"{module}.ko" for module in modules))
     lttng.modules.mkdir()
-    for module in LTTNG_MODULES:
+    for module in modules:
         shutil.copy(work / f"src/{module}.ko", lttng.modules)
     shutil.rmtree(work)
 
 
+def suite_for(name: str) -> str:
+    if name not in LTTNG_SUITES:
+        raise LabError(f"the lab has LTTng for {', '.join(LTTNG_SUITES)}, but not for {name}")
+    return LTTNG_SUITES[name]
+
+
+def root_for(name: str) -> str:
+    return LTTNG_ROOTS[suite_for(name)]
+
+
 def fetch(kernel: UnpackedKernel) -> BuiltLttng:
-    if kernel.name not in LTTNG_SUITES:
-        raise LabError(f"the lab has LTTng for {' and '.join(LTTNG_SUITES)}, not for {kernel.name}")
-    suite = LTTNG_SUITES[kernel.name]
+    suite = suite_for(kernel.name)
 
     def fill(directory: Path) -> None:
         lttng = BuiltLttng(directory)

@@ -57,8 +57,11 @@ class Guest:
     label: str = ""
     # The kernel whose ftrace selftests it gets.
     selftests: str | None = None
-    # Directories whose modules it gets with their events in LTTng. With any, it gets LTTng too.
+    # Directories whose modules it gets with their events in LTTng. With any, it gets LTTng too, and
+    # the root that has its tools.
     lttng: tuple[str, ...] = ()
+    # It gets its kernel's DWARF, and BTF made from that, in /usr/share/kernel.
+    vmlinux: bool = False
     # Nothing of ours is installed in it.
     bare: bool = False
 
@@ -66,7 +69,7 @@ class Guest:
             on_retry: Callable[[str], None] = progress) -> int:
         """Runs a bash command, or an interactive shell for None. The guest sees out as /out."""
         kernel = kernels.fetch(self.kernel)
-        root = self.root or kernel.arch
+        root = lttng.root_for(self.kernel) if self.lttng else self.root or kernel.arch
         if root not in ROOTS or ROOTS[root].arch != kernel.arch:
             raise LabError(f"there is no root '{root}' for {kernel.arch}")
         with tempfile.TemporaryDirectory(prefix="tapline-guest.") as name:
@@ -86,6 +89,8 @@ class Guest:
         (tree / "lab").mkdir(parents=True)
         if self.selftests:
             sources.stage_selftests(self.selftests, kernel, tree)
+        if self.vmlinux:
+            shutil.copytree(kernels.types(kernel), tree / "usr/share/kernel")
         if not self.bare:
             builder.stage(kernel, tree, lttng.stage(kernel, tree, self.lttng) if self.lttng else [])
         for script in ("init", "bashrc"):

@@ -13,7 +13,7 @@ from pathlib import Path
 from . import kernels, lttng
 from .build import HOST_VARIABLES, Builder
 from .catalog import ROOTS
-from .debian import Archive
+from .debian import Archive, mirror
 from .host import CHECKOUT, LabError, make_image, progress
 from .jobs import Job
 from .machine import Guest, GuestFailure
@@ -23,14 +23,17 @@ from .tally import Tally
 GUEST = Guest("6.1", timeout=3 * 3600, root="dkms", bare=True)
 
 
-def install_from_source(builder: Builder, scratch: Path) -> int:
+def run_script(command: list[str | Path], scratch: Path) -> int:
     environment = {name: value for name, value in os.environ.items()
                    if name not in (*HOST_VARIABLES, "BUILD")}
+    return subprocess.call(command, cwd=scratch, env=environment, stdin=subprocess.DEVNULL)
+
+
+def install_from_source(builder: Builder, scratch: Path) -> int:
     kernel = kernels.fetch(GUEST.kernel)
     built = lttng.fetch(kernel)
-    command = [CHECKOUT / "tests/release/source.sh", kernel.headers, built.source,
-               built.modules / "lttng-tracer.ko"]
-    return subprocess.call(command, cwd=scratch, env=environment, stdin=subprocess.DEVNULL)
+    return run_script([CHECKOUT / "tests/release/source.sh", kernel.headers, built.source,
+                       built.modules / "lttng-tracer.ko"], scratch)
 
 
 def install_packages(builder: Builder, scratch: Path) -> int:
@@ -46,7 +49,22 @@ def install_packages(builder: Builder, scratch: Path) -> int:
     return GUEST.run(builder, f"tests/release/packages.sh {shlex.quote(str(tree))}", scratch)
 
 
-TESTS = {"source": install_from_source, "packages": install_packages}
+def unpack_rpms(builder: Builder, scratch: Path) -> int:
+    builder.make([f"BUILD={builder.directory}", "rpm"], lock="deb")
+    for package in (CHECKOUT / builder.directory).glob("rpm/*.rpm"):
+        shutil.copy(package, scratch)
+    return run_script([CHECKOUT / "tests/release/rpm.sh", kernels.fetch(GUEST.kernel).headers],
+                      scratch)
+
+
+def follow_readme_on_debian_13(builder: Builder, scratch: Path) -> int:
+    return run_script([*(["sudo"] if os.getuid() else []), "unshare", "--mount", "--pid", "--fork",
+                       CHECKOUT / "tests/release/debian13.sh", mirror("Debian", "TAPLINE_MIRROR")],
+                      scratch)
+
+
+TESTS = {"source": install_from_source, "packages": install_packages, "rpm": unpack_rpms,
+         "debian13": follow_readme_on_debian_13}
 
 
 def jobs(builder: Builder, names: list[str], tally: Tally) -> list[Job]:
@@ -60,5 +78,5 @@ def jobs(builder: Builder, names: list[str], tally: Tally) -> list[Job]:
         tally.add(not status, [f"release: {name}"] if status else [])
 
     for name in set(names) - set(TESTS):
-        raise LabError(f"the release tests are {' and '.join(TESTS)}, not {name}")
+        raise LabError(f"the release tests are {', '.join(TESTS)}, not {name}")
     return [partial(run, name) for name in names or TESTS]

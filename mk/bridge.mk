@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 # tapline_lttng.ko, which is built and installed with tapline.ko if LTTNG_DIR is set.
 
-lttng_fact = $(shell PATH="$$PATH:/usr/sbin:/sbin" \
-	modinfo -k '$(KERNEL_RELEASE)' -F $(1) lttng-tracer 2>/dev/null)
-
-# By default, the source that DKMS built this kernel's LTTng from.
+# By default, the source that DKMS built this kernel's LTTng from. An answer that is no path says
+# why there is none.
 ifeq ($(origin LTTNG_DIR),undefined)
-LTTNG_DIR := $(and $(wildcard /usr/src/lttng-modules-2.13.*),$(wildcard $(KDIR)/Makefile),\
-	$(wildcard /usr/src/lttng-modules-$(filter 2.13.%,$(call lttng_fact,version))))
+LTTNG_ANSWER := $(if $(wildcard $(KDIR)/Makefile),$(shell mk/lttng-check find '$(KERNEL_RELEASE)'))
+LTTNG_DIR := $(filter /%,$(firstword $(LTTNG_ANSWER)))
+
+.PHONY: no-bridge
+kmod: $(if $(LTTNG_DIR),,no-bridge)
+no-bridge: $(call built,kmod)
+	@echo 'The LTTng bridge is left out: $(LTTNG_ANSWER)'
 endif
 
 .PHONY: install-lttng-api
@@ -18,14 +21,15 @@ install-lttng-api:
 
 ifneq ($(LTTNG_DIR),)
 # The module whose symbols the bridge is linked against.
-LTTNG_TRACER ?= $(or $(wildcard $(LTTNG_DIR)/src/lttng-tracer.ko),$(call lttng_fact,filename))
+LTTNG_TRACER ?= $(or $(wildcard $(LTTNG_DIR)/src/lttng-tracer.ko),$(shell \
+	PATH="$$PATH:/usr/sbin:/sbin" modinfo -k '$(KERNEL_RELEASE)' -n lttng-tracer 2>/dev/null))
 
 BRIDGE := $(MODULE_BUILD)/kmod/lttng
 LTTNG_FLAG = LTTNG_DIR='$(abspath $(LTTNG_DIR))'
 
 $(BRIDGE)/extra.symvers: $(call built,kmod) FORCE
 	$(Q)mkdir -p $(@D)
-	$(Q)mk/lttng-symbols '$(LTTNG_DIR)' '$(LTTNG_TRACER)' '$(KERNEL_RELEASE)' >$@.new
+	$(Q)mk/lttng-check symbols '$(LTTNG_DIR)' '$(LTTNG_TRACER)' '$(KERNEL_RELEASE)' >$@.new
 	$(Q)cat $(<D)/out/Module.symvers >>$@.new
 	$(Q)cmp -s $@.new $@ || cp $@.new $@
 

@@ -5,6 +5,7 @@ LIBDIR ?= $(PREFIX)/lib
 SHAREDIR ?= $(PREFIX)/share/tapline
 INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 MODULEDIR ?= /lib/modules/$(KERNEL_RELEASE)/extra
 
 # The others are for modules, and are installed with what they need.
@@ -24,6 +25,11 @@ install-cli: $(BUILD)/tapline
 	$(Q)install -D -t '$(DESTDIR)$(BINDIR)' $<
 	$(Q)install -D -m 644 packaging/completion.bash \
 		'$(DESTDIR)$(PREFIX)/share/bash-completion/completions/tapline'
+	$(Q)install -D -t '$(DESTDIR)$(SHAREDIR)' $(addprefix packaging/boot/,tapline-boot initramfs-hook)
+	$(Q)sed -e 's|@BINDIR@|$(BINDIR)|' -e 's|@SHAREDIR@|$(SHAREDIR)|' \
+		packaging/boot/tapline.service.in | \
+		install -D -m 644 /dev/stdin '$(DESTDIR)$(UNITDIR)/tapline.service'
+	$(if $(DESTDIR),,$(Q)mk/check-paths command '$(BINDIR)')
 
 # Made afresh, so that "sudo make install" leaves nothing of root's in the build directory.
 install-man: $(BUILD)/tapline
@@ -38,6 +44,7 @@ reference: ## Rewrite docs/reference/library.md from the comments in the public 
 install-shared-lib: $(BUILD)/$(SONAME)
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $<
 	$(if $(DESTDIR),,$(Q)[ "$$(id -u)" != 0 ] || ldconfig)
+	$(if $(DESTDIR),,$(Q)mk/check-paths library '$(LIBDIR)' $(SONAME))
 
 install-dev: $(BUILD)/libtapline.a
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $<

@@ -8,10 +8,10 @@ SHELL_FILES = $(call scripts_for,sh,sh) $(call files_under,$(SOURCE_DIRS),*.bash
 PYTHON_FILES = $(call scripts_for,py,python3)
 
 TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(USER_SOURCES))
-LINTS := lint-format lint-layers lint-tidy lint-shell lint-python lint-page lint-kmod
+LINTS := lint-format lint-layers lint-portable lint-tidy lint-shell lint-python lint-page lint-kmod
 
 .PHONY: lint format deps-lint $(LINTS)
-lint: $(LINTS) ## The layers, clang-format, clang-tidy, shellcheck, flake8, mypy, eslint, tsc, W=1, sparse
+lint: $(LINTS) ## The layers, musl, clang-format, clang-tidy, shellcheck, flake8, mypy, eslint, tsc, W=1, sparse
 $(LINTS) $(TIDIED) format: | deps-lint
 
 deps-lint:
@@ -25,6 +25,14 @@ lint-format:
 
 lint-layers:
 	$(Q)mk/layers.py
+
+# With clang, and with musl's headers in place of glibc's. Other libraries' are found after those.
+MACHINE = $(shell uname -m)
+lint-portable:
+	$(Q)clang -fsyntax-only -std=gnu11 -Wall -Wextra -Werror -nostdlibinc \
+		-isystem /usr/include/$(MACHINE)-linux-musl -idirafter /usr/include \
+		-idirafter /usr/include/$(MACHINE)-linux-gnu $(ALL_CPPFLAGS) $(FUSE_CFLAGS) \
+		-iquote cli $(LIB_SOURCES) $(CLI_SOURCES)
 
 lint-tidy: $(TIDIED)
 

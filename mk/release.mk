@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Signing, DKMS, the tarball and Debian's packages; docs/guides/install.md explains them.
+# Signing, DKMS, the tarball and the packages; docs/guides/install.md explains them.
 
 XDG_CONFIG_HOME ?= $(HOME)/.config
 SIGN_KEY ?= $(XDG_CONFIG_HOME)/tapline/mok.key
@@ -12,7 +12,7 @@ SOURCE_DATE_EPOCH ?= $(shell [ -e .git ] && git log -1 --format=%ct || stat -c %
 list_sources = if [ -e .git ]; then git ls-files -z; else find . -path './$(BUILD)' -prune -o \
 	-path ./build -prune -o -path './build-*' -prune -o ! -type d -printf '%P\0'; fi
 
-.PHONY: version sign install-dkms install-lttng-dkms dist deb deps-package
+.PHONY: version sign install-dkms install-lttng-dkms dist deb rpm deps-package
 version:
 	@echo $(VERSION)
 
@@ -34,7 +34,7 @@ install-dkms: install-kernel-api ## Install the module's source for DKMS (DESTDI
 
 # Apart, so that an LTTng which is missing or broken on some kernel does not cost it tapline.ko.
 install-lttng-dkms: install-lttng-api
-	$(call install_dkms_source,tapline-lttng,packaging/dkms/build-bridge mk/lttng-symbols)
+	$(call install_dkms_source,tapline-lttng,packaging/dkms/build-bridge mk/lttng-check)
 
 dist: ## A release tarball, in the build directory
 	$(call say,TAR,$(BUILD)/$(RELEASE).tar.gz)
@@ -57,3 +57,14 @@ deb: dist deps-package ## Debian packages, in the build directory's deb/
 		"$$(date -uR -d @$(SOURCE_DATE_EPOCH))" >$(SOURCE)/debian/changelog
 	$(Q)cd $(SOURCE) && env -u BUILD -u MAKEFLAGS -u MFLAGS dpkg-buildpackage -b --no-sign
 	$(Q)rm -rf $(SOURCE) && ls $(BUILD)/deb/*.deb
+
+# On Debian, rpm's database is empty, and lab/deps has checked for the libraries instead.
+rpm: dist ## RPM packages, in the build directory's rpm/
+	@lab/deps build rpm
+	$(Q)rm -rf $(BUILD)/rpm
+	$(Q)env -u BUILD -u MAKEFLAGS -u MFLAGS rpmbuild -bb --quiet \
+		$$(rpm -q rpm >/dev/null 2>&1 || echo --nodeps) \
+		--define 'tapline_version $(VERSION)' --define '_topdir $(abspath $(BUILD))/rpm/work' \
+		--define '_sourcedir $(abspath $(BUILD))' packaging/tapline.spec
+	$(Q)mv $(BUILD)/rpm/work/RPMS/*/*.rpm $(BUILD)/rpm
+	$(Q)rm -rf $(BUILD)/rpm/work && ls $(BUILD)/rpm/*.rpm

@@ -3,13 +3,12 @@
 
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
-LIBRARIES := libbpf libdw libelf libkmod libtraceevent libtracefs libzstd zlib
+LIBRARIES := $(filter-out fuse3,$(shell grep -o '^[a-z0-9]*' mk/libraries))
 SONAME := libtapline.so.0
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 LIBRARY_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
-LIBRARY_LIBS = $(or $(shell $(PKG_CONFIG) --libs $(LIBRARIES)), \
-	$(error Some of $(LIBRARIES) are missing: run 'make deps')) -pthread -lm
+LIBRARY_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -pthread -lm
 # Only "tapline compat" needs libfuse3. FUSE_LIBS= builds without it.
 FUSE_LIBS := $(shell $(PKG_CONFIG) --libs fuse3 2>/dev/null)
 FUSE_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags fuse3))
@@ -44,6 +43,7 @@ remember = @mkdir -p $(@D); text='$(subst ','\'',$(1))'; \
 	[ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" >$@
 
 $(BUILD)/obj/flags: FORCE
+	@PKG_CONFIG='$(PKG_CONFIG)' mk/check-libraries
 	$(call remember,$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS))
 
 $(BUILD)/obj/sources: FORCE

@@ -194,7 +194,7 @@ static int serve(struct served_file *files, int signals, const struct program *p
 	for (size_t i = 0; i < FILE_COUNT; i++)
 		waits[i] = (struct pollfd){ fuse_session_fd(files[i].session), POLLIN, 0 };
 	while (!program_has_exited(program)) {
-		if (TEMP_FAILURE_RETRY(poll(waits, ARRAY_SIZE(waits), -1)) < 0)
+		if (RETRY_ON_EINTR(poll(waits, ARRAY_SIZE(waits), -1)) < 0)
 			return fail("cannot serve %s: %m", program->name);
 		for (size_t i = 0; i < FILE_COUNT; i++)
 			if (waits[i].revents && !serve_request(&files[i]))

@@ -16,6 +16,11 @@ struct tapline_target_options {
 	size_t size;
 	/* A file of raw BTF, or a vmlinux, to check probes against. NULL for the running kernel. */
 	const char *btf_file;
+	/*
+	 * The running kernel's vmlinux or raw BTF, for one that has no BTF of its own. NULL takes it
+	 * from the environment's TAPLINE_VMLINUX, or else from the usual places.
+	 */
+	const char *vmlinux;
 };
 
 /* Creates a target. With NULL for @options, it is the running kernel. */

@@ -11,7 +11,7 @@
 
 #include "features.h"
 
-/* A callback of the wrong type traps on these kernels, and tracepoint callbacks are generic. */
+/* A callback of the wrong type traps on these kernels, and our callbacks are generic. */
 #define KERNEL_CHECKS_CALL_TYPES (IS_ENABLED(CONFIG_CFI) || IS_ENABLED(CONFIG_CFI_CLANG))
 
 /* The thread_struct comes last, and may be allocated shorter than it is declared. */
@@ -50,6 +50,20 @@
 #define EVENT_FLAG_FPROBE TRACE_EVENT_FL_FPROBE
 #else
 #define EVENT_FLAG_FPROBE 0
+#endif
+
+/* Since 6.5, each has an empty function of its prototype. */
+#ifdef HAVE_PROBESTUB
+#define TRACEPOINTS_HAVE_STUBS true
+#else
+#define TRACEPOINTS_HAVE_STUBS false
+#endif
+
+/* The parameters of a probe of sched_process_exit. */
+#ifdef HAVE_EXIT_GROUP_DEAD
+#define TASK_EXIT_PARAMETERS void *data, struct task_struct *task, bool group_dead
+#else
+#define TASK_EXIT_PARAMETERS void *data, struct task_struct *task
 #endif
 
 /* A function that is named after the tracepoint. */

@@ -2,7 +2,9 @@
 /* The registry's events, as `tapline add --lttng` makes them. */
 #include "lttng/bridge.h"
 
-#define FAULT_TEXT "(fault)"
+/* LTTng has no marks of its own for text. */
+static const char fault_mark[sizeof(u64)] = "(fault)";
+static const char cut_mark[sizeof(u64)] = "(cut)";
 
 /* CTF has no null, so where a number may be unreadable, this last field names those that were. */
 static const struct tapline_slot unreadable_slot = { "unreadable", TAPLINE_SLOT_STRING };
@@ -48,13 +50,15 @@ static noinline char *pack_ref(struct scratch *scratch, char *end, const struct 
 			       const struct tapline_record *record, const struct tapline_ref *ref)
 {
 	const void *data = ref->flags & TAPLINE_REF_FAULT ? NULL : registry_data(record, ref);
+	bool is_cut = ref->flags & TAPLINE_REF_CUT;
 
-	if (slot->type == TAPLINE_SLOT_STRING)
-		return pack_text(scratch, end, data ?: FAULT_TEXT,
-				 data ? ref->size : strlen(FAULT_TEXT));
 	/* An array that was cut would pass for a whole one. */
-	return ref->flags & TAPLINE_REF_CUT ? NULL :
-					      pack_array(scratch, end, slot, data, ref->size);
+	if (slot->type != TAPLINE_SLOT_STRING)
+		return is_cut ? NULL : pack_array(scratch, end, slot, data, ref->size);
+	if (!data)
+		return pack_text(scratch, end, fault_mark, sizeof(fault_mark));
+	end = pack_text(scratch, end, data, ref->size);
+	return end && is_cut ? pack_text(scratch, end - 1, cut_mark, sizeof(cut_mark)) : end;
 }
 
 static noinline char *pack_faults(struct scratch *scratch, char *end, const struct outlet *outlet,
@@ -63,8 +67,7 @@ static noinline char *pack_faults(struct scratch *scratch, char *end, const stru
 	const struct registry_event *event = outlet->event;
 	const char *start = end;
 
-	for (unsigned int i = 0; end && tapline_record_faults(record) && i < event->slot_count;
-	     i++) {
+	for (unsigned int i = 0; end && i < event->slot_count; i++) {
 		const struct tapline_slot *slot = &event->slots[i];
 
 		if (!tapline_record_has_fault(record, i) ||
@@ -88,17 +91,22 @@ static __always_inline char *pack_record(struct scratch *scratch, const struct o
 	char *end = scratch->payload;
 
 	for (unsigned int i = 0; i < count; i++, slot++) {
+		const struct tapline_ref *ref = registry_ref(record, i);
+
 		if (likely(slot->size && !slot->count)) {
 			end = pack_integer(end, record->field[i], slot->size);
 			continue;
 		}
-		end = pack_ref(scratch, end, slot, record, registry_ref(record, i));
+		if (likely(slot->type == TAPLINE_SLOT_STRING && !ref->flags))
+			end = pack_text(scratch, end, registry_data(record, ref), ref->size);
+		else
+			end = pack_ref(scratch, end, slot, record, ref);
 		if (!end)
 			return NULL;
 	}
-	if (unlikely(outlet->names_faults || tapline_record_faults(record)))
+	if (unlikely(tapline_record_faults(record)))
 		return pack_faults(scratch, end, outlet, record);
-	return end;
+	return outlet->names_faults ? pack_text(scratch, end, "", 0) : end;
 }
 
 static enum registry_outcome write_record(struct registry_consumer *consumer, const struct hit *hit,

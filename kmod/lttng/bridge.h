@@ -17,6 +17,7 @@
 #define pr_fmt(format) KBUILD_MODNAME ": " format
 
 #include "abi/lttng.h"
+#include "run/memory.h"
 #include "sink/registry/registry.h"
 
 #define POOL_SIZE 1024
@@ -81,7 +82,7 @@ void bridge_exit(void);
 struct scratch {
 	/* Fields back to back: text ends with a NUL, and a u32 count precedes a dynamic array. */
 	char payload[PAYLOAD_SIZE];
-	u64 overrun[MOST_FIELDS]; /* so that integers need no check */
+	u64 overrun[MOST_FIELDS]; /* so that whole words need no check */
 	u64 entry[ENTRY_SIZE / sizeof(u64)]; /* not last: its integers are read as whole words */
 	u64 values[2 * MOST_FIELDS]; /* the payload as LTTng's filters read it */
 };
@@ -117,11 +118,36 @@ static __always_inline char *pack_integer(char *end, u64 value, unsigned int siz
 	return end + size;
 }
 
+static __always_inline bool has_room(const struct scratch *scratch, const char *end, size_t size)
+{
+	return end - scratch->payload + size <= PAYLOAD_SIZE;
+}
+
 /* NULL if there is no room. With no @data, the bytes are zeros. */
 char *pack_array(struct scratch *scratch, char *end, const struct tapline_slot *slot,
 		 const void *data, size_t size);
-/* Up to a NUL, or else @most bytes. NULL if there is no room. */
-char *pack_text(struct scratch *scratch, char *end, const char *text, size_t most);
+
+/* Up to a NUL, or else @most bytes, which it reads as whole words. NULL if there is no room. */
+static __always_inline char *pack_text(struct scratch *scratch, char *end, const char *text,
+				       size_t most)
+{
+	size_t length = most;
+
+	if (unlikely(!has_room(scratch, end, most + 1)))
+		return NULL;
+	for (size_t at = 0; at < most; at += sizeof(u64)) {
+		u64 word;
+
+		__builtin_memcpy(&word, text + at, sizeof(word));
+		__builtin_memcpy(end + at, &word, sizeof(word));
+		if (nuls_in(word)) {
+			length = min(most, at + __ffs(nuls_in(word)) / BITS_PER_BYTE);
+			break;
+		}
+	}
+	end[length] = '\0';
+	return end + length + 1;
+}
 
 /* With no @end, the hit could not be packed, and sessions count it as discarded. */
 enum registry_outcome descriptor_write(const struct descriptor *descriptor, struct scratch *scratch,

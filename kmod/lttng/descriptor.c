@@ -2,9 +2,9 @@
 /* Describes an event to LTTng, as the macros of one of its probe modules would have. */
 #include <linux/module.h>
 #include <linux/tracepoint.h>
-#include <lttng/events.h>
 
 #include "lttng/bridge.h"
+#include "lttng/versions.h"
 
 #define LENGTH_NAME "_%s_length"
 

@@ -1,18 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 #include <linux/tracepoint.h>
-#include <lttng/tracer.h>
 
 #include "lttng/bridge.h"
-
-#define DOTTED(major, minor, patch) __stringify(major) "." __stringify(minor) "." __stringify(patch)
-#define BUILT_FOR                                                        \
-	DOTTED(LTTNG_MODULES_MAJOR_VERSION, LTTNG_MODULES_MINOR_VERSION, \
-	       LTTNG_MODULES_PATCHLEVEL_VERSION)                         \
-	LTTNG_MODULES_EXTRAVERSION
-
-static_assert(LTTNG_MODULES_MAJOR_VERSION == 2 && LTTNG_MODULES_MINOR_VERSION == 13,
-	      "tapline_lttng.ko is written for lttng-modules 2.13, not " BUILT_FOR);
+#include "lttng/versions.h"
 
 struct census {
 	struct notifier_block block;

@@ -6,19 +6,14 @@
 #include <linux/cpu.h>
 #include <linux/cred.h>
 #include <linux/tracepoint.h>
-#include <lttng/events.h>
 
 #include "lttng/bridge.h"
+#include "lttng/versions.h"
 
 DEFINE_PER_CPU(struct scratch_stack, scratch_stack);
 
 void user_mark(void)
 {
-}
-
-static bool has_room(const struct scratch *scratch, const char *end, size_t size)
-{
-	return end - scratch->payload + size <= PAYLOAD_SIZE;
 }
 
 char *pack_array(struct scratch *scratch, char *end, const struct tapline_slot *slot,
@@ -36,18 +31,6 @@ char *pack_array(struct scratch *scratch, char *end, const struct tapline_slot *
 	else
 		memset(end, 0, size);
 	return end + size;
-}
-
-char *pack_text(struct scratch *scratch, char *end, const char *text, size_t most)
-{
-	size_t length = 0;
-
-	if (!has_room(scratch, end, most + 1))
-		return NULL;
-	while (length < most && (end[length] = text[length]))
-		length++;
-	end[length] = '\0';
-	return end + length + 1;
 }
 
 static u64 unpack_integer(const char *at, unsigned int size, bool is_signed)
@@ -167,6 +150,27 @@ static noinline enum registry_outcome notify(struct lttng_kernel_probe_ctx *cont
 	return REGISTRY_RECORDED;
 }
 
+static noinline enum registry_outcome count(struct lttng_kernel_probe_ctx *context,
+					    const struct descriptor *descriptor,
+					    struct scratch *scratch, const char *end)
+{
+	const struct lttng_kernel_channel_common *channel = counter_channel(context->event);
+	bool reads_fields;
+
+	if (!channel)
+		return REGISTRY_LOST;
+	if (!channel_is_open(channel))
+		return REGISTRY_FILTERED;
+	reads_fields = counter_reads_fields(context->event);
+	if (!end && (READ_ONCE(context->event->eval_filter) || reads_fields))
+		return REGISTRY_LOST;
+	if (end && !filter_accepts(context, descriptor, scratch))
+		return REGISTRY_FILTERED;
+	return counter_hit(context, reads_fields ? unpack(descriptor, scratch) : NULL) ?
+		       REGISTRY_LOST :
+		       REGISTRY_RECORDED;
+}
+
 /* LTTng waits for a grace period between taking a user off the tracepoint and freeing it. */
 enum registry_outcome descriptor_write(const struct descriptor *descriptor, struct scratch *scratch,
 				       const char *end)
@@ -184,8 +188,10 @@ enum registry_outcome descriptor_write(const struct descriptor *descriptor, stru
 			continue;
 		if (likely(context.event->type == LTTNG_KERNEL_EVENT_TYPE_RECORDER))
 			one = record(&context, descriptor, scratch, end);
-		else
+		else if (context.event->type == LTTNG_KERNEL_EVENT_TYPE_NOTIFIER)
 			one = notify(&context, descriptor, scratch, end);
+		else
+			one = count(&context, descriptor, scratch, end);
 		outcome = max(outcome, one);
 	}
 	return outcome;

@@ -40,6 +40,7 @@ struct event_site {
 	struct site site;
 	struct sampler *sampler;
 	struct iterator iterator;
+	struct stub_probe stub_probe;
 	u64 missed;
 	bool has_met_ebpf;
 	bool needs_ftrace_on;
@@ -93,6 +94,12 @@ static void event_fired(void *data)
 	this_cpu_inc(cpus->fired);
 	if (PROBES_ARE_PREEMPTIBLE)
 		preempt_enable_notrace();
+}
+
+static void event_fired_through_stub(const struct stub_probe *probe, const u64 *frame,
+				     unsigned long caller)
+{
+	event_fired(container_of(probe, struct event_site, stub_probe)->sampler);
 }
 
 /* A counter holds it at this time, which stands in for the kernel's unexported checks. */
@@ -402,14 +409,16 @@ static u8 event_trace_flags(const struct hit *hit)
 	return ((const struct trace_entry *)hit->frame)->flags;
 }
 
-/* The variant is the tracepoint, or 0: a dynamic event has none. */
+/* The variant is the tracepoint, or 0: a dynamic event has none, and not every stub can be hooked. */
 static int event_locate(const struct plan *plan, struct module *module, struct site_key *key)
 {
 	const struct sampler *sampler = plan->source_data;
 	int error = tracepoint_locate(plan, module, key);
+	unsigned long hook;
 
 	/* A dynamic event may have the name of a tracepoint that is not its own. */
-	if (error || KERNEL_CHECKS_CALL_TYPES || sampler->call->flags & TRACE_EVENT_FL_DYNAMIC)
+	if (error || sampler->call->flags & TRACE_EVENT_FL_DYNAMIC ||
+	    (KERNEL_CHECKS_CALL_TYPES && stub_locate((struct tracepoint *)key->address, &hook)))
 		key->variant = 0;
 	else
 		key->variant = key->address;
@@ -449,7 +458,10 @@ static int event_hook(struct site *site, const struct plan *first)
 	if (error)
 		return error;
 	rcu_assign_pointer(sampler->site, site);
-	if (tracepoint)
+	self->stub_probe.fire = event_fired_through_stub;
+	if (tracepoint && KERNEL_CHECKS_CALL_TYPES)
+		error = stub_probe_register(tracepoint, &self->stub_probe);
+	else if (tracepoint)
 		error = tracepoint_probe_register_prio(tracepoint, event_fired, sampler, INT_MIN);
 	if (error) {
 		RCU_INIT_POINTER(sampler->site, NULL);
@@ -462,7 +474,9 @@ static void event_unhook(struct site *site)
 {
 	struct sampler *sampler = event_site_of(site)->sampler;
 
-	if (site->key.variant)
+	if (site->key.variant && KERNEL_CHECKS_CALL_TYPES)
+		stub_probe_unregister(&event_site_of(site)->stub_probe);
+	else if (site->key.variant)
 		tracepoint_probe_unregister((struct tracepoint *)site->key.variant, event_fired,
 					    sampler);
 	if (event_site_of(site)->needs_ftrace_on)

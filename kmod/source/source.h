@@ -134,6 +134,25 @@ int tracepoint_source_init(void);
 struct tracepoint *tracepoint_find(const struct module *module, const char *name);
 int tracepoint_locate(const struct plan *plan, struct module *module, struct site_key *key);
 
+/* A tracepoint's frame is its call's argument registers, but for these. Word 0 was our pointer. */
+#define TRACEPOINT_STACK_ARGS 0 /* where they start */
+#define TRACEPOINT_FRAME_POINTER ARG_REGISTERS /* the caller's; only from a stub */
+#define TRACEPOINT_FRAME_WORDS (ARG_REGISTERS + 1)
+
+/* source/tracepoint_stub.c, which is built only if KERNEL_CHECKS_CALL_TYPES. */
+struct stub_probe {
+	/* Context: any, with preemption off. It may be running until wait_for_hits(). */
+	void (*fire)(const struct stub_probe *probe, const u64 *frame, unsigned long caller);
+	struct stub *stub;
+	struct list_head node;
+};
+
+/* Whether the tracepoint can have such a probe. */
+int stub_locate(const struct tracepoint *tracepoint, unsigned long *hook);
+/* -EADDRINUSE if one of the kernel's `t` events has the tracepoint. */
+int stub_probe_register(struct tracepoint *tracepoint, struct stub_probe *probe);
+void stub_probe_unregister(struct stub_probe *probe);
+
 /* source/tracepoint_modules.c */
 int tracepoint_modules_init(void);
 void tracepoint_modules_exit(void);

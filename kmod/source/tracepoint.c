@@ -7,15 +7,13 @@
 #include "run/value.h"
 #include "source/source.h"
 
-/* Word 0 of a call is our own pointer, so in the frame it says where the stack arguments are. */
-#define FRAME_STACK_ARGS 0
-
 /* More than there are frames between a tracepoint and stack_save(). */
 #define CALLER_SEARCH_DEPTH 16
 
 struct tracepoint_site {
 	struct site site;
 	struct iterator iterator;
+	struct stub_probe stub_probe;
 };
 
 /* How far into a tracepoint's stub its ftrace call is, which is where the kernel says `t` hit. */
@@ -77,6 +75,12 @@ static void hit_with_all_words(void *site, u64 word1, u64 word2, u64 word3, u64 
 	fire(site, frame, _RET_IP_);
 }
 #endif
+
+static void hit_through_stub(const struct stub_probe *probe, const u64 *frame, unsigned long caller)
+{
+	site_fire(&container_of(probe, struct tracepoint_site, stub_probe)->site, frame,
+		  compat_plain_address(caller));
+}
 
 int iterator_measure(const struct tracepoint *tracepoint, struct iterator *iterator)
 {
@@ -141,19 +145,27 @@ static bool tracepoint_fetch(const struct hit *hit, const struct tapline_op *op,
 {
 	if (op->code == TAPLINE_OP_CALLER) {
 		*value = hit->caller;
-		return !came_through_iterator(hit) || unwind_to_caller(hit, value);
+		if (came_through_iterator(hit))
+			return unwind_to_caller(hit, value);
+		/* Another tracer may have diverted the stub's return. */
+		return !KERNEL_CHECKS_CALL_TYPES || caller_is_true(*value);
 	}
-	*value = hit->frame[FRAME_STACK_ARGS] - STACK_ARGS_OFFSET;
+	*value = hit->frame[TRACEPOINT_STACK_ARGS] - STACK_ARGS_OFFSET;
 	return op->code == TAPLINE_OP_STACK || function_read_stack_arg(*value, op->index, value);
 }
 
 static int tracepoint_unwind(const struct hit *hit, unsigned long *entries, unsigned int most,
 			     bool *cut)
 {
-	const unsigned long *stack_args = (const unsigned long *)hit->frame[FRAME_STACK_ARGS];
+	const unsigned long *stack_args = (const unsigned long *)hit->frame[TRACEPOINT_STACK_ARGS];
 	struct stack_origin origin = {};
 
-	if (IS_ENABLED(CONFIG_X86_64))
+	if (IS_ENABLED(CONFIG_X86_64) && KERNEL_CHECKS_CALL_TYPES)
+		origin = (struct stack_origin){
+			.return_slot = (unsigned long)(stack_args - 1),
+			.frame_pointer = hit->frame[TRACEPOINT_FRAME_POINTER],
+		};
+	else if (IS_ENABLED(CONFIG_X86_64))
 		origin = stack_origin_of_record(stack_args - 2);
 	return stack_unwind(hit, &origin, tracepoint_stack_start, entries, most, cut);
 }
@@ -210,12 +222,12 @@ int tracepoint_locate(const struct plan *plan, struct module *module, struct sit
 	return !module || tracepoint_module_is_accepted(module) ? 0 : -ENOTRECOVERABLE;
 }
 
-/* The variant is the callback. */
+/* The variant is the callback, if it is one of ours. */
 static int locate_with_callback(const struct plan *plan, struct module *module,
 				struct site_key *key)
 {
 	if (KERNEL_CHECKS_CALL_TYPES)
-		return -EOPNOTSUPP;
+		return tracepoint_locate(plan, module, key);
 	key->variant = plan->program.tap.fire ? (unsigned long)hit_with_all_words :
 						(unsigned long)hit_in_registers;
 	for (unsigned int i = 0; i < plan->program.field_count; i++)
@@ -228,16 +240,25 @@ static int tracepoint_hook(struct site *site, const struct plan *first)
 {
 	struct tracepoint *tracepoint = (struct tracepoint *)site->key.address;
 	struct tracepoint_site *self = container_of(site, struct tracepoint_site, site);
+	int error = iterator_measure(tracepoint, &self->iterator);
 
+	if (error)
+		return error;
 	site->route = TAPLINE_ROUTE_TRACEPOINT;
-	return iterator_measure(tracepoint, &self->iterator) ?:
-		       tracepoint_probe_register(tracepoint, (void *)site->key.variant, site);
+	self->stub_probe.fire = hit_through_stub;
+	if (KERNEL_CHECKS_CALL_TYPES)
+		return stub_probe_register(tracepoint, &self->stub_probe);
+	return tracepoint_probe_register(tracepoint, (void *)site->key.variant, site);
 }
 
 static void tracepoint_unhook(struct site *site)
 {
-	tracepoint_probe_unregister((struct tracepoint *)site->key.address,
-				    (void *)site->key.variant, site);
+	if (KERNEL_CHECKS_CALL_TYPES)
+		stub_probe_unregister(
+			&container_of(site, struct tracepoint_site, site)->stub_probe);
+	else
+		tracepoint_probe_unregister((struct tracepoint *)site->key.address,
+					    (void *)site->key.variant, site);
 }
 
 int tracepoint_source_init(void)

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "util/cleanup.h"
+#include "util/errno_names.h"
 
 #define ACCESS_MODE 3U
 #define LAST_SIGNAL 31
@@ -93,12 +94,8 @@ static int add_signals(struct meaning *meaning)
 				   (struct meaning_part){ .kind = PART_CHOICE, .mask = UINT32_MAX },
 				   "");
 
-	for (int number = 1; !err && number <= LAST_SIGNAL; number++) {
-		char name[16];
-
-		snprintf(name, sizeof(name), "SIG%s", sigabbrev_np(number));
-		err = meaning_add_name(meaning, name, number);
-	}
+	for (int number = 1; !err && number <= LAST_SIGNAL; number++)
+		err = meaning_add_name(meaning, signal_name(number), number);
 	return err;
 }
 

@@ -39,8 +39,8 @@ static bool find_plain_constant(const char *name, int64_t *value)
 	for (*value = 1; *value <= LAST_NAMED_ERRNO; ++*value)
 		if (!strcmp(name, errno_name((int)*value) ?: ""))
 			return true;
-	for (*value = 1; *value <= LAST_SIGNAL && !strncmp(name, "SIG", 3); ++*value)
-		if (!strcmp(name + 3, sigabbrev_np((int)*value) ?: "?"))
+	for (*value = 1; *value <= LAST_SIGNAL; ++*value)
+		if (!strcmp(name, signal_name((int)*value)))
 			return true;
 	return false;
 }
@@ -194,7 +194,7 @@ static int refuse_constant(struct compiler *c, const struct comparand *left,
 	suggest_values(c, &suggestion);
 	suggest_offer(&suggestion, "NULL");
 	for (int number = 1; may_be_errno && number <= LAST_USER_ERRNO; number++)
-		suggest_offer(&suggestion, strerrorname_np(number) ?: "");
+		suggest_offer(&suggestion, errno_name(number) ?: "");
 	err = FAIL_NEAR(c, NO_SUCH_CONSTANT, expr->name, suggest_best(&suggestion), name);
 	if (!suggest_best(&suggestion))
 		explain_unknown_constant(c, name);

@@ -51,7 +51,8 @@ struct clock_line clock_history_find(const struct clock_history *history, uint64
 
 	if (ticks < pairs[low].ticks || ticks >= pairs[high].ticks)
 		return (struct clock_line){
-			.start = { ticks, pairs[ticks < pairs[low].ticks ? low : high].ns },
+			.start = { .ticks = ticks,
+				   .ns = pairs[ticks < pairs[low].ticks ? low : high].ns },
 			.span = 1,
 		};
 	while (high - low > 1) {

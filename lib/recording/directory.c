@@ -93,9 +93,11 @@ int directory_visit(const struct directory *directory,
 		    int (*visit)(void *context, const char *name), void *context)
 {
 	struct dirent **entries;
-	int count = scandirat(directory->fd, ".", &entries, NULL, versionsort);
-	int result = 0;
+	int count, result = 0;
+	char path[32];
 
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", directory->fd);
+	count = scandir(path, &entries, NULL, versionsort);
 	if (count < 0)
 		return -errno;
 	for (int i = 0; i < count; i++) {
@@ -159,7 +161,7 @@ static int is_wanted_stream(void *search, const char *name)
 static bool owns_name(const struct directory *directory, const char *path)
 {
 	struct file_search search = { .directory = directory };
-	const char *name = basename(path);
+	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 	AUTO_FREE char *parent = strndup(path, name - path);
 	struct stream_id id;
 

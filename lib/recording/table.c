@@ -128,7 +128,7 @@ int table_hash_file(const struct directory *directory, const char *name, uint32_
 	if (fd < 0)
 		return fd;
 	*hash = TABLE_SEED;
-	while ((size = TEMP_FAILURE_RETRY(read(fd, bytes, sizeof(bytes)))) > 0)
+	while ((size = RETRY_ON_EINTR(read(fd, bytes, sizeof(bytes)))) > 0)
 		for (ssize_t at = 0; at < size; at++)
 			*hash = add_byte(*hash, bytes[at]);
 	return size ? -errno : 0;

@@ -46,7 +46,7 @@ int lttng_explain_load(struct tapline_error **error, int code)
 			     bridge.lttng, loaded.text);
 		error_add_line(error,
 			       "Build and install it again, with LTTNG_DIR naming the source "
-			       "of the loaded version, which must be a 2.13.");
+			       "of the loaded version.");
 		return -EPROTO;
 	}
 	if (code == -ENOENT && !is_installed)

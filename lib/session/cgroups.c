@@ -6,7 +6,6 @@
 #include <limits.h>
 #include <search.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include "util/cleanup.h"
 #include "util/file.h"
@@ -101,12 +100,27 @@ static void unescape(char *text)
 	*out = '\0';
 }
 
+static int has_mount_id(char *line, size_t length __attribute__((unused)), void *id)
+{
+	size_t label = strlen("mnt_id:\t");
+
+	return !strncmp(line, "mnt_id:\t", label) && !strcmp(line + label, id);
+}
+
+static bool is_in_mount(int fd, char *id)
+{
+	char path[40];
+
+	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", fd);
+	return read_lines(path, has_mount_id, id) > 0;
+}
+
 /* A line starts with the mount's id, its parent's, its device, its root and its place. */
 static int walk_mount(char *line, size_t length __attribute__((unused)), void *paths)
 {
 	struct tree_walk walk = { .paths = paths };
 	char *words[5];
-	struct statx status;
+	struct stat status;
 	int fd;
 
 	if (!strstr(line, " - cgroup2 "))
@@ -122,12 +136,11 @@ static int walk_mount(char *line, size_t length __attribute__((unused)), void *p
 		return 0;
 	fd = open(words[4], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	/* A later mount may hide this one. */
-	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) ||
-	    status.stx_mnt_id != strtoull(words[0], NULL, 10)) {
+	if (fd < 0 || fstat(fd, &status) || !is_in_mount(fd, words[0])) {
 		close_descriptor(&fd);
 		return 0;
 	}
-	walk.device = makedev(status.stx_dev_major, status.stx_dev_minor);
+	walk.device = status.st_dev;
 	snprintf(walk.path, sizeof(walk.path), "%s", strcmp(words[3], "/") ? words[3] : "");
 	walk_directory(&walk, fd, strlen(walk.path));
 	return 0;

@@ -41,7 +41,7 @@ void reader_init(struct reader *reader, struct engine *engine)
 {
 	*reader = (struct reader){
 		.engine = engine,
-		.merge = { &reader->layouts, engine },
+		.merge = { .layouts = &reader->layouts, .engine = engine },
 		.pause = PAUSE_FIRST,
 	};
 }

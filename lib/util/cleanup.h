@@ -33,6 +33,15 @@ static inline void close_descriptor(const int *fd)
 #define AUTO_FCLOSE AUTO(close_stream)
 #define AUTO_CLOSE AUTO(close_descriptor)
 
+#define RETRY_ON_EINTR(call)                           \
+	({                                             \
+		long outcome;                          \
+		do                                     \
+			outcome = (call);              \
+		while (outcome < 0 && errno == EINTR); \
+		outcome;                               \
+	})
+
 /* Takes a pointer out of its scope's care. */
 #define TAKE(pointer)                                  \
 	({                                             \

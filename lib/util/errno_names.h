@@ -6,5 +6,7 @@
 
 /* "ENOENT" for 2. It knows those that never leave the kernel too. NULL if there is none. */
 const char *errno_name(int number);
+/* "SIGKILL" for 9. NULL if there is none, as for a real-time signal. */
+const char *signal_name(int number);
 
 #endif

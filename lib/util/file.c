@@ -51,7 +51,7 @@ int read_lines(const char *path, line_fn callback, void *context)
 	if (!buffer)
 		return -ENOMEM;
 	while (held < BUFFER_SIZE) {
-		ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer + held, BUFFER_SIZE - held));
+		ssize_t got = RETRY_ON_EINTR(read(fd, buffer + held, BUFFER_SIZE - held));
 		char *line = buffer, *end;
 
 		if (got < 0)

@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Drives the real lttng-sessiond, and reads its traces with babeltrace2."""
+import ctypes
+import glob
 import itertools
 import re
 import shutil
@@ -82,6 +84,55 @@ class Session:
     def finish(self):
         self.destroy()
         return read_trace(self.directory)
+
+
+class Listener:
+    """Takes the notifications of the one trigger that there is. Only liblttng-ctl can."""
+    SIGNED, STRING = 1, 5
+
+    def call(self, name, *arguments, returns=ctypes.c_void_p):
+        function = getattr(self.library, f"lttng_{name}")
+        function.restype = returns
+        result = function(*arguments)
+        return ctypes.c_void_p(result) if returns is ctypes.c_void_p else result
+
+    def fetch(self, name, *arguments, gives=ctypes.c_void_p):
+        """For a call whose last argument is its output."""
+        output = gives()
+        status = self.call(name, *arguments, ctypes.byref(output), returns=ctypes.c_int)
+        assert status == (10 if name == "list_triggers" else 0), (name, status)
+        return output
+
+    def __enter__(self):
+        self.library = ctypes.CDLL(glob.glob("/usr/lib/*/liblttng-ctl.so.*")[0])
+        endpoint = ctypes.c_void_p.in_dll(self.library,
+                                          "lttng_session_daemon_notification_endpoint")
+        self.channel = self.call("notification_channel_create", endpoint)
+        trigger = self.call("triggers_get_at_index", self.fetch("list_triggers"), 0)
+        assert not self.call("notification_channel_subscribe", self.channel,
+                             self.call("trigger_get_const_condition", trigger),
+                             returns=ctypes.c_int)
+        return self
+
+    def __exit__(self, *exception):
+        self.call("notification_channel_destroy", self.channel, returns=None)
+
+    def value_of(self, field):
+        kind = self.call("event_field_value_get_type", field, returns=ctypes.c_int)
+        if kind == self.STRING:
+            return self.fetch("event_field_value_string_get_value", field,
+                              gives=ctypes.c_char_p).value.decode()
+        name = "signed" if kind == self.SIGNED else "unsigned"
+        return self.fetch(f"event_field_value_{name}_int_get_value", field,
+                          gives=ctypes.c_int64).value
+
+    def next_captures(self):
+        notification = self.fetch("notification_channel_get_next_notification", self.channel)
+        values = self.fetch("evaluation_event_rule_matches_get_captured_values",
+                            self.call("notification_get_evaluation", notification))
+        count = self.fetch("event_field_value_array_get_length", values, gives=ctypes.c_uint)
+        return [self.value_of(self.fetch("event_field_value_array_get_element_at_index", values, i))
+                for i in range(count.value)]
 
 
 class LttngTest(ProbeTest):

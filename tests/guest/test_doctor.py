@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from doctor import MODULE, PROBE, RELEASE, TRACE, DoctorTest, findings, mount_securityfs
-from harness import is_loaded, load_module, run, tapline, unload_module, write
+from harness import GUEST, is_loaded, load_module, run, tapline, unload_module, write
 
 BOOT_ARGS = "tapline_lab_boot=doctor"
 GUESTS = ("6.1", "6.12")
@@ -79,7 +79,8 @@ class Faults(DoctorTest):
         found = findings()
         self.assert_finds(found, "options", "warning", "CONFIG_KPROBES: p probes")
         self.assert_finds(found, "options", "error", "CONFIG_PERF_EVENTS")
-        self.assert_finds(found, "cfi", "warning", "kCFI.*t probes")
+        # Tracepoints have had stubs since Linux 6.5.
+        self.assert_finds(found, "cfi", "warning" if GUEST == "6.1" else "ok", "kCFI.*t probes")
         Path(CONFIG).write_bytes(gzip.compress(Path(CONFIG).read_bytes(), 1))
         self.assertEqual(findings(), found)
         self.move(CONFIG, "/tmp/away/config")
@@ -91,7 +92,7 @@ class Faults(DoctorTest):
         write(restrict, 2)
         hide = 'mount -t tmpfs none /sys/kernel/btf && umount -a -t tracefs && exec "$@"'
         found = findings(("unshare", "-m", "sh", "-c", hide, "sh"))
-        self.assert_finds(found, "btf", "warning", r"\$arg1.*CONFIG_DEBUG_INFO_BTF")
+        self.assert_finds(found, "btf", "warning", r"CONFIG_DEBUG_INFO_BTF.*--vmlinux.*\$arg1")
         self.assert_finds(found, "tracefs", "note", "mount -t tracefs")
         self.assert_diagnosis("symbols", "kptr_restrict", [("trace", "f vfs_read", "--", "true")])
 

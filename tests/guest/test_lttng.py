@@ -8,12 +8,11 @@ import shutil
 import socket
 
 from demo import ProbeTest, attached, fire, fired, module_image, module_path, on_cpu, read
-from harness import (is_loaded, load_module, not_on, run, slow, tapline, time_limit,
+from harness import (is_loaded, load_module, only_on, run, slow, tapline, time_limit,
                      unload_module, wait_until)
-from lttng_tools import LttngTest, add, listed, lttng, read_trace, start_daemon
+from lttng_tools import Listener, LttngTest, add, listed, lttng, read_trace, start_daemon
 
-GUESTS = ("6.1", "6.12", "6.12-debug")
-ROOT = "peers"
+GUESTS = ("6.1", "6.12", "6.12-debug", "7.3")
 LTTNG = ("examples/driver", "tests/modules/demo_lttng")
 
 WITHOUT_LTTNG = "/usr/share/tapline/without-lttng"
@@ -44,7 +43,7 @@ class Loading(ProbeTest):
     def test_another_version_of_lttng_is_refused_by_name(self):
         image = module_image("lttng-tracer")
         version = re.search(rb"\0version=([\d.]+)", image).group(1).decode()
-        other = version.replace("2.13.", "2.14.")
+        other = version.replace("2.1", "2.9", 1)
         self.install("lttng-tracer", image.replace(f"\0version={version}".encode(),
                                                    f"\0version={other}".encode()))
         self.addCleanup(unload_module, "lttng_tracer")
@@ -129,7 +128,6 @@ class Sessions(LttngTest):
             'unreadable = "level unit" }'])
         self.assertRegex(creation, r"^io_uring_create .* sq_entries = 8, cq_entries = 16,")
 
-    @not_on("6.12-debug")  # It lacks the security hooks.
     def test_paths_addresses_arithmetic_and_system_calls_arrive(self):
         mine = f"if pid == {os.getpid()}"
         add(f"f:kinds/write vfs_write file:path data=bytes(buf,2) twice=count*2 {mine} "
@@ -199,6 +197,62 @@ class Sessions(LttngTest):
         lttng("remove-trigger", "alarm")
         self.assertEqual((raised["recorded"], raised["filtered"]), (1, 2))
         self.assertEqual(session.finish(), [f"alarm_level {{ n = {n} }}" for n in (1, 2, 3)])
+
+    def test_a_trigger_captures_fields(self):
+        self.load_module("demo_lttng")
+        lttng("add-trigger", "--name", "full", "--condition", "event-rule-matches",
+              "--type", "kernel:tracepoint", "--name", "gauge_arrays", "--filter", "last == 103",
+              "--capture", "name", "--capture", "readings[2]", "--capture", "fixed[1]",
+              "--capture", "last", "--action", "notify")
+        self.addCleanup(lttng, "remove-trigger", "full")
+        with Listener() as listener:
+            fire("demo_lttng", "all")
+            self.assertEqual(listener.next_captures(), ['sensor "1"', -2, -3, 103])
+
+    @only_on("7.3")
+    def test_a_map_counts_what_its_rule_and_tracker_accept(self):
+        self.load_plain_fixture()
+        add("t:counted/bare demo_bare n")
+        session = self.session()
+        lttng("add-map-channel", "--type=kernel", "--session", session.name, "counts")
+        lttng("add-trigger", "--name", "count", "--condition", "event-rule-matches",
+              "--type", "kernel:tracepoint", "--name", "counted_bare", "--filter", "n > 2",
+              "--action", "incr-map-value", "--session", session.name, "--channel", "counts",
+              "--type", "kernel", "--key", "{event_name}")
+        session("track", "--pid", str(os.getpid()))
+        session.start()
+        fire("demo_lttng", "ticks 7")
+        run("echo ticks 4 >/proc/demo_lttng")
+        bare = counters("counted/bare")
+        table = lttng("show-maps", "--session", session.name)
+        lttng("remove-trigger", "count")
+        self.assertEqual((bare["recorded"], bare["filtered"], bare["lost"]), (5, 6, 0))
+        self.assertRegex(table, r"counted_bare\W+5\b")
+
+    @only_on("7.3")
+    def test_both_versions_of_ctf_have_the_same_events(self):
+        self.load_module("demo_lttng")
+        marks = {"ctf-1.8": b"/* CTF 1.8 */", "ctf-2": b'"preamble"'}
+        sessions = {name: self.session("--trace-format", name) for name in marks}
+        for session in sessions.values():
+            session("enable-event", "gauge_*")
+            session.start()
+        fire("demo_lttng", "all")
+        for name, session in sessions.items():
+            self.assertEqual(session.finish(), ALL)
+            with open(f"{session.directory}/kernel/metadata", "rb") as metadata:
+                self.assertIn(marks[name], metadata.read())
+
+    def test_text_of_any_length_is_whole_or_marked_as_cut(self):
+        add(f"f:text/write vfs_write text=buf:ustring if pid == {os.getpid()} && count == 1")
+        session = self.record("text_write")
+        lengths = [*range(18), 4094, 4095, 4096, 5000]
+        with open("/dev/null", "wb") as null:
+            for length in lengths:
+                ctypes.CDLL(None).write(null.fileno(), b"x" * length, 1)
+        self.assertEqual(session.finish(), [
+            f'text_write {{ text = "{"x" * min(n, 4095)}{"(cut)" * (n > 4095)}" }}'
+            for n in lengths])
 
     def test_a_relay_daemon_gets_the_stream(self):
         self.load_module("widget")

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 
 import ftrace
-from harness import TestCase, not_on, run, smoke, tapline, time_limit, trace, write
+from harness import TestCase, run, smoke, tapline, time_limit, trace, write
 
 LOAD = """
 import fcntl, os, socket, time
@@ -47,7 +47,6 @@ def as_tapline_writes(field, text):
 
 
 class Oracle(ftrace.EventTest):
-    @not_on("6.12-debug")  # It lacks IPv6.
     @smoke
     @time_limit(300)
     def test_names_are_those_that_ftrace_prints(self):

@@ -10,7 +10,7 @@ import threading
 import time
 
 from demo import CONTEXTS, ProbeTest, fire, fired, inside, on_cpu, read
-from harness import not_on, run, slow, smoke, tapline, trace, wait_until, write
+from harness import run, slow, smoke, tapline, trace, wait_until, write
 
 NUMBERS = "echo numbers 100 >/proc/demo_values"
 
@@ -287,7 +287,6 @@ class Durations(StatTest):
         self.assertGreater(len(result.rows), 0)
         self.assertEqual(sum(totals(result.rows).values()), spans_of(result)["paired"])
 
-    @not_on("6.12-debug")  # It lacks the stack protector.
     def test_a_span_outlasts_the_execve_of_a_second_thread(self):
         script = ("import os, threading\n"
                   "threading.Thread(target=os.execv, args=('/bin/true', ['true'])).start()")

@@ -64,7 +64,6 @@ class Arguments(TestCase):
                          {"filename": None, "at": hex(kernel), "how->flags": None, "$arg4": 24})
         self.assertEqual(tuple(piped.values()), ends)
 
-    @not_on("6.12-debug")  # It lacks 32-bit programs.
     def test_a_struct_of_a_32_bit_program_is_right_or_unreadable(self):
         data = b"/bin/true\0".ljust(16, b"\0") + struct.pack("<4I", DATA, 9, DATA, 1) + b"\2\0"
         command = program_of_32_bits(

@@ -76,7 +76,6 @@ class SystemCalls(TestCase):
         self.assertGreater(len(named), 20)
         self.assertEqual(named, result.values("id", "sys_enter"))
 
-    @not_on("6.12-debug")  # It lacks 32-bit programs.
     @smoke
     def test_a_32_bit_program_is_seen_or_counted(self):
         command = program_of_32_bits(
@@ -94,7 +93,7 @@ class SystemCalls(TestCase):
         self.assertEqual([probe["losses"]["missed"] for probe in result.summary["probes"]],
                          [0, 0, 0, 1, 0, 0, 0])
 
-    @not_on("6.12-arm64", "6.12-debug")  # The latter lacks 32-bit calls.
+    @not_on("6.12-arm64")
     def test_a_64_bit_program_may_call_through_int_0x80_or_as_x32(self):
         code = mmap.mmap(-1, 4096, prot=mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
         code.write(b"\x53" + call_of_32_bits(MKDIR, 0, 0o711) + b"\x5b\xc3")

@@ -8,7 +8,7 @@ import tempfile
 
 import ftrace
 from demo import FIRE_ALL, Like, ProbeTest
-from harness import not_on, run, smoke, tapline, trace
+from harness import run, smoke, tapline, trace
 from recordings import RecordingTest
 
 # Nothing else writes this many bytes.
@@ -95,7 +95,6 @@ class Paths(TypesTest):
 
 
 class Addresses(TypesTest):
-    @not_on("6.12-debug")  # It lacks the security hooks.
     def test_socket_addresses_end_where_their_length_says(self):
         tracer = self.watch(CONNECTS, "f security_socket_connect to=address:sockaddr",
                             "syscall connect%return to=uservaddr:sockaddr",
@@ -197,7 +196,6 @@ class Contents(RecordingTest):
 
 
 class Added(ftrace.EventTest):
-    @not_on("6.12-debug")  # It lacks the security hooks.
     def test_an_added_event_has_text_and_arrays(self):
         mine = f"if pid == {os.getpid()}"
         tapline("add", f"f:types/write vfs_write file:path data=bytes(buf,count-15) "

@@ -47,7 +47,7 @@ module_param_cb(calls_in_flight, &calls_ops, NULL, 0444);
 MODULE_PARM_DESC(calls_in_flight, "read only: calls that have yet to return through tapline");
 
 /* Context: do_exit(). None of the calls that led here will return. */
-static void task_exiting(void *data)
+static void task_exiting(TASK_EXIT_PARAMETERS)
 {
 	unsigned long entries[EXIT_FRAMES];
 	unsigned int count;
@@ -65,10 +65,9 @@ static void task_exiting(void *data)
 	this_cpu_sub(calls_in_flight, count - trampoline_hide(entries + start, count));
 }
 
-/* NULL if task_exiting(), which ignores the arguments as they vary, cannot be called. */
 static struct tracepoint *exit_tracepoint(void)
 {
-	return KERNEL_CHECKS_CALL_TYPES ? NULL : tracepoint_find(NULL, "sched_process_exit");
+	return tracepoint_find(NULL, "sched_process_exit");
 }
 
 static void poll_calls(struct work_struct *work);

@@ -270,7 +270,9 @@ static void diagnose_missing(struct checkup *checkup)
 	bool is_unindexed = false;
 	glob_t found = { 0 };
 
-	glob(MODULES "*/{extra,updates,updates/dkms}/tapline.ko*", GLOB_BRACE, NULL, &found);
+	glob(MODULES "*/extra/tapline.ko*", 0, NULL, &found);
+	glob(MODULES "*/updates/tapline.ko*", GLOB_APPEND, NULL, &found);
+	glob(MODULES "*/updates/dkms/tapline.ko*", GLOB_APPEND, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		char *name = found.gl_pathv[i] + strlen(MODULES);
 

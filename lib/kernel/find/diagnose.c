@@ -108,16 +108,23 @@ void diagnose_lockdown(struct checkup *checkup)
 	report_lockdown(checkup, kernel_lockdown(checkup));
 }
 
+static int find_stub(char *line, size_t length, void *context __attribute__((unused)))
+{
+	return memmem(line, length, " __probestub_", strlen(" __probestub_")) != NULL;
+}
+
 /* FineIBT is a form of kCFI, and has the same option. */
 void diagnose_cfi(struct checkup *checkup)
 {
 	if (!kernel_read_config(checkup))
 		checkup_note(checkup, NULL, "not checked, for lack of the kernel's configuration");
-	else if (kernel_has_option(checkup, "CFI") || kernel_has_option(checkup, "CFI_CLANG"))
+	else if (!kernel_has_option(checkup, "CFI") && !kernel_has_option(checkup, "CFI_CLANG"))
+		checkup_pass(checkup, "the kernel does not check the types of callbacks");
+	else if (!read_lines("/proc/kallsyms", find_stub, NULL))
 		checkup_warn(
-			checkup, "Use f, p or e probes, or boot a kernel built without CONFIG_CFI.",
-			"the kernel checks the types of callbacks (kCFI), which rules out t probes");
-	checkup_pass(checkup, "the kernel does not check the types of callbacks");
+			checkup, "Use f or p probes or SYSTEM:EVENT, or boot Linux 6.5 or later.",
+			"the kernel checks the types of callbacks (kCFI) and its tracepoints have no stubs, which rules out t probes");
+	checkup_pass(checkup, "under kCFI, t probes go through ftrace");
 }
 
 static bool ftrace_has_shut_down(void)
@@ -161,15 +168,36 @@ void diagnose_kprobes(struct checkup *checkup)
 				      "debugfs does not say that kprobes are switched off");
 }
 
-void diagnose_btf(struct checkup *checkup)
+static void diagnose_types(struct checkup *checkup, struct tapline_target *target)
 {
-	if (access("/sys/kernel/btf/vmlinux", F_OK))
+	const char *lack = object_lacks_types(target, &target->kernel);
+
+	if (lack)
 		checkup_warn(
 			checkup,
-			"Use $arg1, $arg2 and so on, or boot a kernel built with "
-			"CONFIG_DEBUG_INFO_BTF.",
-			"the kernel has no BTF, which names and types its functions' arguments");
-	checkup_pass(checkup, "the kernel describes its types");
+			"Until then, use $arg1, $arg2 and so on, and SYSTEM:EVENT; see tapline-install(7).",
+			"%s", lack);
+	else if (!target->btf_path)
+		checkup_note(
+			checkup,
+			"For a quicker start, make BTF of it with pahole; see tapline-install(7).",
+			"the kernel has no BTF, so its types come from the DWARF in %s",
+			target->vmlinux ?: "its debug package");
+	checkup_pass(checkup, "the kernel's types come from %s", target->btf_path);
+}
+
+void diagnose_btf(struct checkup *checkup)
+{
+	struct tapline_target *target = NULL;
+	struct tapline_error *error = NULL;
+
+	if (tapline_target_create(NULL, &target, &error))
+		checkup_fail(checkup, "Correct TAPLINE_VMLINUX, or unset it.", "%s",
+			     tapline_error_message(error));
+	else
+		diagnose_types(checkup, target);
+	tapline_error_destroy(error);
+	tapline_target_destroy(target);
 }
 
 static int stop_at_code(char *line, size_t length, void *has_address)

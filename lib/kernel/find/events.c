@@ -385,27 +385,50 @@ static uint32_t find_integer(const struct btf *btf, const struct declared_type *
 }
 
 /*
- * BTF cannot be searched for a pointer to a type, so these go in a BTF of our own on top of the
- * kernel's. Nothing with a name may be added to it: libbpf would then move the kernel's strings.
+ * BTF cannot be searched for a pointer to a type, so these go in a BTF of our own on top of the one
+ * that has the type. Nothing with a name may be added: libbpf would then move the other's strings.
  */
+static struct btf *pointer_types_on(struct tapline_target *target, const struct btf *base)
+{
+	struct btf **slot;
+
+	for (size_t i = 0; i < target->pointer_type_count; i++)
+		if (target->pointer_types[i] && btf__base_btf(target->pointer_types[i]) == base)
+			return target->pointer_types[i];
+	slot = APPEND(target->pointer_types, target->pointer_type_count);
+	if (slot)
+		*slot = btf__new_empty_split((struct btf *)base);
+	return slot ? *slot : NULL;
+}
+
 struct type target_declared_type(struct tapline_target *target, const char *text)
 {
 	static const struct declared_type word = { .builtin_size = 8, .is_unsigned = true };
-	const struct btf *kernel = object_catalog(target, &target->kernel)->btf;
 	struct declared_type declared = parse_declared_type(text);
-	int id = (int)(declared.name[0] ?
-			       object_find(target, &target->kernel, declared.name, declared.kinds)
-				       .id :
-			       find_integer(kernel, &declared));
+	struct type type = {};
+	struct btf *pointers;
+	int id;
 
+	if (declared.name[0])
+		type = object_find(target, &target->kernel, declared.name, declared.kinds);
+	/* DWARF has a BTF for each unit, and one that has a task has every kind of integer. */
+	if (!type.id)
+		type.btf = object_catalog(target, &target->kernel)->btf ?:
+				   object_find(target, &target->kernel, "task_struct",
+					       KIND_BIT(BTF_KIND_STRUCT))
+					   .btf;
+	if (!type.btf)
+		return type;
+	if (!declared.name[0])
+		type.id = find_integer(type.btf, &declared);
 	if (!declared.stars)
-		return (struct type){ kernel, id ? (uint32_t)id : find_integer(kernel, &word) };
-	if (!target->pointer_types)
-		target->pointer_types = btf__new_empty_split((struct btf *)kernel);
+		return type_at(type, type.id ?: find_integer(type.btf, &word));
+	pointers = pointer_types_on(target, type.btf);
+	id = (int)type.id;
 	for (unsigned int i = 0; id >= 0 && i < declared.stars; i++)
-		id = target->pointer_types ? btf__add_ptr(target->pointer_types, id) : -ENOMEM;
+		id = pointers ? btf__add_ptr(pointers, id) : -ENOMEM;
 	target->arena.is_exhausted |= id < 0;
-	return id < 0 ? (struct type){} : (struct type){ target->pointer_types, id };
+	return id < 0 ? (struct type){} : (struct type){ pointers, id };
 }
 
 bool event_integer_type(struct tapline_target *target, const struct event *event, const char *text,

@@ -2,14 +2,11 @@
 #include "kernel/find/object.h"
 
 #include <limits.h>
-#include <sys/utsname.h>
 
+#include "kernel/find/kernel_types.h"
 #include "kernel/symbols/kallsyms.h"
 #include "kernel/types/raw.h"
 #include "util/cleanup.h"
-
-#define BTF_DIRECTORY "/sys/kernel/btf"
-#define DEBUG_DIRECTORY "/usr/lib/debug"
 
 int objects_add(struct objects *objects, struct object *object)
 {
@@ -198,7 +195,7 @@ static int read_catalog(struct tapline_target *target, struct object *object)
 	char path[PATH_MAX];
 
 	if (object_is_kernel(object))
-		return catalog_read(&object->catalog, BTF_DIRECTORY "/vmlinux", NULL);
+		return kernel_types_find_btf(target);
 	kernel = object_catalog(target, &target->kernel);
 	snprintf(path, sizeof(path), BTF_DIRECTORY "/%s", object->name);
 	if (object->is_loaded && kernel->btf && !catalog_read(&object->catalog, path, kernel))
@@ -220,41 +217,6 @@ const struct catalog *object_catalog(struct tapline_target *target, struct objec
 	return &object->catalog;
 }
 
-static int open_by_build_id(const struct build_id *id, struct debug_info **info)
-{
-	char path[PATH_MAX], text[BUILD_ID_TEXT_MAX];
-
-	build_id_text(id, text);
-	snprintf(path, sizeof(path), DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", text, text + 2);
-	return debug_info_open(path, id, info);
-}
-
-static void open_kernel_debug_info(struct tapline_target *target)
-{
-	/* Where Debian's and Fedora's debug packages put it, and where a build leaves it. */
-	static const char *const places[][2] = {
-		{ DEBUG_DIRECTORY "/boot/vmlinux-", "" },
-		{ DEBUG_DIRECTORY "/lib/modules/", "/vmlinux" },
-		{ "/lib/modules/", "/build/vmlinux" },
-		{ "/boot/vmlinux-", "" },
-	};
-	struct object *kernel = &target->kernel;
-	struct utsname system;
-	char path[PATH_MAX];
-
-	if (target->vmlinux)
-		debug_info_open(target->vmlinux, &kernel->build_id, &kernel->debug_info);
-	if (!target->is_live || uname(&system))
-		return;
-	kernel->build_id = build_id_from_notes("/sys/kernel/notes");
-	if (!kernel->build_id.size || !open_by_build_id(&kernel->build_id, &kernel->debug_info))
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(places) && !kernel->debug_info; i++) {
-		snprintf(path, sizeof(path), "%s%s%s", places[i][0], system.release, places[i][1]);
-		debug_info_open(path, &kernel->build_id, &kernel->debug_info);
-	}
-}
-
 struct debug_info *object_debug_info(struct tapline_target *target, struct object *object)
 {
 	const struct module_file *file;
@@ -265,7 +227,7 @@ struct debug_info *object_debug_info(struct tapline_target *target, struct objec
 		return object->debug_info;
 	object->has_sought_debug_info = true;
 	if (object_is_kernel(object)) {
-		open_kernel_debug_info(target);
+		kernel_types_find_dwarf(target);
 		return object->debug_info;
 	}
 	file = object_file(target, object);
@@ -275,7 +237,7 @@ struct debug_info *object_debug_info(struct tapline_target *target, struct objec
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it points into the object */
 	if (!id->size)
 		return NULL;
-	if (open_by_build_id(id, &object->debug_info) && file) {
+	if (debug_info_open_by_build_id(id, &object->debug_info) && file) {
 		/* Debian's debug packages mirror the tree of modules, uncompressed. */
 		const char *suffix = strstr(file->path, ".ko.");
 		int length = suffix ? (int)(suffix - file->path + strlen(".ko")) : INT_MAX;
@@ -288,7 +250,9 @@ struct debug_info *object_debug_info(struct tapline_target *target, struct objec
 
 struct debug_info *object_debug_types(struct tapline_target *target, struct object *object)
 {
-	return object_is_kernel(object) ? NULL : object_debug_info(target, object);
+	if (object_is_kernel(object) && object_catalog(target, object)->btf)
+		return NULL;
+	return object_debug_info(target, object);
 }
 
 bool object_debug_function(struct tapline_target *target, struct object *object,
@@ -311,7 +275,7 @@ const char *object_lacks_types(struct tapline_target *target, struct object *obj
 	if (object_is_kernel(object))
 		return arena_format(
 			&target->arena,
-			"the kernel has no types: %s; names need a kernel built with CONFIG_DEBUG_INFO_BTF",
+			"the kernel has no types: %s; for names, build it with CONFIG_DEBUG_INFO_BTF, or give its vmlinux or BTF with --vmlinux FILE",
 			object->trouble ? object->trouble : BTF_DIRECTORY "/vmlinux is missing");
 	return arena_format(
 		&target->arena,

@@ -49,8 +49,8 @@ struct tapline_target {
 	enum arch arch;
 	struct arena arena; /* objects, and all results */
 	struct object kernel;
-	const char
-		*vmlinux; /* the ELF file that a target which is not live was made from; or NULL */
+	const char *vmlinux; /* the kernel's ELF file, if one was named or has been found */
+	const char *btf_path; /* where the kernel's BTF came from; or NULL */
 	struct objects loaded; /* as of the last target_refresh() */
 	struct objects files; /* each owns its file */
 	struct objects departed; /* results may still point into their types */
@@ -63,7 +63,8 @@ struct tapline_target {
 	struct traceable *taken; /* see target_function_is_taken() */
 	struct twin *twins; /* see target_dwarf_twin() */
 	size_t twin_count;
-	struct btf *pointer_types; /* see target_declared_type() */
+	struct btf **pointer_types; /* see target_declared_type() */
+	size_t pointer_type_count;
 	struct typedef_flags typedef_flags[TYPEDEFS_WITH_FLAGS];
 	struct indexed_enumerator *enumerators; /* the kernel's, once one has been sought */
 	size_t enumerator_count;
@@ -100,7 +101,7 @@ int object_symbols(struct tapline_target *target, struct object *object,
 /* These three return NULL if there is none. */
 const struct module_file *object_file(struct tapline_target *target, struct object *object);
 struct debug_info *object_debug_info(struct tapline_target *target, struct object *object);
-/* The same where it may stand in for BTF. The kernel's is too big for that: it only adds to BTF. */
+/* The same where it may stand in for BTF. The kernel's is slow, so only if there is none. */
 struct debug_info *object_debug_types(struct tapline_target *target, struct object *object);
 /* False unless its DWARF describes the code at @symbol. */
 bool object_debug_function(struct tapline_target *target, struct object *object,

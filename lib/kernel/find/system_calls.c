@@ -137,7 +137,7 @@ static int make_prototype(struct tapline_target *target, struct site *site)
 		arguments[count] = (struct argument){
 			.name = field->name,
 			.type = target_declared_type(target, field->type_name),
-			.location = { LOCATION_WORDS, count, 1 },
+			.location = { .kind = LOCATION_WORDS, .word = count, .word_count = 1 },
 			.is_string = is_string(site->name, field),
 		};
 		fprintf(text.stream, "%s%s%s%s", count++ ? ", " : "", field->type_name,
@@ -148,7 +148,9 @@ static int make_prototype(struct tapline_target *target, struct site *site)
 		.text = arena_adopt(&target->arena, text_close(&text)),
 		.arguments = arguments,
 		.argument_count = count,
-		.result = { "", target_declared_type(target, "long"), { LOCATION_WORDS, 0, 1 } },
+		.result = { .name = "",
+			    .type = target_declared_type(target, "long"),
+			    .location = { .kind = LOCATION_WORDS, .word_count = 1 } },
 	};
 	site->prototype = prototype;
 	return prototype->text && !target->arena.is_exhausted ? 0 : -ENOMEM;
@@ -178,10 +180,10 @@ int read_system_call(struct tapline_target *target, struct site *site, struct ta
 
 	if (result)
 		return result;
-	if (!object_catalog(target, &target->kernel)->btf)
+	if (object_lacks_types(target, &target->kernel))
 		return error_system(
 			error, -EOPNOTSUPP,
-			"the types of a system call's arguments come from BTF, which this kernel lacks; probe %s:%s instead",
+			"the types of a system call's arguments come from BTF or DWARF, which this kernel lacks; give them with --vmlinux FILE, or probe %s:%s instead",
 			site->event->system, site->event->name);
 	return make_prototype(target, site) ? error_no_memory(error) : 0;
 }

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* A target's life, and its lists of modules. */
 #include <limits.h>
-#include <sys/stat.h>
 
 #include "kernel/find/functions.h"
-#include "kernel/find/object.h"
+#include "kernel/find/kernel_types.h"
 #include "kernel/symbols/installed.h"
 #include "kernel/symbols/symbols.h"
 #include "kernel/types/raw.h"
@@ -18,93 +17,25 @@
 #define NATIVE_ARCH ARCH_X86_64
 #endif
 
-static int parse_vmlinux(struct tapline_target *target, const char *path,
-			 struct tapline_error **error)
+static int set_up(struct tapline_target *target, const struct tapline_target_options *options,
+		  struct tapline_error **error)
 {
-	AUTO(elf_file_close) struct elf_file elf;
-	struct bytes btf;
+	const char *named = options->vmlinux ?: secure_getenv("TAPLINE_VMLINUX");
 
-	if (elf_file_open(&elf, path)) {
-		error_usage(error, -EPROTO, "%s is neither raw BTF nor an ELF vmlinux", path);
-		error_add_line(error, "A running kernel has its BTF in /sys/kernel/btf/vmlinux.");
-		return -EPROTO;
-	}
-	if (!elf_file_arch(&elf, &target->arch))
-		return error_usage(error, -ENOEXEC, "%s is built for neither x86-64 nor arm64",
-				   path);
-	btf = elf_file_section(&elf, ".BTF");
-	if (!btf.data)
-		return error_usage(
-			error, -ENODATA,
-			"%s has no .BTF section: it was built without CONFIG_DEBUG_INFO_BTF", path);
-	if (catalog_parse(&target->kernel.catalog, btf, NULL))
+	if (options->btf_file && options->vmlinux)
 		return error_usage(
 			error, -EINVAL,
-			"the BTF in %s is damaged, or is a module's: give those with --module",
-			path);
-	target->vmlinux = arena_copy(&target->arena, path);
-	target->kernel.build_id = elf_file_build_id(&elf);
-	return 0;
-}
-
-static int read_kernel_btf(struct tapline_target *target, const char *path,
-			   struct tapline_error **error)
-{
-	struct stat status;
-	int result;
-
-	if (stat(path, &status) || access(path, R_OK))
-		return error_usage(error, -errno, "cannot read %s: %s", path, strerror(errno));
-	if (!S_ISREG(status.st_mode))
-		return error_usage(error, -EINVAL, "cannot read BTF from %s: it is not a file",
-				   path);
-	result = catalog_read(&target->kernel.catalog, path, NULL);
-	if (result == -EPROTO || result == -EIO)
-		return parse_vmlinux(target, path, error);
-	if (result == -ENOMEM)
-		return error_no_memory(error);
-	if (result)
-		return error_usage(
-			error, result,
-			"the BTF in %s is damaged, too new for this libbpf, or a module's and not a kernel's",
-			path);
-	return 0;
-}
-
-/* BTF does not name its architecture, but every kernel describes its registers. */
-static int tell_arch(struct tapline_target *target, const char *path, struct tapline_error **error)
-{
-	struct type registers = catalog_next(&target->kernel.catalog, "pt_regs",
-					     KIND_BIT(BTF_KIND_STRUCT), 0);
-	struct member member;
-
-	if (!registers.id)
-		return 0;
-	if (type_find_member(registers, "orig_ax", &member) && type_size(member.type) == 8)
-		target->arch = ARCH_X86_64;
-	else if (type_find_member(registers, "orig_x0", &member))
-		target->arch = ARCH_ARM64;
-	else
-		return error_usage(error, -ENOEXEC,
-				   "%s describes a kernel for neither x86-64 nor arm64", path);
-	return 0;
-}
-
-static int set_up(struct tapline_target *target, const char *btf_file, struct tapline_error **error)
-{
-	int result;
-
+			"--btf is for another kernel and --vmlinux for the running one; give only one");
 	target->arch = NATIVE_ARCH;
-	target->is_live = !btf_file;
+	target->is_live = !options->btf_file;
 	target->kernel = (struct object){ .name = "",
 					  .is_loaded = target->is_live,
 					  .has_sought_catalog = !target->is_live };
 	if (symbols_create(target->is_live ? NULL : "/dev/null", &target->symbols))
 		return error_no_memory(error);
-	if (!btf_file)
-		return 0;
-	result = read_kernel_btf(target, btf_file, error);
-	return result ? result : tell_arch(target, btf_file, error);
+	if (options->btf_file)
+		return kernel_types_read_other(target, options->btf_file, error);
+	return named && named[0] ? kernel_types_read_named(target, named, error) : 0;
 }
 
 int tapline_target_create(const struct tapline_target_options *options,
@@ -119,7 +50,7 @@ int tapline_target_create(const struct tapline_target_options *options,
 	created = calloc(1, sizeof(*created));
 	if (!created)
 		return error_no_memory(error);
-	result = set_up(created, ours.btf_file, error);
+	result = set_up(created, &ours, error);
 	if (result)
 		tapline_target_destroy(created);
 	else
@@ -143,7 +74,9 @@ void tapline_target_destroy(struct tapline_target *target)
 	release_all(&target->files);
 	release_all(&target->loaded);
 	release_all(&target->departed);
-	btf__free(target->pointer_types);
+	for (size_t i = 0; i < target->pointer_type_count; i++)
+		btf__free(target->pointer_types[i]);
+	free(target->pointer_types);
 	object_release(&target->kernel);
 	symbol_table_release(&target->btf_symbols);
 	symbols_destroy(target->symbols);

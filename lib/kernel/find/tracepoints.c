@@ -29,14 +29,16 @@ struct type tracepoint_type(struct tapline_target *target, struct object *object
 	/* BTF may leave out any of these, when the compiler has merged it with an identical function. */
 	static const char *const prefixes[] = { TRACEPOINT_PREFIX, "__probestub_", "__bpf_trace_" };
 	char buffer[SYMBOL_NAME_MAX];
-	struct type nameless, type = {};
+	struct type type = {};
 
-	nameless = type_inner(object_find(target, object, prefixed(buffer, "btf_trace_", name),
-					  KIND_BIT(BTF_KIND_TYPEDEF)));
 	for (size_t i = 0; !type.id && i < ARRAY_SIZE(prefixes); i++)
 		type = object_find(target, object, prefixed(buffer, prefixes[i], name),
 				   KIND_BIT(BTF_KIND_FUNC));
-	type = type_strip(type.id ? type : nameless);
+	/* This one has no names for the arguments. */
+	if (!type.id)
+		type = type_inner(object_find(target, object, prefixed(buffer, "btf_trace_", name),
+					      KIND_BIT(BTF_KIND_TYPEDEF)));
+	type = type_strip(type);
 	return type_kind(type) == TYPE_FUNCTION && btf_vlen(raw_type(type)) ? type :
 									      (struct type){};
 }
@@ -46,6 +48,9 @@ bool kernel_has_tracepoint(struct tapline_target *target, const char *name)
 	struct object *kernel = &target->kernel;
 	char buffer[SYMBOL_NAME_MAX];
 
+	/* The symbols tell sooner than DWARF does. */
+	if (!object_catalog(target, kernel)->btf)
+		return false;
 	return object_find(target, kernel, prefixed(buffer, TRACEPOINT_PREFIX, name),
 			   KIND_BIT(BTF_KIND_FUNC))
 		       .id ||

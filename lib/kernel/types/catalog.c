@@ -13,7 +13,9 @@ static void restore_printer(const libbpf_print_fn_t *printer)
 	libbpf_set_print(*printer);
 }
 
-#define SILENCE_LIBBPF() AUTO(restore_printer) libbpf_print_fn_t printer = libbpf_set_print(NULL)
+#define SILENCE_LIBBPF()      \
+	AUTO(restore_printer) \
+	__attribute__((unused)) libbpf_print_fn_t printer = libbpf_set_print(NULL)
 
 static void free_btf(struct btf **btf)
 {

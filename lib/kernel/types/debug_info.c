@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 
+#include "kernel/types/dwarf_index.h"
 #include "kernel/types/dwarf_types.h"
 #include "kernel/types/module_file.h"
 #include "kernel/types/raw.h"
@@ -38,7 +39,9 @@ struct extent {
 struct debug_info {
 	Dwfl *session;
 	Dwfl_Module *module;
+	Dwarf *dwarf;
 	Dwarf_Addr bias;
+	struct dwarf_index index;
 	struct debug_unit *units;
 	size_t unit_count;
 	struct extent *extents; /* by address */
@@ -125,7 +128,9 @@ static int read_units(struct debug_info *info, const struct elf_file *elf)
 	}
 	if (!info->unit_count)
 		return -ENODATA;
+	info->dwarf = dwarf;
 	info->is_module = gelf_getehdr(elf->elf, &header) && header.e_type == ET_REL;
+	info->index.drops_copies = !info->is_module;
 	return index_extents(info) ?: read_elf_symbols(elf, &info->strings, &info->symbols);
 }
 
@@ -168,6 +173,7 @@ void debug_info_close(struct debug_info *info)
 		unit_types_destroy(info->units[i].types);
 		free(info->units[i].instances);
 	}
+	dwarf_index_release(&info->index);
 	free(info->extents);
 	free(info->units);
 	symbol_table_release(&info->symbols);
@@ -406,75 +412,63 @@ bool debug_info_has_inlined(struct debug_info *info, const char *name)
 	return false;
 }
 
-static uint32_t kinds_of(Dwarf_Die *die)
+/* Reads no further units than it must. One that it has no memory for ends the search. */
+static bool visit_entries(struct debug_info *info, const char *name, uint32_t kinds, type_fn visit,
+			  void *context)
 {
-	switch (dwarf_tag(die)) {
-	case DW_TAG_structure_type:
-		return KIND_BIT(BTF_KIND_STRUCT);
-	case DW_TAG_union_type:
-		return KIND_BIT(BTF_KIND_UNION);
-	case DW_TAG_enumeration_type:
-		return KIND_BIT(BTF_KIND_ENUM);
-	case DW_TAG_typedef:
-		return KIND_BIT(BTF_KIND_TYPEDEF);
-	case DW_TAG_subprogram:
-		return KIND_BIT(BTF_KIND_FUNC);
-	case DW_TAG_variable:
-		return KIND_BIT(BTF_KIND_VAR);
-	default:
-		return 0;
+	struct dwarf_index *index = &info->index;
+	bool is_glob = strpbrk(name, "*?[");
+
+	for (size_t at = 0;;) {
+		struct dwarf_entry entry;
+		struct type type;
+		Dwarf_Die die;
+
+		at = is_glob ? at : dwarf_index_find(index, name, at);
+		if (at == index->count) {
+			if (index->unit_count == info->unit_count ||
+			    dwarf_index_add(index, &info->units[index->unit_count].die))
+				return false;
+			continue;
+		}
+		entry = index->entries[at++];
+		if (!(entry.kind & kinds) || (is_glob && fnmatch(name, entry.name, 0)) ||
+		    !dwarf_die_addr_die(info->dwarf, entry.die, &die))
+			continue;
+		type = type_of(&info->units[entry.unit], &die);
+		if (type.id && visit(type, context))
+			return true;
 	}
 }
 
 bool debug_info_visit(struct debug_info *info, const char *name, uint32_t kinds, type_fn visit,
 		      void *context)
 {
-	bool is_glob = strpbrk(name, "*?[");
+	struct debug_function function;
 
-	for (size_t i = 0; i < info->unit_count; i++) {
-		Dwarf_Die die;
-
-		for_each_child(&die, &info->units[i].die)
-		{
-			struct type type;
-
-			if (!(kinds_of(&die) & kinds) || dwarf_hasattr(&die, DW_AT_declaration) ||
-			    (is_glob ? fnmatch(name, die_name(&die), 0) :
-				       strcmp(die_name(&die), name)) != 0)
-				continue;
-			type = type_of(&info->units[i], &die);
-			if (type.id && visit(type, context))
-				return true;
-		}
-	}
-	return false;
-}
-
-static bool has_child_named(Dwarf_Die *die, const char *name)
-{
-	Dwarf_Die child;
-
-	for_each_child(&child, die)
-	{
-		if (!strcmp(die_name(&child), name))
-			return true;
-	}
-	return false;
+	/* The symbols lead straight to a function that has code. */
+	if (kinds == KIND_BIT(BTF_KIND_FUNC) && !info->is_module &&
+	    !debug_info_has_symbol(info, name, 1) && debug_info_function(info, name, 0, &function))
+		return visit(debug_function_type(&function), context);
+	return visit_entries(info, name, kinds & ~ENUMERATOR_KIND, visit, context);
 }
 
 void debug_info_visit_enums(struct debug_info *info, const char *enumerator, type_fn visit,
 			    void *context)
 {
+	if (enumerator) {
+		visit_entries(info, enumerator, ENUMERATOR_KIND, visit, context);
+		return;
+	}
 	for (size_t i = 0; i < info->unit_count; i++) {
 		struct debug_unit *unit = &info->units[i];
 		Dwarf_Die die;
 
-		if (!enumerator && !unit->types)
+		if (!unit->types)
 			continue;
 		for_each_child(&die, &unit->die)
 		{
 			if (dwarf_tag(&die) == DW_TAG_enumeration_type &&
-			    (!enumerator || has_child_named(&die, enumerator)) &&
 			    visit(type_of(unit, &die), context))
 				return;
 		}

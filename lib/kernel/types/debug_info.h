@@ -60,7 +60,7 @@ bool debug_info_has_inlined(struct debug_info *info, const char *name);
 /* Is called with each type until it returns true. */
 typedef bool (*type_fn)(struct type type, void *context);
 
-/* Visits each unit's definition of @name, a name or a glob, as the BTF @kinds would select it. */
+/* Visits the definitions of @name, a name or a glob, as the BTF @kinds would select it. */
 bool debug_info_visit(struct debug_info *info, const char *name, uint32_t kinds, type_fn visit,
 		      void *context);
 /* Visits the enums that have @enumerator, or for NULL those of the units converted so far. */

@@ -29,7 +29,10 @@ int validator_blame(struct validator *v, int code, uint32_t column)
 struct parser validator_parser(struct validator *v, struct text_span span)
 {
 	return (struct parser){
-		.in = { v->text, span.start, span_end(span), &v->report },
+		.in = { .text = v->text,
+			.at = span.start,
+			.end = span_end(span),
+			.report = &v->report },
 		.report = &v->report,
 		.syntax = v->syntax,
 		.is_strict = true,

@@ -4,7 +4,7 @@ import unittest
 
 from . import system, tracer
 
-GUESTS = ("6.1", "6.12", "6.12-rt", "6.12-arm64", "6.12-debug", "7.3")
+GUESTS = ("6.1", "6.12", "6.12-rt", "6.12-arm64", "6.12-debug", "6.12-clang", "6.12-bare", "7.3")
 
 
 def marker(name, value):
