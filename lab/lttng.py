@@ -18,6 +18,11 @@ LAYOUT = 1
 # LTTng's tables of system calls take as long to compile as all the rest, so build it as for an
 # architecture that cannot trace them.
 NO_SYSTEM_CALLS = "CONFIG_HAVE_SYSCALL_TRACEPOINTS"
+# 2.16.0 sets its tables up even so.
+LAB_HEADER = f"""#undef {NO_SYSTEM_CALLS}
+int lttng_syscall_tables_init(void);
+__attribute__((weak)) int lttng_syscall_tables_init(void) {{ return 0; }}
+"""
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class BuiltLttng:
 def build(lttng: BuiltLttng, kernel: UnpackedKernel) -> None:
     work = lttng.directory / "work"
     shutil.copytree(lttng.source, work)
-    (work / "lab.h").write_text(f"#undef {NO_SYSTEM_CALLS}\n")
+    (work / "lab.h").write_text(LAB_HEADER)
     modules = [*LTTNG_MODULES, *(module for module in LTTNG_OLD_MODULES
                                  if (work / f"src/{module}.c").exists())]
     output_of("env", "MAKEFLAGS=", "make", "-s", f"-j{len(os.sched_getaffinity(0))}",
