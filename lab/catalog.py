@@ -30,6 +30,8 @@ class Kernel:
     compiler: str = "CC=gcc"
     # False if it runs only the test files that name it.
     takes_any_test: bool = True
+    # Which of those "make test-all" runs. Many tests expect what gcc makes of the test modules.
+    widest_scope: str = "all"
 
 
 # In every guest. tapline is built against the -dev packages here, not against the host's.
@@ -65,7 +67,7 @@ KERNELS = {
     "7.3": Kernel("trixie-backports", "7.3", "amd64", toolchain="gcc-14"),
     "6.12-debug": Kernel("bookworm", "6.12", "debug", configs=("base", "full", "debug")),
     "6.12-clang": Kernel("bookworm", "6.12", "clang", configs=("base", "full", "clang"),
-                         compiler="LLVM=-19"),
+                         compiler="LLVM=-19", widest_scope="smoke"),
     "6.12-bare": Kernel("bookworm", "6.12", "bare", configs=("base", "bare"),
                         takes_any_test=False),
 }

@@ -107,7 +107,8 @@ def test(builder: Builder, options: Options) -> int:
     for kernel in sorted(KERNELS, key=lambda name: name != DEFAULT_KERNEL):
         if KERNELS[kernel].configs and not options.all:
             continue
-        scope = "all" if options.all else "normal" if kernel == DEFAULT_KERNEL else "smoke"
+        usual = "normal" if kernel == DEFAULT_KERNEL else "smoke"
+        scope = KERNELS[kernel].widest_scope if options.all else usual
         guest = Guest(kernel, 6 * HOUR if options.all else HOUR, label=f"[{kernel}] ")
         parts += guest_tests.jobs(builder, guest, [], scope, tally)
     if options.all:

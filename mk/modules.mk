@@ -9,8 +9,10 @@ KERNEL_RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 
 LAB_MODULE_DIRS := $(patsubst %/Kbuild,%, \
 	$(wildcard tests/modules/*/Kbuild examples/*/Kbuild bench/*/Kbuild))
-# Only tests need this one, and they install clang.
-LAB_MODULE_DIRS := $(filter-out $(if $(shell command -v clang),,%/demo_clang),$(LAB_MODULE_DIRS))
+# Only tests need this one, and they install clang. It is for kernels that gcc built.
+ifneq ($(if $(shell command -v clang),$(filter LLVM=%,$(KBUILD_FLAGS)),missing),)
+LAB_MODULE_DIRS := $(filter-out %/demo_clang,$(LAB_MODULE_DIRS))
+endif
 built = $(patsubst %,$(MODULE_BUILD)/%/built,$(1))
 uses_tapline = $(shell grep -rqsE 'tapline/kernel\.h|tapline\.mk' $(1) && echo yes)
 kbuild = +$(Q)mk/kbuild '$(KDIR)' $(@D) $(1) $(KBUILD_FLAGS) $(if $(WERROR),KCFLAGS=-Werror)

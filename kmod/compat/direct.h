@@ -73,6 +73,15 @@ static __always_inline unsigned long compat_plain_address(unsigned long address)
 #endif
 }
 
+static inline struct kretprobe *compat_kretprobe_of(struct kretprobe_instance *call)
+{
+#ifdef CONFIG_KRETPROBES
+	return get_kretprobe(call);
+#else
+	return NULL;
+#endif
+}
+
 /* Where the call that began with these pointers would return but for its kretprobes, or 0. */
 static inline unsigned long compat_kretprobe_return(unsigned long sp, unsigned long fp)
 {

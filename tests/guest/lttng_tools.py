@@ -6,6 +6,7 @@ import itertools
 import re
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 from demo import ProbeTest
 from harness import is_loaded, run, tapline, unload_module, wait_until
@@ -19,9 +20,15 @@ def lttng(*arguments):
     return run(["lttng", "--no-sessiond", *arguments]).stdout
 
 
+def listing(what, element):
+    """The texts of an element in 'lttng list'. Only the XML is the same in every version."""
+    root = ElementTree.fromstring(lttng("--mi=xml", "list", what))
+    return [found.text for found in root.iterfind(f".//{{*}}{element.replace('/', '/{*}')}")]
+
+
 def listed(prefix):
-    """The names in 'lttng list -k' that start so, sorted."""
-    return sorted(re.findall(rf"^ +({prefix}\S*) \(loglevel", lttng("list", "-k"), re.MULTILINE))
+    """The names of the kernel's events that start so, sorted."""
+    return sorted(name for name in listing("-k", "event/name") if name.startswith(prefix))
 
 
 def add(*probes, status=0):
@@ -70,6 +77,9 @@ class Session:
 
     def start(self):
         lttng("start", self.name)
+
+    def is_active(self):
+        return listing(self.name, "session/enabled") == ["true"]
 
     def stop(self):
         """Returns all that lttng said."""

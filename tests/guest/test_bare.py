@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """A kernel with only the options that tapline cannot do without, as on many boards."""
+import json
 import os
 import shutil
 
 import ftrace
-from demo import read
+from demo import fire, read
 from doctor import RELEASE, DoctorTest, findings
 from harness import run, tapline, time_limit, trace
 
@@ -47,6 +48,17 @@ class WithoutTypes(Bare):
         self.addCleanup(shutil.rmtree, "/tmp/bare")
         tapline("record", "-o", "/tmp/bare", "--stack", "f demo_poll n", "--", "sh", "-c", POLL)
         self.assertRegex(tapline("report", "/tmp/bare").stdout, r"(?s)n=21.*vfs_write")
+
+    def test_a_module_hooks_a_function_by_name(self):
+        for module in ("demo_hits", "demo_values", "demo_client"):
+            self.load_module(module)
+        self.addCleanup(fire, "demo_client", "unhook")
+        for function in ("vfs_read", "__x64_sys_execve", "proc_reg_write"):
+            fire("demo_client", f"entry {function}")
+            run(f"{POLL}; {READ}")
+            self.assertGreater(json.loads(read("/proc/demo_client_seen"))["entries"], 0)
+        with self.assertRaises(FileNotFoundError):
+            fire("demo_client", "entry vfs_raed")
 
     def test_what_is_missing_is_refused_by_name(self):
         for arguments, option in ((["p demo_poll"], "CONFIG_KPROBES"),

@@ -125,7 +125,7 @@ class CompilerCopies(ProbeTest):
                          r"(?s)\.part.*miss|miss.*\.part")
 
 
-@not_on("6.12-arm64")
+@not_on("6.12-arm64", "6.12-clang")
 class Clang(ProbeTest):
     modules = ("demo_clang",)
 

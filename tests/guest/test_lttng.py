@@ -192,7 +192,7 @@ class Sessions(LttngTest):
               "--action", "stop-session", session.name)
         add("e:alarm/level gauge.gauge_tick n=$n:s32", "t:alarm/raised demo_bare n negated")
         fire("demo_lttng", "ticks 3")
-        wait_until(lambda: "[inactive" in lttng("list", session.name), "the trigger's actions")
+        wait_until(lambda: not session.is_active(), "the trigger's actions")
         raised = counters("alarm/raised")
         lttng("remove-trigger", "alarm")
         self.assertEqual((raised["recorded"], raised["filtered"]), (1, 2))

@@ -6,7 +6,7 @@
 #include "sink/callback/client.h"
 
 /* A kprobe that is never enabled looks the name up, and keeps the address even if it is refused. */
-static unsigned long first_address_of(const char *name)
+static unsigned long ask_kprobes(const char *name)
 {
 	struct kprobe probe = { .symbol_name = name, .flags = KPROBE_FLAG_DISABLED };
 	int error = register_kprobe(&probe);
@@ -15,6 +15,42 @@ static unsigned long first_address_of(const char *name)
 	if (!error)
 		unregister_kprobe(&probe);
 	return address;
+}
+
+/* Steps from the symbol at @address to each next or previous one, until the kernel's text ends. */
+static int walk_symbols(const char *name, unsigned long *address, bool upwards)
+{
+	char *found = kmalloc(KSYM_SYMBOL_LEN, GFP_KERNEL);
+	struct symbol_extent extent;
+	int error = -ENOMEM;
+
+	while (found && !(error = symbol_extent_of(*address, &extent))) {
+		*address -= extent.offset;
+		sprint_symbol_no_offset(found, *address);
+		if (!strcmp(found, name))
+			break;
+		*address += upwards ? max(extent.size, 1UL) : -1;
+		cond_resched();
+	}
+	kfree(found);
+	return error;
+}
+
+static int first_address_of(const char *name, unsigned long *address)
+{
+	const unsigned long somewhere = (unsigned long)schedule;
+	int error;
+
+	if (IS_ENABLED(CONFIG_KPROBES)) {
+		*address = ask_kprobes(name);
+		return *address ? 0 : -ENOENT;
+	}
+	*address = somewhere;
+	error = walk_symbols(name, address, false);
+	if (error != -ENOENT)
+		return error;
+	*address = somewhere;
+	return walk_symbols(name, address, true);
 }
 
 /* A kprobe's address is past any landing pad. Gives -ENOENT for an address in a module. */
@@ -58,8 +94,8 @@ static int check_sole_function(const char *name, unsigned long start)
 
 int find_kernel_function(const char *name, u64 *start)
 {
-	unsigned long address = first_address_of(name);
-	int error = address ? start_of_function(&address) : -ENOENT;
+	unsigned long address;
+	int error = first_address_of(name, &address) ?: start_of_function(&address);
 
 	*start = error ? 0 : address;
 	return error ?: check_sole_function(name, address);

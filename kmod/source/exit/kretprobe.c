@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Exits through a kretprobe. A call's slot is laid out as the trampoline's stack would be. */
+#include "compat/direct.h"
 #include "run/clock.h"
 #include "source/exit/exit.h"
 
@@ -9,7 +10,7 @@ static DEFINE_PER_CPU(bool, call_was_kept);
 /* NULL once the kretprobe is being unregistered. */
 static struct exit_site *site_of_call(struct kretprobe_instance *call)
 {
-	struct kretprobe *kretprobe = get_kretprobe(call);
+	struct kretprobe *kretprobe = compat_kretprobe_of(call);
 
 	return kretprobe ? container_of(kretprobe, struct exit_site, kretprobe) : NULL;
 }
