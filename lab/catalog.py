@@ -2,7 +2,7 @@
 """What the lab can boot: kernels, and root file systems to go with them."""
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ class Kernel:
     # False if it runs only the test files that name it.
     takes_any_test: bool = True
     # Which of those "make test-all" runs. Many tests expect what gcc makes of the test modules.
-    widest_scope: str = "all"
+    # The cache goes by a kernel's repr(), and this is no reason to build it again.
+    widest_scope: str = field(default="all", repr=False)
 
 
 # In every guest. tapline is built against the -dev packages here, not against the host's.
