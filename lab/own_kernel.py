@@ -50,7 +50,7 @@ def install(kernel: Kernel, source: Path, release: str, tree: Path) -> None:
     shutil.copy(source / "arch/x86/boot/bzImage", boot / f"vmlinuz-{release}")
     shutil.copy(source / ".config", boot / f"config-{release}")
     make(kernel, source, f"INSTALL_MOD_PATH={tree}/usr", "DEPMOD=true", "modules_install")
-    make(kernel, source, "HOSTCC=gcc", "CC=gcc", "run-command",
+    make(kernel, source, "run-command",
          f"KBUILD_RUN_COMMAND=scripts/package/install-extmod-build {headers}")
     shutil.copy(source / ".config", headers)
     # The BTF of modules refers to its own, and its DWARF turns a report into source lines.
