@@ -15,7 +15,8 @@
 #include "abi/record.h"
 
 #define ALL_SOURCES ((1UL << TAPLINE_SOURCE_COUNT) - 1)
-#define CALL_SOURCES (ALL_SOURCES & ~(1UL << TAPLINE_SOURCE_EVENT))
+#define RECORD_SOURCES (1UL << TAPLINE_SOURCE_EVENT | 1UL << TAPLINE_SOURCE_WAIT)
+#define CALL_SOURCES (ALL_SOURCES & ~RECORD_SOURCES)
 
 /* Values may share ops, so the work of a hit needs a bound of its own. */
 #define MAX_OPS_RUN (2 * TAPLINE_MAX_OPS)
@@ -79,9 +80,11 @@ static inline bool op_is_valid(const struct tapline_plan *spec, const struct tap
 	case TAPLINE_OP_CALLER:
 		return has_source(spec, CALL_SOURCES);
 	case TAPLINE_OP_DURATION:
-		return spec->source == TAPLINE_SOURCE_EXIT;
+		if (spec->source == TAPLINE_SOURCE_WAIT)
+			return !op->index;
+		return spec->source == TAPLINE_SOURCE_EXIT && op->index <= TAPLINE_START_STAMP;
 	case TAPLINE_OP_EVENT:
-		return spec->source == TAPLINE_SOURCE_EVENT;
+		return has_source(spec, RECORD_SOURCES);
 	case TAPLINE_OP_PLACE:
 		return op->index < spec->place_count;
 	case TAPLINE_OP_DATA:
@@ -95,7 +98,7 @@ static inline bool op_is_valid(const struct tapline_plan *spec, const struct tap
 	case TAPLINE_OP_DYNAMIC:
 		return op->index < 2;
 	case TAPLINE_OP_TASK:
-		return op->index <= TAPLINE_TASK_CGROUP;
+		return op->index < TAPLINE_TASK_VALUE_COUNT;
 	case TAPLINE_OP_SWAP_BYTES:
 		return is_load_size(op->size) && op->size > 1;
 	case TAPLINE_OP_CONSTANT:

@@ -33,7 +33,7 @@
 #include "abi/rows.h"
 #include "abi/status.h"
 
-#define TAPLINE_ABI 2
+#define TAPLINE_ABI 3
 #define TAPLINE_DEVICE "/dev/tapline"
 
 #define TAPLINE_INFO_COUNTER_CLOCK 0x1 /* times are cycles; otherwise CLOCK_MONOTONIC in ns */

@@ -29,6 +29,7 @@ enum tapline_source {
 	TAPLINE_SOURCE_EXIT, /* f%return, r, p%return */
 	TAPLINE_SOURCE_KPROBE, /* p */
 	TAPLINE_SOURCE_EVENT, /* e, SYSTEM:EVENT */
+	TAPLINE_SOURCE_WAIT, /* wakeup, offcpu */
 	TAPLINE_SOURCE_COUNT
 };
 
@@ -66,8 +67,8 @@ enum tapline_opcode {
 	TAPLINE_OP_REGISTER, /* kprobe; exit with TAPLINE_PLAN_REGISTERS: word @index of pt_regs */
 	TAPLINE_OP_STACK, /* the stack pointer; not for events */
 	TAPLINE_OP_CALLER, /* the return address; for a tracepoint, where it fired; not for events */
-	TAPLINE_OP_DURATION, /* exit: ns since entry */
-	TAPLINE_OP_EVENT, /* event: the address of its filled-in record */
+	TAPLINE_OP_DURATION, /* exit, wait: ns since it began. Or see TAPLINE_START_STAMP. */
+	TAPLINE_OP_EVENT, /* event: the address of its filled-in record; wait: of its own */
 	TAPLINE_OP_CONSTANT, /* @operand */
 	TAPLINE_OP_PLACE, /* the address of place @index */
 	TAPLINE_OP_DATA, /* the address of the plan's string at offset @operand */
@@ -120,7 +121,23 @@ enum tapline_task_value {
 	TAPLINE_TASK_GID,
 	TAPLINE_TASK_PPID, /* as numbered in the owner's namespace */
 	TAPLINE_TASK_CGROUP, /* its id in the cgroup2 hierarchy */
+	TAPLINE_TASK_CONTEXT, /* what it is running: an enum tapline_context */
 };
+
+#define TAPLINE_TASK_VALUE_COUNT (TAPLINE_TASK_CONTEXT + 1)
+
+enum tapline_context {
+	TAPLINE_CONTEXT_TASK,
+	TAPLINE_CONTEXT_SOFTIRQ,
+	TAPLINE_CONTEXT_IRQ,
+	TAPLINE_CONTEXT_NMI,
+};
+
+/*
+ * As the @index of an exit's TAPLINE_OP_DURATION: the session's clock at the entry. Only these tell
+ * for sure which call began first, since a record's time is read a while after its duration.
+ */
+#define TAPLINE_START_STAMP 1
 
 #define TAPLINE_OP_FIRST_STEP TAPLINE_OP_ADD
 #define TAPLINE_OP_COUNT (TAPLINE_OP_BOUND + 1)
@@ -272,7 +289,20 @@ struct tapline_test {
 #define TAPLINE_PLAN_SYNTHETIC 0x400 /* event: place 0 names a synthetic event */
 /* With SYSTEM_CALL and an exit's event: its record is a struct tapline_call_record. */
 #define TAPLINE_PLAN_WHOLE_CALL 0x800
-#define TAPLINE_PLAN_FLAGS 0xfff
+#define TAPLINE_PLAN_OFF_CPU 0x1000 /* wait: from leaving the CPU, and not from being woken */
+#define TAPLINE_PLAN_BY_TRACEPOINT 0x2000 /* wait: place 0 names a tracepoint */
+#define TAPLINE_PLAN_FLAGS 0x3fff
+
+/*
+ * A wait ends when its task gets a CPU, and the hit is in that task. Place 0 is where that shows:
+ * finish_task_switch(), or else the tracepoint sched_exit_tp.
+ */
+struct tapline_wait_record {
+	__u64 duration; /* in ns */
+	__u32 waker; /* its thread id in the owner's namespace; 0 for an interrupt */
+	char state[4]; /* the letter of the state in which the task left the CPU */
+	char waker_comm[16];
+};
 
 /*
  * A system call that has returned, so the memory behind its arguments is as it is by then. One that
@@ -285,6 +315,7 @@ struct tapline_call_record {
 	__s64 result;
 	__u64 duration; /* in ns */
 	__u64 args[6]; /* as they were on entry */
+	__u64 start_stamp;
 };
 
 /* Offsets in struct mount, which is in none of the headers that modules get. */
@@ -349,8 +380,9 @@ static inline __u64 tapline_plan_size(const struct tapline_plan *plan)
 
 /* Where a plan's records go. */
 enum tapline_sink {
-	TAPLINE_SINK_RING, /* takes no config, unless it is a trigger; see abi/ring.h */
+	TAPLINE_SINK_RING, /* its config is optional; see abi/ring.h */
 	TAPLINE_SINK_STAT, /* see abi/rows.h */
+	TAPLINE_SINK_SPAN, /* the rings too; see abi/span.h */
 	TAPLINE_SINK_COUNT
 };
 

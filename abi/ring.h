@@ -53,13 +53,6 @@ struct tapline_ring_state {
 
 #define TAPLINE_RINGS_OVERWRITE 0x1 /* in struct tapline_rings */
 
-#define TAPLINE_RING_TRIGGER 0x1 /* each hit that is not filtered out asks for a hold */
-
-/* The optional config of TAPLINE_SINK_RING, for rings that overwrite. */
-struct tapline_ring_config {
-	__u32 flags;
-};
-
 enum tapline_hold_step {
 	TAPLINE_HOLD_ASK, /* as a trigger does */
 	/*
@@ -68,6 +61,28 @@ enum tapline_hold_step {
 	 */
 	TAPLINE_HOLD_BEGIN,
 	TAPLINE_HOLD_END, /* the hold stays if another has been asked for meanwhile */
+};
+
+/* ---- Which hits of a plan get to the rings. Those that do not count as filtered. ---- */
+
+#define TAPLINE_RINGS_EVERYWHERE 0x2 /* in struct tapline_rings: on CPUs outside the scope too */
+
+#define TAPLINE_RING_TRIGGER 0x1 /* each hit that is not filtered out asks for a hold */
+#define TAPLINE_RING_WHILE_ARMED 0x2 /* only while all plans of the session are */
+#define TAPLINE_RING_UNSCOPED 0x4 /* in any task and on any CPU, whatever the scope */
+/*
+ * A task is marked from a hit that enters until one that leaves, and these nest. A hit that enters
+ * ignores the scope's CPUs and records nothing. If it finds no room for the mark, it counts as lost.
+ */
+#define TAPLINE_RING_ENTERS 0x8
+#define TAPLINE_RING_LEAVES 0x10 /* whether or not its filter accepts the hit */
+#define TAPLINE_RING_INSIDE 0x20 /* only in a marked task */
+#define TAPLINE_RING_ABOUT_INSIDE 0x40 /* only if the tracepoint's first argument is one */
+#define TAPLINE_RING_FLAGS 0x7f
+
+/* The config of TAPLINE_SINK_RING. */
+struct tapline_ring_config {
+	__u32 flags;
 };
 
 #endif

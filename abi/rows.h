@@ -3,12 +3,10 @@
 #ifndef TAPLINE_ABI_ROWS_H
 #define TAPLINE_ABI_ROWS_H
 
-#include "abi/ring.h"
-#include "abi/record.h"
+#include "abi/span.h"
 
 #define TAPLINE_STAT_MAX_COLUMNS 32
 #define TAPLINE_STAT_MAX_KEYS (1U << 24)
-#define TAPLINE_STAT_MAX_SPANS (1U << 22)
 #define TAPLINE_STAT_MAX_ROOM 512 /* bytes, of a text, an array or a stack */
 #define TAPLINE_STAT_MAX_TABLE (1ULL << 32) /* bytes */
 
@@ -45,6 +43,11 @@ struct tapline_column {
 };
 
 #define TAPLINE_STAT_INTERVALS 0x1 /* two tables a CPU, so that one can be read while armed */
+/*
+ * The rows are the spans that are open once the session is disarmed, one each. Their duration is
+ * their age then, and no column is FROM_HIT. Ends count as filtered.
+ */
+#define TAPLINE_STAT_OPEN 0x2
 
 /* The same for all of a session's plans. With no MATCH column, spans are paired by task. */
 struct tapline_stat_spec {

@@ -44,12 +44,14 @@ struct command {
 };
 
 extern const struct command bench_command;
+extern const struct command calls_command;
 extern const struct command check_command;
 extern const struct command list_command;
 extern const struct command add_command;
 extern const struct command del_command;
 extern const struct command doctor_command;
 extern const struct command events_command;
+extern const struct command explain_command;
 extern const struct command compat_command;
 extern const struct command record_command;
 extern const struct command report_command;
@@ -141,6 +143,7 @@ struct probe_set {
 	bool kretprobe;
 	bool duration;
 	bool all_warnings;
+	bool may_be_empty; /* the command adds probes of its own */
 	struct tapline_target *target;
 	struct tapline_probes *probes;
 };

@@ -13,6 +13,8 @@ static const struct command *const commands[] = {
 	/* Running them. */
 	&trace_command,
 	&stat_command,
+	&explain_command,
+	&calls_command,
 	&record_command,
 	&report_command,
 	/* Events that outlive the command. */

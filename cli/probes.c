@@ -54,7 +54,7 @@ int probe_set_load(struct probe_set *set, const struct arguments *arguments)
 	struct tapline_error *error = NULL;
 	int status;
 
-	if (!arguments->count && !set->files.count)
+	if (!arguments->count && !set->files.count && !set->may_be_empty)
 		return fail_usage(
 			"no probe given; name one, such as 'f vfs_read count', or use -f FILE");
 	status = probe_set_open_target(set);
@@ -75,7 +75,7 @@ int probe_set_load(struct probe_set *set, const struct arguments *arguments)
 	for (size_t i = 0; i < arguments->count; i++)
 		if (tapline_probes_add(set->probes, arguments->words[i], &error))
 			return fail_with(error);
-	if (!tapline_probes_count(set->probes))
+	if (!tapline_probes_count(set->probes) && !set->may_be_empty)
 		return fail_usage("no probe given: there are only blank lines and comments");
 	return STATUS_OK;
 }

@@ -372,6 +372,8 @@ static int prepare(struct run *run, const struct run_steps *steps)
 		status = take_step(run, steps, steps->attach);
 	if (!status)
 		status = open_output(run);
+	if (!status && steps->analysis && tapline_printer_analyze(run->printer, *steps->analysis))
+		status = fail_with(NULL);
 	if (!status && !stop_is_due() && !steps->only_notices &&
 	    tapline_printer_load_symbols(run->printer, run->set.target, run->set.probes, &error))
 		warn_with(error);
@@ -475,6 +477,7 @@ int run_execute(struct run *run, const struct run_steps *steps)
 void run_destroy(struct run *run)
 {
 	probe_set_destroy(&run->set);
+	free(run->span.match.words);
 	free(run->pids);
 	free(run->pidfds);
 }

@@ -6,6 +6,12 @@
 #include "cli.h"
 #include "program.h"
 
+struct span_choice {
+	const char *until;
+	struct word_list match;
+	uint64_t spans;
+};
+
 /* Start with it zeroed. */
 struct run {
 	struct arguments arguments;
@@ -14,6 +20,7 @@ struct run {
 	struct tapline_session_options options;
 	uint64_t duration; /* in ns; 0 for no limit */
 	bool strict;
+	struct span_choice span;
 
 	/* A command's steps may use the session from attach() on, and the printer after that. */
 	struct tapline_session *session;
@@ -45,12 +52,16 @@ struct run_steps {
 	void (*detach)(void *state);
 	/* Events and gaps are read, but not printed. */
 	bool only_notices;
+	/* The printer makes this of the events. */
+	const enum tapline_analysis *analysis;
 };
 
 /* The state of each is a struct run. */
 extern const struct cli_option run_options[]; /* -d, -p, -F, --cgroup, -C, --strict */
 extern const struct cli_option ring_options[]; /* -b */
 extern const struct cli_option count_options[]; /* -n */
+/* --until, --match and --spans; the state is a struct span_choice. */
+extern const struct cli_option span_options[];
 
 /* For a list of groups. A command adds its destination's options, and its own. */
 #define RUN_OPTION_GROUPS(run)                                \
@@ -58,6 +69,13 @@ extern const struct cli_option count_options[]; /* -n */
 	{                                                     \
 		module_options, &(run)->set                   \
 	}
+
+/* spans.c. If the run has any of those options, makes the probes from @first on start spans. */
+int run_join_spans(struct run *run, size_t first);
+/* A compile step that does so for all probes. */
+int run_compile_spans(struct run *run, void *state);
+/* With --match, a span's two hits can run in other tasks than the one that it is about. */
+void run_warn_of_span_scope(const struct run *run, bool has_keys);
 
 /* An attach step that adds every probe, with its events going to the rings. */
 int run_attach_to_rings(struct run *run, void *state);

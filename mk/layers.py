@@ -20,6 +20,7 @@ LAYERS = (
     "session",
     "registry",
     "stat",
+    "analysis",
     "recording",
     "format",
     "tools/doctor tools/dynevents tools/gen",

@@ -185,7 +185,7 @@ static void open_program(struct program *program, const struct job *job, bool is
 				     .write = sink->write };
 	if (program_init(program, make_plan(job)) ||
 	    (job->columns->size ? open_stats(program, job) :
-				  sink->open(program, &(struct rings){ .lanes = &lanes })) ||
+				  sink->open(program, &(struct ring_request){ &(struct rings){ .lanes = &lanes }, 0 })) ||
 	    (is_quick && (program_compile(program, sink->generate, false) || !program->native)))
 		errx(EXIT_FAILURE, "%s: it cannot be loaded", job->title);
 }

@@ -16,11 +16,14 @@
 struct job {
 	const char *path;
 	bool replace;
+	bool explains;
 	struct word_list triggers;
 	bool has_snapshots;
 	uint64_t snapshot_limit; /* 0 for none */
 
-	size_t first_trigger; /* in the run's probes */
+	/* In the run's probes. */
+	size_t first_trigger;
+	size_t past_triggers;
 	struct tapline_recorder *recorder;
 	uint64_t announced_snapshots;
 	bool shows_progress;
@@ -61,6 +64,8 @@ static int set_snapshots(void *state, const char *text)
 static const struct cli_option record_options[] = {
 	{ "output", 'o', "DIR", "The directory to make", .set = set_path },
 	{ "force", 0, NULL, "Replace a recording that is in DIR", STORED_IN(struct job, replace) },
+	{ "explain", 0, NULL, "Also record what 'report --explain' needs",
+	  STORED_IN(struct job, explains) },
 	{ "snapshot-on", 0, "PROBE", "Save only what leads up to a hit of this", .set = add_trigger,
 	  .repeats = true },
 	{ "snapshots", 0, "N|all", "Stop after this many snapshots, not after one",
@@ -72,6 +77,7 @@ static int compile(struct run *run, void *state)
 {
 	struct job *job = state;
 	struct tapline_error *error = NULL;
+	int status;
 
 	job->first_trigger = tapline_probes_count(run->set.probes);
 	for (size_t i = 0; i < job->triggers.count; i++) {
@@ -82,7 +88,11 @@ static int compile(struct run *run, void *state)
 		if (tapline_probes_count(run->set.probes) == before)
 			return fail_usage("--snapshot-on needs a probe");
 	}
-	return STATUS_OK;
+	status = run_join_spans(run, job->triggers.count ? job->first_trigger : 0);
+	job->past_triggers = job->triggers.count ? tapline_probes_count(run->set.probes) : 0;
+	if (!status && job->explains && tapline_probes_add_evidence(run->set.probes, &error))
+		return fail_with(error);
+	return status;
 }
 
 static void ask_for_snapshot(int number __attribute__((unused)))
@@ -120,7 +130,7 @@ static int attach(struct run *run, void *state)
 
 	prepare_process();
 	for (size_t i = 0; i < tapline_probes_count(probes) && !stop_is_due(); i++)
-		if ((i < job->first_trigger ? tapline_session_add : tapline_session_add_trigger)(
+		if ((i >= job->first_trigger && i < job->past_triggers ? tapline_session_add_trigger : tapline_session_add)(
 			    run->session, tapline_probes_get(probes, i), &error))
 			return fail_with(error);
 	if (stop_is_due())
@@ -235,6 +245,7 @@ static int execute(struct run *run, struct job *job)
 		return fail_usage("record needs -o DIR, a directory to make");
 	job->shows_progress = takes_escapes(STDERR_FILENO);
 	run->set.duration = true;
+	run->set.may_be_empty = job->explains && job->triggers.count;
 	run->options.overwrite = job->has_snapshots;
 	return run_execute(run, &steps);
 }
@@ -246,6 +257,7 @@ static int record(int argc, char **argv)
 	const struct option_group groups[] = {
 		{ record_options, &job },
 		RUN_OPTION_GROUPS(&run),
+		{ span_options, &run.span },
 		{ count_options, &run },
 		{ ring_options, &run },
 		{ summary_format_options, &run.destination },
@@ -268,10 +280,12 @@ const struct command record_command = {
 	.description =
 		"'tapline report DIR' prints the recording, and babeltrace2 opens it as it is.\n"
 		"With --snapshot-on or --snapshots, events overwrite each other in memory. The latest\n"
-		"three quarters of -b are saved when that probe hits, or on SIGUSR1.\n",
+		"three quarters of -b are saved when that probe hits, or on SIGUSR1. With both\n"
+		"--snapshot-on and --until, the span from the one to the other is what triggers.\n",
 	.examples =
 		"  tapline record -o reads 'f vfs_read%return count $retval' -- make\n"
 		"  tapline record -o hunt --snapshot-on 'f mydrv_irq%return if duration > 200us' 'irq:*'\n"
+		"  tapline record -o late --explain --snapshot-on 'wakeup if duration > 200us'\n"
 		"  tapline record -o flight --snapshots all -b 16M sched:sched_switch\n",
 	.runs_program = true,
 	.run = record,

@@ -20,6 +20,7 @@ struct job {
 	struct word_list events;
 	bool strict;
 	bool wants_info;
+	bool explains;
 
 	const char *path;
 	struct tapline_recording *recording;
@@ -59,6 +60,8 @@ static const struct cli_option report_options[] = {
 	{ "event", 'e', "GLOB", "Only these events, by EVENT or GROUP/EVENT",
 	  STORED_IN(struct job, events) },
 	{ "cpus", 'C', "CPULIST", "Only these CPUs, such as 0,2-5", STORED_IN(struct job, cpus) },
+	{ "explain", 0, NULL, "Say where the time of each call or span went",
+	  STORED_IN(struct job, explains) },
 	{ "info", 0, NULL, "Show its kernel and probes, not its events",
 	  STORED_IN(struct job, wants_info) },
 	{ "strict", 0, NULL, "Exit with 3 if anything was lost, or may have been",
@@ -81,13 +84,29 @@ static uint64_t resolve(const struct job *job, struct moment moment)
 	return moment.ns + (moment.is_relative ? tapline_recording_start(job->recording) : 0);
 }
 
+static bool has_evidence(const struct tapline_recording *recording)
+{
+	const struct tapline_probe *probe;
+
+	for (size_t i = 0; (probe = tapline_recording_probe(recording, i)); i++)
+		if (tapline_probe_is_evidence(probe))
+			return true;
+	return false;
+}
+
 static int open_recording(struct job *job)
 {
-	struct tapline_selection selection = { .size = sizeof(selection) };
+	struct tapline_selection selection;
 	struct tapline_error *error = NULL;
 
 	if (tapline_recording_open(job->path, &job->recording, &error))
 		return fail_with(error);
+	if (job->explains && !has_evidence(job->recording))
+		return fail_usage("%s has nothing to explain with; make it with 'record --explain'",
+				  job->path);
+	memset(&selection, 0, sizeof(selection));
+	selection.size = sizeof(selection);
+	selection.evidence = job->explains;
 	selection.from = resolve(job, job->from);
 	selection.to = resolve(job, job->to);
 	selection.cpus = job->cpus;
@@ -183,6 +202,10 @@ static int print_events(struct job *job)
 	tapline_printer_set_time(job->printer, job->destination.time_style,
 				 tapline_recording_start(job->recording),
 				 tapline_recording_wall_start(job->recording));
+	if (job->explains && tapline_printer_analyze(job->printer, TAPLINE_ANALYSIS_EXPLAIN)) {
+		tapline_printer_destroy(job->printer);
+		return fail_with(NULL);
+	}
 	result = tapline_recording_read(job->recording, &handlers, &error);
 	output_error = tapline_printer_flush(job->printer);
 	tapline_printer_destroy(job->printer);
@@ -244,6 +267,8 @@ static int execute(struct job *job, const struct arguments *arguments)
 		return fail_usage("report takes one directory, which 'tapline record' made");
 	if (job->wants_info && is_export(job))
 		return fail_usage("--info comes only as text or JSON");
+	if (job->explains && (job->wants_info || is_export(job)))
+		return fail_usage("--explain comes only as text or JSON, and not with --info; the page has explanations anyway");
 	job->path = arguments->words[0];
 	status = destination_check_time(&job->destination);
 	if (!status)
@@ -290,6 +315,7 @@ const struct command report_command = {
 		"--format also takes trace-event, for Perfetto, and html, for one page of pictures.\n",
 	.examples = "  tapline report reads\n"
 		    "  tapline report reads --from +1.5 --to +2 -C 3 -e 'vfs_*'\n"
+		    "  tapline report late --explain\n"
 		    "  tapline report reads --format trace-event -o reads.json\n"
 		    "  tapline report reads --format html -o reads.html\n",
 	.run = report,

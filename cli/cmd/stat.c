@@ -15,12 +15,11 @@ struct stat_output {
 };
 
 struct job {
-	struct word_list by, sum, min, max, mean, last, hist, match;
-	const char *until;
+	struct word_list by, sum, min, max, mean, last, hist;
+	bool open;
 	const char *sort;
 	uint64_t top;
 	uint64_t keys;
-	uint64_t spans;
 	uint64_t interval; /* in ns; 0 for none */
 
 	struct tapline_stat *stat;
@@ -31,11 +30,6 @@ struct job {
 static int set_keys(void *job, const char *text)
 {
 	return parse_count("--keys", text, UINT32_MAX, &((struct job *)job)->keys);
-}
-
-static int set_spans(void *job, const char *text)
-{
-	return parse_count("--spans", text, UINT32_MAX, &((struct job *)job)->spans);
 }
 
 static int set_top(void *job, const char *text)
@@ -69,36 +63,12 @@ static const struct cli_option stat_options[] = {
 	{ "sort", 0, "LABEL", "Falling order of count, a key, or such as sum:EXPR",
 	  STORED_IN(struct job, sort) },
 	{ "top", 0, "N", "Only the first N rows", .set = set_top },
-	{ "until", 0, "PROBE", "Count spans from PROBE to this one", STORED_IN(struct job, until) },
-	{ "match", 0, "A[=B]", "Pair them where A at the start is B at the end",
-	  STORED_IN(struct job, match) },
+	{ "open", 0, NULL, "Count the spans that never ended", STORED_IN(struct job, open) },
 	{ "keys", 0, "N", "Room for this many keys on each CPU", .set = set_keys },
-	{ "spans", 0, "N", "Room for this many open spans", .set = set_spans },
 	{ "interval", 'i', "SECONDS", "Show each interval as it ends", .set = set_interval },
 	{ "buffer", 'b', "SIZE", "No effect, since stat has no ring", .set = ignore_ring_size },
 	{ 0 },
 };
-
-/* With --match, a span's two hits can run in other tasks than the one that it is about. */
-static void warn_of_scope(const struct run *run, const struct job *job)
-{
-	const struct tapline_session_options *scope = &run->options;
-
-	if (!job->match.count)
-		return;
-	if (scope->cgroup)
-		say("warning: --cgroup picks the task that is running at each hit, which need not be "
-		    "the one that the span is about");
-	if (scope->follow || scope->pid_count)
-		say("warning: %s picks the task that is running at each hit, which need not be the "
-		    "one that the span is about; for that one, filter the start instead, as in "
-		    "'t sched_waking if %s'",
-		    scope->follow ? "-F" : "-p",
-		    scope->follow ? "p->comm == \"NAME\"" : "p->tgid == PID");
-	if (scope->cpus)
-		say("warning: -C keeps only spans that both start and end on those CPUs; to choose "
-		    "by one side, add --by cpu@start or --by cpu@end instead");
-}
 
 /* ---- Where results go: down a stream, over a terminal's screen, or in place of a file ---- */
 
@@ -277,28 +247,33 @@ static int compile(struct run *run, void *state)
 	options.top = job->top;
 	options.last = job->last.words;
 	options.hist = job->hist.words;
-	options.until = job->until;
-	options.match = job->match.words;
+	options.until = run->span.until;
+	options.match = run->span.match.words;
 	options.keys = job->keys;
-	options.spans = job->spans;
+	options.spans = run->span.spans;
+	options.open = job->open;
 	options.intervals = job->interval;
 	if (tapline_stat_create(run->set.probes, &options, &job->stat, &error))
 		return fail_with(error);
 	for (size_t i = 0; (warning = tapline_stat_warning(job->stat, i)); i++)
 		say("warning: %s", warning);
-	warn_of_scope(run, job);
+	if (!job->open)
+		run_warn_of_span_scope(run, true);
 	return choose_output(&job->output, run, job->stat, job->interval);
 }
 
-static void announce_memory(const struct job *job, const struct tapline_session *session)
+static void announce_memory(const struct job *job, const struct run *run)
 {
 	uint32_t keys;
-	uint64_t kib = (tapline_stat_memory(job->stat, session, &keys) + 1023) / 1024;
+	uint64_t kib = (tapline_stat_memory(job->stat, run->session, &keys) + 1023) / 1024;
 	bool is_small = kib < 10240;
+	char room[64] = "";
 
-	say("tables take %" PRIu64 "%c of kernel memory, with room for %" PRIu32
-	    " key%s on each CPU",
-	    is_small ? kib : (kib + 1023) / 1024, is_small ? 'K' : 'M', keys, keys == 1 ? "" : "s");
+	if (!job->open)
+		snprintf(room, sizeof(room), ", with room for %" PRIu32 " key%s on each CPU", keys,
+			 keys == 1 ? "" : "s");
+	say("tables take %" PRIu64 "%c of kernel memory%s", is_small ? kib : (kib + 1023) / 1024,
+	    is_small ? 'K' : 'M', room);
 }
 
 static int attach(struct run *run, void *state)
@@ -306,7 +281,7 @@ static int attach(struct run *run, void *state)
 	struct job *job = state;
 	struct tapline_error *error = NULL;
 
-	announce_memory(job, run->session);
+	announce_memory(job, run);
 	if (tapline_session_add_stat(run->session, job->stat, &error))
 		return fail_with(error);
 	if (tapline_stat_load_symbols(job->stat, &error))
@@ -350,7 +325,7 @@ static int finish(struct run *run, void *state)
 static void job_destroy(struct job *job)
 {
 	const struct word_list *lists[] = { &job->by,	&job->sum,  &job->min,	&job->max,
-					    &job->mean, &job->last, &job->hist, &job->match };
+					    &job->mean, &job->last, &job->hist };
 
 	tapline_result_destroy(job->output.total);
 	tapline_stat_destroy(job->stat);
@@ -379,6 +354,7 @@ static int keep_statistics(int argc, char **argv)
 	struct job job = { 0 };
 	const struct option_group groups[] = {
 		{ stat_options, &job },
+		{ span_options, &run.span },
 		RUN_OPTION_GROUPS(&run),
 		{ destination_options, &run.destination },
 		{ 0 },
@@ -406,7 +382,8 @@ const struct command stat_command = {
 		"  tapline stat 'syscall *%return' --sum duration --mean duration --sort sum --top 10\n"
 		"  tapline stat 't irq_handler_entry if irq == 65' --by pid --last time -i 1\n"
 		"  tapline stat 't irq_handler_entry' --until 't irq_handler_exit' --by irq --hist duration\n"
-		"  tapline stat 't sched_waking' --until 't sched_switch' --match p=next --max duration\n"
+		"  tapline stat wakeup --by comm --max duration\n"
+		"  tapline stat 't kmalloc' --until 't kfree' --match ptr --open --by stack --sum bytes_alloc\n"
 		"  tapline stat 't kfree_skb' --by reason -i 15 --format openmetrics -o drops.prom\n"
 		"  tapline stat 't kmalloc' --by stack --sum bytes_req --format folded -d 10\n",
 	.runs_program = true,

@@ -6,6 +6,7 @@ static int trace(int argc, char **argv)
 	struct run run = { 0 };
 	const struct option_group groups[] = {
 		RUN_OPTION_GROUPS(&run),
+		{ span_options, &run.span },
 		{ count_options, &run },
 		{ ring_options, &run },
 		{ time_options, &run.destination },
@@ -15,7 +16,7 @@ static int trace(int argc, char **argv)
 	int status = parse_arguments(&trace_command, groups, argc, argv, &run.arguments);
 
 	if (!status)
-		status = run_execute(&run, &(struct run_steps){ .attach = run_attach_to_rings });
+		status = run_execute(&run, &(struct run_steps){ .compile = run_compile_spans, .attach = run_attach_to_rings });
 	run_destroy(&run);
 	return status;
 }
@@ -31,12 +32,14 @@ const struct command trace_command = {
 		"  t TRACEPOINT [VALUE...] [if FILTER]          a tracepoint's arguments\n"
 		"  p SYMBOL[+OFFSET] [VALUE...] [if FILTER]     any instruction\n"
 		"  syscall NAME[%return] [VALUE...] [if FILTER] a system call\n"
-		"  SYSTEM:EVENT [if FILTER]                     a trace event's own fields\n",
+		"  SYSTEM:EVENT [if FILTER]                     a trace event's own fields\n"
+		"  wakeup|offcpu [VALUE...] [if FILTER]         a task's wait for a CPU\n",
 	.examples =
 		"  tapline trace 'f do_sys_openat2%return filename:ustring $retval if $retval < 0'\n"
 		"  tapline trace -n 20 --time wall --cgroup /system.slice 'syscall openat%return'\n"
 		"  tapline trace -F 't kfree ptr' 'f vfs_read count' -- ls\n"
 		"  tapline trace -d 5 -C 2 --stack 't irq_handler_entry irq action->name:string'\n"
+		"  tapline trace 't block_rq_issue rq->__sector' --until 't block_rq_complete' --match rq\n"
 		"  tapline trace --format json -o switches.json sched:sched_switch -- sleep 1\n",
 	.runs_program = true,
 	.run = trace,

@@ -104,8 +104,8 @@ TAPLINE_API const char *tapline_probe_omission(const struct tapline_probe *probe
 TAPLINE_API bool tapline_probe_may_be_inlined(const struct tapline_probe *probe);
 
 /*
- * Returns the kind of place that it hooks: "tracepoint", "entry", "exit", "kprobe", "event" or
- * "syscall".
+ * Returns the kind of place that it hooks: "tracepoint", "entry", "exit", "kprobe", "event",
+ * "syscall", "wait" or "span".
  */
 TAPLINE_API const char *tapline_probe_source(const struct tapline_probe *probe);
 

@@ -16,6 +16,7 @@ struct tapline_selection {
 	uint64_t to; /* the latest time, which is included; 0 for no limit */
 	const char *cpus; /* only these CPUs, such as "0,2-3" */
 	const char *const *events; /* globs on EVENT or GROUP/EVENT; the array ends with NULL */
+	bool evidence; /* also the evidence that it takes to explain those, wherever it is */
 };
 
 /* The formats that tapline_recording_export() can write. */

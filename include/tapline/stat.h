@@ -42,6 +42,11 @@ struct tapline_stat_options {
 	/* Rows are in falling order of this: "count", a key, or a statistic such as "sum:$retval". */
 	const char *sort;
 	uint32_t top; /* print only this many rows, and say how many are left out; 0 for all */
+	/*
+	 * Count only the spans that are still open when the session is disarmed. Their "duration" is
+	 * their age then. It is wider than a bool, so that it lies past an earlier version's padding.
+	 */
+	uint64_t open;
 };
 
 /*

@@ -36,6 +36,7 @@
 extern "C" {
 #endif
 
+#include <tapline/analysis.h>
 #include <tapline/base.h>
 #include <tapline/compat.h>
 #include <tapline/cost.h>

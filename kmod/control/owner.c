@@ -18,6 +18,7 @@ static const struct source *const sources[TAPLINE_SOURCE_COUNT] = {
 	[TAPLINE_SOURCE_EXIT] = &exit_source,
 	[TAPLINE_SOURCE_KPROBE] = &kprobe_source,
 	[TAPLINE_SOURCE_EVENT] = &event_source,
+	[TAPLINE_SOURCE_WAIT] = &wait_source,
 };
 
 static const struct source *usual_source(const struct tapline_plan *spec)
@@ -113,6 +114,8 @@ struct plan *plan_create(struct owner *owner, const struct plan_request *request
 	/* A sink with no write() has no hits. */
 	if (plan->sink->write)
 		error = program_compile(&plan->program, plan->sink->generate, !owner->is_timed);
+	if (!error && plan->sink->compiled)
+		plan->sink->compiled(&plan->program);
 	if (!error && owner->is_timed)
 		error = timer_attach(&plan->program);
 

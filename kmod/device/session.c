@@ -108,16 +108,32 @@ static int add_plan(struct session *session, const struct tapline_add *add, cons
 static int add_to_rings(struct session *session, const struct tapline_add *add)
 {
 	struct tapline_ring_config config = {};
+	const struct sink *sink = &ring_sink;
 
 	if (!session->rings || (add->config_size && add->config_size != sizeof(config)))
 		return -EINVAL;
-	if (add->config_size && !session->rings->overwrites)
-		return -EINVAL;
 	if (copy_from_user(&config, u64_to_user_ptr(add->config), add->config_size))
 		return -EFAULT;
-	if (config.flags & ~TAPLINE_RING_TRIGGER)
+	if (config.flags & TAPLINE_RING_ENTERS)
+		sink = &mark_sink;
+	else if (config.flags & TAPLINE_RING_TRIGGER)
+		sink = &trigger_sink;
+	return rings_prepare(session->rings, &config) ?:
+		       add_plan(session, add, sink,
+				&(struct ring_request){ session->rings, config.flags });
+}
+
+static int add_to_span(struct session *session, const struct tapline_add *add)
+{
+	struct tapline_span_config config;
+
+	if (!session->rings || add->config_size != sizeof(config))
 		return -EINVAL;
-	return add_plan(session, add, config.flags ? &trigger_sink : &ring_sink, session->rings);
+	if (copy_from_user(&config, u64_to_user_ptr(add->config), sizeof(config)))
+		return -EFAULT;
+	return rings_prepare_span(session->rings, &config) ?:
+		       add_plan(session, add, &span_sink,
+				&(struct span_request){ session->rings, &config });
 }
 
 static int add_to_stats(struct session *session, const struct tapline_add *add)
@@ -142,6 +158,7 @@ static int add_to_stats(struct session *session, const struct tapline_add *add)
 static int (*const adders[TAPLINE_SINK_COUNT])(struct session *, const struct tapline_add *) = {
 	[TAPLINE_SINK_RING] = add_to_rings,
 	[TAPLINE_SINK_STAT] = add_to_stats,
+	[TAPLINE_SINK_SPAN] = add_to_span,
 };
 
 int session_add(struct session *session, void *argument)
@@ -168,6 +185,8 @@ int session_arm(struct session *session, void *argument)
 	session->is_half_armed = error == -EINPROGRESS;
 	if (!error && session->stats)
 		stats_begin(session->stats, session->arming_start);
+	if (!error && session->rings)
+		WRITE_ONCE(session->rings->is_armed, true);
 	arm->failed_id = arming.culprit ? arming.culprit->program.header.id : TAPLINE_NO_PLAN;
 	return session->is_half_armed ? arming.left : error;
 }
@@ -186,6 +205,8 @@ int session_disarm(struct session *session, void *argument)
 {
 	if (session->stats)
 		stats_end(session->stats);
+	if (session->rings)
+		WRITE_ONCE(session->rings->is_armed, false);
 	owner_disarm(&session->owner, NULL);
 	session->is_half_armed = false;
 	return 0;

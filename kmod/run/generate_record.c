@@ -7,6 +7,13 @@
 
 static_assert(HIT_SCRATCH_SIZE >= RECORD_LIMIT + TAPLINE_MAX_STRING + 1 + 2 * sizeof(u64));
 
+/* A sink may have taken some of the spare room away. */
+static size_t record_limit(const struct program *program)
+{
+	return tapline_least_record_size(program->fields, program->field_count) +
+	       program->spare_room - TAPLINE_FAULTS_SIZE;
+}
+
 static bool is_copied_whole(const struct generator *g, const struct tapline_value *field,
 			    bool for_reader)
 {
@@ -66,7 +73,7 @@ static void keep_data(struct generator *g, size_t ref_at, enum tapline_value_kin
 	asm_op_constant(as, BPF_AND, R0, 0xffff & -sizeof(u64));
 	asm_op(as, BPF_ADD, R0, R1);
 	asm_store_member(as, WORKSPACE, struct workspace, record_size, R0);
-	asm_jump_if_constant(as, BPF_JGT, R0, RECORD_LIMIT, g->rerun);
+	asm_jump_if_constant(as, BPF_JGT, R0, record_limit(g->program), g->rerun);
 }
 
 static void put_strings(struct generator *g, const struct tapline_value *field, size_t ref_at,
@@ -108,7 +115,7 @@ void generate_record(struct generator *g, bool for_reader)
 
 	for (unsigned int i = 0; i < program->field_count; i++)
 		fixed_end += fixed_size_of(g, &program->fields[i], for_reader);
-	g->as.has_failed |= fixed_end > RECORD_LIMIT;
+	g->as.has_failed |= fixed_end > record_limit(program);
 	generate_enter(g);
 	asm_store_constant(&g->as, sizeof(u32), WORKSPACE, offsetof(struct workspace, record_size),
 			   fixed_end);

@@ -7,6 +7,7 @@
 #include "abi/status.h"
 #include "run/frame.h"
 
+struct gate;
 struct native_code;
 struct plan_timer;
 struct scope;
@@ -35,6 +36,7 @@ struct program {
 	const struct scope *scope;
 	struct native_code *native; /* NULL if every hit takes the general runner */
 	record_writer *write;
+	struct gate *gate; /* if its hits pass one first */
 
 	/* Read by some. */
 	const struct tapline_plan *spec;

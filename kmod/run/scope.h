@@ -14,6 +14,7 @@ struct scope {
 	struct cgroup *cgroup;
 	struct pid_namespace *namespace;
 	bool follows; /* a new process is of the family if its parent is */
+	const struct scope *owners; /* in a copy that lets more hits in: the original */
 
 	/* The references that keep a signal_struct's address from being reused. */
 	struct task_struct *own_task;
@@ -40,6 +41,15 @@ static __always_inline bool program_wants_current(const struct program *program)
 	if (unlikely(current->signal == program->own_process) && in_task())
 		return false;
 	return scope_covers_current(program->scope);
+}
+
+/* Before it is armed. Lets hits come from any task and CPU, through a copy of its scope. */
+static inline void program_open_scope(struct program *program, struct scope *copy)
+{
+	*copy = *program->scope;
+	copy->owners = copy->narrowed ? program->scope : NULL;
+	copy->narrowed = false;
+	program->scope = copy;
 }
 
 /* The kernel's own helpers for this can be traced. A task outside the namespace is 0, as there. */

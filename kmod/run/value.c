@@ -98,6 +98,8 @@ bool value_of_task(const struct scope *scope, enum tapline_task_value which, u64
 	case TAPLINE_TASK_CGROUP:
 		*word = compat_current_cgroup_id();
 		return *word;
+	case TAPLINE_TASK_CONTEXT:
+		return give(word, interrupt_context_level());
 	}
 	return false;
 }

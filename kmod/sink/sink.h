@@ -14,10 +14,17 @@ struct sink {
 	record_writer *write;
 	/* Optional. Without it, the quick path makes a record for write(). */
 	sink_generator *generate;
+	/* Optional. The program has its tap, which this may wrap. */
+	void (*compiled)(struct program *program);
 };
 
-/* The config of each is the struct rings. A trigger records its hit, then asks for a hold. */
-extern const struct sink ring_sink, trigger_sink;
+/*
+ * The config of each is a struct ring_request. A trigger records its hit, then asks for a hold. The
+ * last records nothing, but marks the task.
+ */
+extern const struct sink ring_sink, trigger_sink, mark_sink;
+/* Its config is a struct span_request. */
+extern const struct sink span_sink;
 /* Its config is a struct stat_request. */
 extern const struct sink stat_sink;
 /* Its config is a struct registry_probe. */

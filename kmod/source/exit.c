@@ -33,7 +33,7 @@ static void exit_lower(struct tapline_op *op)
 	else if (op->code == TAPLINE_OP_RETVAL)
 		op->index += FRAME_RETVAL;
 	else if (op->code == TAPLINE_OP_DURATION)
-		op->index = FRAME_TIME;
+		op->index = op->index == TAPLINE_START_STAMP ? FRAME_START_STAMP : FRAME_TIME;
 	else
 		return;
 	op->code = OP_FRAME;

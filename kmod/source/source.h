@@ -68,7 +68,7 @@ struct source {
 };
 
 extern const struct source tracepoint_source, entry_source, exit_source, kprobe_source,
-	event_source, syscall_source;
+	event_source, syscall_source, wait_source;
 
 /*
  * These batch: nothing is certain until sites_commit(). The same holder of the lock calls it after

@@ -42,6 +42,7 @@ static void print_start(const struct tapline_probe *probe, const struct tapline_
 		[TAPLINE_TASK_GID] = "$gid",
 		[TAPLINE_TASK_PPID] = "$ppid",
 		[TAPLINE_TASK_CGROUP] = "$cgroup",
+		[TAPLINE_TASK_CONTEXT] = "$context",
 	};
 	char buffer[ABI_WORD_NAME_MAX];
 

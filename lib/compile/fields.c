@@ -345,27 +345,61 @@ static bool mark_duration(struct compiler *c)
 		    value->op_count == 1 &&
 		    c->builder.ops[value->first_op].code == TAPLINE_OP_DURATION) {
 			c->probe->fields[i].is_duration = true;
+			c->probe->duration_at = i + 1;
 			return true;
 		}
 	}
 	return false;
 }
 
-static int add_duration(struct compiler *c)
+/* A whole word that no text asks for. */
+static int add_plain_word(struct compiler *c, const char *label, struct tapline_op op)
 {
 	struct tapline_value form = { .kind = TAPLINE_VALUE_WORD, .length = 8 };
-	struct field *field = new_field(c, "$duration");
+	struct field *field = new_field(c, label);
 
 	if (field)
 		field->type_name = strdup("u64");
 	if (!field || !field->type_name)
 		return compiler_no_memory(c);
 	field->size = 8;
-	field->is_duration = true;
-	field->is_implied = true;
-	builder_add_ops(&c->builder, &(struct tapline_op){ .code = TAPLINE_OP_DURATION }, 1, &form);
+	builder_add_ops(&c->builder, &op, 1, &form);
 	builder_add_field(&c->builder, &form);
 	return compiler_check_size(c, c->syntax->span);
+}
+
+static int add_duration(struct compiler *c)
+{
+	int err = add_plain_word(c, "$duration", (struct tapline_op){ .code = TAPLINE_OP_DURATION });
+
+	if (!err && mark_duration(c))
+		c->probe->fields[c->probe->field_count - 1].is_implied = true;
+	return err;
+}
+
+/* Only a result that is sure to be one number. */
+static int add_result(struct compiler *c)
+{
+	const struct prototype *prototype = c->site->prototype;
+	struct value value;
+
+	if (is_label_taken(c, "$retval") || !prototype ||
+	    prototype->result.location.kind != LOCATION_WORDS || prototype->result.location.doubt)
+		return 0;
+	if (evaluate_result(c, c->syntax->target, &value.datum))
+		return compiler_no_memory(c);
+	return shape_is_scalar(&value.datum.shape) && value.datum.shape.kind != SHAPE_STRUCT ?
+		       add_implicit_field(c, "$retval", &value) :
+		       0;
+}
+
+static int add_place_in_tree(struct compiler *c)
+{
+	const struct tapline_op start = { TAPLINE_OP_DURATION, .index = TAPLINE_START_STAMP };
+	const struct tapline_op context = { TAPLINE_OP_TASK, .index = TAPLINE_TASK_CONTEXT };
+
+	c->probe->place_in_tree_at = c->probe->field_count + 1;
+	return add_plain_word(c, "start", start) ?: add_plain_word(c, "$context", context);
 }
 
 int compile_fields(struct compiler *c)
@@ -380,8 +414,13 @@ int compile_fields(struct compiler *c)
 	if (err)
 		return err;
 	c->addition = 0;
-	if (syntax->is_return && !mark_duration(c) && c->options->duration)
+	if (syntax->is_in_tree)
+		err = add_result(c);
+	if (!err && syntax_has_duration(syntax) && !mark_duration(c) &&
+	    (c->options->duration || syntax->is_in_tree))
 		err = add_duration(c);
+	if (!err && syntax->is_in_tree)
+		err = add_place_in_tree(c);
 	if (!err && c->options->stack)
 		err = add_stack(c);
 	return err;

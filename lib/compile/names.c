@@ -89,6 +89,9 @@ static const struct builtin {
 	  .index = TAPLINE_TASK_GID },
 	{ "$cgroup", TAPLINE_OP_TASK, evaluate_cgroup, "the id of the task's cgroup",
 	  .index = TAPLINE_TASK_CGROUP },
+	{ "$context", TAPLINE_OP_TASK, evaluate_id,
+	  "0 in a task, 1 in a softirq, 2 in an interrupt and 3 in an NMI",
+	  .index = TAPLINE_TASK_CONTEXT },
 	{ "$cpu", TAPLINE_OP_CPU, evaluate_id, .meaning = "the CPU's number" },
 	{ "$time", TAPLINE_OP_TIME, evaluate_ns, .meaning = "CLOCK_MONOTONIC in ns" },
 	{ "$comm", TAPLINE_OP_COMM, evaluate_comm, .meaning = "the task's name" },
@@ -185,12 +188,15 @@ static bool is_name_of_other_match(struct compiler *c, const struct expr *expr)
 	return c->task_names_taken & bit;
 }
 
-/* A bare "stack" could be taken for --stack, so that one keeps its $. */
+/* A bare "stack" could be taken for --stack, and "context" for an argument, so they keep the $. */
 static const struct builtin *find_loose_builtin(const struct compiler *c, struct text_span name)
 {
 	const struct builtin *builtin = c->names_are_loose ? find_builtin(c, name) : NULL;
 
-	return builtin && builtin->code != TAPLINE_OP_STACK ? builtin : NULL;
+	return builtin && builtin->code != TAPLINE_OP_STACK &&
+			       builtin->index != TAPLINE_TASK_CONTEXT ?
+		       builtin :
+		       NULL;
 }
 
 static bool is_field_of_hit(const struct compiler *c, struct text_span name)
@@ -252,7 +258,8 @@ void suggest_values(const struct compiler *c, struct suggestion *suggestion)
 static int evaluate_builtin(struct compiler *c, const struct builtin *builtin,
 			    struct text_span span, struct datum *datum)
 {
-	if (builtin->needs_exit && !c->syntax->is_return)
+	if (builtin->needs_exit && !c->syntax->is_return &&
+	    !(builtin->code == TAPLINE_OP_DURATION && syntax_has_duration(c->syntax)))
 		return FAIL(c, NOT_AT_EXIT, span, TEXT(c, span));
 	datum_start(datum, (struct tapline_op){ .code = builtin->code, .index = builtin->index },
 		    shape_word());

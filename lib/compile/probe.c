@@ -2,12 +2,14 @@
 /* One compiled probe: its end, and the questions that a program can ask of it. */
 #include "compile/probe.h"
 
+#include <tapline/analysis.h>
+
 #include "compile/kinds/kind.h"
 #include "kernel/find/events.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
-static void field_release(struct field *field)
+void field_release(struct field *field)
 {
 	for (size_t i = 0; i < field->enumerator_count; i++)
 		free(field->enumerators[i].name);
@@ -22,6 +24,15 @@ static void field_release(struct field *field)
 	free(field->argument);
 }
 
+void probe_drop_warnings(struct tapline_probe *probe)
+{
+	strings_free(TAKE(probe->warnings), probe->warning_count);
+	free(TAKE(probe->warning_kinds));
+	strings_free(TAKE(probe->brief_warnings), probe->brief_warning_count);
+	strings_free(TAKE(probe->omissions), probe->omission_count);
+	probe->warning_count = probe->brief_warning_count = probe->omission_count = 0;
+}
+
 void probe_destroy(struct tapline_probe *probe)
 {
 	if (!probe)
@@ -29,10 +40,8 @@ void probe_destroy(struct tapline_probe *probe)
 	for (size_t i = 0; i < probe->field_count; i++)
 		field_release(&probe->fields[i]);
 	free(probe->fields);
-	strings_free(probe->warnings, probe->warning_count);
-	free(probe->warning_kinds);
-	strings_free(probe->brief_warnings, probe->brief_warning_count);
-	strings_free(probe->omissions, probe->omission_count);
+	probe_drop_warnings(probe);
+	free(probe->span);
 	free(probe->plan);
 	free(probe->module);
 	free(probe->symbol);
@@ -108,8 +117,11 @@ const char *tapline_probe_source(const struct tapline_probe *probe)
 		[TAPLINE_SOURCE_EXIT] = "exit",
 		[TAPLINE_SOURCE_KPROBE] = "kprobe",
 		[TAPLINE_SOURCE_EVENT] = "event",
+		[TAPLINE_SOURCE_WAIT] = "wait",
 	};
 
+	if (probe->is_span)
+		return "span";
 	return is_system_call(probe) ? SYSTEM_CALL_WORD : names[probe->plan->source];
 }
 
@@ -131,6 +143,11 @@ const char *tapline_probe_system(const struct tapline_probe *probe)
 const char *tapline_probe_module(const struct tapline_probe *probe)
 {
 	return probe->module;
+}
+
+bool tapline_probe_is_evidence(const struct tapline_probe *probe)
+{
+	return probe->is_evidence;
 }
 
 bool tapline_probe_is_waiting(const struct tapline_probe *probe)

@@ -5,7 +5,7 @@
 
 #include <tapline/probe.h>
 
-#include "abi/plan.h"
+#include "abi/span.h"
 #include "kernel/find/target.h"
 #include "lang/syntax.h"
 #include "util/meaning.h"
@@ -87,6 +87,14 @@ struct tapline_probe {
 	struct tapline_plan *plan; /* tapline_plan_size() bytes */
 	struct field *fields; /* one for each field of the plan; the stack, if any, is last */
 	size_t field_count;
+	/* Each counts from 1, and is 0 for none. In a recording, the duration may follow the fields. */
+	size_t duration_at;
+	size_t place_in_tree_at; /* of two fields: its TAPLINE_START_STAMP, and its context */
+	uint32_t ring_flags;
+	/* Of either side of a span, or NULL. The start has no fields, and the end the joined ones. */
+	struct tapline_span_config *span;
+	bool is_span; /* its events are joined from two hits */
+	bool is_evidence; /* tapline has added it, to make sense of another probe's events */
 	char **warnings;
 	const char **warning_kinds; /* for each, the address of its format */
 	size_t warning_count;
@@ -101,6 +109,7 @@ struct tapline_probe {
 	struct site site; /* it points into the target */
 };
 
+void field_release(struct field *field);
 void probe_destroy(struct tapline_probe *probe);
 
 /* What text calls its events: EVENT, unless that would garble the name of its function. */
@@ -109,6 +118,14 @@ static inline const char *probe_title(const struct tapline_probe *probe)
 	return probe->title ? probe->title + (probe->event - probe->name) : probe->event;
 }
 
+/* As it was typed. */
+static inline const char *probe_line(const struct tapline_probe *probe)
+{
+	return probe->is_span ? probe->text : probe->origin.text;
+}
+
+/* For a probe that only repeats the target of another. */
+void probe_drop_warnings(struct tapline_probe *probe);
 bool probe_has_warning(const struct tapline_probe *probe, const char *warning);
 
 /* Sets its title, from its name, symbol, module and line. */

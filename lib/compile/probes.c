@@ -49,13 +49,50 @@ void probes_truncate(struct tapline_probes *probes, size_t count)
 		probe_destroy(probes->items[--probes->count]);
 }
 
-void tapline_probes_destroy(struct tapline_probes *probes)
+void probes_release(struct tapline_probes *probes)
 {
-	if (!probes)
-		return;
 	probes_truncate(probes, 0);
 	free(probes->items);
+}
+
+void tapline_probes_destroy(struct tapline_probes *probes)
+{
+	if (probes)
+		probes_release(probes);
 	free(probes);
+}
+
+struct tapline_probes probes_beside(const struct tapline_probes *probes)
+{
+	struct tapline_probes beside = { probes->target, .options = probes->options };
+
+	beside.options.stack = beside.options.duration = false;
+	return beside;
+}
+
+int probes_replace(struct tapline_probes *probes, size_t first, struct tapline_probes *others,
+		   struct tapline_error **error)
+{
+	struct tapline_probes all = { 0 };
+
+	if (first + others->count > TAPLINE_MAX_PLANS)
+		return error_usage(error, -E2BIG, "one run takes at most %d probes",
+				   TAPLINE_MAX_PLANS);
+	for (size_t i = 0; i < first + others->count; i++) {
+		struct tapline_probe **slot = APPEND(all.items, all.count);
+
+		if (!slot) {
+			free(all.items);
+			return error_no_memory(error);
+		}
+		*slot = i < first ? probes->items[i] : others->items[i - first];
+	}
+	probes_truncate(probes, first);
+	free(probes->items);
+	probes->items = all.items;
+	probes->count = all.count;
+	others->count = 0;
+	return 0;
 }
 
 size_t tapline_probes_count(const struct tapline_probes *probes)
@@ -320,6 +357,25 @@ int probes_add_tree_at(struct tapline_probes *probes, struct syntax *syntax,
 	err = note_outcome(probes, &c.report, err) ?: add_sites(probes, &c, sites);
 	free(c.enumerators);
 	return err;
+}
+
+struct syntax *probe_fork_syntax(const struct tapline_probe *probe)
+{
+	struct syntax *fork = syntax_fork(probe->syntax);
+
+	for (size_t i = 0; fork && i < probe->syntax->addition_count; i++)
+		if (syntax_add_fetches(fork, probe->syntax->additions[i]))
+			syntax_drop(&fork);
+	return fork;
+}
+
+int probes_add_like(struct tapline_probes *probes, const struct tapline_probe *model,
+		    struct syntax *syntax, struct tapline_error **error)
+{
+	struct site site = model->site;
+
+	return probes_add_tree_at(probes, syntax, &(struct sites){ &site, 1, model->from_glob },
+				  error);
 }
 
 static int find_sites(const struct tapline_probes *probes, const struct syntax *syntax,

@@ -23,6 +23,20 @@ int probes_add_tree(struct tapline_probes *probes, struct syntax *syntax,
 /* The same for @sites that the caller has looked up. */
 int probes_add_tree_at(struct tapline_probes *probes, struct syntax *syntax,
 		       const struct sites *sites, struct tapline_error **error);
+/* A tree like @probe's, additions and all, that the caller may change. NULL for lack of memory. */
+struct syntax *probe_fork_syntax(const struct tapline_probe *probe);
+/* Adds one probe, of @syntax at the site of @model. */
+int probes_add_like(struct tapline_probes *probes, const struct tapline_probe *model,
+		    struct syntax *syntax, struct tapline_error **error);
+/* An empty list for the same target, whose probes record no stack or duration unasked. */
+struct tapline_probes probes_beside(const struct tapline_probes *probes);
+/* Replaces the probes from @first on by those of @others. On failure it changes nothing. */
+int probes_replace(struct tapline_probes *probes, size_t first, struct tapline_probes *others,
+		   struct tapline_error **error);
+void probes_release(struct tapline_probes *probes);
+/* Adds a probe whose hits mark a task, for each of @model's calls or waits to begin. */
+int probes_add_entry(struct tapline_probes *probes, const struct tapline_probe *model,
+		     struct tapline_error **error);
 /* Fails unless every line could record @addition. Of a glob, one match that could is enough. */
 int probes_resolve(const struct tapline_probes *probes, const struct addition *addition,
 		   struct tapline_error **error);

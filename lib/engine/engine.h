@@ -65,7 +65,7 @@ struct engine_ops {
 	int (*setup)(struct engine *engine, const struct tapline_session_options *options,
 		     const struct engine_scope *scope);
 	/* It succeeds only once. After -E2BIG or -ENOMEM, a smaller size may be tried. */
-	int (*make_rings)(struct engine *engine, uint64_t ring_size, bool overwrite);
+	int (*make_rings)(struct engine *engine, uint64_t ring_size, uint32_t flags);
 	/* -ENXIO for a CPU that is not traced. A forked child must not inherit the mapping. */
 	int (*map_rings)(struct engine *engine, unsigned int cpu, struct engine_rings *rings);
 	/* Hooks nothing yet, and leaves the probe as it is. Records and statuses carry @id. */

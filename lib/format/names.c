@@ -312,6 +312,13 @@ static bool end_name(struct value_name *name, bool is_known)
 	return name->length;
 }
 
+const char *name_duration(uint64_t ns, struct value_name *name)
+{
+	begin_name(name);
+	end_name(name, add_duration(name, ns));
+	return name->text;
+}
+
 bool word_shows_error(const struct field *field, uint64_t word)
 {
 	return field->is_errno && name_of_error(field, word);

@@ -20,6 +20,9 @@ bool name_word(const struct namer *namer, const struct field *field, uint64_t wo
 	       struct value_name *name);
 bool name_array(const struct field *field, struct blob array, struct value_name *name);
 
+/* Such as "82.2ms". Returns its text. */
+const char *name_duration(uint64_t ns, struct value_name *name);
+
 /* What follows the value in text, as " (NAME)". In JSON, the name as a string. */
 void format_value_name(struct formatter *out, const struct value_name *name);
 

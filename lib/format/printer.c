@@ -5,6 +5,10 @@
  */
 #include "format/printer.h"
 
+#include <tapline/analysis.h>
+
+#include "format/call_tree.h"
+#include "format/explanation.h"
 #include "format/format.h"
 #include "format/text_fields.h"
 #include "format/time_style.h"
@@ -40,6 +44,10 @@ struct tapline_printer {
 	struct live_namer live;
 	struct cgroup_paths cgroups;
 	struct time_style time;
+	bool has_snapshots; /* its events come from a flight recorder */
+	bool analyzes; /* with one of the next two */
+	struct timeline *timeline;
+	struct call_log *calls;
 	struct formatter out;
 	struct name_cache names;
 };
@@ -77,6 +85,8 @@ void tapline_printer_destroy(struct tapline_printer *printer)
 	for (size_t i = 0; i < printer->layout_count; i++)
 		layout_destroy(printer->layouts[i]);
 	free(printer->layouts);
+	timeline_destroy(printer->timeline);
+	call_log_destroy(printer->calls);
 	live_namer_release(&printer->live);
 	cgroup_paths_release(&printer->cgroups);
 	free(printer);
@@ -107,6 +117,19 @@ void tapline_printer_use_recording(struct tapline_printer *printer,
 {
 	name_cache_clear(&printer->names);
 	printer->out.namer = symbol_index_namer(&recording->symbols);
+	printer->has_snapshots = recording_has_snapshots(recording);
+}
+
+int tapline_printer_analyze(struct tapline_printer *printer, enum tapline_analysis analysis)
+{
+	if (analysis > TAPLINE_ANALYSIS_CALLS || printer->analyzes)
+		return -EINVAL;
+	if (analysis == TAPLINE_ANALYSIS_EXPLAIN)
+		printer->timeline = timeline_create(printer->has_snapshots);
+	else
+		printer->calls = call_log_create();
+	printer->analyzes = printer->timeline || printer->calls;
+	return printer->analyzes ? 0 : -ENOMEM;
 }
 
 int tapline_printer_set_time(struct tapline_printer *printer, enum tapline_time_style style,
@@ -303,8 +326,55 @@ void printer_write_values(struct tapline_printer *printer, const struct tapline_
 	write_values(printer, event);
 }
 
+static int explain(struct tapline_printer *printer, const struct tapline_event *event)
+{
+	AUTO(explanation_release) struct explanation explanation = { 0 };
+	struct json json = { .writer = &printer->out.writer };
+	int result = explanation_make(printer->timeline, event, &explanation);
+
+	if (result <= 0)
+		return result;
+	if (!printer->out.json) {
+		explanation_write_text(&printer->out, &printer->time, event, &explanation);
+		return 0;
+	}
+	json_begin_object(&json, NULL);
+	explanation_write_json(&json, "explain", &printer->out, event, &explanation);
+	json_end_object(&json);
+	return writer_end_line(json.writer);
+}
+
+/* A failure of the analysis ends the output, as a failed write does. */
+static int note_outcome(struct tapline_printer *printer, int result)
+{
+	if (result < 0 && !printer->out.writer.error)
+		printer->out.writer.error = result;
+	return printer->out.writer.error;
+}
+
+static __attribute__((noinline)) int analyze(struct tapline_printer *printer,
+					     const struct tapline_event *event)
+{
+	AUTO(call_tree_release) struct call_tree tree = { 0 };
+	uint64_t duration = 0;
+	int result;
+
+	event_duration(event, &duration);
+	printer->live.from = duration < event->time ? event->time - duration : 0;
+	printer->live.to = event->time;
+	if (printer->timeline)
+		result = timeline_event(printer->timeline, event) ?:
+				 event->probe->is_evidence	  ? 0 :
+								    explain(printer, event);
+	else if ((result = call_log_event(printer->calls, event, &tree)) > 0)
+		call_tree_write(&printer->out, &printer->time, event, &tree);
+	return note_outcome(printer, result);
+}
+
 int tapline_printer_event(struct tapline_printer *printer, const struct tapline_event *event)
 {
+	if (printer->analyzes)
+		return analyze(printer, event);
 	printer->live.from = printer->live.to = event->time;
 	write_line_start(printer, event);
 	write_values(printer, event);
@@ -313,6 +383,9 @@ int tapline_printer_event(struct tapline_printer *printer, const struct tapline_
 
 int tapline_printer_gap(struct tapline_printer *printer, const struct tapline_gap *gap)
 {
+	if (printer->analyzes)
+		note_outcome(printer, printer->timeline ? timeline_gap(printer->timeline, gap) :
+							  call_log_gap(printer->calls, gap));
 	if (!printer->out.json)
 		write_time(&printer->out.writer, &printer->time, gap->time);
 	printer->ops->write_gap(&printer->out.writer, gap);
@@ -321,6 +394,8 @@ int tapline_printer_gap(struct tapline_printer *printer, const struct tapline_ga
 
 int tapline_printer_notice(struct tapline_printer *printer, const struct tapline_notice *notice)
 {
+	if (printer->timeline)
+		note_outcome(printer, timeline_notice(printer->timeline, notice));
 	if (!printer->ops->write_notice)
 		return printer->out.writer.error;
 	printer->ops->write_notice(&printer->out.writer, notice);

@@ -117,7 +117,7 @@ static int export_event(void *context, const struct tapline_event *event)
 	struct track *track = find_track(exporter, event);
 	uint64_t duration;
 
-	if (recording_duration(exporter->recording, event, &duration) && duration <= event->time) {
+	if (event_duration(event, &duration) && duration <= event->time) {
 		struct slice slice = nest(track,
 					  (struct slice){ event->time - duration, event->time });
 

@@ -111,6 +111,7 @@
 	X(NOT_AT_EXIT, "%.*s is only known at a function's exit; use f FUNCTION%%return, syscall NAME%%return, or r") \
 	X(NOT_IN_EVENT, "%.*s is not known in an event, which has only its fields; use t for the tracepoint") \
 	X(NOT_IN_SYSTEM_CALL, "%.*s is not known in a system call; use f for a function that serves it") \
+	X(NOT_IN_WAIT, "%.*s is not known in %s, which has %s, and the task's own values such as $current") \
 	X(REGISTER_NEEDS_KPROBE, "only p and r can read registers; use an argument's name or $argN") \
 	X(NO_RETURN_VALUE, "%s returns nothing") \
 	X(DUPLICATE_FIELD, "there is already a field called \"%s\"; give this one another, as in NAME=VALUE") \

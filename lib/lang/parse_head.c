@@ -251,6 +251,19 @@ static int parse_system_call(struct parser *parser, struct text_span name, struc
 	return err ?: check_target_part(parser, syntax->symbol, "-" GLOB_CHARACTERS);
 }
 
+/* The word is all of its head. With a colon, it would be some system's event. */
+static bool parse_wait(struct parser *parser, struct text_span word)
+{
+	bool is_wakeup = span_is(parser->in.text, word, "wakeup");
+
+	if (!is_wakeup && !span_is(parser->in.text, word, "offcpu"))
+		return false;
+	parser->syntax->kind = is_wakeup ? PROBE_WAKEUP : PROBE_OFF_CPU;
+	parser->syntax->target = parser->syntax->symbol = word;
+	parser->in.at = span_end(word);
+	return true;
+}
+
 int parse_head(struct parser *parser)
 {
 	struct syntax *syntax = parser->syntax;
@@ -262,6 +275,8 @@ int parse_head(struct parser *parser)
 
 	if (!word.length)
 		return REFUSE(parser->report, EMPTY_PROBE, word);
+	if (parse_wait(parser, word))
+		return 0;
 	in->at = span_end(word);
 	scan_blanks(in);
 	next = scan_peek_word(in);

@@ -172,6 +172,8 @@ enum probe_kind {
 	PROBE_EVENT, /* e */
 	PROBE_WHOLE_EVENT, /* SYSTEM:EVENT */
 	PROBE_SYSTEM_CALL, /* syscall */
+	PROBE_WAKEUP, /* wakeup */
+	PROBE_OFF_CPU, /* offcpu */
 	PROBE_KIND_COUNT
 };
 
@@ -204,6 +206,7 @@ struct syntax {
 	uint64_t offset; /* from the symbol, or the address */
 	bool is_glob;
 	bool is_only_counted; /* by stat, which has no use for a kind's default fields */
+	bool is_in_tree; /* of calls, so it records what it takes to place it there */
 	struct fetch *fetches;
 	size_t fetch_count;
 	struct filter *filter; /* NULL if there is none */

@@ -34,7 +34,10 @@ static const char *const source_names[] = {
 	[TAPLINE_SOURCE_EXIT] = "exit",
 	[TAPLINE_SOURCE_KPROBE] = "kprobe",
 	[TAPLINE_SOURCE_EVENT] = "event",
+	[TAPLINE_SOURCE_WAIT] = "wait",
 };
+
+#define SPAN_SOURCE "span"
 
 static const struct {
 	const char *name;
@@ -189,11 +192,11 @@ static void write_probe(struct table_writer *table, const struct listed_probe *l
 
 	table_begin(table, "probe");
 	table_text(table, probe->name);
-	table_text(table, probe->origin.text);
-	table_text(table, source_names[probe->plan->source]);
+	table_text(table, probe_line(probe));
+	table_text(table, probe->is_span ? SPAN_SOURCE : source_names[probe->plan->source]);
 	table_text(table, probe->symbol);
 	table_text(table, probe->module);
-	table_text(table, listed->is_trigger ? "trigger" : "");
+	table_text(table, listed->is_trigger ? "trigger" : probe->is_evidence ? "evidence" : "");
 	table_end(table);
 	for (size_t i = 0; i < probe->field_count; i++)
 		write_field(table, &probe->fields[i]);
@@ -244,7 +247,8 @@ static size_t find_name(const char *const *names, size_t count, const char *name
 
 static int read_probe(struct manifest_parser *parser, const char *const *cells)
 {
-	size_t source = find_name(source_names, ARRAY_SIZE(source_names), cells[3]);
+	bool is_span = !strcmp(cells[3], SPAN_SOURCE);
+	size_t source = is_span ? 0 : find_name(source_names, ARRAY_SIZE(source_names), cells[3]);
 	struct manifest *manifest = parser->manifest;
 	struct listed_probe *listed;
 	struct tapline_probe *probe;
@@ -255,7 +259,7 @@ static int read_probe(struct manifest_parser *parser, const char *const *cells)
 	if (!listed)
 		return -ENOMEM;
 	probe = calloc(1, sizeof(*probe));
-	*listed = (struct listed_probe){ probe, !strcmp(cells[6], "trigger"), NO_FIELD, NO_FIELD };
+	*listed = (struct listed_probe){ probe, !strcmp(cells[6], "trigger"), NO_FIELD };
 	if (!probe)
 		return -ENOMEM;
 	parser->probe = probe;
@@ -271,7 +275,9 @@ static int read_probe(struct manifest_parser *parser, const char *const *cells)
 		return -ENOMEM;
 	*probe->plan = (struct tapline_plan){ .source = source, .data_size = 1 };
 	probe->event = strchr(probe->name, '/') + 1;
-	return probe_make_title(probe);
+	probe->is_span = is_span;
+	probe->is_evidence = !strcmp(cells[6], "evidence");
+	return is_span ? 0 : probe_make_title(probe);
 }
 
 static bool field_is_valid(const struct field *field, uint64_t size)
@@ -437,7 +443,7 @@ static int read_line(void *context, const struct table_line *line)
 	return meaning_read_line(parser->probe, line);
 }
 
-/* Fills in @duration and @implied_at, and moves an implied field to the end. */
+/* Fills in @duration_at and @implied_at, and moves an implied field to the end. */
 static void find_duration(struct listed_probe *listed)
 {
 	struct tapline_probe *probe = (struct tapline_probe *)listed->probe;
@@ -449,12 +455,12 @@ static void find_duration(struct listed_probe *listed)
 		at++;
 	if (at == probe->field_count)
 		return;
-	listed->duration = at;
+	probe->duration_at = at + 1;
 	if (!fields[at].is_implied)
 		return;
 	implied = fields[at];
 	listed->implied_at = at;
-	listed->duration = --probe->field_count;
+	probe->duration_at = probe->field_count--;
 	memmove(fields + at, fields + at + 1, (probe->field_count - at) * sizeof(*fields));
 	fields[probe->field_count] = implied;
 }

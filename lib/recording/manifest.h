@@ -17,12 +17,11 @@ struct listed_probe {
 	const struct tapline_probe *probe;
 	bool is_trigger;
 	/*
-	 * These two are set only in a manifest that was read; each may be NO_FIELD. An exit stores its
-	 * duration even if the probe did not ask for it. That implied field is not to be printed, so it
-	 * is moved to probe->fields[probe->field_count], just past the others.
+	 * An exit stores its duration even if the probe did not ask for it. That implied field is not to
+	 * be printed, so a manifest that is read moves it to probe->fields[probe->field_count], just past
+	 * the others. This is its place among an event's stored fields, or NO_FIELD.
 	 */
-	size_t implied_at; /* its place among an event's stored fields */
-	size_t duration; /* the index of the duration in probe->fields, implied or not */
+	size_t implied_at;
 };
 
 /* Start with it zeroed. */

@@ -416,14 +416,11 @@ uint64_t tapline_recorder_number(const struct tapline_recorder *recorder,
 int tapline_session_add_trigger(struct tapline_session *session, const struct tapline_probe *probe,
 				struct tapline_error **error)
 {
-	static const struct tapline_ring_config config = { TAPLINE_RING_TRIGGER };
 	int result;
 
 	if (!session->options.overwrite)
 		return error_usage(error, -EINVAL, "a trigger needs a session that overwrites");
-	result = session_add(session, probe,
-			     (struct sink_choice){ TAPLINE_SINK_RING, &config, sizeof(config) },
-			     error);
+	result = session_add_to_rings(session, probe, TAPLINE_RING_TRIGGER, error);
 	if (!result)
 		session->entries[session->entry_count - 1].is_trigger = true;
 	return result;
@@ -437,8 +434,7 @@ static int list_probes(struct manifest *manifest, const struct tapline_session *
 		if (!listed)
 			return -ENOMEM;
 		*listed = (struct listed_probe){ session->entries[id].probe,
-						 session->entries[id].is_trigger, NO_FIELD,
-						 NO_FIELD };
+						 session->entries[id].is_trigger, NO_FIELD };
 	}
 	manifest->ring_size = tapline_session_ring_size(session);
 	return 0;

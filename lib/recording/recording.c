@@ -118,15 +118,12 @@ const struct tapline_tally *tapline_recording_tally(const struct tapline_recordi
 	return recording->tally;
 }
 
-bool recording_duration(const struct tapline_recording *recording,
-			const struct tapline_event *event, uint64_t *duration)
+bool recording_has_snapshots(const struct tapline_recording *recording)
 {
-	size_t index = recording->manifest.probes[event->record->header.id].duration;
+	char name[STREAM_NAME_MAX];
 
-	if (index == NO_FIELD || tapline_record_has_fault(event->record, index))
-		return false;
-	*duration = event->record->field[index];
-	return true;
+	stream_name((struct stream_id){ .kind = STREAM_SNAPSHOTS }, name);
+	return !faccessat(recording->directory.fd, name, F_OK, 0);
 }
 
 static int count_event(void *count, const struct tapline_event *event __attribute__((unused)))
@@ -189,6 +186,7 @@ int tapline_recording_select(struct tapline_recording *recording,
 	chosen.from = ours.from;
 	chosen.to = ours.to ? ours.to : UINT64_MAX;
 	chosen.has_cpus = ours.cpus;
+	chosen.keeps_evidence = ours.evidence;
 	if (chosen.from > chosen.to)
 		return error_usage(error, -EINVAL, "the selected time ends before it starts");
 	if (ours.cpus && !cpus_add_list(&chosen.cpus, ours.cpus))

@@ -15,6 +15,7 @@ struct selection {
 	bool has_cpus;
 	struct cpus cpus;
 	bool *probes; /* by id; NULL for all */
+	bool keeps_evidence; /* all of it up to @to, with the gaps and notices */
 	uint64_t event_count; /* 0 until they have been counted */
 };
 
@@ -27,9 +28,8 @@ struct tapline_recording {
 	struct selection selection;
 };
 
-/* Of an event that this recording has handed over. False unless it is an exit's. */
-bool recording_duration(const struct tapline_recording *recording,
-			const struct tapline_event *event, uint64_t *duration);
+/* Whether a flight recorder made it, so that it is whole only within its snapshots. */
+bool recording_has_snapshots(const struct tapline_recording *recording);
 /* How many events are selected. The first call reads them all, and ignores any failure. */
 uint64_t recording_count_events(struct tapline_recording *recording);
 

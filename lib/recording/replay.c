@@ -211,6 +211,17 @@ struct replay {
 	struct decoded_event decoded;
 };
 
+static bool has_cpu(const struct selection *selection, unsigned int cpu)
+{
+	return !selection->has_cpus || cpus_has(&selection->cpus, cpu);
+}
+
+/* The earliest time of anything but the selected events. */
+static uint64_t earliest(const struct selection *selection)
+{
+	return selection->keeps_evidence ? 0 : selection->from;
+}
+
 static int add_stream(void *context, const char *name)
 {
 	struct replay *replay = context;
@@ -221,7 +232,7 @@ static int add_stream(void *context, const char *name)
 	struct stream_id id;
 
 	if (!stream_parse_name(name, &id) ||
-	    (id.kind == STREAM_RING && selection->has_cpus && !cpus_has(&selection->cpus, id.cpu)))
+	    (id.kind == STREAM_RING && !selection->keeps_evidence && !has_cpu(selection, id.cpu)))
 		return 0;
 	stream = calloc(1, sizeof(*stream));
 	if (!stream)
@@ -230,7 +241,7 @@ static int add_stream(void *context, const char *name)
 	stream->id = id;
 	stream->seed = recording->manifest.seed;
 	stream->damage = &replay->damage;
-	if (!stream_first_item(stream, selection->from))
+	if (!stream_first_item(stream, earliest(selection)))
 		return 0;
 	slot = APPEND(replay->heap, replay->count);
 	if (!slot)
@@ -267,9 +278,10 @@ static void sift_down(struct replay *replay, size_t at)
 static int hand_over_gap(struct replay *replay, const struct stream_reader *stream)
 {
 	struct tapline_gap gap = { stream->time, stream->lost, (int)stream->id.cpu,
-				   TAPLINE_LOSS_RING_FULL };
+				   TAPLINE_LOSS_RING_FULL, stream->id.number };
 
 	if (stream->id.kind != STREAM_RING) {
+		gap.level = 0;
 		gap.cpu = NO_CPU;
 		gap.cause = stream->id.number;
 	}
@@ -284,7 +296,7 @@ static int hand_over_notice(struct replay *replay, struct stream_reader *stream)
 		stream_reject_event(stream);
 		return 0;
 	}
-	if (!replay->handlers.notice || notice.time < replay->recording->selection.from)
+	if (!replay->handlers.notice || notice.time < earliest(&replay->recording->selection))
 		return 0;
 	return replay->handlers.notice(replay->handlers.context, &notice);
 }
@@ -295,7 +307,7 @@ static int hand_over_event(struct replay *replay, struct stream_reader *stream)
 	const struct selection *selection = &recording->selection;
 	struct decoded_event *decoded = &replay->decoded;
 	struct tapline_event event = { stream->time, stream->id.cpu, &decoded->task, NULL,
-				       &decoded->record };
+				       &decoded->record, stream->id.number };
 	uint32_t id;
 
 	if (!decode_event(&recording->manifest, stream->event_class, &stream->events, decoded)) {
@@ -303,10 +315,13 @@ static int hand_over_event(struct replay *replay, struct stream_reader *stream)
 		return 0;
 	}
 	id = decoded->record.header.id;
-	if (!replay->handlers.event || event.time < selection->from ||
-	    (selection->probes && !selection->probes[id]))
-		return 0;
 	event.probe = recording->manifest.probes[id].probe;
+	if (!replay->handlers.event)
+		return 0;
+	if (!(selection->keeps_evidence && event.probe->is_evidence) &&
+	    (event.time < selection->from || !has_cpu(selection, event.cpu) ||
+	     (selection->probes && !selection->probes[id])))
+		return 0;
 	recording->symbols.now = event.time;
 	return replay->handlers.event(replay->handlers.context, &event);
 }

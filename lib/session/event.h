@@ -26,6 +26,7 @@ struct tapline_event {
 	const struct task *task;
 	const struct tapline_probe *probe; /* only its name, event and fields are used */
 	const struct tapline_record *record; /* its id is small, and the same for one probe */
+	unsigned int level; /* of its ring */
 };
 
 struct tapline_gap {
@@ -33,6 +34,7 @@ struct tapline_gap {
 	uint64_t count;
 	int cpu;
 	enum tapline_loss cause;
+	unsigned int level; /* with a CPU: the gap lasts until the next event of that ring */
 };
 
 struct tapline_notice {
@@ -142,6 +144,17 @@ static inline bool field_is_signed(const struct field *field)
 static inline uint64_t field_narrow(const struct field *field, uint64_t word)
 {
 	return extend_bits(word, 8U * field->size, field_is_signed(field));
+}
+
+/* False unless it is an exit's, a wait's or a span's, and has that. */
+static inline bool event_duration(const struct tapline_event *event, uint64_t *duration)
+{
+	size_t at = event->probe->duration_at;
+
+	if (!at || tapline_record_has_fault(event->record, at - 1))
+		return false;
+	*duration = event->record->field[at - 1];
+	return true;
 }
 
 /* Whether showing its events takes a namer. */

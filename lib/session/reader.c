@@ -217,7 +217,7 @@ static int hand_over_item(struct round *round, const struct ring_reader *ring, u
 		reader->marked[TAPLINE_LOSS_RING_FULL] += ring->item.lost;
 		return hand_over_gap(round,
 				     (struct tapline_gap){ time, ring->item.lost, (int)ring->cpu,
-							   TAPLINE_LOSS_RING_FULL });
+							   TAPLINE_LOSS_RING_FULL, ring->level });
 	}
 	layout = &reader->layouts.by_id[record->header.id];
 	if (!reader_admits(reader, layout))
@@ -225,7 +225,7 @@ static int hand_over_item(struct round *round, const struct ring_reader *ring, u
 	layout->seen++;
 	reader->position = time;
 	event = (struct tapline_event){ time, ring->cpu, &ring->packet.task, layout->probe,
-					record };
+					record, ring->level };
 	return handlers->event ? handlers->event(handlers->context, &event) : 0;
 }
 
@@ -299,7 +299,7 @@ static int check_losses(struct round *round, bool is_final)
 		return reader->engine->ops->explain(round->error, result, "read the counters");
 	for (enum tapline_loss cause = 0; cause < TAPLINE_LOSS_COUNT; cause++) {
 		struct tapline_gap gap = { now, lost[cause] - reader->marked[cause], NO_CPU,
-					   cause };
+					   .cause = cause };
 
 		if (is_final && lost[cause] < reader->marked[cause])
 			return error_system(round->error, -EPROTO,

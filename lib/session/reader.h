@@ -71,7 +71,7 @@ static inline bool reader_admits(struct reader *reader, struct record_layout *la
 		layout->surplus++;
 		return false;
 	}
-	reader->admitted++;
+	reader->admitted += !layout->probe->is_evidence;
 	return true;
 }
 

@@ -159,11 +159,12 @@ static int allocate_rings(struct tapline_session *session, uint64_t *size,
 			  struct tapline_error **error)
 {
 	const struct tapline_session_options *options = &session->options;
+	uint32_t flags = (options->overwrite ? TAPLINE_RINGS_OVERWRITE : 0) |
+			 (session->has_rings_everywhere ? TAPLINE_RINGS_EVERYWHERE : 0);
 	int result;
 
 	for (*size = first_ring_size(session);; *size /= 2) {
-		result = session->engine->ops->make_rings(session->engine, *size,
-							  options->overwrite);
+		result = session->engine->ops->make_rings(session->engine, *size, flags);
 		if (result != -E2BIG && result != -ENOMEM)
 			return result ? session_explain(session, error, result, "make the rings") :
 					0;
@@ -228,12 +229,19 @@ static int send_plan(struct tapline_session *session, uint32_t id, struct sink_c
 		     struct tapline_error **error)
 {
 	struct session_entry *entry = &session->entries[id];
-	bool needs_rings = choice.sink == TAPLINE_SINK_RING && !session->ring_size;
-	int result = needs_rings ? make_rings(session, error) : 0;
+	int result = 0;
 
+	if (choice.sink != TAPLINE_SINK_STAT && !session->ring_size) {
+		/* What explains a call, or is called by it, can be on any CPU. */
+		session->has_rings_everywhere = entry->probe->ring_flags;
+		result = make_rings(session, error);
+	}
 	if (result)
 		return result;
 	result = session->engine->ops->add(session->engine, entry->probe, id, choice);
+	if (result == -E2BIG && choice.sink == TAPLINE_SINK_SPAN)
+		return error_usage(error, result,
+				   "too little memory is free for that many spans; lower --spans");
 	return result ? refuse(session, entry, result, error) : 0;
 }
 
@@ -250,7 +258,7 @@ static int append_entry(struct tapline_session *session, const struct tapline_pr
 		return -ENOMEM;
 	}
 	*entry = (struct session_entry){ .probe = probe, .sink = sink };
-	if (sink == TAPLINE_SINK_RING)
+	if (sink != TAPLINE_SINK_STAT)
 		*layout = record_layout_of(probe);
 	return 0;
 }
@@ -279,11 +287,24 @@ int session_add(struct tapline_session *session, const struct tapline_probe *pro
 	return result;
 }
 
+int session_add_to_rings(struct tapline_session *session, const struct tapline_probe *probe,
+			 uint32_t flags, struct tapline_error **error)
+{
+	struct tapline_span_config config = { 0 };
+	struct sink_choice choice = { TAPLINE_SINK_RING, &config.ring, sizeof(config.ring) };
+
+	if (probe->span) {
+		config = *probe->span;
+		choice = (struct sink_choice){ TAPLINE_SINK_SPAN, &config, sizeof(config) };
+	}
+	config.ring.flags = probe->ring_flags | flags;
+	return session_add(session, probe, choice, error);
+}
+
 int tapline_session_add(struct tapline_session *session, const struct tapline_probe *probe,
 			struct tapline_error **error)
 {
-	return session_add(session, probe, (struct sink_choice){ .sink = TAPLINE_SINK_RING },
-			   error);
+	return session_add_to_rings(session, probe, 0, error);
 }
 
 static int describe_skipped(struct tapline_session *session, struct tapline_error **error)
@@ -563,7 +584,7 @@ static int tally_plan(void *context, const struct tapline_plan_status *status)
 	surplus = own->session->reader.layouts.by_id[status->id].surplus;
 	ours.counters.recorded -= surplus;
 	ours.counters.filtered += surplus;
-	return tally_add(own->tally, &ours, probe->name, probe->origin.text) ?:
+	return tally_add(own->tally, &ours, probe->name, probe_line(probe)) ?:
 		       tally_note_surplus(own->tally, surplus);
 }
 

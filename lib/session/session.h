@@ -30,15 +30,16 @@ struct tapline_session {
 	bool was_armed;
 	volatile sig_atomic_t is_armed;
 
-	uint64_t ring_size; /* 0 until the first plan with TAPLINE_SINK_RING */
+	uint64_t ring_size; /* 0 until the first plan that needs rings */
+	bool has_rings_everywhere; /* outside @cpus too */
 	struct reader reader;
 };
 
 static inline unsigned int session_traced_cpus(const struct tapline_session *session)
 {
-	return cpus_count(&session->cpus)	     ?:
-		       session->engine->present_cpus ?:
-						       session->engine->cpu_count;
+	unsigned int chosen = session->has_rings_everywhere ? 0 : cpus_count(&session->cpus);
+
+	return chosen ?: session->engine->present_cpus ?: session->engine->cpu_count;
 }
 
 /* Makes an error of an operation's failure. @action completes "cannot ...". Returns @code. */
@@ -57,5 +58,8 @@ static inline int session_statuses(const struct tapline_session *session, status
 /* As tapline_session_add(), with any sink. The plan's id is session->entry_count beforehand. */
 int session_add(struct tapline_session *session, const struct tapline_probe *probe,
 		struct sink_choice choice, struct tapline_error **error);
+/* As tapline_session_add(), with more flags of abi/ring.h than the probe's own. */
+int session_add_to_rings(struct tapline_session *session, const struct tapline_probe *probe,
+			 uint32_t flags, struct tapline_error **error);
 
 #endif

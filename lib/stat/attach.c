@@ -42,7 +42,9 @@ uint64_t tapline_stat_memory(const struct tapline_stat *stat, const struct tapli
 	/* With no key but the event, the number of rows is known, and --keys does not matter. */
 	size_t given_keys = stat->schema.event ? 0 : 1;
 
-	if (stat->schema.key_count == given_keys) {
+	if (spec.flags & TAPLINE_STAT_OPEN) {
+		spec.keys = 1;
+	} else if (stat->schema.key_count == given_keys) {
 		spec.keys = given_keys ? stat->event_count : 1;
 	} else if (stat->wanted_keys) {
 		spec.keys = stat->wanted_keys;
@@ -194,6 +196,9 @@ static int check_totals(struct tapline_stat *stat, struct tapline_result *result
 			result->lost[cause] = totals.lost[cause] - stat->lost[cause];
 		stat->lost[cause] += result->lost[cause];
 	}
+	/* No plan counts the spans that stay open. */
+	if (stat->schema.spec.flags & TAPLINE_STAT_OPEN)
+		totals.counted = stat->counted;
 	if (!is_final || (totals.counted == stat->counted &&
 			  !memcmp(totals.lost, stat->lost, sizeof(totals.lost))))
 		return 0;

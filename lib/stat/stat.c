@@ -2,10 +2,9 @@
 /* Compiles a stat's probes, with a field for each of its terms. */
 #include "stat/stat.h"
 
+#include "compile/span_end.h"
 #include "session/event.h"
 #include "util/cleanup.h"
-
-#define DEFAULT_SPANS 8192
 
 struct stat_request {
 	const struct tapline_probes *given;
@@ -51,6 +50,11 @@ static int choose_sides(struct stat_request *request, struct tapline_error **err
 		bool is_at_end = false;
 		int err = 0;
 
+		if (request->options.open && term->side == SIDE_END)
+			return error_usage(error, -EINVAL,
+					   "--open counts spans that have no end; drop the @end");
+		if (request->options.open && term->role != ROLE_MATCH)
+			term->side = SIDE_START;
 		if (term->side != SIDE_EITHER || term->role == ROLE_MATCH)
 			continue;
 		if (term->kind == TERM_EXPRESSION)
@@ -176,12 +180,17 @@ static int check_request(const struct stat_request *request, struct tapline_erro
 		return error_usage(error, -EINVAL, "--match pairs the hits of a span; add --until");
 	if (!options->until && options->spans)
 		return error_usage(error, -EINVAL, "--spans makes room for spans; add --until");
+	if (!options->until && options->open)
+		return error_usage(error, -EINVAL, "--open counts spans; add --until");
+	if (options->open && options->intervals)
+		return error_usage(error, -EINVAL,
+				   "--open counts what is open at the end, so it cannot have -i");
 	if (options->keys > TAPLINE_STAT_MAX_KEYS)
 		return error_usage(error, -EINVAL, "--keys can be at most %u",
 				   TAPLINE_STAT_MAX_KEYS);
-	if (options->spans > TAPLINE_STAT_MAX_SPANS)
+	if (options->spans > TAPLINE_MAX_SPANS)
 		return error_usage(error, -EINVAL, "--spans can be at most %u",
-				   TAPLINE_STAT_MAX_SPANS);
+				   TAPLINE_MAX_SPANS);
 	return 0;
 }
 
@@ -195,7 +204,8 @@ static int compile(struct tapline_stat *stat, struct stat_request *request,
 	if (!err && request->terms.count > TAPLINE_STAT_MAX_COLUMNS)
 		return refuse_many_columns(error);
 	if (!err && options->until)
-		err = terms_parse_end(options->until, spec, &request->end, error);
+		err = span_parse_end(options->until, &request->end, &spec->shortest, &spec->longest,
+				     error);
 	if (!err)
 		err = choose_sides(request, error);
 	for (enum side side = options->until ? SIDE_START : SIDE_END; !err && side < SIDE_COUNT;
@@ -207,6 +217,7 @@ static int compile(struct tapline_stat *stat, struct stat_request *request,
 	stat->target = request->given->target;
 	stat->wanted_keys = options->keys;
 	spec->flags = options->intervals ? TAPLINE_STAT_INTERVALS : 0;
+	spec->flags |= options->open ? TAPLINE_STAT_OPEN : 0;
 	if (options->until)
 		spec->spans = options->spans ? options->spans : DEFAULT_SPANS;
 	stat->schema.top = options->top;

@@ -71,9 +71,6 @@ struct tapline_stat {
 int terms_parse(const struct tapline_stat_options *options, bool by_stack, struct terms *terms,
 		struct tapline_error **error);
 void terms_release(struct terms *terms);
-/* Parses --until, and moves the bounds on "duration" from its filter to @spec. */
-int terms_parse_end(const char *line, struct tapline_stat_spec *spec, struct syntax **end,
-		    struct tapline_error **error);
 
 /* ---- columns.c ---- */
 

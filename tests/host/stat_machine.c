@@ -86,7 +86,7 @@ static void make_tables(struct machine *machine)
 		table_init(machine->tables[cpu], &stats->spec, &stats->layout);
 	}
 	if (stats->spec.spans)
-		spans_init(&stats->spans, calloc(1, stats->layout.spans_size), &stats->layout);
+		stats->spans.tags = calloc(1, stats_lay_out_spans(stats));
 }
 
 struct machine *machine_create(const char *probe, struct tapline_stat_options options,

@@ -219,7 +219,7 @@ static void a_name_in_a_module_is_looked_up_for_each_event(void **state)
 			       .meaning = &(struct meaning){ .kind = MEANING_FUNCTION } };
 	struct tapline_probe probe = { "a/b", "b", .fields = &field, .field_count = 1 };
 	static struct draft_record draft;
-	struct tapline_event event = { 1, 0, &(struct task){ 0 }, &probe, &draft.record };
+	struct tapline_event event = { 1, 0, &(struct task){ 0 }, &probe, &draft.record, 0 };
 	AUTO_CLOSE int fd = memfd_create("output", 0);
 	struct tapline_printer *printer;
 	char *modules[] = { "old", "new" }, text[256] = "";

@@ -70,7 +70,7 @@ static const char *print_draft(struct field *fields, size_t count, bool json)
 {
 	struct tapline_probe probe = { "fprobes/open", "open", .fields = fields,
 				       .field_count = count };
-	struct tapline_event event = { 12026229260, 1, &task, &probe, &draft.record };
+	struct tapline_event event = { 12026229260, 1, &task, &probe, &draft.record, 0 };
 	struct tapline_printer *printer = capture(json);
 
 	assert_int_equal(tapline_printer_event(printer, &event), 0);
@@ -184,7 +184,7 @@ static void each_line_has_its_own_cpu_and_task(void **state)
 {
 	struct tapline_probe probes[] = { { .name = "g/a", .event = "a" },
 					  { .name = "g/b", .event = "b" } };
-	struct tapline_event event = { 1, 1, &task, probes, &draft.record };
+	struct tapline_event event = { 1, 1, &task, probes, &draft.record, 0 };
 	struct tapline_printer *printer = capture(false);
 
 	(void)state;
@@ -341,8 +341,8 @@ static const char *print_asides(bool json)
 {
 	struct tapline_printer *printer = capture(json);
 
-	tapline_printer_gap(printer, &(struct tapline_gap){ 5, 120, 1, TAPLINE_LOSS_RING_FULL });
-	tapline_printer_gap(printer, &(struct tapline_gap){ 6, 2, NO_CPU, TAPLINE_LOSS_MISSED });
+	tapline_printer_gap(printer, &(struct tapline_gap){ 5, 120, 1, TAPLINE_LOSS_RING_FULL, 0 });
+	tapline_printer_gap(printer, &(struct tapline_gap){ 6, 2, NO_CPU, TAPLINE_LOSS_MISSED, 0 });
 	tapline_printer_notice(printer,
 			       &(struct tapline_notice){ 7, "it went", "demo", "gone", 2, 0 });
 	return end_capture(printer);

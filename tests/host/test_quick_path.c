@@ -84,7 +84,7 @@ static void add_leaf(void)
 		add_address(2);
 		add_op(TAPLINE_OP_LOAD, PICK(1, 2, 4, 8), 0, PICK(0, 8, 3, -8));
 	} else if (!draw(6)) {
-		add_op(TAPLINE_OP_TASK, 0, draw(TAPLINE_TASK_CGROUP + 1), 0);
+		add_op(TAPLINE_OP_TASK, 0, draw(TAPLINE_TASK_VALUE_COUNT), 0);
 	} else if (draw(3)) {
 		add_op(PICK(TAPLINE_OP_PID, TAPLINE_OP_TID, TAPLINE_OP_CPU, TAPLINE_OP_TIME,
 			    is_event() ? TAPLINE_OP_CURRENT : TAPLINE_OP_CALLER),

@@ -171,7 +171,7 @@ static void hit(unsigned int cpu, size_t id)
 	task.comm_length = strnlen(memcpy(task.comm, ring->task.comm, COMM_SIZE), COMM_SIZE);
 	tapline_printer_event(world.expected.printer,
 			      &(struct tapline_event){ world.now, cpu, &task, probe,
-						       &draft.record });
+						       &draft.record, 0 });
 }
 
 static void hit_in_runs(uint64_t runs)

@@ -350,7 +350,7 @@ static void open_stats(struct twin *twin, const struct tapline_stat_config *conf
 	twin->tables.active = calloc(1, stats->layout.table_size);
 	table_init(twin->tables.active, &stats->spec, &stats->layout);
 	if (stats->layout.spans_size)
-		spans_init(&stats->spans, calloc(1, stats->layout.spans_size), &stats->layout);
+		stats->spans.tags = calloc(1, stats_lay_out_spans(stats));
 }
 
 static void add_up_measure(struct tapline_measure *total, const struct tapline_measure *more,
@@ -430,7 +430,7 @@ static void open_program(struct twin *twin, enum runner runner, struct tapline_s
 				     .write = sink->write };
 	if (program_init(program, now.spec) ||
 	    (sink->open &&
-	     sink->open(program, now.kind == TO_RING ? (void *)&twin->rings : &request)) ||
+	     sink->open(program, now.kind == TO_RING ? (void *)&(struct ring_request){ &twin->rings, 0 } : &request)) ||
 	    (runner == QUICK && program_compile(program, sink->generate, true)))
 		abort();
 	for (unsigned int i = 0; i < now.spec->place_count; i++)

@@ -133,6 +133,12 @@ static int adopt_plan(struct registry_probe *probe, struct tapline_objection *ob
 			sizeof(objection->reason));
 		return -EDOM;
 	}
+	if (plan->spec->source == TAPLINE_SOURCE_WAIT) {
+		strscpy(objection->reason,
+			"a wait is no event that ftrace, perf or LTTng could show; use trace, stat or record",
+			sizeof(objection->reason));
+		return -EDOM;
+	}
 	if (plan->source->pause)
 		plan->source->pause(plan, true);
 	/* Its module may well be away when someone enables the event. */

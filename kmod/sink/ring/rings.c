@@ -33,11 +33,13 @@ static int create_cpu_rings(struct rings *rings, int cpu, size_t ring_size)
 
 struct rings *rings_create(const struct scope *scope, struct tapline_rings *request)
 {
-	const struct cpumask *cpus = scope->cpus ?: cpu_present_mask;
+	const struct cpumask *cpus = scope->cpus && !(request->flags & TAPLINE_RINGS_EVERYWHERE) ?
+					     scope->cpus :
+					     cpu_present_mask;
 	struct rings *rings;
 	int cpu;
 
-	if (request->flags & ~TAPLINE_RINGS_OVERWRITE || request->reserved ||
+	if (request->flags & ~(TAPLINE_RINGS_OVERWRITE | TAPLINE_RINGS_EVERYWHERE) || request->reserved ||
 	    !is_power_of_2(request->ring_size) || request->ring_size < TAPLINE_RING_MIN ||
 	    request->ring_size > TAPLINE_RING_MAX)
 		return ERR_PTR(-EINVAL);
@@ -72,8 +74,45 @@ void rings_destroy(struct rings *rings)
 {
 	for (unsigned int cpu = 0; cpu < nr_cpu_ids; cpu++)
 		vfree(rings->memory[cpu]);
+	for (unsigned int i = 0; i < TAPLINE_SPAN_MAX_TABLES; i++)
+		vfree(rings->span_tables[i].spans.tags);
+	vfree(rings->marks);
 	free_percpu(rings->lanes);
 	kfree(rings);
+}
+
+int rings_prepare(struct rings *rings, const struct tapline_ring_config *config)
+{
+	const u32 uses_marks = TAPLINE_RING_ENTERS | TAPLINE_RING_LEAVES | TAPLINE_RING_INSIDE |
+			       TAPLINE_RING_ABOUT_INSIDE;
+
+	if (config->flags & ~TAPLINE_RING_FLAGS ||
+	    (config->flags & TAPLINE_RING_TRIGGER && !rings->overwrites))
+		return -EINVAL;
+	if (rings->marks || !(config->flags & uses_marks))
+		return 0;
+	rings->marks = vzalloc(sizeof(*rings->marks));
+	return rings->marks ? 0 : -ENOMEM;
+}
+
+int rings_prepare_span(struct rings *rings, const struct tapline_span_config *config)
+{
+	int error = rings_prepare(rings, &config->ring);
+	struct span_table *table;
+	u64 size;
+
+	if (error || config->table >= TAPLINE_SPAN_MAX_TABLES)
+		return error ?: -EINVAL;
+	table = &rings->span_tables[config->table];
+	if (table->spans.tags)
+		return 0;
+	size = span_table_lay_out(table, &config->spec);
+	if (!size)
+		return -EINVAL;
+	if (size >> PAGE_SHIFT > si_mem_available() / 2)
+		return -E2BIG;
+	table->spans.tags = vzalloc(size);
+	return table->spans.tags ? 0 : -ENOMEM;
 }
 
 /* Read-only for good, left out of children, and all present, so that reading never faults. */

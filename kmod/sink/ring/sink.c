@@ -2,6 +2,7 @@
 /* Records into the session's rings. Context: see tap_handler. */
 #include "run/clock.h"
 #include "run/value.h"
+#include "sink/ring/gate.h"
 #include "sink/ring/rings.h"
 #include "sink/sink.h"
 
@@ -52,16 +53,17 @@ static __always_inline void remember_task(struct lane *lane, const struct scope 
 	lane->task = task;
 	lane->task_start = task->start_time;
 	lane->wanted_task = clock_is_counter && !is_own ? task : NULL;
+	if (unlikely(scope->owners) && !scope_covers_current(scope->owners))
+		lane->wanted_task = NULL;
 	lane->ring.task.pid = scope_pid(scope);
 	lane->ring.task.tid = scope_tid(scope);
 	__builtin_memcpy(lane->ring.task.comm, task->comm, sizeof(lane->ring.task.comm));
 }
 
 /* In any case at all. It counts the hit. */
-static noinline void append(const struct program *program, unsigned int level,
+static noinline void append(const struct program *program, struct lane *lane,
 			    struct tapline_record_header header, const u64 *words)
 {
-	struct lane *lane = lane_at(program, level);
 	struct tapline_record *record;
 	bool new_task;
 	u64 now;
@@ -90,7 +92,13 @@ static noinline void append(const struct program *program, unsigned int level,
 
 static void ring_write(const struct hit *hit, struct tapline_record *record)
 {
-	append(hit->program, hit->level, record->header, record->field);
+	append(hit->program, lane_at(hit->program, hit->level), record->header, record->field);
+}
+
+void rings_append(struct rings *rings, const struct hit *hit, const struct tapline_record *record)
+{
+	append(hit->program, &raw_cpu_ptr(rings->lanes)->level[hit->level], record->header,
+	       record->field);
 }
 
 /* ---- What generated code calls. Each function ends the hit. ---- */
@@ -127,7 +135,7 @@ static noinline void commit_by_appending(const struct program *program, const u6
 {
 	if (unlikely(!clock_is_counter))
 		hit_allow_calls();
-	append(program, 0, (struct tapline_record_header){ program->header.id, size, 0 }, words);
+	append(program, lane_at(program, 0), (struct tapline_record_header){ program->header.id, size, 0 }, words);
 	hit_leave_outermost();
 }
 
@@ -175,7 +183,7 @@ static noinline void record_nested(const struct program *program, const u64 *wor
 	if (level < 0)
 		return;
 	if (program_wants_current(program))
-		append(program, level, program->header, words);
+		append(program, lane_at(program, level), program->header, words);
 	else
 		program_count(program, filtered);
 	hit_leave(level);
@@ -297,17 +305,19 @@ static bool ring_generate(struct generator *g)
 	return true;
 }
 
-static int ring_open(struct program *program, const void *config)
+int ring_open(struct program *program, const void *config)
 {
-	const struct rings *rings = config;
+	const struct ring_request *request = config;
 
-	program->sink_data = (void *)(unsigned long)rings->lanes;
-	return 0;
+	program->sink_data = (void *)(unsigned long)request->rings->lanes;
+	return gate_create(program, request->rings, request->flags);
 }
 
 const struct sink ring_sink = {
 	.name = "ring",
 	.open = ring_open,
+	.close = gate_destroy,
+	.compiled = gate_install,
 	.write = ring_write,
 	.generate = ring_generate,
 };
@@ -322,5 +332,7 @@ static void trigger_write(const struct hit *hit, struct tapline_record *record)
 const struct sink trigger_sink = {
 	.name = "trigger",
 	.open = ring_open,
+	.close = gate_destroy,
+	.compiled = gate_install,
 	.write = trigger_write,
 };

@@ -48,14 +48,23 @@ static bool column_is_valid(const struct tapline_column *column, bool has_spans)
 	return false;
 }
 
+static bool needs_hit(const struct tapline_column *column)
+{
+	return column->role != TAPLINE_COLUMN_MATCH &&
+	       (column->source == TAPLINE_FROM_HIT || column->source == TAPLINE_FROM_TAG);
+}
+
 bool stat_spec_is_valid(const struct tapline_stat_spec *spec)
 {
-	if (spec->flags & ~TAPLINE_STAT_INTERVALS || !spec->keys ||
-	    spec->keys > TAPLINE_STAT_MAX_KEYS || spec->spans > TAPLINE_STAT_MAX_SPANS ||
+	bool is_open = spec->flags == TAPLINE_STAT_OPEN && spec->spans;
+
+	if ((spec->flags & ~TAPLINE_STAT_INTERVALS && !is_open) || !spec->keys ||
+	    spec->keys > TAPLINE_STAT_MAX_KEYS || spec->spans > TAPLINE_MAX_SPANS ||
 	    spec->column_count > TAPLINE_STAT_MAX_COLUMNS)
 		return false;
 	for (u32 i = 0; i < spec->column_count; i++)
-		if (!column_is_valid(&spec->columns[i], spec->spans))
+		if (!column_is_valid(&spec->columns[i], spec->spans) ||
+		    (is_open && needs_hit(&spec->columns[i])))
 			return false;
 	return true;
 }

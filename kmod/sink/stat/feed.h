@@ -123,7 +123,8 @@ static __always_inline bool feed_end_span(const struct program *program, struct 
 		u64 duration = clock_ns_since(carried[CARRIED_STAMP]);
 
 		carried[CARRIED_STAMP] = duration;
-		if (duration >= stats->spec.shortest && duration <= stats->spec.longest)
+		if (duration >= stats->spec.shortest && duration <= stats->spec.longest &&
+		    !(stats->spec.flags & TAPLINE_STAT_OPEN))
 			return true;
 	}
 	program_count(program, filtered);

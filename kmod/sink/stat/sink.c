@@ -17,12 +17,6 @@ struct sample {
 	u64 *carried;
 };
 
-static void words_clear(u64 *words, unsigned int count)
-{
-	for (unsigned int i = 0; i < count; i++)
-		words[i] = 0;
-}
-
 /* Returns whether it was cut. The record has zeros up to the end of the last word. */
 static bool put_ref(const struct tapline_record *record, const struct tapline_ref *ref,
 		    const struct tapline_column *column, u64 *to)
@@ -138,13 +132,32 @@ static void add_to_row(const struct sample *sample)
 	program_count(sample->program, recorded);
 }
 
+bool stat_describe_open_span(const struct stats *stats, u64 *carried, u64 *row)
+{
+	const struct sample sample = { .spec = &stats->spec,
+				       .layout = &stats->layout,
+				       .carried = carried };
+	u64 stamp = carried[CARRIED_STAMP], age = clock_ns_between(stamp, stats->end_stamp);
+	u64 *key = row + TAPLINE_ROW_KEY;
+
+	carried[CARRIED_STAMP] = age;
+	row[TAPLINE_ROW_COUNT] = 1;
+	key[0] = put_columns(&sample, TAPLINE_COLUMN_KEY, key);
+	put_measures(&sample, row);
+	if (stats->layout.last_words) {
+		u64 *block = row + stats->layout.last_at;
+
+		block[TAPLINE_LAST_MARKS] = put_columns(&sample, TAPLINE_COLUMN_LAST, block);
+		block[TAPLINE_LAST_STAMP] = stamp;
+	}
+	return age >= stats->spec.shortest && age <= stats->spec.longest;
+}
+
 /* False, with the hit counted, if there is no telling which span it belongs to. */
 static bool put_match(const struct sample *sample)
 {
 	if (!sample->feed->has_match) {
-		/* Each CPU has an idle task of its own. An address may be that of an earlier task. */
-		sample->match[0] = (unsigned long)current;
-		sample->match[1] = current->TASK_BIRTHMARK;
+		spans_match_current(sample->match);
 		return true;
 	}
 	if (!put_columns(sample, TAPLINE_COLUMN_MATCH, sample->match))
@@ -233,9 +246,7 @@ static int stat_open(struct program *program, const void *argument)
 	if (spec->spans && program->scope->narrowed &&
 	    (feed->has_match || program->scope->cpus || program->scope->cgroup)) {
 		feed->span_scope = program->scope;
-		feed->open_scope = *program->scope;
-		feed->open_scope.narrowed = false;
-		program->scope = &feed->open_scope;
+		program_open_scope(program, &feed->open_scope);
 	}
 	program->sink_data = feed;
 	return 0;

@@ -65,7 +65,7 @@ static int allocate(struct stats *stats)
 		return error;
 	if (!stats->spec.spans)
 		return 0;
-	spans_init(&stats->spans, vzalloc(layout->spans_size), layout);
+	stats->spans.tags = vzalloc(stats_lay_out_spans(stats));
 	return stats->spans.tags ? 0 : -ENOMEM;
 }
 
@@ -121,6 +121,8 @@ void stats_begin(struct stats *stats, u64 since)
 
 void stats_end(struct stats *stats)
 {
+	if (stats->is_armed)
+		stats->end_stamp = clock_now();
 	WRITE_ONCE(stats->is_armed, false);
 }
 
@@ -209,6 +211,30 @@ static struct table *unread_table(struct stats *stats)
 	return NULL;
 }
 
+static int take_open_spans(struct stats *stats, struct tapline_stat_rows *request, u32 room)
+{
+	const struct tapline_stat_layout *layout = &stats->layout;
+	size_t row_size = layout->row_words * sizeof(u64);
+	u64 *row = kvmalloc(row_size + layout->carried_words * sizeof(u64), GFP_KERNEL);
+	char __user *to = u64_to_user_ptr(request->rows);
+	int error = row ? 0 : -ENOMEM;
+
+	while (!error && request->count < room && stats->unread_row < stats->spans.slot_count) {
+		const u64 *carried = spans_peek(&stats->spans, stats->unread_row++);
+
+		cond_resched();
+		if (!carried)
+			continue;
+		memset(row, 0, row_size);
+		words_copy(row + layout->row_words, carried, layout->carried_words);
+		if (stat_describe_open_span(stats, row + layout->row_words, row) &&
+		    copy_to_user(to + request->count++ * row_size, row, row_size))
+			error = -EFAULT;
+	}
+	kvfree(row);
+	return error;
+}
+
 int stats_take_rows(struct stats *stats, struct tapline_stat_rows *request)
 {
 	size_t row_size = stats->layout.row_words * sizeof(u64);
@@ -221,6 +247,8 @@ int stats_take_rows(struct stats *stats, struct tapline_stat_rows *request)
 		return -EINVAL;
 	if (is_in_use(stats))
 		return -EBUSY;
+	if (stats->spec.flags & TAPLINE_STAT_OPEN)
+		return take_open_spans(stats, request, room);
 	while (request->count < room && (table = unread_table(stats))) {
 		u64 *row = table_row(table, stats->unread_row);
 

@@ -5,9 +5,10 @@
 
 #include "control/cpus.h"
 #include "run/clock.h"
+#include "run/spans.h"
 #include "run/value.h"
 #include "sink/sink.h"
-#include "sink/stat/spans.h"
+#include "sink/stat/table.h"
 
 struct cpu_tables {
 	struct table *active; /* the one that hits use; NULL on a CPU that gets no hits */
@@ -27,7 +28,8 @@ struct stats {
 	/* Under the session's lock. */
 	u64 interval_start;
 	unsigned int unread_cpu; /* nr_cpu_ids once the resting tables are empty */
-	u32 unread_row;
+	u32 unread_row; /* with TAPLINE_STAT_OPEN, a slot of the spans */
+	u64 end_stamp; /* when it was disarmed */
 
 	struct cpumask cpus; /* that get rows, now or when they are added */
 	struct cpu_client cpu_client;
@@ -50,6 +52,16 @@ static __always_inline bool column_is_supplied(const struct tapline_column *colu
 	return column->role == TAPLINE_COLUMN_MATCH ||
 	       column->source == (starts_spans ? TAPLINE_FROM_START : TAPLINE_FROM_HIT);
 }
+
+/* Sets the spans up, but for their memory, whose size it returns. */
+static inline u64 stats_lay_out_spans(struct stats *stats)
+{
+	return spans_lay_out(&stats->spans, stats->spec.spans, stats->layout.match_words,
+			     stats->layout.carried_words);
+}
+
+/* sink.c. Fills in a row of zeros for an open span. False if its age is out of bounds. */
+bool stat_describe_open_span(const struct stats *stats, u64 *carried, u64 *row);
 
 /* stats.c. Process context. */
 struct stats *stats_create(const struct scope *scope, const struct tapline_stat_spec *spec);

@@ -8,7 +8,7 @@
 #define TAPLINE_SINK_STAT_TABLE_H
 
 #include "abi/rows.h"
-#include "env.h"
+#include "run/words.h"
 
 /* With a quarter of the slots in use, no honest run comes near this. */
 #define TABLE_PROBES_MAX 64
@@ -58,44 +58,6 @@ static __always_inline void word_raise(u64 *word, u64 value)
 
 	while (unlikely(value > (seen = READ_ONCE(*word))))
 		cmpxchg_local(word, seen, value);
-}
-
-/* 2^64 over the golden ratio: the top bits of its multiples spread neighbouring keys evenly. */
-#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
-
-/* Only its top bits are good, and some strides defeat even those. generate.c has the same. */
-static __always_inline u64 hash_word(u64 hash, u64 word)
-{
-	return (__builtin_bswap64(hash) ^ word) * HASH_MULTIPLIER;
-}
-
-static __always_inline u64 hash_words(const u64 *words, unsigned int count)
-{
-	u64 hash = 0;
-
-	for (unsigned int i = 0; i < count; i++)
-		hash = hash_word(hash, words[i]);
-	return hash;
-}
-
-/* Makes all of its upper half good, whatever the stride. */
-static __always_inline u64 hash_again(u64 hash)
-{
-	return (hash ^ hash >> 32) * HASH_MULTIPLIER;
-}
-
-static __always_inline bool words_are_equal(const u64 *a, const u64 *b, unsigned int count)
-{
-	for (unsigned int i = 0; i < count; i++)
-		if (a[i] != b[i])
-			return false;
-	return true;
-}
-
-static __always_inline void words_copy(u64 *to, const u64 *from, unsigned int count)
-{
-	for (unsigned int i = 0; i < count; i++)
-		to[i] = from[i];
 }
 
 /* Long text and stacks mostly leave their room empty, so only what precedes a word of 0 counts. */

@@ -180,10 +180,12 @@ static __always_inline void report(const struct exit_site *self, u64 *frame, boo
 {
 	const struct tap *tap = rcu_dereference_raw(self->site.tap);
 
-	if (tap != READ_ONCE(self->untimed_tap))
-		frame[FRAME_TIME] = clock_ns_between(frame[FRAME_TIME],
-						     by_counter ? arch_counter_ordered() :
-								  read_slow_clock());
+	if (tap != READ_ONCE(self->untimed_tap)) {
+		u64 now = by_counter ? arch_counter_ordered() : read_slow_clock();
+
+		frame[FRAME_START_STAMP] = frame[FRAME_TIME];
+		frame[FRAME_TIME] = clock_ns_between(frame[FRAME_START_STAMP], now);
+	}
 	frame[FRAME_REGS] = 0;
 	tap->fire(tap, frame, return_address_of(frame));
 }

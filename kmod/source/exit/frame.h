@@ -17,6 +17,7 @@
 #define FRAME_DATA_WORDS 4
 #define FRAME_TIME 7 /* of the entry; at the return, the duration in ns if a plan reads it */
 #define FRAME_GENERATION 8 /* trampoline: tells a later site that the call is not its own */
+#define FRAME_START_STAMP 8 /* at the return, in its place: what FRAME_TIME was, if a plan reads it */
 
 /*
  * The arguments lie as they would in a struct ftrace_regs at FRAME_REGISTERS, so an entry's plan

@@ -43,7 +43,8 @@ static int call_returned(struct kretprobe_instance *call, struct pt_regs *regs)
 
 	if (!self)
 		return 0;
-	frame[FRAME_TIME] = clock_ns_since(frame[FRAME_TIME]);
+	frame[FRAME_START_STAMP] = frame[FRAME_TIME];
+	frame[FRAME_TIME] = clock_ns_since(frame[FRAME_START_STAMP]);
 	frame[FRAME_RETVAL] = arch_return_word(regs, 0);
 	frame[FRAME_RETVAL + 1] = arch_return_word(regs, 1);
 	frame[FRAME_REGS] = (unsigned long)regs;

@@ -86,6 +86,7 @@ bool in_flight_take(struct syscall_record *record, unsigned int *raw_number)
 		if (READ_ONCE(slot->task) != current)
 			continue;
 		record->whole.duration = clock_ns_since(slot->start);
+		record->whole.start_stamp = slot->start;
 		record->number = slot->number;
 		record->is_native = slot->is_native;
 		*raw_number = slot->raw_number;

@@ -23,6 +23,7 @@ struct syscall_record {
 			long result;
 			u64 duration;
 			unsigned long args[SYSCALL_ARGS];
+			u64 start_stamp;
 		} whole;
 	};
 	u32 more_locations[SYSCALL_USER_ARGS];

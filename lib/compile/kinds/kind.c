@@ -18,6 +18,8 @@ const struct kind *kind_of(const struct syntax *syntax)
 		[PROBE_EVENT] = { &event_kind },
 		[PROBE_WHOLE_EVENT] = { &whole_event_kind },
 		[PROBE_SYSTEM_CALL] = { &system_call_kind, &system_call_kind },
+		[PROBE_WAKEUP] = { &wait_kind },
+		[PROBE_OFF_CPU] = { &wait_kind },
 	};
 
 	_Static_assert(ARRAY_SIZE(kinds) == PROBE_KIND_COUNT, "each kind needs a row");

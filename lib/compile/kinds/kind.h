@@ -61,9 +61,14 @@ struct kind {
 };
 
 extern const struct kind entry_kind, exit_kind, kprobe_kind, kretprobe_kind, tracepoint_kind,
-	event_kind, whole_event_kind, system_call_kind;
+	event_kind, whole_event_kind, system_call_kind, wait_kind;
 
 const struct kind *kind_of(const struct syntax *syntax);
+
+static inline bool syntax_has_duration(const struct syntax *syntax)
+{
+	return syntax->is_return || kind_of(syntax)->source == TAPLINE_SOURCE_WAIT;
+}
 
 /* GROUP/EVENT, as the kernel would name the probe. NULL for lack of memory. */
 char *kind_name_probe(const struct syntax *syntax, const struct site *site);

@@ -121,7 +121,8 @@ static void lower_start(struct lowering *self, struct tapline_op op)
 	} else if (op.code == TAPLINE_OP_RETVAL) {
 		emit_record_read(self, RECORD_AT(result), sizeof(uint64_t));
 	} else if (op.code == TAPLINE_OP_DURATION) {
-		emit_record_read(self, RECORD_AT(duration), sizeof(uint64_t));
+		emit_record_read(self, op.index ? RECORD_AT(start_stamp) : RECORD_AT(duration),
+				 sizeof(uint64_t));
 	} else {
 		emit(self, op);
 	}

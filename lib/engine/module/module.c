@@ -108,10 +108,9 @@ static int module_setup(struct engine *engine, const struct tapline_session_opti
 	return call(engine, TAPLINE_IOC_SETUP, &setup);
 }
 
-static int module_make_rings(struct engine *engine, uint64_t ring_size, bool overwrite)
+static int module_make_rings(struct engine *engine, uint64_t ring_size, uint32_t flags)
 {
-	struct tapline_rings layout = { ring_size,
-					.flags = overwrite ? TAPLINE_RINGS_OVERWRITE : 0 };
+	struct tapline_rings layout = { ring_size, .flags = flags };
 	int result = call(engine, TAPLINE_IOC_RINGS, &layout);
 
 	if (!result)

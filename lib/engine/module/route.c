@@ -47,6 +47,8 @@ const char *route_missed_reason(const struct tapline_plan_status *status)
 
 	if (route == TAPLINE_ROUTE_TRACEPOINT && status->source == TAPLINE_SOURCE_EVENT)
 		return "32-bit programs made that call with other arguments, as raw_syscalls:sys_enter shows, there was no room for a call in flight, or " LATE_CPU;
+	if (status->source == TAPLINE_SOURCE_WAIT)
+		return "far more tasks were waiting than there were at the start, or " LATE_CPU;
 	if (route < ARRAY_SIZE(reasons) && reasons[route])
 		return reasons[route];
 	return "the kernel's hook did not call tapline or had no room for a call in flight, or " LATE_CPU;
@@ -124,6 +126,7 @@ void route_predict(const struct tapline_probe *probe, struct tapline_target *tar
 		[TAPLINE_SOURCE_EXIT] = TAPLINE_ROUTE_TRAMPOLINE,
 		[TAPLINE_SOURCE_KPROBE] = TAPLINE_ROUTE_KPROBE,
 		[TAPLINE_SOURCE_EVENT] = TAPLINE_ROUTE_PERF,
+		[TAPLINE_SOURCE_WAIT] = TAPLINE_ROUTE_TRACEPOINT,
 	};
 
 	if (probe->plan->source == TAPLINE_SOURCE_EXIT)

@@ -295,7 +295,7 @@ static int add_event(void *context, const struct tapline_event *event)
 	struct item item = { event->time, (int)event->cpu, (int)event->record->header.id, -1 };
 	uint64_t duration;
 
-	if (recording_duration(exporter->recording, event, &duration) && duration <= event->time)
+	if (event_duration(event, &duration) && duration <= event->time)
 		item.amount = (int64_t)duration;
 	return add_item(exporter, item, format_event(exporter->printer, event));
 }

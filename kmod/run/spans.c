@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "sink/stat/spans.h"
+#include "run/spans.h"
 
 #include "run/clock.h"
 
@@ -9,12 +9,12 @@
 
 #define NO_SLOT (~0U)
 
-void spans_init(struct spans *spans, u64 *memory, const struct tapline_stat_layout *layout)
+u64 spans_lay_out(struct spans *spans, u32 count, u32 match_words, u32 carried_words)
 {
-	spans->tags = memory;
-	spans->slot_count = layout->span_slots;
-	spans->match_words = layout->match_words;
-	spans->carried_words = layout->carried_words;
+	spans->slot_count = tapline_slots_for(count);
+	spans->match_words = match_words;
+	spans->carried_words = carried_words;
+	return sizeof(u64) * spans->slot_count * (1ULL + match_words + carried_words);
 }
 
 static u64 *slot_match(const struct spans *spans, u32 slot)
@@ -138,4 +138,9 @@ bool spans_end(const struct spans *spans, const u64 *match, u64 *carried)
 	words_copy(carried, slot_carried(spans, slot), spans->carried_words);
 	give_up(spans, slot, TAG_FREE);
 	return true;
+}
+
+const u64 *spans_peek(const struct spans *spans, u32 slot)
+{
+	return spans->tags[slot] & 1 ? slot_carried(spans, slot) : NULL;
 }

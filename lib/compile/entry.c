@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* The probe that marks a task as another probe's call or wait begins. */
+#include "compile/probes.h"
+#include "kernel/find/system_calls.h"
+#include "util/cleanup.h"
+
+/* A task that is dead will not come back to lose its mark. */
+#define LEAVING_CPU "t:explain/leave sched_switch if !(prev->__state & 0x80)"
+
+static int add_call_entry(struct tapline_probes *probes, const struct tapline_probe *model,
+			  struct tapline_error **error)
+{
+	AUTO(syntax_drop) struct syntax *syntax = syntax_fork(model->syntax);
+	struct sites sites = { 0 };
+	int err;
+
+	if (!syntax)
+		return error_no_memory(error);
+	syntax->is_return = syntax->is_in_tree = false;
+	syntax->is_only_counted = true;
+	syntax->fetch_count = syntax->max_active = 0;
+	syntax->filter = NULL;
+	if (syntax->kind != PROBE_SYSTEM_CALL)
+		return probes_add_like(probes, model, syntax, error);
+	/* A system call's entry is another event than its exit. */
+	err = target_find_system_calls(probes->target, model->site.name, false, &sites, error);
+	err = err ?: probes_add_tree_at(probes, syntax, &sites, error);
+	free(sites.items);
+	return err;
+}
+
+int probes_add_entry(struct tapline_probes *probes, const struct tapline_probe *model,
+		     struct tapline_error **error)
+{
+	size_t first = probes->count;
+	int err = model->syntax->kind == PROBE_OFF_CPU ?
+			  tapline_probes_add(probes, LEAVING_CPU, error) :
+			  add_call_entry(probes, model, error);
+
+	for (size_t i = first; i < probes->count; i++) {
+		probes->items[i]->ring_flags = TAPLINE_RING_WHILE_ARMED | TAPLINE_RING_ENTERS;
+		probes->items[i]->is_evidence = true;
+		probes->items[i]->site.may_be_inlined = false;
+		probe_drop_warnings(probes->items[i]);
+	}
+	return err;
+}

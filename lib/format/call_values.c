@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "format/call_values.h"
+
+#include "format/names.h"
+
+const char *call_name(const struct tapline_probe *probe)
+{
+	return probe->plan->source == TAPLINE_SOURCE_EXIT && !probe->is_span ? probe->symbol :
+	       probe->place_in_tree_at					     ? probe->site.name :
+									       probe->event;
+}
+
+void write_text(struct writer *writer, const char *text)
+{
+	write_bytes(writer, text, strlen(text));
+}
+
+void write_traced(struct writer *writer, const char *text)
+{
+	write_escaped(writer, ESCAPE_QUOTED, text, strlen(text));
+}
+
+void write_blanks(struct writer *writer, int count)
+{
+	while (count-- > 0)
+		write_char(writer, ' ');
+}
+
+void write_duration(struct writer *writer, uint64_t ns, int width)
+{
+	struct value_name name;
+
+	name_duration(ns, &name);
+	write_blanks(writer, width - (int)name.length);
+	write_text(writer, name.text);
+}
+
+void write_task(struct writer *writer, const char *comm, uint32_t tid)
+{
+	write_traced(writer, *comm ? comm : "<...>");
+	write_char(writer, '-');
+	write_unsigned(writer, tid);
+}
+
+static bool is_own_field(const struct tapline_probe *probe, size_t index)
+{
+	const struct field *field = &probe->fields[index];
+
+	return !field->is_duration && field->format != FIELD_STACK &&
+	       !(probe->place_in_tree_at && index + 1 >= probe->place_in_tree_at);
+}
+
+void write_call_value(struct formatter *out, const struct tapline_probe *probe,
+		      const struct tapline_record *record, size_t index)
+{
+	const struct field *field = &probe->fields[index];
+	struct value_name name;
+
+	format_field(out, field, record, index);
+	if (name_field(&out->namer, field, record, index, &name) &&
+	    !word_shows_error(field, record->field[index]))
+		format_value_name(out, &name);
+}
+
+void write_call_fields(struct formatter *out, const struct tapline_probe *probe,
+		       const struct tapline_record *record, size_t except)
+{
+	for (size_t i = 0; i < probe->field_count; i++) {
+		if (i == except || !is_own_field(probe, i))
+			continue;
+		write_char(&out->writer, ' ');
+		write_traced(&out->writer, probe->fields[i].label);
+		write_char(&out->writer, '=');
+		write_call_value(out, probe, record, i);
+	}
+}
+
+static bool has_stack(const struct tapline_probe *probe)
+{
+	return probe->field_count && probe->fields[probe->field_count - 1].format == FIELD_STACK;
+}
+
+void write_call_stack(struct formatter *out, const struct tapline_probe *probe,
+		      const struct tapline_record *record)
+{
+	if (has_stack(probe))
+		format_stack(out, record_blob(record, probe->field_count - 1));
+}
+
+static void json_names(struct json *json, struct formatter *out, const struct tapline_probe *probe,
+		       const struct tapline_record *record)
+{
+	struct value_name name;
+	size_t count = 0;
+
+	for (size_t i = 0; i < probe->field_count; i++) {
+		if (!is_own_field(probe, i) ||
+		    !name_field(&out->namer, &probe->fields[i], record, i, &name))
+			continue;
+		if (!count++)
+			json_begin_object(json, "names");
+		json_string(json, probe->fields[i].label, name.text);
+	}
+	if (count)
+		json_end_object(json);
+}
+
+void json_call_fields(struct json *json, struct formatter *out, const struct tapline_probe *probe,
+		      const struct tapline_record *record)
+{
+	const char *cut[TAPLINE_MAX_FIELDS];
+	size_t cut_count = 0;
+
+	json_begin_object(json, "fields");
+	for (size_t i = 0; i < probe->field_count; i++) {
+		if (!is_own_field(probe, i))
+			continue;
+		json_begin_value(json, probe->fields[i].label);
+		if (format_field(out, &probe->fields[i], record, i))
+			cut[cut_count++] = probe->fields[i].label;
+	}
+	json_end_object(json);
+	if (has_stack(probe)) {
+		json_begin_value(json, "stack");
+		if (format_field(out, &probe->fields[probe->field_count - 1], record,
+				 probe->field_count - 1))
+			cut[cut_count++] = "stack";
+	}
+	json_names(json, out, probe, record);
+	if (cut_count)
+		json_begin_array(json, "cut");
+	for (size_t i = 0; i < cut_count; i++)
+		json_string(json, NULL, cut[i]);
+	if (cut_count)
+		json_end_array(json);
+}
