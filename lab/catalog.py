@@ -54,6 +54,7 @@ ROOTS = {
     "testing": Root("forky", "amd64", GUEST_PACKAGES + ("lttng-tools", "babeltrace2", "time")),
     "dkms": Root("bookworm", "amd64", GUEST_PACKAGES + ("dkms", "dpkg", "openssl", "pkgconf")),
     "systemd": Root("trixie", "amd64", GUEST_PACKAGES + ("systemd", "initramfs-tools-core")),
+    "realtime": Root("bookworm", "amd64", GUEST_PACKAGES + ("rt-tests",)),
     "promtool": Root("trixie", "amd64", ("promtool",)),
     # Under Debian 12's, a test that hooks a busy tracepoint dies of a stale breakpoint.
     "qemu": Root("trixie", "amd64", ("qemu-system-x86", "qemu-system-arm")),

@@ -6,6 +6,7 @@
 #include "compile/span_end.h"
 #include "util/cleanup.h"
 #include "util/text.h"
+#include "util/units.h"
 
 /* For a start's text or array whose type sets no limit. */
 #define UNBOUNDED_ROOM 256
@@ -120,7 +121,7 @@ static size_t room_for(const struct tapline_value *value)
 
 	if (value->kind == TAPLINE_VALUE_STACK)
 		return size * sizeof(uint64_t);
-	return value->kind == TAPLINE_VALUE_WORD ? 0 : (size + 8) & ~(size_t)7;
+	return value->kind == TAPLINE_VALUE_WORD ? 0 : round_up_to(size + 1, sizeof(uint64_t));
 }
 
 static uint64_t least_size(const struct tapline_probe *probe)
