@@ -14,13 +14,14 @@ from typing import Callable, Iterable, Sequence
 
 from . import everyday, load, tracefs
 from .aggregates import AGGREGATES
+from .analysis import ANALYSES
 from .jobs import JOB_NAMES, JOB_SETS
 from .rows import HITS, ROWS, Row
 from .streams import STREAMS
 from .tracers import TRACERS, Tracer
 from .whole_runs import WHOLE_RUNS
 
-RUNS = AGGREGATES + WHOLE_RUNS + STREAMS
+RUNS = AGGREGATES + ANALYSES + WHOLE_RUNS + STREAMS
 
 IN_GUEST = """Instructions added to a hit, over {hits:,} hits on Linux {release}.
 Instructions are not time: they leave out cache misses, atomics and the cost of reading the clock.

@@ -43,6 +43,10 @@ def tapline(job: Job, facts: Facts, work: Work) -> Seen:
         raise BenchError(f"it lost {summary['lost']} hits")
     if job.accepts == "odd" and summary["filtered"] < WARM_UP + ROUNDS:
         raise BenchError(f"it filtered {summary['filtered']} hits of {WARM_UP + ROUNDS}")
+    for event, counter in job.counted:
+        count = sum(probe[counter] for probe in summary["probes"] if probe["event"] == event)
+        if count < (WARM_UP + ROUNDS) * job.hits_per_round:
+            raise BenchError(f"{event} has only {count} hits as {counter}")
     if job.aggregates:
         return Counter({("", json.dumps(row["key"])): row["count"]
                         for row in map(json.loads, lines) if "key" in row})
@@ -109,7 +113,7 @@ def run_load(job: Job, tracer: str) -> Facts:
             times = load.numbers(child.stdout.read())
         finally:
             child.kill()
-    if not times["preemptions"]:
+    if not times["preemptions"] and not job.counted:
         check(job, facts, seen)
     return times
 

@@ -29,6 +29,8 @@ class Job:
     weight: int = 1
     # No key tells the load's hits from other tasks', so the count may be a little higher.
     counts_others: bool = False
+    # For a job that prints nothing: the events and counters that must have each hit of the load.
+    counted: tuple[tuple[str, str], ...] = ()
 
     @property
     def aggregates(self) -> bool:

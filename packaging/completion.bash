@@ -91,6 +91,7 @@ _tapline_arguments() {
 	compat) printf '%s\n' -- ;;
 	del) "$program" events | sed -E 's/^[^:]*:([^ ]*).*/\1/' ;;
 	list) [[ -z $word ]] || { _tapline_symbols function '' && _tapline_symbols tracepoint ''; } ;;
+	calls) _tapline_probes ;;
 	*) [[ $(_tapline_usage) != *PROBE* ]] || _tapline_probes ;;
 	esac
 }

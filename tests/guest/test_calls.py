@@ -7,7 +7,7 @@ from demo import on_cpu
 from harness import smoke, tapline, trace
 from late import LateTest, late
 
-ROOT = "f demo_root%return if $retval < 0"
+FAILING = "f demo_root%return if $retval < 0"
 CALLEES = ("demo_step", "demo_s*", "demo_middle")
 
 
@@ -39,7 +39,7 @@ class Calls(LateTest):
     @smoke
     def test_the_tree_of_a_failure_has_no_interrupt_and_no_other_call(self):
         for options in ([], ["--kretprobe"]):
-            tracer = self.calls(*options, ROOT, *CALLEES)
+            tracer = self.calls(*options, FAILING, *CALLEES)
             for result in (0, -2, 0):
                 late(f"root {result}")
             result = tracer.stop()
@@ -69,7 +69,7 @@ class Calls(LateTest):
                          [("demo_late_call", 0, ("demo_take", None))])
 
     def test_a_root_within_a_root_has_a_tree_too(self):
-        tracer = self.calls(ROOT, "demo_root", *CALLEES)
+        tracer = self.calls(FAILING, "demo_root", *CALLEES)
         late("deep 1")
         inner = ("demo_root", -5, *failure(-5))
         self.assertEqual([outline(tree) for tree in trees(tracer.stop())],
@@ -115,7 +115,7 @@ class Calls(LateTest):
         self.assertTrue(next(t for t in trees(result) if t["tid"] == sleeper)["incomplete"])
 
     def test_only_exits_are_taken(self):
-        for arguments in (["f demo_root"], ["wakeup"], [ROOT, "f demo_step result"]):
+        for arguments in (["f demo_root"], ["wakeup"], [FAILING, "f demo_step result"]):
             self.assertIn("a tree is made of exits", tapline("calls", *arguments, status=2).stderr)
-        self.assertIn("did you mean", tapline("calls", ROOT, "demo_stpe", status=2).stderr)
+        self.assertIn("did you mean", tapline("calls", FAILING, "demo_stpe", status=2).stderr)
         self.assert_nothing_attached()

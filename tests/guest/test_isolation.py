@@ -101,6 +101,15 @@ class Isolation(ProbeTest):
         self.assert_quiet_while_busy(reads=lambda: read(tracer.output).count('"cpu":1'))
         self.assertEqual(sum(row["count"] for row in tracer.stop().rows), fired()[0])
 
+    @smoke
+    def test_explaining_sends_no_interrupt(self):
+        tracer = self.start("f demo_hit%return if !(sequence & 63)", subcommand="explain",
+                            prefix=("taskset", "-c", "0,1"))
+        self.assert_quiet_while_busy(reads=lambda: read(tracer.output).count('"cpu":1'))
+        calls = [line["explain"] for line in tracer.stop().lines if "explain" in line]
+        self.assertEqual(len(calls), (fired()[0] + 63) // 64)
+        self.assertNotIn("unknown", {part["state"] for call in calls for part in call["parts"]})
+
     def assert_quiet_callbacks(self, hook, *counters):
         with self.subTest(hook):
             write("/proc/demo_hits", "reset")

@@ -14,7 +14,7 @@ import tempfile
 import time
 
 from cgroups import TOP, make_cgroups, move_to
-from demo import read
+from demo import fire, on_cpu, read
 from harness import TestCase, load_module, only_on, run, time_limit, wait_until, write
 
 libc = ctypes.CDLL(None)
@@ -162,7 +162,30 @@ class Recipes(TestCase):
                       self.answer("capability").fields())
         self.assertEqual(mine(self.answer("sleeps"), "nanosleep__exit"),
                          [{"rqtp->tv_sec": 0, "rqtp->tv_nsec": 100_000_000}] * 5)
-        self.assertGreater(count(self.answer("wait for a CPU"), **{"p->comm": NAME}), 0)
+
+    def test_scheduling(self):
+        self.load_module("demo_late")
+
+        def workload():
+            with on_cpu(0):
+                fire("demo_late", "preempt 200")
+                # The hog takes the CPU while this task sleeps.
+                fire("demo_late", "late_nap 100")
+                for _ in range(20):
+                    fire("demo_late", "nap 100")
+
+        self.run_recipes("Scheduling", workload)
+        self.assertGreaterEqual(count(self.answer("after waking"), comm=NAME), 21)
+        preempted, = rows(self.answer("preempted"), comm=NAME)
+        self.assertGreater(preempted["hist"]["duration"]["max"], 190e6)
+        self.assertIn((NAME, "waiting", "demo_hog"),
+                      [(line["explain"]["comm"], part["state"], part.get("by"))
+                       for line in self.answer("slow").lines if "explain" in line
+                       for part in line["explain"]["parts"]])
+        naps = [row for row in rows(self.answer("off the CPU"), comm=NAME)
+                if "demo_late_call" in str(row["key"])]
+        self.assertEqual(naps[0]["count"], 20)
+        self.assertGreater(naps[0]["sum"]["duration"], 1.9e9)
 
     def test_system_calls(self):
         def workload():
@@ -185,7 +208,6 @@ class Recipes(TestCase):
         name, sizes = os.path.basename(disk), (4096, 4096, 32768)
         fd = os.open(disk, os.O_RDONLY | os.O_DIRECT)
         self.addCleanup(os.close, fd)
-        write(f"/sys/block/{name}/queue/iostats", 1)
 
         def workload():
             self.took = -time.monotonic()
@@ -199,9 +221,9 @@ class Recipes(TestCase):
         self.assertEqual([(low, n) for low, _, n in sized["hist"]["bytes"]["buckets"]],
                          list(collections.Counter(sizes).items()))
         requests = [f for f in self.answer("each request").fields() if f["disk"] == name]
-        self.assertEqual([(f["sector"], f["nr_bytes"]) for f in requests],
-                         [(number << 11, size) for number, size in enumerate(sizes)])
-        self.assertTrue(0 < sum(f["us"] for f in requests) < self.took * 1e6, requests)
+        self.assertEqual([(f["sector"], f["bytes"], f["error"]) for f in requests],
+                         [(number << 11, size, 0) for number, size in enumerate(sizes)])
+        self.assertTrue(0 < sum(f["$duration"] for f in requests) < self.took * 1e9, requests)
         self.assertEqual(sum(row["count"] for row in self.answer("Which code").rows
                              if "blkdev_read_iter" in str(row["key"])), 3)
 
@@ -237,8 +259,8 @@ class Recipes(TestCase):
         self.run_recipes("Network", workload)
         self.assertEqual(self.answer("connects").fields(), [{"to": "127.0.0.7", "port": 8080}] * 4)
         self.assertEqual(self.answer("accepts").fields(), [{"from": "127.0.0.5", "port": 8080}])
-        lived, = rows(self.answer("last"), peer="127.0.0.5", port=4001)
-        self.assertEqual((lived["count"], lived["sum"]), (1, {"received": 1001}))
+        lived, = (f for f in self.answer("last").fields() if f["port"] == 4001)
+        self.assertEqual((lived["peer"], lived["received"]), ("127.0.0.5", 1001))
         queue, = self.answer("queues").rows
         self.assertEqual((queue["key"], queue["hist"]["waiting"]["buckets"]),
                          ({"port": 8080, "limit": 1}, [[0, 0, 2], [1, 1, 1]]))
@@ -278,6 +300,8 @@ class Recipes(TestCase):
             for _ in range(50):
                 for end in os.pipe():
                     os.close(end)
+            for end in (end for _ in range(300) for end in os.pipe()):
+                self.addCleanup(os.close, end)
             wait_until(swap_a_page, "a page to come back from swap")
             self.victim = in_child(use_too_much)
 
@@ -286,6 +310,8 @@ class Recipes(TestCase):
         charged, = (row for row in self.answer("flags").rows
                     if row["names"]["gfp_flags"] == "GFP_KERNEL_ACCOUNT|__GFP_ZERO")
         self.assertGreaterEqual(charged["count"], 100)
+        self.assertEqual([row["count"] for row in self.answer("never freed").rows
+                          if "alloc_pipe_info" in str(row["key"])], [300, 300])
         self.assertGreater(count(self.answer("swap"), comm=NAME), 0)
         self.assertEqual(self.answer("kill").fields(),
                          [{"victim": NAME, "pid": self.victim, "limit_in_pages": 2048}])
@@ -293,6 +319,7 @@ class Recipes(TestCase):
 
 class Page(TestCase):
     def test_every_command_is_in_a_section_that_is_run(self):
-        sections = ("Files", "Processes", "System calls", "Disks", "Network", "Memory")
+        sections = ("Files", "Processes", "Scheduling", "System calls", "Disks", "Network",
+                    "Memory")
         self.assertEqual(sum(len(recipes_of(section)) for section in sections),
                          read("/src/docs/guides/recipes.md").count("```sh"))

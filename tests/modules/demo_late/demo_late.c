@@ -120,6 +120,17 @@ static void be_preempted(long ms)
 		cond_resched();
 }
 
+/* It is woken after a tenth of the hog's turn. The caller must be on CPU 0. */
+static void nap_behind_hog(long ms)
+{
+	ktime_t timeout = ms * NSEC_PER_MSEC / 10;
+
+	WRITE_ONCE(hog_ms, ms);
+	set_current_state(TASK_UNINTERRUPTIBLE);
+	wake_up_process(hog);
+	schedule_hrtimeout(&timeout, HRTIMER_MODE_REL);
+}
+
 static void wake_self(void)
 {
 	preempt_disable();
@@ -220,6 +231,7 @@ DEMO_FUNCTION void demo_close(long id, const char *name)
 	X(hold, (demo_take(&first), spin(n), demo_release(&first)))                \
 	X(relay, (demo_take(&second), take_first(n), demo_release(&second)))       \
 	X(hog, (xchg(&hog_ms, n), wake_up_process(hog)))                    \
+	X(late_nap, nap_behind_hog(n))                                             \
 	X(wake_self, wake_self())                                                  \
 	X(root, (demo_step(2), demo_root(n, 0), demo_step(3)))                     \
 	X(deep, demo_root(-EIO, n))                                                \
