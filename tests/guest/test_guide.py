@@ -37,9 +37,9 @@ class Guide(TestCase):
                  if item["ph"] == "X"]
         late = next(call for call in calls if call["args"]["event"] == "fprobes/late")
         self.assertGreater(late["args"]["duration"], 50e6)
-        self.assertIn(" late: number=", outputs[2])
+        self.assertRegex(outputs[1], r"^sensor_sample took .* number=\d+")
         self.assertIn(" late: number=", read("/out/hunt.html"))
-        return " sensor_calibrate__exit: " in outputs[2] and any(
+        return "woke it from run_calibration" in outputs[1] and any(
             call["name"] == "sensor_calibrate" and call["args"]["cpu"] != late["args"]["cpu"] and
             late["ts"] < call["ts"] + call["dur"] < late["ts"] + late["dur"] for call in calls)
 
@@ -48,7 +48,11 @@ class Guide(TestCase):
     def test_the_hunt(self):
         self.addCleanup(unload_module, "sensor")
         guide = read("/src/docs/guides/outlier.md")
-        measure, draw, *hunt = re.findall(r"(?s)```sh\n(.*?)```", guide)
+        ask, tree, measure, draw, *hunt = re.findall(r"(?s)```sh\n(.*?)```", guide)
+        self.until(lambda outputs: re.search(
+            r"ms  blocked  in .*sensor_sample, until kworker.* from run_calibration", outputs[0]), ask)
+        self.assertEqual(re.findall(r"sensor_\w+", run(tree).stdout),
+                         ["sensor_calibrate", *["sensor_transfer", "sensor_settle"] * 4])
         self.until(lambda outputs: re.search(r"max (\d{2,}(\.\d)?ms|[\d.]+s)", outputs[0]), measure)
         self.until(self.has_late_interval, draw)
         self.until(self.has_culprit, *hunt)

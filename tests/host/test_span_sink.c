@@ -140,7 +140,7 @@ static void texts_of_any_length_are_whole_cut_or_unreadable(void **state)
 static void marks_nest_and_a_full_set_refuses(void **state)
 {
 	struct marks *marks = calloc(1, sizeof(*marks));
-	u64 task = (uintptr_t)current, *set = marks_set_of(marks, task);
+	u64 task = (uintptr_t)current, *set = marks->tasks + marks_set_of(task) * MARK_SET;
 
 	(void)state;
 	assert_false(marks_leave(marks));
@@ -150,6 +150,9 @@ static void marks_nest_and_a_full_set_refuses(void **state)
 	assert_null(marks_find(marks, task));
 	memset(set, 1, MARK_SET * sizeof(*set));
 	assert_false(marks_enter(marks));
+	set[MARK_SET - 1] = 0;
+	assert_true(marks_enter(marks));
+	assert_ptr_equal(marks_find(marks, task), &set[MARK_SET - 1]);
 	free(marks);
 }
 

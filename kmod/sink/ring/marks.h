@@ -14,40 +14,45 @@
 #define MARK_SLOTS (MARK_SET << MARK_SET_BITS)
 
 struct marks {
+	u32 reach[1 << MARK_SET_BITS]; /* how many of a set's slots have ever been used */
 	u64 tasks[MARK_SLOTS];
 	u32 repeats[MARK_SLOTS]; /* how often it has entered again; 0 in a free slot */
 };
 
-static __always_inline u64 *marks_set_of(struct marks *marks, u64 task)
+static __always_inline size_t marks_set_of(u64 task)
 {
-	return marks->tasks + (task * HASH_MULTIPLIER >> (64 - MARK_SET_BITS)) * MARK_SET;
+	return task * HASH_MULTIPLIER >> (64 - MARK_SET_BITS);
 }
 
 static __always_inline u64 *marks_find(struct marks *marks, u64 task)
 {
-	u64 *set = marks_set_of(marks, task);
+	size_t set = marks_set_of(task);
 
-#pragma GCC unroll 8
-	for (unsigned int i = 0; i < MARK_SET; i++)
-		if (unlikely(set[i] == task))
-			return &set[i];
+	for (size_t i = READ_ONCE(marks->reach[set]); i--;)
+		if (READ_ONCE(marks->tasks[set * MARK_SET + i]) == task)
+			return &marks->tasks[set * MARK_SET + i];
 	return NULL;
 }
 
 /* False if there is no room. */
 static inline bool marks_enter(struct marks *marks)
 {
-	u64 task = (unsigned long)current;
-	u64 *slot = marks_find(marks, task), *set = marks_set_of(marks, task);
+	u64 task = (unsigned long)current, *slot = marks_find(marks, task);
+	size_t set = marks_set_of(task);
 
 	if (slot) {
 		marks->repeats[slot - marks->tasks]++;
 		return true;
 	}
-	for (slot = set; slot < set + MARK_SET; slot++)
+	for (u32 i = 0; i < MARK_SET; i++) {
+		slot = &marks->tasks[set * MARK_SET + i];
+		/* It is at least i by now, and whoever raises it first will do. */
+		if (READ_ONCE(marks->reach[set]) == i)
+			cmpxchg_acquire(&marks->reach[set], i, i + 1);
 		/* Pairs with the release in marks_leave(). */
 		if (!READ_ONCE(*slot) && !cmpxchg_acquire(slot, 0, task))
 			return true;
+	}
 	return false;
 }
 
