@@ -16,6 +16,7 @@ struct session {
 	struct mutex lock;
 	bool is_set_up;
 	bool is_half_armed; /* TAPLINE_IOC_ARM has paused */
+	bool was_disarmed; /* and has not been armed since */
 	u64 arming_start;
 	struct rings *rings; /* set once, and read without the lock through session_rings() */
 	struct stats *stats; /* made for its first plan with TAPLINE_SINK_STAT */

@@ -181,6 +181,11 @@ int session_arm(struct session *session, void *argument)
 
 	if (!session->is_half_armed)
 		session->arming_start = now;
+	if (session->was_disarmed && session->rings)
+		rings_forget_starts(session->rings);
+	if (session->was_disarmed && session->stats)
+		spans_forget(&session->stats->spans);
+	session->was_disarmed = false;
 	error = owner_arm_some(&session->owner, &arming);
 	session->is_half_armed = error == -EINPROGRESS;
 	if (!error && session->stats)
@@ -209,6 +214,7 @@ int session_disarm(struct session *session, void *argument)
 		WRITE_ONCE(session->rings->is_armed, false);
 	owner_disarm(&session->owner, NULL);
 	session->is_half_armed = false;
+	session->was_disarmed = true;
 	return 0;
 }
 

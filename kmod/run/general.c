@@ -212,11 +212,14 @@ static __always_inline struct tapline_record *make_record(const struct hit *hit)
 
 	draft.record = record;
 	draft.size = program->header.size;
-	draft.spare = program->spare_room;
+	draft.spare = program->spare_room - program->kept_room;
 	record->header = program->header;
-	for (unsigned int i = 0; i < program->field_count; i++)
+	for (unsigned int i = 0; i < program->field_count; i++) {
+		if (i == program->kept_for)
+			draft.spare += program->kept_room;
 		if (unlikely(!add_field(hit, &draft, &program->fields[i], &record->field[i])))
 			note_fault(program, &draft, i);
+	}
 	if (unlikely(record->header.flags)) {
 		memcpy(draft_end(&draft), draft.faults, sizeof(draft.faults));
 		draft.size += sizeof(draft.faults);

@@ -77,6 +77,15 @@ static __always_inline void hit_allow_calls(void)
 	barrier();
 }
 
+/* Whether hit_enter() would turn a hit away as a call that another hit made. */
+static __always_inline bool hit_is_own_call(void)
+{
+	const struct hit_state *state = raw_cpu_ptr(&hit_state);
+	unsigned int level = READ_ONCE(state->depth);
+
+	return unlikely(level) && state->context[level - 1] == hit_context();
+}
+
 /*
  * Context: any, with preemption off. Returns the hit's level or, having counted it, -1: for a call
  * that another hit made, which is tapline's own, and when there is no level left.

@@ -46,6 +46,8 @@ struct program {
 	const char *data;
 	unsigned int field_count;
 	unsigned int spare_room; /* of a record, for its strings, arrays and stack to share */
+	unsigned int kept_room; /* the part of that which is left for the fields from kept_for on */
+	unsigned int kept_for;
 	u64 *addresses; /* of its places; they change only while it is detached */
 	const struct frame_ops *frame_ops;
 	struct plan_timer *timer; /* if its hits are timed */

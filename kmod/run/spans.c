@@ -144,3 +144,9 @@ const u64 *spans_peek(const struct spans *spans, u32 slot)
 {
 	return spans->tags[slot] & 1 ? slot_carried(spans, slot) : NULL;
 }
+
+void spans_forget(const struct spans *spans)
+{
+	if (spans->tags)
+		memset(spans->tags, TAG_FREE, spans->slot_count * sizeof(*spans->tags));
+}

@@ -53,5 +53,7 @@ enum span_start spans_start(const struct spans *spans, const u64 *match, const u
 bool spans_end(const struct spans *spans, const u64 *match, u64 *carried);
 /* What the span in that slot carries, or NULL if the slot is free. No hit may be running. */
 const u64 *spans_peek(const struct spans *spans, u32 slot);
+/* Frees every slot, if there are any. No hit may be running. */
+void spans_forget(const struct spans *spans);
 
 #endif

@@ -3,6 +3,7 @@
  * A task's wait for a CPU: from its waking, or from its leaving one. The scheduler's tracepoints
  * start a span for the task. The hit comes once that task runs, so it is the current one.
  */
+#include <linux/kallsyms.h>
 #include <linux/vmalloc.h>
 
 #include "compat/compat.h"
@@ -87,7 +88,8 @@ static __always_inline bool stays_runnable(const struct task_struct *task, bool 
 
 /*
  * A task can be woken before it has slept, and then runs on. Its span is dropped here if it leaves
- * as runnable. If it goes to sleep after all, the next waking starts the span anew.
+ * as runnable. If it goes to sleep after all, the next waking starts the span anew. A task's own
+ * waking takes no lock, so with a remote one at the same moment it can have two spans.
  */
 static void woken_task_leaves(void *site, bool preempt, struct task_struct *task,
 			      struct task_struct *next, unsigned int state)
@@ -95,7 +97,8 @@ static void woken_task_leaves(void *site, bool preempt, struct task_struct *task
 	struct tapline_wait_record record;
 
 	if (!is_idle_task(task) && (stays_runnable(task, preempt) || state & TASK_DEAD))
-		end(site, task, &record);
+		while (end(site, task, &record))
+			;
 }
 
 static void task_leaves(void *site, bool preempt, struct task_struct *task,
@@ -175,12 +178,26 @@ static int wait_unwind(const struct hit *hit, unsigned long *entries, unsigned i
 			    entries, most, cut);
 }
 
+/* switch_finishes() relies on its being entered with preemption off. */
+static int find_switch_finish(unsigned long place, unsigned long *address)
+{
+	char *name = kmalloc(KSYM_SYMBOL_LEN, GFP_KERNEL);
+	int error = name ? function_find_hook(place, address) : -ENOMEM;
+
+	if (!error) {
+		sprint_symbol_no_offset(name, *address);
+		error = str_has_prefix(name, "finish_task_switch") ? 0 : -EINVAL;
+	}
+	kfree(name);
+	return error;
+}
+
 static int wait_locate(const struct plan *plan, struct module *module, struct site_key *key)
 {
 	key->variant = (unsigned long)plan->owner->scope.namespace |
 		       (plan->spec->flags & TAPLINE_PLAN_OFF_CPU ? OFF_CPU : 0);
 	if (!(plan->spec->flags & TAPLINE_PLAN_BY_TRACEPOINT))
-		return function_find_hook(plan->program.addresses[0], &key->address);
+		return find_switch_finish(plan->program.addresses[0], &key->address);
 	key->address = (unsigned long)tracepoint_find(NULL, "sched_exit_tp");
 	return key->address ? 0 : -ENOENT;
 }

@@ -2,6 +2,7 @@
 """'tapline calls' draws what a call has called, and nothing else."""
 import os
 import signal
+import time
 
 from demo import on_cpu
 from harness import smoke, tapline, trace
@@ -67,6 +68,14 @@ class Calls(LateTest):
         self.join(holder, other)
         self.assertEqual([outline(tree) for tree in trees(tracer.stop())],
                          [("demo_late_call", 0, ("demo_take", None))])
+
+    def test_a_task_that_dies_inside_the_root_leaves_no_mark(self):
+        tracer = self.calls("f do_group_exit%return", "demo_step")
+        for _ in range(60):
+            self.join(self.spawn("brief", lambda: late("root 0")))
+            time.sleep(0.03)
+        step, = (p for p in tracer.stop().summary["probes"] if "demo_step" in p["event"])
+        self.assertEqual((step["recorded"], step["filtered"]), (0, 60 * 6))
 
     def test_a_root_within_a_root_has_a_tree_too(self):
         tracer = self.calls(FAILING, "demo_root", *CALLEES)

@@ -310,8 +310,10 @@ class Recipes(TestCase):
         charged, = (row for row in self.answer("flags").rows
                     if row["names"]["gfp_flags"] == "GFP_KERNEL_ACCOUNT|__GFP_ZERO")
         self.assertGreaterEqual(charged["count"], 100)
-        self.assertEqual([row["count"] for row in self.answer("never freed").rows
-                          if "alloc_pipe_info" in str(row["key"])], [300, 300])
+        # The other rows are what the slab allocator took for itself on the way.
+        pipes = [row["count"] for row in self.answer("never freed").rows
+                 if "alloc_pipe_info" in str(row["key"])]
+        self.assertEqual(pipes.count(300), 2, pipes)
         self.assertGreater(count(self.answer("swap"), comm=NAME), 0)
         self.assertEqual(self.answer("kill").fields(),
                          [{"victim": NAME, "pid": self.victim, "limit_in_pages": 2048}])

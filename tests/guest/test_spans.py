@@ -70,6 +70,15 @@ class Events(LateTest):
         self.assertRegex(event["fields"]["name"], "^ a{255,300}$")
         self.assertRegex(event["fields"]["name@end"], "^ b{2900,3072}$")
 
+    def test_long_text_leaves_room_for_the_match_and_the_stack(self):
+        tracer = self.start("--stack", OPEN, "--until", CLOSE, "--match", "$comm")
+        play(f"open 1 {'a' * 1000}", f"close 1 {'b' * 4000}")
+        self.join(self.spawn("a-name-of-15-ch", lambda: play(f"open 2 {'a' * 1000}",
+                                                             f"close 2 {'b' * 4000}")))
+        result = tracer.stop()
+        self.assertEqual(result.values("id"), [1, 2])
+        self.assertIn(inside("ksys_write"), result.events[1]["stack"])
+
     def test_starts_past_the_room_are_counted_as_lost(self):
         tracer = self.start("f demo_open id", "--until", "f demo_close", "--match", "id",
                             "--spans", "1")

@@ -20,7 +20,10 @@ static __always_inline bool admits(const struct tap *tap, u32 flags, u64 word1)
 	const struct gate *gate = program_of(tap)->gate;
 	bool is_wanted = true;
 
-	if (flags & TAPLINE_RING_LEAVES)
+	/* The entry of tapline's own call left no mark. */
+	if (flags & TAPLINE_RING_LEAVES && hit_is_own_call())
+		is_wanted = false;
+	else if (flags & TAPLINE_RING_LEAVES)
 		is_wanted = marks_leave(gate->marks) || !(flags & TAPLINE_RING_INSIDE);
 	else if (flags & TAPLINE_RING_INSIDE)
 		is_wanted = marks_find(gate->marks, (unsigned long)current);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The tasks that are inside a call or a span of interest. Only a task changes its own mark, and
- * what an interrupt does to it, it undoes before it returns. Context: any, with preemption off.
+ * The tasks that are inside a call or a span of interest. While it lives, only a task changes its
+ * own mark, and what an interrupt does to it, it undoes before it returns. Context: any, with
+ * preemption off.
  */
 #ifndef TAPLINE_SINK_RING_MARKS_H
 #define TAPLINE_SINK_RING_MARKS_H
@@ -70,5 +71,21 @@ static __always_inline bool marks_leave(struct marks *marks)
 		smp_store_release(slot, 0);
 	return true;
 }
+
+/* For a task that will never run again. */
+static inline void marks_forget(struct marks *marks, u64 task)
+{
+	u64 *slot = marks_find(marks, task);
+
+	if (!slot)
+		return;
+	marks->repeats[slot - marks->tasks] = 0;
+	/* As in marks_leave(). */
+	smp_store_release(slot, 0);
+}
+
+/* marks.c. These two sleep. */
+struct marks *marks_create(void);
+void marks_destroy(struct marks *marks);
 
 #endif

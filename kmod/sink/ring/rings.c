@@ -76,7 +76,7 @@ void rings_destroy(struct rings *rings)
 		vfree(rings->memory[cpu]);
 	for (unsigned int i = 0; i < TAPLINE_SPAN_MAX_TABLES; i++)
 		vfree(rings->span_tables[i].spans.tags);
-	vfree(rings->marks);
+	marks_destroy(rings->marks);
 	free_percpu(rings->lanes);
 	kfree(rings);
 }
@@ -85,14 +85,18 @@ int rings_prepare(struct rings *rings, const struct tapline_ring_config *config)
 {
 	const u32 uses_marks = TAPLINE_RING_ENTERS | TAPLINE_RING_LEAVES | TAPLINE_RING_INSIDE |
 			       TAPLINE_RING_ABOUT_INSIDE;
+	struct marks *marks;
 
 	if (config->flags & ~TAPLINE_RING_FLAGS ||
 	    (config->flags & TAPLINE_RING_TRIGGER && !rings->overwrites))
 		return -EINVAL;
 	if (rings->marks || !(config->flags & uses_marks))
 		return 0;
-	rings->marks = vzalloc(sizeof(*rings->marks));
-	return rings->marks ? 0 : -ENOMEM;
+	marks = marks_create();
+	if (IS_ERR(marks))
+		return PTR_ERR(marks);
+	rings->marks = marks;
+	return 0;
 }
 
 int rings_prepare_span(struct rings *rings, const struct tapline_span_config *config)
@@ -113,6 +117,14 @@ int rings_prepare_span(struct rings *rings, const struct tapline_span_config *co
 		return -E2BIG;
 	table->spans.tags = vzalloc(size);
 	return table->spans.tags ? 0 : -ENOMEM;
+}
+
+void rings_forget_starts(struct rings *rings)
+{
+	for (unsigned int i = 0; i < TAPLINE_SPAN_MAX_TABLES; i++)
+		spans_forget(&rings->span_tables[i].spans);
+	if (rings->marks)
+		memset(rings->marks, 0, sizeof(*rings->marks));
 }
 
 /* Read-only for good, left out of children, and all present, so that reading never faults. */

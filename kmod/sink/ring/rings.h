@@ -66,6 +66,8 @@ void rings_destroy(struct rings *rings);
 /* These check a config from user space, and make what its plan needs. */
 int rings_prepare(struct rings *rings, const struct tapline_ring_config *config);
 int rings_prepare_span(struct rings *rings, const struct tapline_span_config *config);
+/* The ends of the spans and calls that an earlier arming left open have been missed. */
+void rings_forget_starts(struct rings *rings);
 int rings_map(const struct rings *rings, struct vm_area_struct *vma);
 int rings_release(const struct rings *rings, const struct tapline_release *release);
 int rings_hold(struct rings *rings, enum tapline_hold_step step);

@@ -201,6 +201,22 @@ static bool fields_fit(const struct program *program, const struct span_side *si
 	return true;
 }
 
+/* The spare room that the matches and the stack can use. A cut match would lose its span. */
+static u32 room_after_own_fields(const struct program *program, const struct span_side *side)
+{
+	u32 room = 0;
+
+	for (unsigned int i = side->field_count; i < program->field_count; i++) {
+		const struct tapline_value *field = &program->fields[i];
+
+		if (field->kind == TAPLINE_VALUE_STACK)
+			room += field->length * sizeof(u64);
+		else if (field->kind != TAPLINE_VALUE_WORD)
+			room += round_up(field->length ?: TAPLINE_SPAN_MATCH_ROOM, sizeof(u64));
+	}
+	return room;
+}
+
 /* Has the runners cut what would not fit the table or the scratch memory. */
 static bool limit_record(struct program *program, const struct span_side *side)
 {
@@ -212,6 +228,8 @@ static bool limit_record(struct program *program, const struct span_side *side)
 			     program->header.size + side->table->spec.start_room +
 				     TAPLINE_FAULTS_SIZE);
 	program->spare_room = most - least;
+	program->kept_room = min(program->spare_room, room_after_own_fields(program, side));
+	program->kept_for = side->field_count;
 	return least <= most;
 }
 

@@ -231,6 +231,8 @@ static int take_open_spans(struct stats *stats, struct tapline_stat_rows *reques
 		    copy_to_user(to + request->count++ * row_size, row, row_size))
 			error = -EFAULT;
 	}
+	if (stats->unread_row == stats->spans.slot_count)
+		stats->unread_cpu = nr_cpu_ids;
 	kvfree(row);
 	return error;
 }
