@@ -13,9 +13,12 @@ FLAGS = ("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
          "--host-resolver-rules=MAP * ~NOTFOUND", "--disable-dev-shm-usage",
          "--remote-debugging-pipe")
 
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, " ": 32, "PageUp": 33, "PageDown": 34, "End": 35,
+             "Home": 36, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
+
 
 class Browser:
-    def __init__(self, width=1100, height=900):
+    def __init__(self):
         program = os.environ.get("TAPLINE_CHROMIUM") or shutil.which("chromium")
         assert program, "chromium is not in PATH; run 'make deps', or set TAPLINE_CHROMIUM"
         self.profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
@@ -29,6 +32,8 @@ class Browser:
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in ("Page", "Runtime", "Log", "Network"):
             self.call(f"{domain}.enable")
+
+    def resize(self, width, height):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=1, mobile=False)
 
@@ -68,9 +73,10 @@ class Browser:
             self.events.append(self.receive())
 
     def evaluate(self, expression):
-        """After the page has drawn whatever it was about to."""
+        """After the page has stopped being busy, and has drawn whatever it was about to."""
         reply = self.call("Runtime.evaluate", awaitPromise=True, returnByValue=True, expression=(
-            f"new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+            "new Promise(function wait(done) { requestAnimationFrame(() => setTimeout(() =>"
+            "document.querySelector('[aria-busy]') ? wait(done) : done())); })"
             f".then(() => {expression})"))
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
@@ -91,13 +97,39 @@ class Browser:
     def mouse(self, kind, x, y, **parameters):
         self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, **parameters)
 
-    def click(self, selector, x=5, y=5, drag=0):
+    def click(self, selector, x=5, y=5, drag=None):
         box = self.box(selector)
         x, y = box["x"] + x, box["y"] + y
         self.mouse("mousePressed", x, y, button="left", buttons=1, clickCount=1)
         if drag:
-            self.mouse("mouseMoved", x + drag, y, button="left", buttons=1)
-        self.mouse("mouseReleased", x + drag, y, button="left", clickCount=1)
+            x, y = x + drag[0], y + drag[1]
+            self.mouse("mouseMoved", x, y, button="left", buttons=1)
+        self.mouse("mouseReleased", x, y, button="left", clickCount=1)
+
+    def wheel(self, selector, pixels, x=200, y=30):
+        """Returns once the page has had the event."""
+        box = self.box(selector)
+        self.evaluate("{ window.wheeled = new Promise(done => addEventListener('wheel', done)); }")
+        self.mouse("mouseWheel", box["x"] + x, box["y"] + y, deltaX=0, deltaY=pixels)
+        self.evaluate("window.wheeled.then(() => 0)")
+
+    def press(self, *keys):
+        """Each is a character, or a name in KEY_CODES."""
+        for key in keys:
+            text = key if len(key) == 1 else "\r" * (key == "Enter")
+            for kind in "keyDown", "keyUp":
+                self.call("Input.dispatchKeyEvent", type=kind, key=key, text=text,
+                          windowsVirtualKeyCode=KEY_CODES.get(key, 0))
+
+    def has_focus(self, selector):
+        return self.evaluate(f"document.activeElement.matches({json.dumps(selector)})")
+
+    def tab_to(self, selector):
+        for _ in range(60):
+            if self.has_focus(selector):
+                return
+            self.press("Tab")
+        raise AssertionError(f"Tab does not reach {selector}")
 
     def screenshot(self, path):
         self.evaluate("0")

@@ -5,7 +5,11 @@ import struct
 from pathlib import Path
 
 START = 5 * 10**9
+TEXT = 0xffffffff81000000
 ASIDE_INSTANCES = {"snapshots": 0, "notices": 1, "lost-missed": 4}
+DURATION = ("field", "$duration", "u64", "unsigned", 8, "duration", "implied")
+RESULT = ("field", "$retval", "long", "signed", 8, "signed", "errno")
+STACK = ("field", "stack", "stack", "stack", 8)
 
 
 def as_bytes(cell):
@@ -25,15 +29,24 @@ def write_table(path, lines):
     return checksum
 
 
-def exit_probe(function, trigger=False):
+def exit_probe(function, *fields, trigger=False):
     return [("probe", f"fprobes/{function}__exit", f"f {function}%return", "exit", function, "",
-             "trigger" if trigger else ""),
-            ("field", "$duration", "u64", "unsigned", 8, "duration", "implied")]
+             "trigger" if trigger else ""), DURATION, *fields]
 
 
 def tracepoint(name, label="text"):
     return [("probe", f"tracepoints/{name}", f"t {name} {label}", "tracepoint", name, "", ""),
             ("field", label, "string", "string", 0)]
+
+
+def encode(value):
+    """Bytes are a string, a list is a stack, and a tuple is several values."""
+    if isinstance(value, int):
+        return struct.pack("<Q", value % 2**64)
+    if isinstance(value, bytes):
+        return value + b"\0"
+    count = struct.pack("<H", len(value)) if isinstance(value, list) else b""
+    return count + b"".join(map(encode, value))
 
 
 class Stream:
@@ -73,11 +86,11 @@ class Stream:
 
 
 class Recording:
-    """Times count from START. A probe's one value is a duration, or the bytes of a string."""
+    """Times count from START. An event's values are as for encode(), so integers have 8 bytes."""
 
     def __init__(self, path, probes, facts=(("hostname", "bench"),), version=1):
         self.path, self.streams, self.probes = Path(path), {}, probes
-        self.recorded, self.lost = [0] * len(probes), {}
+        self.recorded, self.lost, self.symbols = [0] * len(probes), {}, {}
         (self.path / "tapline").mkdir(parents=True)
         self.seed = write_table(self.path / "tapline/manifest", [
             ("tapline-recording", version), ("run", START, 0, 65536),
@@ -89,10 +102,14 @@ class Recording:
         return self.streams[name]
 
     def event(self, time, probe, value, cpu=0, tid=100, comm=b"task"):
-        value = value + b"\0" if isinstance(value, bytes) else struct.pack("<Q", value)
         self.recorded[probe] += 1
-        self.stream(f"cpu{cpu}-0").add(START + time, 2 * probe,
-                                       struct.pack("<II", tid, tid) + comm + b"\0" + value)
+        self.stream(f"cpu{cpu}-0").add(
+            START + time, 2 * probe, struct.pack("<II", tid, tid) + comm + b"\0" + encode(value))
+
+    def stack(self, *functions):
+        """Gives each function an address, and returns the stack's value."""
+        return [self.symbols.setdefault(name, TEXT + 256 * len(self.symbols)) + 16
+                for name in functions]
 
     def gap(self, time, count, cpu=None):
         cause = "missed" if cpu is None else "ring_full"
@@ -108,11 +125,16 @@ class Recording:
             if stream.events:
                 stream.close_packet()
             (self.path / name).write_bytes(b"".join(stream.packets))
+        files = list(self.streams)
+        if self.symbols:
+            files.append("tapline/symbols")
+            write_table(self.path / files[-1], [("symbol", address, 256, 0, name, "")
+                                                for name, address in self.symbols.items()])
         if finished:
             write_table(self.path / "tapline/counters", [
                 *(("lost", *loss) for loss in self.lost.items()),
                 *(("probe", *probe[0][1:3], 0, recorded, 0)
                   for probe, recorded in zip(self.probes, self.recorded)),
-                *(("file", name, (self.path / name).stat().st_size) for name in self.streams),
+                *(("file", name, (self.path / name).stat().st_size) for name in files),
                 ("end",)])
         return str(self.path)

@@ -1,28 +1,34 @@
 # SPDX-License-Identifier: GPL-2.0
 """--format html, in Chromium. With TAPLINE_SCREENSHOTS=DIR, each test leaves a picture there."""
+import itertools
+import json
+import math
 import os
+import re
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
 from browser import Browser
-from recording_writer import Recording, exit_probe, tracepoint
+from recording_writer import RESULT, STACK, Recording, exit_probe, tracepoint
 from test_report import STORED, tapline
 
 HOSTILE = ("</script><script>window.hacked=1</script><img src=x onerror='window.hacked=1'>"
            "<!--<script>&amp;${1}`")
 PROBES = [exit_probe("outer"), exit_probe("inner"), tracepoint("tick"),
-          exit_probe("late", trigger=True)]
+          exit_probe("outer", trigger=True)]
 OUTER, INNER, TICK, TRIGGER = range(4)
 BLUE, ORANGE, GREEN, RED = [0, 114, 178], [230, 159, 0], [0, 158, 115], [209, 21, 7]
-GUTTER = 96
+GUTTER = 130
+LIST = "#events .list"
 
 
 class PageTest(unittest.TestCase):
     def setUp(self):
         self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.path, self.page = self.scratch / "recording", self.scratch / "page.html"
+        browser.resize(1400, 900)
 
     def tearDown(self):
         if directory := os.environ.get("TAPLINE_SCREENSHOTS"):
@@ -62,6 +68,48 @@ class PageTest(unittest.TestCase):
             return box;
         }}""")
 
+    def chosen(self, selector="#events"):
+        return browser.texts(f"{selector} [aria-selected=true] td")
+
+    def in_view(self):
+        return [row for row, name in zip(browser.rows("#events"), browser.evaluate(
+            "[...document.querySelectorAll('#events tbody tr')].map(row => row.className)"))
+            if "outside" not in name]
+
+    def details(self):
+        return browser.texts("#details .line, #details dd")
+
+    def assert_in_window(self, selector):
+        """Without scrolling to it, and with nothing over it."""
+        self.assertTrue(browser.evaluate(f"""{{
+            const node = document.querySelector({json.dumps(selector)});
+            const {{left, top, right, bottom}} = node.getBoundingClientRect();
+            return [[left + 2, top + 2], [right - 2, bottom - 2]].every(
+                corner => node.contains(document.elementFromPoint(...corner)));
+        }}"""), selector)
+
+    def written(self, selector):
+        """Where each text is on a canvas, once a resize has made the page draw it again."""
+        browser.evaluate(f"""{{
+            const pen = document.querySelector("{selector} canvas").getContext("2d");
+            const written = window.written = {{}};
+            pen.fillText = function (text, x, y) {{
+                const at = pen.getTransform().transformPoint({{x, y}});
+                written[text] = [at.x, at.y];
+                CanvasRenderingContext2D.prototype.fillText.call(pen, text, x, y);
+            }};
+            dispatchEvent(new Event("resize"));
+        }}""")
+        return browser.evaluate("window.written")
+
+    def choose_option(self, name, text):
+        """By typing its start, as a user of the keyboard does."""
+        browser.evaluate(f"document.querySelector('[name={name}]').focus()")
+        browser.press(*text)
+
+    def count(self):
+        return browser.texts("#events .count")[0]
+
     def click_hottest(self):
         cell = self.painted("#heat")
         browser.click("#heat canvas", cell["first"] + 2, cell["top"] + 2)
@@ -95,13 +143,13 @@ class Recordings(PageTest):
         self.assertEqual(browser.texts("h1"), ["tapline: 1,003 events over 2 s"])
         self.assertEqual(self.marks(), {"min": "1 µs", "p50": "500 µs", "p99": "990 µs",
                                         "p99.9": "999 µs", "max": "1 ms"})
-        self.assertEqual([row[2] for row in browser.rows("#worst")],
+        self.assertEqual([row[0] for row in browser.rows("#worst")],
                          ["1 ms", *(f"{n} µs" for n in range(999, 990, -1))])
         self.assertIn("lost 1,234 hits", browser.texts(".warning")[0])
         self.assertEqual(browser.rows("#losses")[0], ["6.900000000", "3", "1,234", "ring_full"])
-        self.assertEqual(browser.texts("#timeline .legend span")[-3:],
+        self.assertEqual(browser.texts("#tasks .legend span")[-3:],
                          ["losses", "trigger", "partly overwritten"])
-        loss = self.painted("#timeline", RED)
+        loss = self.painted("#cpus", RED)
         self.assertAlmostEqual((loss["first"] - GUTTER) / (loss["width"] - GUTTER), 0.94,
                                delta=0.01)
         self.assertGreater(self.painted("figure", BLUE)["pixels"], 1000)
@@ -109,53 +157,109 @@ class Recordings(PageTest):
     def test_the_worst_case_opens_with_what_happened_meanwhile(self):
         self.show(self.record_hunt())
         browser.click("#worst tbody tr")
-        self.assertEqual(browser.rows("#events"), [
-            ["6.715700000", "CPU 3", "", 'task-100 tick: text="meanwhile"'],
-            ["6.715750000", "CPU 0", "500 µs", "task-100 inner__exit:"],
-            ["6.716000000", "CPU 0", "1 ms", "task-100 outer__exit:"],
-            ["6.716000001", "CPU 0", "1 ms", "[trigger] task-100 late__exit:"]])
-        outer, inner, tick = (self.painted("#timeline", c) for c in (BLUE, ORANGE, GREEN))
+        self.assertEqual(self.in_view(), [
+            ["6.715700000", "3", "", 'task-100 tick: text="meanwhile"'],
+            ["6.715750000", "0", "500 µs", "task-100 inner__exit:"],
+            ["6.716000000", "0", "1 ms", "task-100 outer__exit:"],
+            ["6.716000001", "0", "1 ms", "[trigger] task-100 outer__exit:"]])
+        self.assertEqual(self.chosen()[0], "6.716000000")
+        outer, inner, tick = (self.painted("#tasks", c) for c in (BLUE, ORANGE, GREEN))
         self.assertLess(outer["top"], inner["top"])
         self.assertLess(inner["top"], tick["top"])
         for x, share in ((inner["left"], 0.25), (inner["right"], 0.75), (tick["left"], 0.7)):
             self.assertAlmostEqual((x - outer["left"]) / (outer["right"] - outer["left"]), share,
                                    delta=0.01)
-        browser.click("#timeline canvas", inner["left"] + 30, inner["top"] + 5)
-        self.assertEqual(browser.texts("pre"),
-                         ["6.715750000  CPU 0  500 µs  task-100 inner__exit:"])
+        browser.click("#tasks canvas", inner["left"] + 30, inner["top"] + 5)
+        self.assertEqual(self.details(),
+                         ["task-100 inner__exit:", "6.715250000", "6.715750000", "500 µs", "0"])
+        self.assertEqual(self.chosen()[0], "6.715750000")
 
-    def test_the_timeline_zooms_and_pans(self):
+    def test_the_timeline_zooms_and_pans_and_the_list_follows(self):
         self.show(self.record_hunt())
-        box = browser.box("#timeline canvas")
-        browser.mouse("mouseWheel", box["x"] + 600, box["y"] + 30, deltaX=0, deltaY=-1400)
-        while browser.texts(".range") == ["2.04 s in view"]:
-            pass
+        browser.wheel("#tasks canvas", -1400, x=600, y=10)
         self.assertEqual(browser.texts(".range"), ["15.9 ms in view"])
-        before = [row[0] for row in browser.rows("#events")]
+        before = [row[0] for row in self.in_view()]
         self.assertIn(len(before), (7, 8))
-        browser.click("#timeline canvas", 700, 30, drag=-(box["width"] - GUTTER) / 2)
-        self.assertIn(browser.rows("#events")[0][0], before[3:6])
+        width = browser.box("#tasks canvas")["width"] - GUTTER
+        browser.click("#tasks canvas", 700, 10, drag=(-width / 2, 0))
+        self.assertIn(self.in_view()[0][0], before[3:6])
         browser.click("#timeline button:last-child")
         self.assertEqual(browser.texts(".range"), ["2.04 s in view"])
+        browser.tab_to("#tasks canvas")
+        browser.press("+", "+", "+", "-")
+        self.assertEqual(browser.texts(".range"), ["510 ms in view"])
+        browser.press("ArrowRight", "ArrowRight")
+        self.assertAlmostEqual(float(self.in_view()[0][0]), 6 - 0.51 / 2 + 0.51 * 2 / 5, delta=0.003)
+        browser.press("0")
+        self.assertEqual(browser.texts(".range"), ["2.04 s in view"])
+
+    def test_a_call_is_never_drawn_under_another_tasks_sleeping_call(self):
+        recording = Recording(self.path, PROBES)
+        recording.event(6000, INNER, 3000, tid=200, comm=b"other")
+        recording.event(9000, OUTER, 8000, comm=b"sleeper")
+        for cpu in 0, 1:
+            recording.event(9500, TICK, b"", cpu=cpu, tid=0, comm=b"swapper/%d" % cpu)
+        self.show(recording.close())
+        places = self.written("#tasks")
+        self.assertEqual(places["outer 8 µs"][1], places["sleeper-100"][1])
+        self.assertEqual(places["inner 3 µs"][1], places["other-200"][1])
+        self.assertEqual([text for text, (x, _) in places.items() if x == 0],
+                         ["swapper/0-0", "swapper/1-0", "sleeper-100", "other-200"])
+        self.assertIn("record --explain", browser.texts("#cpus .caption")[0])
+
+    def test_the_details_open_inside_any_window(self):
+        recording = Recording(self.path, [exit_probe("deep", STACK)])
+        frames = [f"caller_{n}" for n in range(60)]
+        for n in range(1, 100):
+            recording.event(n * 1000, 0, (n, recording.stack(*frames)))
+        recording.close()
+        for size in (1400, 900), (1024, 600), (700, 800):
+            browser.resize(*size)
+            browser.events = []
+            self.show(self.path)
+            browser.click(f"{LIST} tbody tr:nth-child(2)")
+            self.assert_in_window("#details .body")
+            self.assert_in_window("#details .line")
+            self.assertEqual(browser.texts("#details .stack")[0].split("\n"),
+                             [f"{frame}+0x10" for frame in frames])
+            self.assertEqual(browser.evaluate("document.documentElement.scrollWidth > innerWidth"),
+                             False)
+            browser.press("Escape")
+            self.assertEqual(self.details(), [])
+        browser.click(f"{LIST} tbody tr")
+        self.assertEqual(self.chosen(), ["5.000001000", "0", "1 ns", "task-100 deep__exit:"])
 
     def test_traced_text_stays_text(self):
         recording = Recording(self.path, [exit_probe(HOSTILE), tracepoint("tick", HOSTILE)],
                               facts=[("hostname", HOSTILE)])
         recording.event(1000, 0, 900, comm=b"</script><b>")
-        recording.event(2000, 1, HOSTILE.encode() + b'"\\\n\x1b\xff' + "\u202e\u2028é".encode())
+        recording.event(2000, 1, HOSTILE.encode() + b'"\\\n\x1b\xff' + "\u202e\u2028é".encode(),
+                        comm=b"</script><b>")
         recording.notice(3000, HOSTILE.encode())
         self.show(recording.close())
         self.assertEqual([row[3] for row in browser.rows("#events")], [
             f"</script><b>-100 {HOSTILE}__exit:",
-            f'task-100 tick: {HOSTILE}="{HOSTILE}' + r'\"\\\n\x1b\xff\u202e\u2028é"', HOSTILE])
+            f'</script><b>-100 tick: {HOSTILE}="{HOSTILE}' + r'\"\\\n\x1b\xff\u202e\u2028é"',
+            HOSTILE])
         self.assertEqual(browser.rows("#machine"), [["hostname", HOSTILE]])
-        self.assertEqual(browser.texts("option"), [f"{HOSTILE}__exit"])
-        self.assertEqual(browser.texts("img, b"), [])
+        self.assertEqual(browser.texts("#heat option"), [f"{HOSTILE}__exit"])
+        self.assertEqual(browser.texts("[name=task] option")[1:], ["</script><b>-100"])
+        browser.press("/", *"${1}` <!--<SCRIPT> \\x1b")
+        browser.click(f"{LIST} tbody tr")
+        self.assertEqual(self.count(), "1 matching event")
+        self.assertIn(HOSTILE, self.details()[0])
+        self.assertEqual(browser.texts("img, :not(.caption) > b"), [])
 
     def test_a_real_recording_shows_every_line_of_its_text(self):
         self.show(STORED / "version-1")
-        shown = [f"{time} [00{where[-1]}] {text.removeprefix('[trigger] ')}"
-                 for time, where, _, text in browser.rows("#events") if " sh-" in f" {text}"]
+        browser.tab_to(LIST)
+        rows = []
+        browser.press("ArrowDown")
+        while (row := self.chosen()) not in rows[-1:]:
+            rows.append(row)
+            browser.press("ArrowDown")
+        shown = [f"{time} [00{cpu}] {text.removeprefix('[trigger] ')}"
+                 for time, cpu, _, text in rows if " sh-" in f" {text}"]
         self.assertEqual(shown, [line for line in (STORED / "version-1.txt").read_text().split("\n")
                                  if "] sh-" in line])
 
@@ -171,14 +275,132 @@ class Recordings(PageTest):
         self.assertEqual(browser.texts("h1"), ["tapline: 0 events over 0 ns"])
         self.assertIn("not finished", browser.texts(".warning")[0])
 
-    def test_one_outlier_in_a_million_events_is_a_click_away(self):
+
+class Crowds(PageTest):
+    """24 probes, 300 tasks and 64 CPUs, with stacks and losses. Probe P takes about P + 1 us."""
+
+    EVENTS = 55000
+
+    @classmethod
+    def setUpClass(cls):
+        path = Path(cls.enterClassContext(tempfile.TemporaryDirectory())) / "recording"
+        recording = Recording(path, [exit_probe(f"call_{chr(97 + n)}", RESULT, STACK)
+                                     for n in range(24)])
+        for n in range(cls.EVENTS):
+            duration = 7000000 - n if n % 5003 == 4000 else (n % 24 + 1) * 1000 + n * n % 499
+            stack = recording.stack("needle" if n == 19400 else "hay", "do_syscall_64")
+            recording.event(10**7 + n * 50000, n % 24, (duration, -2 if n % 1000 == 7 else n, stack),
+                            cpu=n % 64, tid=1000 + n % 300, comm=b"worker")
+            if n % 100 == 99:
+                recording.gap(10**7 + n * 50000 + 1, n, cpu=63)
+        cls.written_page = path.with_name("page.html")
+        tapline("report", recording.close(), "--format", "html", "-o", cls.written_page)
+
+    def setUp(self):
+        super().setUp()
+        self.page = self.written_page
+        browser.open(self.page)
+
+    def results(self):
+        return [int(re.search(r"retval=(-?\d+)", row[3])[1]) for row in browser.rows("#events")]
+
+    def test_a_search_finds_a_frame_of_a_stack_and_clearing_it_keeps_the_choice(self):
+        browser.press("/", *"NEEDLE syscall")
+        self.assertEqual((self.count(), self.results()), ("1 matching event", [19400]))
+        browser.tab_to(LIST)
+        browser.press("ArrowDown")
+        self.assertEqual(browser.texts("#details .stack"), ["needle+0x10\ndo_syscall_64+0x10"])
+        browser.click("[type=reset]")
+        self.assertEqual(self.count(), "55,000 events")
+        self.assertEqual(self.chosen()[3], "worker-1200 call_i__exit: $retval=19400")
+        browser.press("/", *"no such thing")
+        self.assertEqual((self.count(), self.results()), ("0 matching events", []))
+        self.assertEqual(browser.texts("#worst .caption"), ["No matching event has a duration."])
+
+    def test_filters_combine(self):
+        browser.click("[name=failures]")
+        self.assertEqual(self.count(), "55 matching events")
+        self.assertEqual(set(self.results()), {-2})
+        browser.click("[name=failures]")
+        wanted = range(self.EVENTS)
+        for name, text, modulus, rest in (("probe", "call_c", 24, 2), ("task", "worker-1002", 300, 2),
+                                          ("CPU", "CPU 10", 64, 10)):
+            self.choose_option(name, text)
+            wanted = [n for n in wanted if n % modulus == rest]
+            self.assertEqual(self.count(), f"{len(wanted):,} matching events")
+            self.assertEqual(self.results(), wanted[:11])
+        self.assertEqual([text for pane in ("#tasks", "#cpus") for text in self.written(pane)],
+                         ["worker-1002", "CPU 10"])
+        self.assertEqual(browser.texts("#worst .caption"),
+                         [f"The longest of {len(wanted)} durations from call_c__exit, as filtered."])
+
+    def test_choosing_a_row_keeps_the_lists_place_and_the_focus(self):
+        browser.wheel(LIST, 20 * 4321)
+        before = browser.rows("#events")
+        self.assertIn("$retval=4279", before[0][3])
+        browser.click(f"{LIST} tbody tr:nth-child(4)")
+        for key, row in (None, 3), ("ArrowDown", 4), ("Enter", 4), ("ArrowUp", 3):
+            browser.press(*filter(None, [key]))
+            self.assertEqual((browser.rows("#events"), self.chosen()), (before, before[row]))
+            self.assertEqual(self.details()[0], before[row][3])
+            self.assertTrue(browser.has_focus(LIST))
+        browser.press("PageDown")
+        self.assertIn("$retval=4293", self.chosen()[3])
+
+    def test_the_worst_cases_cover_all_probes_and_bring_their_lanes_into_sight(self):
+        self.assertEqual(browser.texts("#worst .caption"),
+                         ["The longest of 55,000 durations from all 24 probes."])
+        slow = range(4000, self.EVENTS, 5003)[:10]
+        self.assertEqual([row[1] for row in browser.rows("#worst")],
+                         [f"call_{chr(97 + n % 24)} in worker-{1000 + n % 300}" for n in slow])
+        browser.tab_to("#worst .list")
+        for n in slow[:4]:
+            browser.press("ArrowDown")
+            self.assertTrue(self.chosen()[3].endswith(f"$retval={n}"))
+            self.assert_in_window("#events [aria-selected=true]")
+            for pane, label in ("#tasks", f"worker-{1000 + n % 300}"), ("#cpus", f"CPU {n % 64}"):
+                self.assertIn(round(self.written(pane)[label][1]),
+                              range(5, round(browser.box(f"{pane} canvas")["height"])))
+        self.assertRegex(browser.texts("#tasks .caption")[0], r"Not drawn: \d+ lanes")
+
+    def test_the_last_cpu_and_its_last_loss_can_be_reached(self):
+        self.assertNotIn("CPU 63", self.written("#cpus"))
+        self.assertGreater(self.painted(".ruler", RED)["pixels"], 1000)
+        browser.wheel("#cpus canvas", 5000, x=20)
+        while "CPU 63" not in self.written("#cpus"):
+            pass
+        self.assertGreater(self.painted("#cpus", RED)["pixels"], 1000)
+        browser.tab_to("#losses .list")
+        browser.press("End")
+        self.assertEqual(self.details(), ["lost 54,999 (ring_full)", "7.759950001", "63"])
+        self.assert_in_window("#details .line")
+
+    def test_every_probe_has_a_colour_of_its_own(self):
+        colours = [[int(part) for part in re.findall(r"\d+", colour)] for colour in browser.evaluate(
+            "[...document.querySelectorAll('#tasks .swatch')].map(i => i.style.background)")]
+        self.assertEqual(len(colours), 25)
+        self.assertGreater(min(itertools.starmap(math.dist, itertools.combinations(colours, 2))), 40)
+
+    def test_histograms_share_their_axes(self):
+        """So twice the duration is the same distance to the right, whichever two are compared."""
+        names = [caption.split("__")[0] for caption in browser.texts("figcaption")]
+        edges = [self.painted(f"figure:nth-child({names.index(f'call_{letter}') + 1})", BLUE)["left"]
+                 for letter in "abdhp"]
+        steps = [b - a for a, b in itertools.pairwise(edges)]
+        self.assertGreater(min(steps), 15)
+        self.assertLess(max(steps) - min(steps), 3)
+        browser.box("figure:nth-child(8)")
+
+
+class Million(PageTest):
+    def test_any_event_is_a_few_keys_or_a_click_away(self):
         recording = Recording(self.path, PROBES)
         for n in range(1000000):
             if n % 4 == 3:
-                recording.event(n * 5000, TICK, b"text", cpu=n % 7)
+                recording.event(n * 5000, TICK, b"%d" % n, cpu=n % 64, tid=100 + n % 7)
             else:
                 recording.event(n * 5000, OUTER, 90000 if n == 654321 else 700 + n * n % 997,
-                                cpu=n % 7)
+                                cpu=n % 64, tid=100 + n % 7)
         self.show(recording.close())
         self.assertEqual(browser.texts("h1"), ["tapline: 1,000,000 events over 5 s"])
         self.assertLess(browser.evaluate("document.querySelectorAll('main *').length"), 1000)
@@ -189,10 +411,30 @@ class Recordings(PageTest):
             pen.fillRect = function (...box) { window.fills++; fill.apply(this, box); };
         }""")
         browser.click("#timeline button:last-child")
-        self.assertIn(browser.evaluate("window.fills"), range(5000, 25000))
+        self.assertIn(browser.evaluate("window.fills"), range(5000, 30000))
+
         self.click_hottest()
-        self.assertEqual(browser.texts("pre"), ["8.271605000  CPU 3  90 µs  task-100 outer__exit:"])
-        self.assertIn(len(browser.rows("#events")), (29, 30, 31))
+        self.assertEqual(self.chosen(), ["8.271605000", "49", "90 µs", "task-103 outer__exit:"])
+        browser.wheel(LIST, 60)
+        self.assertEqual(browser.rows("#events")[2][0], "8.271605000")
+        box = browser.box(LIST)
+        browser.evaluate(f"document.querySelector('{LIST}').scrollTop = 0")
+        browser.click(LIST, box["width"] - 7, 24, drag=(0, box["height"] / 2 - 24))
+        self.assertAlmostEqual(float(browser.rows("#events")[0][0]), 7.5, delta=0.3)
+
+        browser.tab_to(LIST)
+        for key, time in ("End", "9.999995000"), ("ArrowUp", "9.999990000"), ("Home", "5.000000000"):
+            browser.press(key)
+            self.assertEqual(self.chosen()[0], time)
+        browser.click("#events input")
+        browser.press(*"8.888885", "Enter", "ArrowDown")
+        self.assertEqual(self.chosen()[0], "8.888890000")
+        browser.press("/", *'"987651"')
+        self.assertEqual(browser.rows("#events"),
+                         [["9.938255000", "3", "", 'task-100 tick: text="987651"']])
+        browser.click(f"{LIST} tbody tr")
+        browser.click("[type=reset]")
+        self.assertEqual((self.count(), self.chosen()[0]), ("1,000,000 events", "9.938255000"))
 
 
 class Statistics(PageTest):
@@ -211,16 +453,17 @@ class Statistics(PageTest):
         self.assertEqual(browser.texts("figcaption")[0], f"duration of {key}: 2,001 values")
         self.assertEqual(self.marks(3)["min"], "-2,500,000")
         self.assertGreater(self.painted("figure:nth-child(3)", BLUE)["pixels"], 500)
-        self.assertEqual(browser.rows("#worst")[0][:2], ["5.400000000", "2.5 ms"])
+        self.assertEqual(browser.rows("#worst")[0][0], "2.5 ms")
         self.assertEqual(browser.rows("#losses"), [["5.400000000", "", "12", "missed"]])
-        self.assertGreater(self.painted("#timeline", BLUE)["pixels"], 10000)
+        self.assertGreater(self.painted("#rates", BLUE)["pixels"], 10000)
         self.click_hottest()
-        self.assertIn(f"5.400000000  2.5 ms  {key}: 101 hits", browser.texts("pre")[0])
+        self.assertIn(f"{key}: 101 hits", self.details()[0])
+        self.assertEqual(self.details()[1:], ["5.300000000", "5.400000000", "2.5 ms"])
 
     def test_without_intervals_there_is_no_time_to_show(self):
         self.show_stat(0)
-        self.assertEqual(browser.texts("#timeline, #heat"), [])
-        self.assertEqual([row[1] for row in browser.rows("#worst")], ["1.69 µs", "50 ns"])
+        self.assertEqual(browser.texts(":is(#timeline, #heat):not([hidden])"), [])
+        self.assertEqual([row[0] for row in browser.rows("#worst")], ["1.69 µs", "50 ns"])
         self.assertEqual(self.marks(2),
                          dict.fromkeys(("min", "p50", "p99", "p99.9", "max"), "50 ns"))
 

@@ -10,10 +10,12 @@ const HEAT_CELL = 5;
 
 /** A logarithmic scale from 0 to 1, which also takes zero and negative values. */
 class Scale {
-    /** @param {Distribution} distribution */
-    constructor({ buckets }) {
-        const least = Scale.log(Number(buckets[0][0]));
-        const used = Scale.log(Number(buckets[buckets.length - 1][1]) + 1) - least;
+    /** @param {Distribution[]} distributions all that it must hold */
+    constructor(distributions) {
+        const least = Scale.log(distributions.reduce(
+            (low, { buckets }) => Math.min(low, Number(buckets[0][0])), Infinity));
+        const used = Scale.log(distributions.reduce((high, { buckets }) =>
+            Math.max(high, Number(buckets[buckets.length - 1][1])), -Infinity) + 1) - least;
         // Values that are all alike should look so, and not fill the chart.
         this.length = Math.max(used, Math.LN10);
         this.start = least - (this.length - used) / 2;
@@ -48,26 +50,46 @@ class Scale {
     }
 }
 
-/** @param {Series} series */
-function histogram(series) {
+/**
+ * Those with the same `axis` get the same two scales, so that they can be compared by eye.
+ * @param {Series[]} all
+ */
+function histograms(all) {
+    /** @type {Map<string, Distribution[]>} */
+    const byAxis = new Map();
+    all.forEach(series => addToGroup(byAxis, series.axis, series.distribution()));
+    const axes = Object.fromEntries([...byAxis].map(([axis, distributions]) => [axis, {
+        scale: new Scale(distributions),
+        most: distributions.flatMap(({ buckets }) => buckets)
+            .reduce((most, bucket) => Math.max(most, bucket[2]), 1),
+    }]));
+    return lazily(all, series => histogram(series, axes[series.axis]));
+}
+
+/**
+ * @param {Series} series
+ * @param {{scale: Scale, most: number}} axes `most` is the count of a bar of full height
+ */
+function histogram(series, { scale, most }) {
     const distribution = series.distribution();
-    const scale = new Scale(distribution);
     const canvas = element("canvas");
     const pen = penFor(canvas, HISTOGRAM_WIDTH, HISTOGRAM_HEIGHT);
-    const [left, top, floor] = [22, 14, HISTOGRAM_HEIGHT - 16];
+    const [left, top, floor] = [36, 14, HISTOGRAM_HEIGHT - 16];
+    const width = HISTOGRAM_WIDTH - left - 20;
     const x = (/** @type {Amount} */ value) =>
-        left + scale.place(Number(value)) * (HISTOGRAM_WIDTH - 2 * left);
-    const tallest = Math.log1p(Math.max(...distribution.buckets.map(bucket => bucket[2])));
+        left + scale.place(Number(value)) * width;
     let written = -Infinity;
 
     pen.textAlign = "center";
-    pen.fillStyle = COLOURS[0];
+    pen.fillStyle = colourOf(0);
     for (const [low, high, count] of distribution.buckets) {
-        const height = Math.log1p(count) / tallest * (floor - top);
+        const height = Math.log1p(count) / Math.log1p(most) * (floor - top);
         pen.fillRect(x(low), floor - height, Math.max(x(Number(high) + 1) - x(low), 1.5), height);
     }
     pen.fillStyle = FAINT_INK;
-    pen.fillRect(left, floor, HISTOGRAM_WIDTH - 2 * left, 1);
+    pen.fillRect(left, floor, width, 1);
+    pen.fillRect(left - 4, top, 4, 1);
+    pen.fillText(formatCount(most), left / 2 - 3, top, left - 6);
     for (const tick of scale.ticks(0.2)) {
         pen.fillRect(x(tick), floor, 1, 4);
         pen.fillText(formatAmount(tick, series.isDuration), x(tick), floor + 10);
@@ -78,14 +100,14 @@ function histogram(series) {
         written = x(value);
         pen.fillStyle = INK;
         pen.fillText(name, written, 6);
-        pen.fillStyle = COLOURS[1];
+        pen.fillStyle = colourOf(1);
         pen.fillRect(written, top - 2, 1, floor - top + 2);
     }
     return element("figure", "",
         element("figcaption", "", `${series.name}: ${formatCounted(series.count, "value")}`),
         canvas,
-        element("dl", "", ...distribution.marks.map(([name, value]) => element("div", "",
-            element("dt", "", name), element("dd", "", formatAmount(value, series.isDuration))))));
+        definitions(distribution.marks.map(
+            ([name, value]) => [name, formatAmount(value, series.isDuration)])));
 }
 
 class HeatMap {
@@ -98,7 +120,7 @@ class HeatMap {
         this.view = view;
         this.series = series;
         this.samples = series.samples();
-        this.scale = new Scale(series.distribution());
+        this.scale = new Scale([series.distribution()]);
         this.rows = new Uint8Array(this.samples.values.length).map((_, i) =>
             Math.min(this.scale.place(this.samples.values[i]) * HEAT_ROWS, HEAT_ROWS - 1));
         this.columns = 0;

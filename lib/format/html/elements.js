@@ -38,6 +38,21 @@ function section(id, title, ...children) {
 }
 
 /**
+ * Replaces all but its title.
+ * @param {HTMLElement} made by section()
+ * @param {Node[]} children
+ */
+function refill(made, ...children) {
+    made.replaceChildren(made.children[0], ...children);
+}
+
+/** @param {string[][]} pairs of a term and its value */
+function definitions(pairs) {
+    return element("dl", "", ...pairs.map(([term, value]) =>
+        element("div", "", element("dt", "", term), element("dd", "", value))));
+}
+
+/**
  * Fills `parent` with the first items. Returns a button that adds more, while there are any.
  * @param {HTMLElement} parent
  * @param {Lazy<HTMLElement>} items
@@ -61,38 +76,36 @@ function paged(parent, items, step) {
 /**
  * @param {string[]} headings
  * @param {Lazy<string[]>} rows
- * @param {((index: number) => void) | null} choose
  */
-function table(headings, rows, choose = null) {
+function table(headings, rows) {
     const body = element("tbody");
-
-    /** @param {number} index */
-    function makeRow(index) {
-        const row = element("tr", choose ? "choice" : "",
-            ...rows.at(index).map(cell => element("td", "", cell)));
-        if (choose) {
-            row.tabIndex = 0;
-            row.addEventListener("click", () => choose(index));
-            row.addEventListener("keydown", event => event.key === "Enter" && choose(index));
-        }
-        return row;
-    }
-
     const head = element("tr", "", ...headings.map(heading => element("th", "", heading)));
+    const at = (/** @type {number} */ index) =>
+        element("tr", "", ...rows.at(index).map(cell => element("td", "", cell)));
+
     return element("div", "scroller", element("table", "", element("thead", "", head), body),
-        paged(body, { length: rows.length, at: makeRow }, 100));
+        paged(body, { length: rows.length, at }, 100));
 }
 
-const INK = "#1f2933";
-const FAINT_INK = "#616e7c";
-const RULE = "#e4e7eb";
-const ALARM = "#d11507";
-const COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#8c6d31", "#7b61c4",
-    "#6b8e23"];
+/** @param {string} colour */
+function swatch(colour) {
+    const made = element("i", "swatch");
+    made.style.background = colour;
+    return made;
+}
 
-/** @param {number} index */
-function colourOf(index) {
-    return COLOURS[index % COLOURS.length];
+/**
+ * Does the action for a key, and then keeps the browser from scrolling too.
+ * @param {HTMLElement} target
+ * @param {Record<string, () => void>} actions by KeyboardEvent.key
+ */
+function bindKeys(target, actions) {
+    target.addEventListener("keydown", event => {
+        if (!(event.key in actions) || event.ctrlKey || event.altKey || event.metaKey)
+            return;
+        event.preventDefault();
+        actions[event.key]();
+    });
 }
 
 /**

@@ -15,8 +15,19 @@
  * @property {[string, string][]} facts
  * @property {boolean} damaged of a recording
  * @property {Counters[] | null} counters null if the run did not finish
- * @property {{event: string, name: string, trigger: boolean}[]} probes of a recording
+ * @property {Probe[]} probes of a recording
  * @property {{role: string, label: string, duration: boolean}[]} columns of a stat
+ */
+
+/**
+ * @typedef {object} Probe
+ * @property {string} event
+ * @property {string} name what its bars are called
+ * @property {boolean} trigger
+ * @property {boolean} timed whose events have a duration
+ * @property {boolean} evidence added by `record --explain`
+ * @property {boolean} span whose durations may overlap within a task
+ * @property {boolean} wait `wakeup` or `offcpu`
  */
 
 /**
@@ -31,13 +42,17 @@
  */
 
 /**
- * Something that can be pointed at: an event, or a row in an interval.
+ * Something that can be pointed at: an event, a slice of a CPU's time, or a row in an interval.
  * @typedef {object} Case
  * @property {number} start
  * @property {number} end
- * @property {string} where
  * @property {string} amount
  * @property {string} text
+ * @property {string} [brief] for where there is no room for the text
+ * @property {number} [cpu]
+ * @property {number} [task] its place in Items.tasks
+ * @property {number} [item] its place among a recording's items
+ * @property {boolean} [isAlarming] a failure or a loss
  */
 
 /**
@@ -60,11 +75,11 @@
  * The values of one probe's duration, or of one row's histogram.
  * @typedef {object} Series
  * @property {string} name
+ * @property {string} axis the same for those that are to be compared
  * @property {boolean} isDuration
  * @property {number} count
  * @property {() => Distribution} distribution
  * @property {() => Samples} samples
- * @property {() => Case[]} worst
  */
 
 /**
@@ -72,8 +87,22 @@
  * @typedef {object} Lane
  * @property {string} label
  * @property {number} height
+ * @property {number[]} losses the times of those to mark on it
+ * @property {(found: Case) => boolean} holds
+ * @property {(view: View) => boolean} isEmptyIn
  * @property {(pen: CanvasRenderingContext2D, view: View) => void} draw
  * @property {(view: View, x: number, y: number) => Case | null} pick
+ */
+
+/**
+ * Lanes that scroll together.
+ * @typedef {object} LaneGroup
+ * @property {string} id
+ * @property {string} title
+ * @property {string} note
+ * @property {number} share the most of the window's height that it takes
+ * @property {Lane[]} lanes
+ * @property {[string, string][]} legend names and colours
  */
 
 /**
@@ -91,20 +120,26 @@
  */
 
 /**
+ * What the filter lets through.
+ * @typedef {object} Selected
+ * @property {LaneGroup[]} groups none if there are no times
+ * @property {Series[]} series
+ * @property {(series: Series | undefined) => {scope: string, cases: Case[]}} worst
+ * @property {Int32Array} indices of a recording's items, rising
+ */
+
+/**
  * @typedef {object} Model
  * @property {string} headline
  * @property {number} first
  * @property {number} last
- * @property {string} laneTitle
- * @property {Lane[]} lanes none if it has no times
- * @property {[string, string][]} legend names and colours
- * @property {Series[]} series
  * @property {Gap[]} gaps
  * @property {number[]} triggers
  * @property {[number, number][]} overwritten stretches in which some events are missing
  * @property {{time: number, text: string}[]} notices
- * @property {((from: number, to: number) => Lazy<Case>) | null} eventsIn
+ * @property {Items | null} items of a recording
  * @property {{headings: string[], rows: Lazy<string[]>} | null} table
+ * @property {(filter: Filter) => Selected} select
  */
 
 const WORST_CASES = 10;
@@ -166,6 +201,29 @@ function once(compute) {
  */
 function lazily(items, convert) {
     return { length: items.length, at: index => convert(items[index]) };
+}
+
+/**
+ * @template Key, T
+ * @param {Map<Key, T[]>} groups
+ * @param {Key} key
+ * @param {T} item
+ */
+function addToGroup(groups, key, item) {
+    const group = groups.get(key);
+    if (group)
+        group.push(item);
+    else
+        groups.set(key, [item]);
+}
+
+/**
+ * @param {number} value
+ * @param {number} low
+ * @param {number} high gives way to `low`
+ */
+function clamp(value, low, high) {
+    return Math.max(Math.min(value, high), low);
 }
 
 /**

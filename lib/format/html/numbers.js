@@ -46,3 +46,13 @@ function formatTime(about, time) {
     const digits = String(ns < 0 ? -ns : ns).padStart(10, "0");
     return `${ns < 0 ? "-" : ""}${digits.slice(0, -9)}.${digits.slice(-9)}`;
 }
+
+/**
+ * The reverse of formatTime().
+ * @param {About} about
+ * @param {string} text digits, perhaps with a point
+ */
+function parseTime(about, text) {
+    const [seconds, fraction = ""] = text.split(".");
+    return Number(BigInt(seconds + fraction.padEnd(9, "0").slice(0, 9)) - BigInt(about.origin));
+}

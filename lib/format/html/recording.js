@@ -2,59 +2,6 @@
 // The model of a recording.
 "use strict";
 
-/** @type {[string, number][]} */
-const PER_MILLE = [["min", 0], ["p50", 500], ["p99", 990], ["p99.9", 999], ["max", 1000]];
-const BUCKETS_PER_DOUBLING = 8;
-
-/**
- * The percentiles are exact.
- * @param {Float64Array} values
- * @returns {Distribution}
- */
-function distributionOf(values) {
-    const sorted = values.slice().sort();
-    /** @type {[number, number, number][]} */
-    const buckets = [];
-
-    for (let at = 0; at < sorted.length;) {
-        const width = Math.max(2 ** Math.floor(Math.log2(sorted[at])) / BUCKETS_PER_DOUBLING, 1);
-        const low = Math.floor(sorted[at] / width) * width;
-        const past = firstIndex(sorted.length, i => sorted[i] >= low + width);
-        buckets.push([low, low + width - 1, past - at]);
-        at = past;
-    }
-    return {
-        marks: PER_MILLE.map(([name, share]) =>
-            [name, sorted[Math.max(Math.ceil(sorted.length * share / 1000) - 1, 0)]]),
-        buckets,
-    };
-}
-
-/**
- * @param {Items} items
- * @param {string} name
- * @param {number[]} indices of one probe's calls
- * @returns {Series}
- */
-function callSeries(items, name, indices) {
-    const column = (/** @type {Float64Array} */ all) =>
-        new Float64Array(indices.length).map((_, n) => all[indices[n]]);
-    const values = once(() => column(items.amounts));
-    const describe = (/** @type {number} */ n) => items.describe(indices[n]);
-
-    return {
-        name,
-        isDuration: true,
-        count: indices.length,
-        distribution: once(() => distributionOf(values())),
-        samples() {
-            const ends = column(items.times);
-            return { starts: ends, ends, values: values(), counts: null, describe };
-        },
-        worst: () => worstIndices(values()).map(describe),
-    };
-}
-
 /**
  * @param {Items} items
  * @param {number} index of a gap or a notice
@@ -77,59 +24,99 @@ function addAside(items, index, model) {
 }
 
 /**
+ * @param {Items} items
+ * @param {Model} model
+ * @param {number[]} events
+ * @returns {LaneGroup}
+ */
+function taskGroup(items, model, events) {
+    /** @type {Map<number, number[]>} */
+    const byTask = new Map();
+    const kinds = [...events.reduce((seen, index) => seen.add(items.kinds[index]), new Set())];
+    /** @type {[string, string][]} */
+    const legend = kinds.sort((a, b) => a - b)
+        .map(kind => [items.probeName(kind), items.colours[kind]]);
+
+    for (const index of events)
+        if (!items.isInInterrupt(index))
+            addToGroup(byTask, items.taskOf[index], index);
+    return {
+        id: "tasks", title: "Tasks", note: "", share: 0.28,
+        lanes: [...byTask].sort(([a], [b]) => items.tasks[a].id - items.tasks[b].id)
+            .map(([task, indices]) => new TaskLane(items, task, indices)),
+        legend: [...legend, ...legendOfMarks(model)],
+    };
+}
+
+/**
+ * @param {Items} items
+ * @param {Model} model
+ * @param {number[]} events
+ * @param {number[]} cpus
+ * @returns {LaneGroup}
+ */
+function cpuGroup(items, model, events, cpus) {
+    /** @type {Map<number, number[]>} */
+    const byCpu = new Map();
+    const hasStrips = items.slices.size > 0;
+
+    for (const index of events)
+        if (!hasStrips || items.isInInterrupt(index))
+            addToGroup(byCpu, items.cpus[index], index);
+    return {
+        id: "cpus", title: "CPUs", share: 0.18,
+        note: hasStrips ? "" : "Each tick is an event. To see what ran, use record --explain.",
+        lanes: cpus.map(cpu => new CpuLane(items, cpu, byCpu.get(cpu) || [],
+            model.gaps.filter(gap => gap.cpu < 0 || gap.cpu === cpu).map(gap => gap.time))),
+        legend: hasStrips ? SLICE_LEGEND : [],
+    };
+}
+
+/**
+ * @param {Items} items
+ * @param {Model} model
+ * @param {Filter} filter
+ * @returns {Selected}
+ */
+function selectItems(items, model, filter) {
+    const indices = matchingItems(items, filter);
+    /** @type {number[]} */
+    const events = [];
+
+    indices.forEach(index => items.kinds[index] >= 0 && events.push(index));
+    const calls = events.filter(index => items.isCall(index));
+    const cpus = items.cpuNumbers.filter(cpu => filter.cpu === ANY || filter.cpu === cpu);
+    return {
+        groups: items.length ?
+            [taskGroup(items, model, events), cpuGroup(items, model, events, cpus)] : [],
+        series: seriesOfCalls(items, calls),
+        worst: once(() => worstCalls(items, calls, isNarrowing(filter))),
+        indices,
+    };
+}
+
+/**
  * @param {About} about
  * @returns {Model}
  */
 function recordingModel(about) {
     const items = new Items(about);
-    /** @type {number[][]} */
-    const byCpu = [];
-    /** @type {{events: number, calls: number[], longest: number, sum: number}[]} */
-    const byProbe = about.probes.map(() => ({ events: 0, calls: [], longest: 0, sum: 0 }));
-    const nameOf = (/** @type {number} */ kind) =>
-        about.probes[kind].event + (about.probes[kind].trigger ? " (trigger)" : "");
     /** @type {Model} */
     const model = {
-        headline: "", first: 0, last: items.times[items.length - 1] || 0,
-        laneTitle: "Timeline by CPU", lanes: [], legend: [], series: [], gaps: [], triggers: [],
-        overwritten: [], notices: [], table: null,
-        eventsIn(from, to) {
-            const first = firstIndex(items.length, i => items.times[i] >= from);
-            const past = firstIndex(items.length, i => items.times[i] > to);
-            return { length: past - first, at: n => items.describe(first + n) };
-        },
+        headline: "", first: 0, last: items.times[items.length - 1] || 0, gaps: [], triggers: [],
+        overwritten: [], notices: [], items, table: null,
+        select: filter => selectItems(items, model, filter),
     };
 
     for (let index = 0; index < items.length; index++) {
-        const [cpu, kind] = [items.cpus[index], items.kinds[index]];
-        if (cpu >= 0 && !byCpu[cpu])
-            byCpu[cpu] = [];
-        if (kind < 0) {
+        if (items.kinds[index] < 0)
             addAside(items, index, model);
-            continue;
-        }
-        byCpu[cpu].push(index);
-        byProbe[kind].events++;
-        if (about.probes[kind].trigger)
+        else if (about.probes[items.kinds[index]].trigger)
             model.triggers.push(items.times[index]);
-        if (items.isCall(index)) {
-            byProbe[kind].calls.push(index);
-            byProbe[kind].longest = Math.max(byProbe[kind].longest, items.amounts[index]);
-            byProbe[kind].sum += items.amounts[index];
-            model.first = Math.min(model.first, items.start(index));
-        }
+        model.first = Math.min(model.first, items.start(index));
     }
-    const kinds = [...byProbe.keys()].filter(kind => byProbe[kind].events);
-    // How far its worst call is from its mean. The one that stands out most is shown first.
-    const spread = byProbe.map(({ calls, longest, sum }) => longest * calls.length / (sum || 1));
-    byCpu.forEach((indices, cpu) => model.lanes.push(new CpuLane(items, cpu, indices)));
     model.overwritten = model.overwritten.filter(([from, to]) => to > Math.max(from, model.first));
-    model.legend = kinds.map(kind => [nameOf(kind), colourOf(kind)]);
-    model.series = kinds.filter(kind => byProbe[kind].calls.length)
-        .sort((a, b) => Number(about.probes[a].trigger) - Number(about.probes[b].trigger) ||
-            spread[b] - spread[a])
-        .map(kind => callSeries(items, nameOf(kind), byProbe[kind].calls));
-    model.headline = formatCounted(byProbe.reduce((sum, probe) => sum + probe.events, 0), "event") +
-        ` over ${formatDuration(model.last - model.first)}`;
+    model.headline = `${formatCounted(items.countEvents(false), "event")} over ` +
+        formatDuration(model.last - model.first);
     return model;
 }

@@ -92,7 +92,7 @@ function describeRow(result, name, column) {
     const row = /** @type {Row} */ (result.rows.get(name));
     const values = row.hist[column.label];
     const format = (/** @type {string} */ mark) => formatAmount(values[mark], column.duration);
-    return { start: result.from, end: result.to, where: "", amount: format("max"),
+    return { start: result.from, end: result.to, amount: format("max"),
         text: `${name}: ${formatCounted(row.count, "hit")}, ` +
             `p50 ${format("p50")}, p99 ${format("p99")}` };
 }
@@ -105,8 +105,12 @@ function worstRows(results, column) {
     const cases = results.flatMap(result => [...result.rows]
         .map(([name, row]) => ({ result, name, max: row.hist[column.label].max }))
         .filter(({ max }) => max !== null));
-    return worstIndices(cases.map(({ max }) => Number(max)))
-        .map(index => describeRow(cases[index].result, cases[index].name, column));
+    return {
+        scope: `The greatest ${column.label} of each row` +
+            `${results.length > 1 ? " in each interval" : ""}, over all rows.`,
+        cases: worstIndices(cases.map(({ max }) => Number(max)))
+            .map(index => describeRow(cases[index].result, cases[index].name, column)),
+    };
 }
 
 /**
@@ -138,8 +142,6 @@ function bucketSamples(intervals, name, column) {
  * @returns {Series[]}
  */
 function histogramSeries(total, intervals, column) {
-    const worst = once(() => worstRows(intervals.length ? intervals : [total], column));
-
     return [...total.rows].filter(([, row]) => row.hist[column.label].max !== null).map(
         ([name, row]) => {
             const values = row.hist[column.label];
@@ -150,11 +152,11 @@ function histogramSeries(total, intervals, column) {
             };
             return {
                 name: name === "all" ? column.label : `${column.label} of ${name}`,
+                axis: column.label,
                 isDuration: column.duration,
                 count: distribution.buckets.reduce((sum, bucket) => sum + bucket[2], 0),
                 distribution: () => distribution,
                 samples: () => bucketSamples(intervals, name, column),
-                worst,
             };
         });
 }
@@ -164,9 +166,10 @@ function histogramSeries(total, intervals, column) {
  * @param {Result[]} intervals
  * @param {string} name
  * @param {string} colour
+ * @param {number[]} losses
  * @returns {Lane}
  */
-function rateLane(intervals, name, colour) {
+function rateLane(intervals, name, colour, losses) {
     const counts = intervals.map(({ rows }) => (rows.get(name) || { count: 0 }).count);
     const rates = intervals.map(({ from, to }, n) => counts[n] / Math.max(to - from, 1));
     const highest = rates.reduce((most, rate) => Math.max(most, rate));
@@ -174,6 +177,9 @@ function rateLane(intervals, name, colour) {
     return {
         label: name,
         height: STAT_LANE_HEIGHT,
+        losses,
+        holds: () => false,
+        isEmptyIn: () => false,
         draw(pen, view) {
             pen.fillStyle = colour;
             intervals.forEach(({ from, to }, n) => {
@@ -187,8 +193,8 @@ function rateLane(intervals, name, colour) {
         },
         pick(view, x) {
             const n = firstIndex(intervals.length, i => intervals[i].to >= view.time(x));
-            return counts[n] ? { start: intervals[n].from, end: intervals[n].to, where: "",
-                amount: "", text: `${name}: ${formatCounted(counts[n], "hit")}` } : null;
+            return counts[n] ? { start: intervals[n].from, end: intervals[n].to, amount: "",
+                text: `${name}: ${formatCounted(counts[n], "hit")}` } : null;
         },
     };
 }
@@ -210,6 +216,37 @@ function formatCell(row, { role, label, duration }) {
 
 /**
  * @param {About} about
+ * @param {Model} model
+ * @param {Result} total
+ * @param {Result[]} intervals
+ * @returns {Selected}
+ */
+function selectRows(about, model, total, intervals) {
+    const shown = intervals.length ? [...total.rows.keys()].slice(0, STAT_LANES_MAX) : [];
+    const columns = about.columns.filter(({ role }) => role === "hist");
+    const losses = model.gaps.map(gap => gap.time);
+    /** @type {[string, string][]} */
+    const legend = shown.map((name, n) => [name, colourOf(n)]);
+
+    return {
+        groups: !shown.length ? [] : [{
+            id: "rates", share: 0.6, note: "Each row is drawn to its own scale.",
+            title: `Rate of hits in the ${shown.length < total.rows.size ? "first " : ""}rows`,
+            lanes: legend.map(([name, colour]) => rateLane(intervals, name, colour, losses)),
+            legend: [...legend, ...legendOfMarks(model)],
+        }],
+        series: columns.flatMap(column => histogramSeries(total, intervals, column)),
+        worst(series) {
+            const column = columns.find(({ label }) => series && label === series.axis);
+            return column ? worstRows(intervals.length ? intervals : [total], column) :
+                { scope: "No row has a histogram.", cases: [] };
+        },
+        indices: new Int32Array(0),
+    };
+}
+
+/**
+ * @param {About} about
  * @returns {Model}
  */
 function statModel(about) {
@@ -218,28 +255,21 @@ function statModel(about) {
     const rows = [...total.rows.values()];
     const keys = about.columns.filter(({ role }) => role === "by");
     const statistics = about.columns.filter(({ role }) => role !== "by");
-    const shown = intervals.length ? [...total.rows.keys()].slice(0, STAT_LANES_MAX) : [];
-
-    return {
+    /** @type {Model} */
+    const model = {
         headline: `${formatCounted(rows.reduce((sum, row) => sum + row.count, 0), "hit")} in ` +
             `${formatCounted(rows.length, "row")} over ${formatDuration(total.to - total.from)}` +
             (total.leftOut ? `; left out ${formatCounted(total.leftOut.count, "hit")} in ` +
                 formatCounted(total.leftOut.rows, "row") : ""),
         first: total.from,
         last: total.to,
-        laneTitle: `Rate of hits in the ${shown.length < rows.length ? "first " : ""}rows, ` +
-            "each to its own scale",
-        lanes: shown.map((name, n) => rateLane(intervals, name, colourOf(n))),
-        legend: shown.map((name, n) => [name, colourOf(n)]),
-        series: about.columns.filter(({ role }) => role === "hist")
-            .flatMap(column => histogramSeries(total, intervals, column)),
         gaps: (intervals.length ? intervals : [total]).flatMap(({ to, lost }) =>
             Object.entries(lost).map(([cause, count]) => ({ time: to, cpu: -1, count, cause }))),
         triggers: [],
         overwritten: [],
         notices: total.spans ? [{ time: total.to, text: "spans: " + Object.entries(total.spans)
             .map(([name, count]) => `${formatCount(count)} ${name}`).join(", ") }] : [],
-        eventsIn: null,
+        items: null,
         table: {
             headings: [...keys.map(({ label }) => label), "count",
                 ...statistics.map(({ role, label }) =>
@@ -247,5 +277,7 @@ function statModel(about) {
             rows: lazily(rows, row => [...keys.map(column => formatCell(row, column)),
                 formatCount(row.count), ...statistics.map(column => formatCell(row, column))]),
         },
+        select: () => selectRows(about, model, total, intervals),
     };
+    return model;
 }

@@ -1,68 +1,38 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// The lanes, under a ruler, with marks for losses, triggers and what was overwritten.
+// The panes of lanes, under a ruler.
 "use strict";
 
-const RULER_HEIGHT = 22;
-const LANE_SPACING = 8;
+const RULER_HEIGHT = 20;
 const TICK_SPACING = 130;
-/* Browsers refuse a much taller canvas. */
-const TIMELINE_HEIGHT_MAX = 8000;
 
 /**
- * The first tick has the time, and the others their distance from it.
- * @param {CanvasRenderingContext2D} pen
+ * Round times within the view.
  * @param {About} about
  * @param {View} view
- * @param {number} height
  */
-function drawRuler(pen, about, view, height) {
+function rulerTicks(about, view) {
     const least = Math.max(view.time(TICK_SPACING) - view.from, 1);
     const power = 10 ** Math.floor(Math.log10(least));
     const step = power * ([1, 2, 5].find(factor => factor * power >= least) || 10);
     const phase = Number(BigInt(about.origin) % BigInt(step));
     const first = Math.ceil((view.from + phase) / step) * step - phase;
 
-    for (let time = first; time <= view.to; time += step) {
-        const x = Math.round(view.x(time));
-        pen.fillStyle = RULE;
-        pen.fillRect(x, 0, 1, height);
-        pen.fillStyle = FAINT_INK;
-        pen.fillText(time === first ? `${formatTime(about, time).replace(/\.?0+$/, "")} s` :
-            `+${formatDuration(time - first, 4)}`, x + 4, 10);
-    }
+    return Array.from({ length: Math.floor((view.to - first) / step) + 1 },
+        (_, n) => first + n * step);
 }
 
-/**
- * @param {CanvasRenderingContext2D} pen
- * @param {View} view
- * @param {[number, number]} stretch
- * @param {number} height
- */
-function shade(pen, view, [from, to], height) {
-    const left = Math.max(view.x(from), 0);
-    const right = Math.min(view.x(to), view.width);
-    if (right >= left)
-        pen.fillRect(left, RULER_HEIGHT, Math.max(right - left, 2), height);
-}
+/** @param {Model} model */
+function legendOfMarks(model) {
+    /** @type {[string, string][]} */
+    const legend = [];
 
-/**
- * A line with a head, at most one to a pixel.
- * @param {CanvasRenderingContext2D} pen
- * @param {View} view
- * @param {number[]} times rising
- * @param {number} top
- * @param {number} height
- */
-function drawMarks(pen, view, times, top, height) {
-    for (let next = view.from; ;) {
-        const index = firstIndex(times.length, i => times[i] >= next);
-        if (index === times.length || times[index] > view.to)
-            return;
-        const x = Math.floor(view.x(times[index]));
-        pen.fillRect(x, top, 1, height);
-        pen.fillRect(x - 2, top, 5, 5);
-        next = Math.max(view.time(x + 1), times[index] + 1);
-    }
+    if (model.gaps.length)
+        legend.push(["losses", ALARM]);
+    if (model.triggers.length)
+        legend.push(["trigger", INK]);
+    if (model.overwritten.length)
+        legend.push(["partly overwritten", OVERWRITTEN]);
+    return legend;
 }
 
 class Timeline {
@@ -76,53 +46,68 @@ class Timeline {
         this.about = about;
         this.model = model;
         this.view = view;
-        this.height = RULER_HEIGHT;
-        const room = TIMELINE_HEIGHT_MAX / model.lanes.length;
-        this.strips = model.lanes.map(lane => {
-            const scale = Math.min(room / (lane.height + LANE_SPACING), 1);
-            const top = this.height + scale * LANE_SPACING / 2;
-            const gaps = model.gaps.filter(gap => gap.cpu < 0 || lane.label === `CPU ${gap.cpu}`);
-            this.height += scale * (lane.height + LANE_SPACING);
-            return { lane, top, scale, gaps: gaps.map(gap => gap.time) };
-        });
-        this.canvas = view.canvas(model.laneTitle, (x, y, isClick) => {
-            const below = firstIndex(this.strips.length, i => this.strips[i].top > y);
-            const strip = this.strips[below - 1];
-            point(strip ? strip.lane.pick(view, x, (y - strip.top) / strip.scale) : null, isClick);
-        });
+        this.point = point;
+        /** @type {Pane[]} */
+        this.panes = [];
+        this.losses = model.gaps.map(gap => gap.time);
+        this.ruler = element("canvas", "timed");
+        this.range = element("span", "range");
+        this.holder = element("div");
+        this.element = section("timeline", "Timeline",
+            element("div", "controls", this.range, button("Zoom in", () => view.zoom(2)),
+                button("Zoom out", () => view.zoom(1 / 2)),
+                button("Show all", () => view.showAll())),
+            element("div", "ruler", this.ruler), this.holder);
+    }
+
+    /** @param {LaneGroup[]} groups */
+    fill(groups) {
+        this.panes = groups.map(group => new Pane(this.model, this.view, group, this.point));
+        this.holder.replaceChildren(...this.panes.map(pane => pane.element));
+        this.element.hidden = !groups.length;
+    }
+
+    /**
+     * Scrolls to the lanes that it is in.
+     * @param {Case} found
+     */
+    reveal(found) {
+        for (const pane of this.panes)
+            pane.wanted = found;
+    }
+
+    /**
+     * The first tick has the time, and the others their distance from it. Losses are marked here
+     * too, since their CPU's lane may be out of sight.
+     * @param {number[]} ticks
+     */
+    drawRuler(ticks) {
+        const { about, view } = this;
+        const pen = penFor(this.ruler, view.width + GUTTER, RULER_HEIGHT);
+
+        pen.translate(GUTTER, 0);
+        for (const time of ticks) {
+            const x = Math.round(view.x(time));
+            pen.fillStyle = RULE;
+            pen.fillRect(x, 0, 1, RULER_HEIGHT);
+            pen.fillStyle = FAINT_INK;
+            pen.fillText(time === ticks[0] ? `${formatTime(about, time).replace(/\.?0+$/, "")} s` :
+                `+${formatDuration(time - ticks[0], 4)}`, x + 4, 7);
+        }
+        pen.fillStyle = ALARM;
+        drawMarks(pen, view, this.losses, RULER_HEIGHT - 6, 6);
+        pen.fillStyle = INK;
+        drawMarks(pen, view, this.model.triggers, RULER_HEIGHT - 6, 6);
     }
 
     draw() {
-        const { view, model, height } = this;
-        const pen = penFor(this.canvas, view.width + GUTTER, height);
+        const { view } = this;
 
-        for (const { lane, top, scale } of this.strips) {
-            pen.fillStyle = RULE;
-            pen.fillRect(0, top - scale * LANE_SPACING / 2, view.width + GUTTER, 1);
-            pen.fillStyle = INK;
-            writeWithin(pen, lane.label, 0, top + scale * lane.height / 2, GUTTER - 8);
-        }
-        pen.translate(GUTTER, 0);
-        pen.rect(0, 0, view.width, height);
-        pen.clip();
-        drawRuler(pen, this.about, view, height);
-        pen.fillStyle = "#52606d30";
-        for (const stretch of model.overwritten)
-            shade(pen, view, stretch, height);
-        pen.fillStyle = "#ffd60030";
-        if (view.chosen)
-            shade(pen, view, [view.chosen.start, view.chosen.end], height);
-        for (const { lane, top, scale, gaps } of this.strips) {
-            pen.save();
-            pen.translate(0, top);
-            pen.scale(1, scale);
-            lane.draw(pen, view);
-            pen.globalAlpha = 1;
-            pen.fillStyle = ALARM;
-            drawMarks(pen, view, gaps, -LANE_SPACING / 2, lane.height + LANE_SPACING);
-            pen.restore();
-        }
-        pen.fillStyle = INK;
-        drawMarks(pen, view, model.triggers, RULER_HEIGHT - 5, height);
+        view.width = Math.max(this.ruler.clientWidth - GUTTER, 1);
+        this.range.textContent = `${formatDuration(view.to - view.from)} in view`;
+        const ticks = rulerTicks(this.about, view);
+        this.drawRuler(ticks);
+        for (const pane of this.panes)
+            pane.draw(ticks);
     }
 }

@@ -2,7 +2,7 @@
 // The stretch of time that the timeline and the heat map show, and how the user moves it.
 "use strict";
 
-const GUTTER = 96;
+const GUTTER = 130;
 const SHORTEST_VIEW = 20;
 
 class View {
@@ -18,6 +18,8 @@ class View {
         this.width = 1;
         this.redraw = redraw;
         this.isStale = false;
+        /** Set by zooming and panning, and not by a choice. Whoever follows the view clears it. */
+        this.wasSteered = false;
         /** @type {Case | null} */
         this.chosen = null;
     }
@@ -50,19 +52,39 @@ class View {
     zoom(factor, x = this.width / 2) {
         const pivot = this.time(x);
         const scale = Math.max(1 / factor, SHORTEST_VIEW / (this.to - this.from));
+        this.wasSteered = true;
         this.show(pivot - (pivot - this.from) * scale, pivot + (this.to - pivot) * scale);
     }
 
     /** @param {number} pixels */
     pan(pixels) {
+        this.wasSteered = true;
         this.show(this.time(pixels), this.time(this.width + pixels));
     }
 
-    /** @param {Case} chosen */
-    focus(chosen) {
-        const margin = (chosen.end - chosen.start || (this.to - this.from) / 20) / 3;
-        this.chosen = chosen;
-        this.show(chosen.start - margin, chosen.end + margin);
+    showAll() {
+        this.show(this.first, this.last);
+    }
+
+    /** @param {{start: number, end: number}} stretch */
+    overlaps({ start, end }) {
+        return end >= this.from && start <= this.to;
+    }
+
+    /**
+     * Pans to it if it is out of sight, and does not zoom.
+     * @param {Case} found
+     */
+    include(found) {
+        const half = (this.to - this.from) / 2;
+        if (!this.overlaps(found))
+            this.show(found.end - half, found.end + half);
+    }
+
+    /** @param {Case} found */
+    focus({ start, end }) {
+        const margin = (end - start || (this.to - this.from) / 20) / 3;
+        this.show(start - margin, end + margin);
     }
 
     changed() {
@@ -82,20 +104,23 @@ class View {
      */
     canvas(label, point) {
         const canvas = element("canvas", "timed");
-        /** @type {Record<string, () => void>} */
-        const keys = {
-            "ArrowLeft": () => this.pan(-this.width / 5),
-            "ArrowRight": () => this.pan(this.width / 5),
-            "+": () => this.zoom(2),
-            "-": () => this.zoom(1 / 2),
-        };
         let dragged = 0;
         let lastX = 0;
 
         canvas.tabIndex = 0;
         canvas.setAttribute("aria-label", label);
-        canvas.addEventListener("keydown", event => event.key in keys && keys[event.key]());
+        bindKeys(canvas, {
+            "ArrowLeft": () => this.pan(-this.width / 5),
+            "ArrowRight": () => this.pan(this.width / 5),
+            "+": () => this.zoom(2),
+            "=": () => this.zoom(2),
+            "-": () => this.zoom(1 / 2),
+            "0": () => this.showAll(),
+        });
         canvas.addEventListener("wheel", event => {
+            // Over the labels, the wheel scrolls as usual.
+            if (event.offsetX < GUTTER)
+                return;
             event.preventDefault();
             this.pan(event.deltaX);
             this.zoom(2 ** (-event.deltaY / (event.deltaMode ? 6 : 200)), event.offsetX - GUTTER);
