@@ -125,7 +125,7 @@ static int add_event(void *context, const struct tapline_event *event)
 	};
 	uint64_t duration;
 
-	if (recording_duration(exporter->recording, event, &duration) && duration <= event->time)
+	if (event_duration(event, &duration) && duration <= event->time)
 		item.amount = (int64_t)duration;
 	return add_item(exporter, item, format_event(exporter->printer, event));
 }
@@ -161,7 +161,7 @@ static void write_about(struct exporter *exporter, bool is_damaged)
 		json_string(json, "event", manifest->probes[id].probe->event);
 		json_string(json, "name", manifest->probes[id].probe->symbol);
 		json_bool(json, "trigger", manifest->probes[id].is_trigger);
-		json_bool(json, "timed", manifest->probes[id].duration != NO_FIELD);
+		json_bool(json, "timed", manifest->probes[id].probe->duration_at);
 		json_bool(json, "evidence", false);
 		json_end_object(json);
 	}
