@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* A recording as the Trace Event JSON that Perfetto opens: a track a thread, exits as slices. */
+#include "analysis/history.h"
+#include "format/call_values.h"
 #include "format/format.h"
 #include "format/printer.h"
 #include "recording/recording.h"
@@ -10,7 +12,7 @@
 /* Every CPU's idle task is thread 0. Each gets a track past the highest id that Linux gives out. */
 #define FIRST_IDLE_TRACK (4 * 1024 * 1024)
 #define TRACKS 1024
-#define OUTER_SLICES 8
+#define OUTER_SLICES 1024
 
 struct slice {
 	uint64_t start;
@@ -21,14 +23,13 @@ struct slice {
 struct track {
 	struct task task;
 	bool is_named;
-	size_t outer_count;
-	struct slice outer[OUTER_SLICES]; /* the latest that lie in no other, oldest first */
+	struct history outer; /* the latest slices that lie in no other */
 };
 
 struct exporter {
-	const struct tapline_recording *recording;
 	struct tapline_printer *printer;
 	struct json json; /* over the printer's writer */
+	uint64_t span_count;
 	struct track tracks[TRACKS];
 };
 
@@ -79,8 +80,10 @@ static struct track *find_track(struct exporter *exporter, const struct tapline_
 	uint32_t tid = event->task->tid ? event->task->tid : FIRST_IDLE_TRACK + event->cpu;
 	struct track *track = &exporter->tracks[tid % TRACKS];
 
-	if (track->task.tid != tid || track->task.pid != event->task->pid)
-		*track = (struct track){ 0 };
+	if (track->task.tid != tid || track->task.pid != event->task->pid) {
+		history_release(&track->outer);
+		*track = (struct track){ .outer.item_size = sizeof(struct slice) };
+	}
 	if (track->is_named && !strcmp(track->task.comm, event->task->comm))
 		return track;
 	track->task = *event->task;
@@ -96,18 +99,67 @@ static struct track *find_track(struct exporter *exporter, const struct tapline_
  * An exit's time is read a little after its duration, so a call can seem to start after one that it
  * made. Viewers drop slices that cross, so this widens the outer one.
  */
-static struct slice nest(struct track *track, struct slice slice)
+static int nest(struct track *track, struct slice *slice)
 {
-	while (track->outer_count && track->outer[track->outer_count - 1].end > slice.start) {
-		const struct slice *inner = &track->outer[--track->outer_count];
+	struct slice *slot;
 
-		if (inner->start < slice.start)
-			slice.start = inner->start;
+	while ((slot = history_last(&track->outer)) && slot->end > slice->start) {
+		if (slot->start < slice->start)
+			slice->start = slot->start;
+		track->outer.count--;
 	}
-	if (track->outer_count == OUTER_SLICES)
-		memmove(track->outer, track->outer + 1, --track->outer_count * sizeof(slice));
-	track->outer[track->outer_count++] = slice;
-	return slice;
+	slot = history_add(&track->outer, OUTER_SLICES);
+	if (!slot)
+		return -ENOMEM;
+	*slot = *slice;
+	return 0;
+}
+
+/*
+ * A wake-up ends at the same switch as the time off the CPU that it is a part of, but may be
+ * recorded just after that. If so, this moves it back inside.
+ */
+static bool tuck_in(const struct track *track, struct slice *wait)
+{
+	const struct slice *last = history_last(&track->outer);
+	uint64_t duration = wait->end - wait->start;
+
+	if (!last || last->end <= wait->start || last->end - last->start < duration)
+		return false;
+	*wait = (struct slice){ last->end - duration, last->end };
+	return true;
+}
+
+static int begin_slice(struct json *json, struct track *track, const struct tapline_event *event,
+		       uint64_t duration)
+{
+	struct slice slice = { event->time - duration, event->time };
+	bool is_wait = event->probe->plan->source == TAPLINE_SOURCE_WAIT;
+
+	if (!(is_wait && tuck_in(track, &slice)) && nest(track, &slice))
+		return -ENOMEM;
+	begin_item(json, "X", call_name(event->probe), slice.start);
+	write_microseconds(json, "dur", slice.end - slice.start);
+	return 0;
+}
+
+/* Spans may overlap within a thread, so each is a pair of asynchronous items with its own id. */
+static void begin_span_item(struct exporter *exporter, const char *phase,
+			    const struct tapline_event *event, uint64_t time)
+{
+	begin_item(&exporter->json, phase, call_name(event->probe), time);
+	json_string(&exporter->json, "cat", "span");
+	json_string(&exporter->json, "id", format_decimal(exporter->span_count).text);
+}
+
+static void end_span(struct exporter *exporter, const struct track *track,
+		     const struct tapline_event *event)
+{
+	begin_span_item(exporter, "e", event, event->time);
+	write_thread(&exporter->json, &track->task);
+	json_begin_object(&exporter->json, "args");
+	end_item(&exporter->json);
+	exporter->span_count++;
 }
 
 static int export_event(void *context, const struct tapline_event *event)
@@ -116,26 +168,26 @@ static int export_event(void *context, const struct tapline_event *event)
 	struct json *json = &exporter->json;
 	struct track *track = find_track(exporter, event);
 	uint64_t duration;
+	bool is_timed = event_duration(event, &duration) && duration <= event->time;
 
-	if (event_duration(event, &duration) && duration <= event->time) {
-		struct slice slice = nest(track,
-					  (struct slice){ event->time - duration, event->time });
-
-		begin_item(json, "X", event->probe->symbol, slice.start);
-		write_microseconds(json, "dur", slice.end - slice.start);
-		write_thread(json, &track->task);
-		json_begin_object(json, "args");
-		json_unsigned(json, "duration", duration);
-	} else {
+	if (!is_timed) {
 		begin_item(json, "i", event->probe->event, event->time);
-		write_thread(json, &track->task);
 		json_string(json, "s", "t");
-		json_begin_object(json, "args");
+	} else if (event->probe->is_span) {
+		begin_span_item(exporter, "b", event, event->time - duration);
+	} else if (begin_slice(json, track, event, duration)) {
+		return -ENOMEM;
 	}
+	write_thread(json, &track->task);
+	json_begin_object(json, "args");
+	if (is_timed)
+		json_unsigned(json, "duration", duration);
 	json_unsigned(json, "cpu", event->cpu);
 	/* This closes "args" too. */
 	printer_write_values(exporter->printer, event);
 	json_end_object(json);
+	if (is_timed && event->probe->is_span)
+		end_span(exporter, track, event);
 	return json->writer->error;
 }
 
@@ -192,7 +244,6 @@ static int write_document(struct tapline_recording *recording, int fd, int *writ
 	if (!exporter || tapline_printer_create(fd, &options, &exporter->printer))
 		return error_no_memory(error);
 	tapline_printer_use_recording(exporter->printer, recording);
-	exporter->recording = recording;
 	exporter->json.writer = &printer_formatter(exporter->printer)->writer;
 	json_begin_object(&exporter->json, NULL);
 	json_begin_array(&exporter->json, "traceEvents");
@@ -200,6 +251,8 @@ static int write_document(struct tapline_recording *recording, int fd, int *writ
 	end_document(&exporter->json, &recording->manifest);
 	*write_error = tapline_printer_flush(exporter->printer);
 	tapline_printer_destroy(exporter->printer);
+	for (size_t i = 0; i < TRACKS; i++)
+		history_release(&exporter->tracks[i].outer);
 	return result;
 }
 

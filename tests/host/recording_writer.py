@@ -39,6 +39,22 @@ def tracepoint(name, label="text"):
             ("field", label, "string", "string", 0)]
 
 
+def wait_probe(word):
+    return [("probe", f"waits/{word}", word, "wait", "finish_task_switch", "", ""), DURATION]
+
+
+def span_probe(name):
+    return [("probe", f"spans/{name}", f"t:{name} begin --until t end", "span", "end", "", ""),
+            DURATION]
+
+
+def evidence_probe(event, *labels):
+    """A label stands for a number, unless it is "name" or "stack"."""
+    fields = {"name": ("field", "name", "string", "string", 0), "stack": STACK}
+    return [("probe", f"explain/{event}", f"t:explain/{event}", "tracepoint", event, "", "evidence"),
+            *(fields.get(label, ("field", label, "u64", "unsigned", 8)) for label in labels)]
+
+
 def encode(value):
     """Bytes are a string, a list is a stack, and a tuple is several values."""
     if isinstance(value, int):

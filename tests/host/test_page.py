@@ -11,6 +11,7 @@ import unittest
 from pathlib import Path
 
 from browser import Browser
+from explained_recording import SENSOR, Machine, record_inversion
 from recording_writer import RESULT, STACK, Recording, exit_probe, tracepoint
 from test_report import STORED, tapline
 
@@ -274,6 +275,114 @@ class Recordings(PageTest):
         self.show(Recording(self.scratch / "empty", PROBES).close(finished=False))
         self.assertEqual(browser.texts("h1"), ["tapline: 0 events over 0 ns"])
         self.assertIn("not finished", browser.texts(".warning")[0])
+
+
+class Evidence(PageTest):
+    CAUSES = ["6 ms blocked until kworker/1:1-40 woke it", "2.1 ms running",
+              "1.3 ms irq 65 (eth0)", "300 µs waiting for CPU 0, which was idle",
+              "200 µs softirq NET_RX", "100 µs nmi perf_event_nmi_handler"]
+
+    def show_worst(self, machine, *arguments):
+        self.show(machine.recording.close(), *arguments)
+        browser.click("#worst tbody tr")
+
+    def test_the_worst_call_is_explained(self):
+        self.show_worst(record_inversion(self.path))
+        self.assertEqual(browser.texts(".parts .cause"), self.CAUSES)
+        self.assertEqual(browser.texts(".parts .warning, .parts .link p"), [
+            "Priority inversion: make-512 kept kworker/1:1-40 waiting for 4.5 ms.",
+            "Meanwhile kworker/1:1-40: 4.5 ms waiting for CPU 1, behind make-512"])
+        self.assertEqual([stack.split("+0x10\n")[:2] for stack in browser.texts(".parts [open] pre")],
+                         [["mutex_lock", "sensor_sample"], ["mutex_unlock", "run_calibration"]])
+        self.assert_in_window(".parts")
+
+    def test_each_cpu_has_a_strip_of_what_ran(self):
+        self.show_worst(record_inversion(self.path))
+        places = self.written("#cpus")
+        for label, cpu, facts in (("make-512", 1, ["5.012500000", "5.017000000", "4.5 ms"]),
+                                  ("irq 65 (eth0)", 0, ["5.010200000", "5.011500000", "1.3 ms"])):
+            [(x, y)] = [place for text, place in places.items() if text.startswith(label[:6])]
+            self.assertEqual(y, places[f"CPU {cpu}"][1])
+            browser.click("#cpus canvas", x, y)
+            self.assertEqual(self.details(), [label, *facts, str(cpu)])
+
+    def test_waits_nest_but_interrupts_and_spans_are_no_callees(self):
+        machine = record_inversion(self.path)
+        machine.switch(21000, 0, SENSOR)
+        machine.call(11000, 21100, 0, "request")
+        machine.call(12000, 21200, 0, "request")
+        self.show(machine.recording.close())
+        browser.tab_to("#tasks canvas")
+        browser.press("+", "ArrowRight", "ArrowRight")
+        depths = {text: y for text, (_, y) in self.written("#tasks").items()}
+        top = depths["sensor-171"]
+        self.assertEqual([(depths[text] - top) / 17 for text in (
+            "request 9.2 ms", "request 10.1 ms", "sensor_sample 10 ms", "offcpu 6.3 ms")],
+            [0, 1, 2, 3])
+        self.assertEqual([text for text in depths if text.startswith("eth")], [])
+        self.assertIn("eth", [text[:3] for text in self.written("#cpus")])
+        browser.press("/", *"wakeup:")
+        browser.click(f"{LIST} tbody tr")
+        browser.click("#details button")
+        browser.click("[type=reset]")
+        self.assertEqual(self.written("#tasks")["wakeup 300 µs"][1] - top, 4 * 17)
+
+    def test_evidence_is_listed_only_on_request(self):
+        machine = record_inversion(self.path)
+        self.show(machine.recording.close())
+        self.assertEqual(self.count(), "24 events")
+        self.assertNotIn("switch", browser.texts("#tasks .legend span"))
+        browser.tab_to("[name=evidence]")
+        browser.press(" ")
+        self.assertEqual(self.count(), f"{sum(machine.recording.recorded)} events")
+        self.assertIn("switch", browser.texts("#tasks .legend span"))
+
+    def test_a_selection_keeps_the_evidence_that_explains_it(self):
+        self.show_worst(record_inversion(self.path), "-C", "0", "-e", "sensor_sample*",
+                        "--from", "+0.019")
+        self.assertEqual(self.count(), "1 event")
+        self.assertEqual(browser.texts(".parts .cause"), self.CAUSES)
+        self.assertEqual([text for text in self.written("#cpus") if "CPU" in text], ["CPU 0"])
+
+    def test_a_loss_is_unknown_time(self):
+        machine = Machine(self.path, SENSOR)
+        machine.interrupt(10, 20, 0)
+        machine.recording.gap(400000, 5, cpu=0)
+        machine.interrupt(900, 910, 0)
+        machine.call(100, 1000, 0, "sensor_transfer")
+        self.show_worst(machine)
+        self.assertEqual(browser.texts(".parts .cause"),
+                         ["500 µs unknown", "390 µs running", "10 µs irq 65 (eth0)"])
+        self.assertIn("unknown", self.written("#cpus"))
+
+    def test_each_probes_longest_are_explained_and_the_rest_say_why_not(self):
+        machine = Machine(self.path, SENSOR)
+        for irq in range(20):
+            machine.event(100 + 10 * irq, 0, "irq_entry", irq, b"device")
+            machine.event(101 + 10 * irq, 0, "irq_exit")
+        machine.call(100, 400, 0, "sensor_sample", 0)
+        for n in range(3000):
+            machine.call(1000 * n + 1000, 1000 * n + 1401 + n * 7 % 3000 / 1000, 0, "offcpu")
+        self.show(machine.recording.close())
+        browser.tab_to(LIST)
+        browser.press("Home")
+        self.assertEqual(browser.texts(".parts .cause")[15:],
+                         ["1 µs irq 14 (device)", "5 µs in shorter parts"])
+        # The 1,000th longest and the next.
+        for n, expected in (2000, ["403 µs running"]), (2857, []):
+            self.assertEqual(n * 7 % 3000, 1999 + len(expected))
+            browser.click("#events input")
+            browser.evaluate("document.activeElement.select()")
+            browser.press(*f"{5.001 + n / 1000:.3f}", "Enter")
+            self.assertEqual(browser.texts(".parts .cause"), expected)
+        self.assertIn("only the 1,000 longest of each probe", browser.texts("#details .caption")[0])
+
+    def test_traced_names_stay_text(self):
+        hog = (512, "</script>\u202e".encode(), 120)
+        self.show_worst(record_inversion(self.path, hog, b"<img src=x onerror=hacked=1>\xff"))
+        self.assertIn(r"behind </script>\u202e-512", browser.texts(".parts .link p")[0])
+        self.assertIn(r"(<img src=x onerror=hacked=1>\xff)", browser.texts(".parts .cause")[2])
+        self.assertIn(r"</script>\u202e-512", self.written("#cpus"))
 
 
 class Crowds(PageTest):

@@ -3,7 +3,7 @@
 // so that one outlier shows beside a million ordinary values.
 "use strict";
 
-const HISTOGRAM_WIDTH = 340;
+const HISTOGRAM_WIDTH = 300;
 const HISTOGRAM_HEIGHT = 110;
 const HEAT_ROWS = 30;
 const HEAT_CELL = 5;
@@ -81,16 +81,11 @@ function histogram(series, { scale, most }) {
     let written = -Infinity;
 
     pen.textAlign = "center";
-    pen.fillStyle = colourOf(0);
-    for (const [low, high, count] of distribution.buckets) {
-        const height = Math.log1p(count) / Math.log1p(most) * (floor - top);
-        pen.fillRect(x(low), floor - height, Math.max(x(Number(high) + 1) - x(low), 1.5), height);
-    }
     pen.fillStyle = FAINT_INK;
     pen.fillRect(left, floor, width, 1);
     pen.fillRect(left - 4, top, 4, 1);
     pen.fillText(formatCount(most), left / 2 - 3, top, left - 6);
-    for (const tick of scale.ticks(0.2)) {
+    for (const tick of scale.ticks(0.22)) {
         pen.fillRect(x(tick), floor, 1, 4);
         pen.fillText(formatAmount(tick, series.isDuration), x(tick), floor + 10);
     }
@@ -102,6 +97,12 @@ function histogram(series, { scale, most }) {
         pen.fillText(name, written, 6);
         pen.fillStyle = colourOf(1);
         pen.fillRect(written, top - 2, 1, floor - top + 2);
+    }
+    // Last, or a mark could hide a narrow one.
+    pen.fillStyle = colourOf(0);
+    for (const [low, high, count] of distribution.buckets) {
+        const height = Math.log1p(count) / Math.log1p(most) * (floor - top);
+        pen.fillRect(x(low), floor - height, Math.max(x(Number(high) + 1) - x(low), 2), height);
     }
     return element("figure", "",
         element("figcaption", "", `${series.name}: ${formatCounted(series.count, "value")}`),

@@ -5,12 +5,13 @@
 class Details {
     /**
      * @param {About} about
+     * @param {Items | null} items
      * @param {(found: Case) => void} zoom
      * @param {() => void} close
      */
-    constructor(about, zoom, close) {
+    constructor(about, items, zoom, close) {
         this.about = about;
-        this.explanations = new Explanations(about);
+        this.items = items;
         /** @type {Case | null} */
         this.found = null;
         this.body = element("div", "body");
@@ -44,7 +45,7 @@ class Details {
         }
         const [line, ...frames] = found.text.split("\n");
         this.body.replaceChildren(element("pre", "line", line), this.factsOf(found),
-            ...this.explanations.describe(found),
+            ...this.items && found.item !== undefined ? explanationOf(this.items, found.item) : [],
             ...frames.length ? [element("h3", "", "Stack"),
                 element("pre", "stack", frames.map(frame => frame.trim()).join("\n"))] : []);
     }

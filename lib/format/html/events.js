@@ -45,7 +45,8 @@ class Items {
         this.texts = Array.from(document.querySelectorAll("script.texts"),
             block => once(() => JSON.parse(block.textContent || "")));
         this.slices = readSlices();
-        this.cpuNumbers = [...new Set(this.cpus)].filter(cpu => cpu >= 0).sort((a, b) => a - b);
+        this.cpuNumbers = [...new Set([...new Set(this.cpus), ...this.slices.keys()])]
+            .filter(cpu => cpu >= 0).sort((a, b) => a - b);
         /** The probes that have events, with evidence last. */
         this.usedKinds = [...probes.keys()].filter(kind => this.counts[kind])
             .sort((a, b) => Number(probes[a].evidence) - Number(probes[b].evidence));

@@ -20,10 +20,11 @@ class Page {
             (found, isOpened) => this.choose(found, isOpened));
         /** @type {Case[]} */
         this.worstCases = [];
-        this.worst = new List("Worst cases", [[model.items ? "duration" : "max", 8], ["", 0]],
+        this.worst = new List("Worst cases",
+            model.items ? [["duration", 8], ["event", 0]] : [["max", 8], ["row", 0]],
             WORST_CASES, n => this.choose(this.worstCases[n], true));
         this.worstScope = element("p", "caption");
-        this.details = new Details(about, found => this.choose(found, true),
+        this.details = new Details(about, model.items, found => this.choose(found, true),
             () => this.choose(null, false));
         /** @type {HeatMap | null} */
         this.heatMap = null;

@@ -59,13 +59,16 @@ function cpuGroup(items, model, events, cpus) {
     /** @type {Map<number, number[]>} */
     const byCpu = new Map();
     const hasStrips = items.slices.size > 0;
+    const findings = readFindings();
 
     for (const index of events)
         if (!hasStrips || items.isInInterrupt(index))
             addToGroup(byCpu, items.cpus[index], index);
     return {
         id: "cpus", title: "CPUs", share: 0.18,
-        note: hasStrips ? "" : "Each tick is an event. To see what ran, use record --explain.",
+        note: !findings ? "Each tick is an event. To see what ran, use record --explain." :
+        findings.lacksSlices ? "Too much ran to draw it all. Select less, with --from and --to." :
+        "",
         lanes: cpus.map(cpu => new CpuLane(items, cpu, byCpu.get(cpu) || [],
             model.gaps.filter(gap => gap.cpu < 0 || gap.cpu === cpu).map(gap => gap.time))),
         legend: hasStrips ? SLICE_LEGEND : [],

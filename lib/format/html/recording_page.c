@@ -3,8 +3,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "format/call_values.h"
 #include "format/format.h"
-#include "format/html/page.h"
+#include "format/html/evidence.h"
 #include "format/printer.h"
 #include "recording/recording.h"
 #include "util/cleanup.h"
@@ -36,7 +37,8 @@ struct exporter {
 	struct page page;
 	struct tapline_printer *printer; /* only its buffer is used */
 	bool has_items;
-	uint64_t origin;
+	struct coverage coverage;
+	bool *is_timed; /* by probe: whether an event of it has had a duration */
 	uint64_t written_time;
 	size_t count;
 	struct item items[BLOCK_ITEMS];
@@ -68,11 +70,24 @@ static void end_items(struct exporter *exporter)
 	exporter->count = 0;
 }
 
+static void cover_call(struct exporter *exporter, const struct item *call)
+{
+	if (call->time - call->amount < exporter->coverage.first)
+		exporter->coverage.first = call->time - call->amount;
+	exporter->coverage.timed_probes += !exporter->is_timed[call->kind];
+	exporter->is_timed[call->kind] = true;
+}
+
 static int add_item(struct exporter *exporter, struct item item, const char *text)
 {
+	struct coverage *coverage = &exporter->coverage;
+
 	if (!exporter->has_items)
-		exporter->origin = exporter->written_time = item.time;
+		coverage->origin = coverage->first = exporter->written_time = item.time;
 	exporter->has_items = true;
+	coverage->last = item.time;
+	if (item.kind >= 0 && item.amount >= 0)
+		cover_call(exporter, &item);
 	if (!exporter->count) {
 		page_begin_block(&exporter->page, "texts");
 		json_begin_array(&exporter->page.data, NULL);
@@ -147,24 +162,32 @@ static int add_notice(void *exporter, const struct tapline_notice *notice)
 	return add_item(exporter, item, notice->message);
 }
 
+static void write_probe(struct json *json, const struct listed_probe *listed)
+{
+	const struct tapline_probe *probe = listed->probe;
+
+	json_begin_object(json, NULL);
+	json_string(json, "event", probe->event);
+	json_string(json, "name", call_name(probe));
+	json_bool(json, "trigger", listed->is_trigger);
+	json_bool(json, "timed", probe->duration_at);
+	json_bool(json, "evidence", probe->is_evidence);
+	json_bool(json, "span", probe->is_span);
+	json_bool(json, "wait", probe->plan->source == TAPLINE_SOURCE_WAIT);
+	json_end_object(json);
+}
+
 static void write_about(struct exporter *exporter, bool is_damaged)
 {
 	const struct manifest *manifest = &exporter->recording->manifest;
 	struct json *json = &exporter->page.data;
 
-	page_begin_about(&exporter->page, "recording", exporter->origin, manifest,
+	page_begin_about(&exporter->page, "recording", exporter->coverage.origin, manifest,
 			 exporter->recording->tally);
 	json_bool(json, "damaged", is_damaged);
 	json_begin_array(json, "probes");
-	for (size_t id = 0; id < manifest->probe_count; id++) {
-		json_begin_object(json, NULL);
-		json_string(json, "event", manifest->probes[id].probe->event);
-		json_string(json, "name", manifest->probes[id].probe->symbol);
-		json_bool(json, "trigger", manifest->probes[id].is_trigger);
-		json_bool(json, "timed", manifest->probes[id].probe->duration_at);
-		json_bool(json, "evidence", false);
-		json_end_object(json);
-	}
+	for (size_t id = 0; id < manifest->probe_count; id++)
+		write_probe(json, &manifest->probes[id]);
 	json_end_array(json);
 	page_end_about(&exporter->page);
 }
@@ -186,13 +209,19 @@ static int write_page(struct exporter *exporter, struct tapline_recording *recor
 {
 	struct tapline_handlers handlers = { sizeof(handlers), exporter, add_event, add_gap,
 					     add_notice };
+	AUTO_FREE bool *is_timed = calloc(recording->manifest.probe_count + 1, sizeof(*is_timed));
 	int result;
 
+	if (!is_timed)
+		return error_no_memory(error);
 	exporter->recording = recording;
+	exporter->is_timed = is_timed;
 	tapline_printer_use_recording(exporter->printer, recording);
 	tapline_page_begin(exporter->page.markup);
 	result = tapline_recording_read(recording, &handlers, error);
 	end_items(exporter);
+	if (page_write_evidence(&exporter->page, recording, &exporter->coverage) && !result)
+		return error_no_memory(error);
 	write_about(exporter, result);
 	return result;
 }

@@ -94,7 +94,8 @@ function describeRow(result, name, column) {
     const format = (/** @type {string} */ mark) => formatAmount(values[mark], column.duration);
     return { start: result.from, end: result.to, amount: format("max"),
         text: `${name}: ${formatCounted(row.count, "hit")}, ` +
-            `p50 ${format("p50")}, p99 ${format("p99")}` };
+            `p50 ${format("p50")}, p99 ${format("p99")}`,
+        brief: `at +${formatDuration(result.to, 4)}: ${name}` };
 }
 
 /**
