@@ -51,7 +51,7 @@ def span_probe(name):
 def evidence_probe(event, *labels):
     """A label stands for a number, unless it is "name" or "stack"."""
     fields = {"name": ("field", "name", "string", "string", 0), "stack": STACK}
-    return [("probe", f"explain/{event}", f"t:explain/{event}", "tracepoint", event, "", "evidence"),
+    return [("probe", f"explain/{event}", f"t {event}", "tracepoint", event, "", "evidence"),
             *(fields.get(label, ("field", label, "u64", "unsigned", 8)) for label in labels)]
 
 

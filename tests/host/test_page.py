@@ -184,13 +184,14 @@ class Recordings(PageTest):
         width = browser.box("#tasks canvas")["width"] - GUTTER
         browser.click("#tasks canvas", 700, 10, drag=(-width / 2, 0))
         self.assertIn(self.in_view()[0][0], before[3:6])
-        browser.click("#timeline button:last-child")
+        browser.click("#timeline .controls button:last-child")
         self.assertEqual(browser.texts(".range"), ["2.04 s in view"])
         browser.tab_to("#tasks canvas")
         browser.press("+", "+", "+", "-")
         self.assertEqual(browser.texts(".range"), ["510 ms in view"])
         browser.press("ArrowRight", "ArrowRight")
-        self.assertAlmostEqual(float(self.in_view()[0][0]), 6 - 0.51 / 2 + 0.51 * 2 / 5, delta=0.003)
+        self.assertAlmostEqual(float(self.in_view()[0][0]), 6 + 0.51 * (2 / 5 - 1 / 2),
+                               delta=0.003)
         browser.press("0")
         self.assertEqual(browser.texts(".range"), ["2.04 s in view"])
 
@@ -207,6 +208,17 @@ class Recordings(PageTest):
         self.assertEqual([text for text, (x, _) in places.items() if x == 0],
                          ["swapper/0-0", "swapper/1-0", "sleeper-100", "other-200"])
         self.assertIn("record --explain", browser.texts("#cpus .caption")[0])
+
+    def test_a_call_deep_in_a_tall_lane_is_brought_into_sight(self):
+        recording = Recording(self.path, PROBES)
+        for level in range(22):
+            recording.event(5000 + level, INNER, 900 + 2 * level)
+        self.show(recording.close())
+        browser.click(f"{LIST} tbody tr")
+        places, height = self.written("#tasks"), browser.box("#tasks canvas")["height"]
+        self.assertLess(places["inner 942 ns"][1], 0)
+        for text in "inner 900 ns", "task-100":
+            self.assertTrue(0 < places[text][1] < height, text)
 
     def test_the_details_open_inside_any_window(self):
         recording = Recording(self.path, [exit_probe("deep", STACK)])
@@ -292,7 +304,8 @@ class Evidence(PageTest):
         self.assertEqual(browser.texts(".parts .warning, .parts .link p"), [
             "Priority inversion: make-512 kept kworker/1:1-40 waiting for 4.5 ms.",
             "Meanwhile kworker/1:1-40: 4.5 ms waiting for CPU 1, behind make-512"])
-        self.assertEqual([stack.split("+0x10\n")[:2] for stack in browser.texts(".parts [open] pre")],
+        stacks = browser.texts(".parts [open] pre")
+        self.assertEqual([stack.split("+0x10\n")[:2] for stack in stacks],
                          [["mutex_lock", "sensor_sample"], ["mutex_unlock", "run_calibration"]])
         self.assert_in_window(".parts")
 
@@ -355,6 +368,14 @@ class Evidence(PageTest):
                          ["500 µs unknown", "390 µs running", "10 µs irq 65 (eth0)"])
         self.assertIn("unknown", self.written("#cpus"))
 
+    def test_a_flight_recorder_knows_nothing_of_the_time_before_its_snapshot(self):
+        machine = record_inversion(self.path)
+        machine.recording.notice(11600000, b"snapshot 1 starts", b"start", 1)
+        machine.recording.notice(21000000, b"snapshot 1 ends", b"end", 1)
+        self.show_worst(machine)
+        self.assertEqual(browser.texts(".parts .cause")[:3],
+                         [self.CAUSES[0], "1.8 ms running", "1.6 ms unknown"])
+
     def test_each_probes_longest_are_explained_and_the_rest_say_why_not(self):
         machine = Machine(self.path, SENSOR)
         for irq in range(20):
@@ -398,7 +419,8 @@ class Crowds(PageTest):
         for n in range(cls.EVENTS):
             duration = 7000000 - n if n % 5003 == 4000 else (n % 24 + 1) * 1000 + n * n % 499
             stack = recording.stack("needle" if n == 19400 else "hay", "do_syscall_64")
-            recording.event(10**7 + n * 50000, n % 24, (duration, -2 if n % 1000 == 7 else n, stack),
+            result = -2 if n % 1000 == 7 else n
+            recording.event(10**7 + n * 50000, n % 24, (duration, result, stack),
                             cpu=n % 64, tid=1000 + n % 300, comm=b"worker")
             if n % 100 == 99:
                 recording.gap(10**7 + n * 50000 + 1, n, cpu=63)
@@ -432,8 +454,9 @@ class Crowds(PageTest):
         self.assertEqual(set(self.results()), {-2})
         browser.click("[name=failures]")
         wanted = range(self.EVENTS)
-        for name, text, modulus, rest in (("probe", "call_c", 24, 2), ("task", "worker-1002", 300, 2),
-                                          ("CPU", "CPU 10", 64, 10)):
+        for name, text, modulus, rest in (
+                ("probe", "call_c", 24, 2), ("task", "worker-1002", 300, 2),
+                ("CPU", "CPU 10", 64, 10)):
             self.choose_option(name, text)
             wanted = [n for n in wanted if n % modulus == rest]
             self.assertEqual(self.count(), f"{len(wanted):,} matching events")
@@ -441,7 +464,7 @@ class Crowds(PageTest):
         self.assertEqual([text for pane in ("#tasks", "#cpus") for text in self.written(pane)],
                          ["worker-1002", "CPU 10"])
         self.assertEqual(browser.texts("#worst .caption"),
-                         [f"The longest of {len(wanted)} durations from call_c__exit, as filtered."])
+                         ["The longest of 11 durations from call_c__exit, as filtered."])
 
     def test_choosing_a_row_keeps_the_lists_place_and_the_focus(self):
         browser.wheel(LIST, 20 * 4321)
@@ -475,9 +498,12 @@ class Crowds(PageTest):
     def test_the_last_cpu_and_its_last_loss_can_be_reached(self):
         self.assertNotIn("CPU 63", self.written("#cpus"))
         self.assertGreater(self.painted(".ruler", RED)["pixels"], 1000)
+        browser.click("#cpus button")
+        self.assertIn("CPU 40", self.written("#cpus"))
+        browser.click("#cpus button")
         browser.wheel("#cpus canvas", 5000, x=20)
-        while "CPU 63" not in self.written("#cpus"):
-            pass
+        # The browser takes a few frames to scroll there.
+        self.assertTrue(any("CPU 63" in self.written("#cpus") for _ in range(100)))
         self.assertGreater(self.painted("#cpus", RED)["pixels"], 1000)
         browser.tab_to("#losses .list")
         browser.press("End")
@@ -485,16 +511,17 @@ class Crowds(PageTest):
         self.assert_in_window("#details .line")
 
     def test_every_probe_has_a_colour_of_its_own(self):
-        colours = [[int(part) for part in re.findall(r"\d+", colour)] for colour in browser.evaluate(
-            "[...document.querySelectorAll('#tasks .swatch')].map(i => i.style.background)")]
+        styles = browser.evaluate(
+            "[...document.querySelectorAll('#tasks .swatch')].map(i => i.style.background)")
+        colours = [[int(part) for part in re.findall(r"\d+", style)] for style in styles]
         self.assertEqual(len(colours), 25)
-        self.assertGreater(min(itertools.starmap(math.dist, itertools.combinations(colours, 2))), 40)
+        self.assertGreater(min(math.dist(*pair) for pair in itertools.combinations(colours, 2)), 40)
 
     def test_histograms_share_their_axes(self):
         """So twice the duration is the same distance to the right, whichever two are compared."""
         names = [caption.split("__")[0] for caption in browser.texts("figcaption")]
-        edges = [self.painted(f"figure:nth-child({names.index(f'call_{letter}') + 1})", BLUE)["left"]
-                 for letter in "abdhp"]
+        figures = [names.index(f"call_{letter}") + 1 for letter in "abdhp"]
+        edges = [self.painted(f"figure:nth-child({n})", BLUE)["left"] for n in figures]
         steps = [b - a for a, b in itertools.pairwise(edges)]
         self.assertGreater(min(steps), 15)
         self.assertLess(max(steps) - min(steps), 3)
@@ -519,7 +546,7 @@ class Million(PageTest):
             window.fills = 0;
             pen.fillRect = function (...box) { window.fills++; fill.apply(this, box); };
         }""")
-        browser.click("#timeline button:last-child")
+        browser.click("#timeline .controls button:last-child")
         self.assertIn(browser.evaluate("window.fills"), range(5000, 30000))
 
         self.click_hottest()
@@ -532,7 +559,8 @@ class Million(PageTest):
         self.assertAlmostEqual(float(browser.rows("#events")[0][0]), 7.5, delta=0.3)
 
         browser.tab_to(LIST)
-        for key, time in ("End", "9.999995000"), ("ArrowUp", "9.999990000"), ("Home", "5.000000000"):
+        for key, time in (("End", "9.999995000"), ("ArrowUp", "9.999990000"),
+                          ("Home", "5.000000000")):
             browser.press(key)
             self.assertEqual(self.chosen()[0], time)
         browser.click("#events input")

@@ -8,6 +8,8 @@ const RULE = "#e4e7eb";
 const ALARM = "#d11507";
 const CHOSEN = "#ffd60030";
 const OVERWRITTEN = "#52606d30";
+const IRQ_COLOUR = "#8f1d7a";
+const SOFTIRQ_COLOUR = "#e8710a";
 /* The first five stay apart for the colour-blind. colourOf() adds to them. */
 const PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9"];
 const PALETTE_MAX = 128;
@@ -41,7 +43,7 @@ const paletteCandidates = once(() => {
  */
 function colourOf(index) {
     while (PALETTE.length <= index % PALETTE_MAX) {
-        const used = [...PALETTE, ALARM, INK].map(appearanceOf);
+        const used = [...PALETTE, ALARM, INK, IRQ_COLOUR, SOFTIRQ_COLOUR].map(appearanceOf);
         const distances = paletteCandidates().map(({ look: [l, a, b] }) =>
             Math.min(...used.map(other => Math.hypot(l - other[0], a - other[1], b - other[2]))));
         PALETTE.push(paletteCandidates()[distances.indexOf(Math.max(...distances))].colour);

@@ -14,7 +14,14 @@
 #define PARTS_MAX 16
 
 /* slices.js has these too. */
-enum slice_kind { SLICE_TASK, SLICE_IDLE, SLICE_IRQ, SLICE_SOFTIRQ, SLICE_NMI, SLICE_UNKNOWN };
+enum slice_kind {
+	SLICE_TASK,
+	SLICE_IDLE,
+	SLICE_IRQ,
+	SLICE_SOFTIRQ,
+	SLICE_NMI,
+	SLICE_UNKNOWN
+};
 
 struct explained {
 	uint64_t duration;
@@ -31,7 +38,8 @@ struct reader {
 	struct tapline_printer *printer; /* only its buffer and its names are used */
 	uint64_t slice_count;
 	size_t quota;
-	struct explained **longest; /* by probe: NULL, or a heap of @quota with the shortest first */
+	struct explained *
+		*longest; /* by probe: NULL, or a heap of @quota with the shortest first */
 };
 
 /* ---- Slices: a CPU, a start, a duration, a kind and a name for each ---- */

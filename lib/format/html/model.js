@@ -89,6 +89,7 @@
  * @property {number} height
  * @property {number[]} losses the times of those to mark on it
  * @property {(found: Case) => boolean} holds
+ * @property {(found: Case) => number} depthOf the `y` at which it is drawn, or 0
  * @property {(view: View) => boolean} isEmptyIn
  * @property {(pen: CanvasRenderingContext2D, view: View) => void} draw
  * @property {(view: View, x: number, y: number) => Case | null} pick

@@ -98,7 +98,7 @@ static void write_counters(const struct tapline_tally *tally, struct json *json)
 }
 
 void page_begin_about(struct page *page, const char *kind, uint64_t origin,
-			     const struct manifest *machine, const struct tapline_tally *tally)
+		      const struct manifest *machine, const struct tapline_tally *tally)
 {
 	struct json *json = &page->data;
 

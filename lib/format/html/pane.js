@@ -3,6 +3,7 @@
 "use strict";
 
 const LANE_SPACING = 4;
+const TALL_SHARE = 0.8;
 
 /**
  * @param {CanvasRenderingContext2D} pen
@@ -65,8 +66,15 @@ class Pane {
         this.scroller = element("div", "lanes", this.extent);
         this.scroller.addEventListener("scroll", () => view.changed());
         this.note = element("span");
+        this.isTall = false;
+        this.resizer = button("Taller", () => {
+            this.isTall = !this.isTall;
+            this.resizer.textContent = this.isTall ? "Shorter" : "Taller";
+            view.changed();
+        });
         this.element = element("div", "pane",
-            element("p", "caption", element("b", "", group.title), this.note), this.scroller,
+            element("p", "caption", element("b", "", group.title), this.note, this.resizer),
+            this.scroller,
             element("p", "legend", ...group.legend.map(
                 ([name, colour]) => element("span", "", swatch(colour), name))));
         this.element.id = group.id;
@@ -80,7 +88,7 @@ class Pane {
     /** Lanes with nothing in view are left out unless all fit. Returns the height that shows. */
     layOut() {
         const { group, scroller } = this;
-        const room = Math.floor(innerHeight * group.share);
+        const room = Math.floor(innerHeight * (this.isTall ? TALL_SHARE : group.share));
         const needed = group.lanes.reduce((sum, lane) => sum + lane.height + LANE_SPACING, 0);
         const lanes = group.lanes.filter(lane => needed <= room || !lane.isEmptyIn(this.view));
         const anchored = () => this.placed.find(({ lane }) => lane === this.anchor);
@@ -98,6 +106,7 @@ class Pane {
         const after = anchored();
         if (before && after && before.top !== after.top)
             scroller.scrollTop = scrolled + after.top - before.top;
+        this.resizer.hidden = needed <= room && !this.isTall;
         this.note.textContent = group.note + (hidden ?
             ` Not drawn: ${formatCounted(hidden, "lane")} with nothing in view.` : "");
         return height;
@@ -111,16 +120,22 @@ class Pane {
         const { scroller } = this;
         const { lane, top = 0 } = this.placed.find(place => place.lane.holds(found)) || {};
 
-        if (lane && (top < scroller.scrollTop || top + lane.height > scroller.scrollTop + height))
-            scroller.scrollTop = top - Math.max(height - lane.height, 0) / 2;
         this.anchor = lane;
+        if (!lane)
+            return;
+        // The whole lane, or if that cannot fit, the track that it is in.
+        const [from, size] = lane.height < height ? [top, lane.height] :
+            [top + lane.depthOf(found), TRACK_HEIGHTS.bar];
+        if (from < scroller.scrollTop || from + size > scroller.scrollTop + height)
+            scroller.scrollTop = from - (height - size) / 2;
     }
 
     /**
      * @param {CanvasRenderingContext2D} pen whose origin is the lane's corner
      * @param {Lane} lane
+     * @param {number} hidden how much of its top has been scrolled away
      */
-    drawLane(pen, lane) {
+    drawLane(pen, lane, hidden) {
         const { view } = this;
 
         pen.fillStyle = RULE;
@@ -129,7 +144,8 @@ class Pane {
         if (view.chosen && lane.holds(view.chosen))
             pen.font = `bold ${pen.font}`;
         pen.fillStyle = INK;
-        writeWithin(pen, lane.label, -GUTTER, Math.min(lane.height / 2, 8), GUTTER - 8);
+        writeWithin(pen, lane.label, -GUTTER,
+            Math.min(hidden + 8, Math.max(lane.height - 8, lane.height / 2)), GUTTER - 8);
         pen.restore();
         pen.beginPath();
         pen.rect(0, -LANE_SPACING, view.width, lane.height + 2 * LANE_SPACING);
@@ -164,7 +180,7 @@ class Pane {
             this.placed.slice(this.placeAt(scrolled), this.placeAt(scrolled + height) + 1)) {
             pen.save();
             pen.translate(0, top - scrolled + LANE_SPACING / 2);
-            this.drawLane(pen, lane);
+            this.drawLane(pen, lane, Math.max(scrolled - top, 0));
             pen.restore();
         }
         pen.fillStyle = INK;

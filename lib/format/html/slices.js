@@ -6,8 +6,8 @@
 const SLICE_KINDS = [
     { name: "task", colour: "#c5d9ee" },
     { name: "idle", colour: "#f5f7fa" },
-    { name: "irq", colour: "#8f1d7a" },
-    { name: "softirq", colour: "#e8710a" },
+    { name: "irq", colour: IRQ_COLOUR },
+    { name: "softirq", colour: SOFTIRQ_COLOUR },
     { name: "nmi", colour: "#3d2c00" },
     { name: "unknown", colour: "#9aa5b1" },
 ];
@@ -35,8 +35,9 @@ class Strip extends Track {
             const hasBegun = this.source.start(index) <= time;
             const edge = view.x(hasBegun ? this.source.end(index) : this.source.start(index));
             const next = clamp(Math.round(edge), x + 1, view.width + 1);
+            // Only a wide one can spare the pixel that sets it off from the next.
             if (hasBegun)
-                this.paint(pen, index, x, next - x + 1);
+                this.paint(pen, index, x, next - x + Number(next - x < LABELLED_WIDTH));
             x = next;
         }
     }

@@ -180,6 +180,7 @@ function rateLane(intervals, name, colour, losses) {
         height: STAT_LANE_HEIGHT,
         losses,
         holds: () => false,
+        depthOf: () => 0,
         isEmptyIn: () => false,
         draw(pen, view) {
             pen.fillStyle = colour;

@@ -25,9 +25,11 @@ function rulerTicks(about, view) {
 function legendOfMarks(model) {
     /** @type {[string, string][]} */
     const legend = [];
+    const alarms = [model.gaps.length && "losses", model.items?.failures.includes(1) && "failures"]
+        .filter(Boolean);
 
-    if (model.gaps.length)
-        legend.push(["losses", ALARM]);
+    if (alarms.length)
+        legend.push([alarms.join(" and "), ALARM]);
     if (model.triggers.length)
         legend.push(["trigger", INK]);
     if (model.overwritten.length)

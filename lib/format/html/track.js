@@ -46,6 +46,12 @@ class Track {
         return firstIndex(this.indices.length, n => this.source.end(this.indices[n]) >= time);
     }
 
+    /** @param {Case} found */
+    has({ end, item }) {
+        const index = this.indices[this.seek(end)];
+        return index !== undefined && this.source.describe(index).item === item;
+    }
+
     /** @param {View} view */
     isEmptyIn(view) {
         const n = this.seek(view.from);
@@ -124,6 +130,12 @@ class TrackStack {
     /** @param {View} view */
     isEmptyIn(view) {
         return this.tracks.every(track => track.isEmptyIn(view));
+    }
+
+    /** @param {Case} found */
+    depthOf(found) {
+        const row = Math.max(this.tracks.findIndex(track => track.has(found)), 0);
+        return this.tracks.slice(0, row).reduce((sum, track) => sum + track.height, 0);
     }
 
     /**
