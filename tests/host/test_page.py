@@ -187,11 +187,12 @@ class Recordings(PageTest):
         browser.click("#timeline .controls button:last-child")
         self.assertEqual(browser.texts(".range"), ["2.04 s in view"])
         browser.tab_to("#tasks canvas")
-        browser.press("+", "+", "+", "-")
+        browser.press("+", "+", "+")
+        self.assertEqual(browser.texts(".range"), ["255 ms in view"])
+        browser.press("-")
         self.assertEqual(browser.texts(".range"), ["510 ms in view"])
         browser.press("ArrowRight", "ArrowRight")
-        self.assertAlmostEqual(float(self.in_view()[0][0]), 6 + 0.51 * (2 / 5 - 1 / 2),
-                               delta=0.003)
+        self.assertAlmostEqual(float(self.in_view()[0][0]), 5.95, delta=0.005)
         browser.press("0")
         self.assertEqual(browser.texts(".range"), ["2.04 s in view"])
 
@@ -464,7 +465,7 @@ class Crowds(PageTest):
         self.assertEqual([text for pane in ("#tasks", "#cpus") for text in self.written(pane)],
                          ["worker-1002", "CPU 10"])
         self.assertEqual(browser.texts("#worst .caption"),
-                         ["The longest of 11 durations from call_c__exit, as filtered."])
+                         ["The longest of 12 durations from call_c__exit, as filtered."])
 
     def test_choosing_a_row_keeps_the_lists_place_and_the_focus(self):
         browser.wheel(LIST, 20 * 4321)

@@ -94,8 +94,7 @@ function describeRow(result, name, column) {
     const format = (/** @type {string} */ mark) => formatAmount(values[mark], column.duration);
     return { start: result.from, end: result.to, amount: format("max"),
         text: `${name}: ${formatCounted(row.count, "hit")}, ` +
-            `p50 ${format("p50")}, p99 ${format("p99")}`,
-        brief: `at +${formatDuration(result.to, 4)}: ${name}` };
+            `p50 ${format("p50")}, p99 ${format("p99")}` };
 }
 
 /**
@@ -109,8 +108,11 @@ function worstRows(results, column) {
     return {
         scope: `The greatest ${column.label} of each row` +
             `${results.length > 1 ? " in each interval" : ""}, over all rows.`,
-        cases: worstIndices(cases.map(({ max }) => Number(max)))
-            .map(index => describeRow(cases[index].result, cases[index].name, column)),
+        cases: worstIndices(cases.map(({ max }) => Number(max))).map(index => {
+            const { result, name } = cases[index];
+            const time = results.length > 1 ? `+${formatDuration(result.to, 4)} ` : "";
+            return { ...describeRow(result, name, column), brief: time + name };
+        }),
     };
 }
 
