@@ -96,7 +96,10 @@ def kbuild_variables(kernel: UnpackedKernel) -> list[str]:
         return [f"CROSS_COMPILE={programs}/{triplet}-", f"PAHOLE={programs}/pahole",
                 f"CC={programs}/{triplet}-{toolchain}"]
     if KERNELS[kernel.name].configs:
-        return [KERNELS[kernel.name].compiler]
+        compiler = KERNELS[kernel.name].compiler
+        name, _, suffix = compiler.partition("=")
+        # Kbuild would inherit the CC that is meant for user space, which outranks LLVM.
+        return [compiler, f"CC=clang{suffix}"] if name == "LLVM" else [compiler]
     return [] if kernel.arch == "amd64" else [f"CROSS_COMPILE={triplet}-"]
 
 

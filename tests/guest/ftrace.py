@@ -61,7 +61,8 @@ class EventTest(ProbeTest):
     def setUp(self):
         clear()
         self.addCleanup(tapline, "del", "--all")
-        self.addCleanup(write, f"{TRACING}/dynamic_events", "\n")
+        if os.path.exists(f"{TRACING}/dynamic_events"):
+            self.addCleanup(write, f"{TRACING}/dynamic_events", "\n")
         self.addCleanup(write, f"{TRACING}/set_event", "\n")
 
     def instance(self, name):

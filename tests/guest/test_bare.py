@@ -32,7 +32,8 @@ class WithoutTypes(Bare):
     def test_numbered_arguments_events_and_a_modules_dwarf_work(self):
         self.assert_values({"f vfs_write n=$arg3:u64 if $arg3 == 8": (8,),
                             "e demo_a.demo_a_polled t=$twice:s32": (42,),
-                            "t demo_a_polled n": (21,), "f demo_poll%return n $retval": (21, 22)},
+                            "t demo_a_polled n": (21,), "f demo_poll%return n $retval": (21, 22),
+                            "r demo_poll $retval": (22,)},
                            "-F", command=POLL)
         result = trace("-F", "sched:sched_process_exec", "t sys_enter n=$arg2:u32 if $arg2 == 231",
                        command=["/bin/true"])
@@ -62,7 +63,7 @@ class WithoutTypes(Bare):
 
     def test_what_is_missing_is_refused_by_name(self):
         for arguments, option in ((["p demo_poll"], "CONFIG_KPROBES"),
-                                  (["r demo_poll"], "CONFIG_KRETPROBES"),
+                                  (["r demo_poll $stack"], "CONFIG_KRETPROBES"),
                                   (["--kretprobe", "f demo_poll%return"], "CONFIG_KRETPROBES"),
                                   (["f vfs_read%return"], "CONFIG_KRETPROBES"),
                                   (["f demo_poll @jiffies"], "CONFIG_KALLSYMS_ALL"),
