@@ -5,7 +5,11 @@
 #include <linux/types.h>
 
 /* Keeps the compiler from inlining a function, copying it or changing how it is called. */
+#ifdef __clang__
+#define __traceable noinline __used
+#else
 #define __traceable __attribute__((__noipa__))
+#endif
 
 struct yard_request {
 	u32 id;

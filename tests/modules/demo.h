@@ -10,7 +10,14 @@
 #include <linux/tracepoint.h>
 
 /* A function that is really called, under its own name and by the standard convention. */
+#ifdef __clang__
+#define DEMO_FUNCTION static noinline __used
+/* A cold one needs a type hash before it, as the kernel clears one there under kCFI. */
+#define DEMO_IS_COLD(function) __ADDRESSABLE(function)
+#else
 #define DEMO_FUNCTION static noinline __attribute__((noipa))
+#define DEMO_IS_COLD(function)
+#endif
 
 /* Newer kernels add _tp to a DECLARE_TRACE; tests want the same name everywhere. */
 #ifdef DECLARE_TRACE_EVENT

@@ -117,10 +117,12 @@ SYM_INNER_LABEL(tapline_trampoline_general, SYM_L_GLOBAL)
 	mov	WORD(FRAME_BODY - 1), %r8
 	mov	WORD(FRAME_BODY - 2), %r9
 	test	%rax, %rax
-	jz	tapline_trampoline_unwrapped
+	jz	.Lunwrapped
 	mov	%rax, %rsp
 	jmp	.Lwrap
 
+/* clang would relocate a jump to the global name, and objtool take that for a tail call. */
+.Lunwrapped:
 SYM_INNER_LABEL(tapline_trampoline_unwrapped, SYM_L_GLOBAL)
 	ANNOTATE_NOENDBR
 	leave
