@@ -27,6 +27,7 @@ class KernelValues(ProbeTest):
                               result.values("object", "kfree__entry"))
 
     @smoke
+    @not_on("6.12-clang")  # There, the arguments of a static function need DWARF.
     def test_an_argument_after_a_struct_by_value(self):
         result = trace("-F", "f __sys_bpf cmd:u32 size", command=["bpftool", "prog", "show"])
         self.assertEqual({fields["size"] for fields in result.fields() if fields["cmd"] == 11},
@@ -39,6 +40,7 @@ class KernelValues(ProbeTest):
         self.assertEqual(result.fields()[-2:], [{"pgoff": 184}] * 2)
 
     @smoke
+    @not_on("6.12-clang")  # There, the arguments of a static function need DWARF.
     def test_bitfields_unions_and_enums_of_the_network(self):
         # Not with -F: ksoftirqd may be the one to receive a packet.
         header = "(iphdr)(skb->data)"
@@ -66,6 +68,7 @@ class KernelValues(ProbeTest):
                          [{"irq": 4, "name": "ttyS0"}] * len(by_argument))
 
     @smoke
+    @not_on("6.12-clang")  # There, the arguments of a static function need DWARF.
     def test_user_strings_that_are_hard_to_read(self):
         result = trace("-F", "f do_sys_openat2 dfd filename:ustring first=+u0(filename):u8 "
                        "if dfd > 1000", command=["open_strings"])

@@ -8,7 +8,7 @@ import tempfile
 
 import ftrace
 from demo import FIRE_ALL, Like, ProbeTest
-from harness import run, smoke, tapline, trace
+from harness import not_on, run, smoke, tapline, trace
 from recordings import RecordingTest
 
 # Nothing else writes this many bytes.
@@ -52,6 +52,7 @@ class Paths(TypesTest):
         self.top = self.enterContext(tempfile.TemporaryDirectory())
 
     @smoke
+    @not_on("6.12-clang")  # There, the arguments of a static function need DWARF.
     def test_a_path_crosses_mounts_and_says_what_has_no_name(self):
         os.mkdir(f"{self.top}/mount")
         run(["mount", "-t", "tmpfs", "none", f"{self.top}/mount"])

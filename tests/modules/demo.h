@@ -11,12 +11,11 @@
 
 /* A function that is really called, under its own name and by the standard convention. */
 #ifdef __clang__
-#define DEMO_FUNCTION static noinline __used
-/* A cold one needs a type hash before it, as the kernel clears one there under kCFI. */
-#define DEMO_IS_COLD(function) __ADDRESSABLE(function)
+/* It has no noipa, but assumes nothing about a function that another could replace. */
+#pragma clang diagnostic ignored "-Wmissing-prototypes"
+#define DEMO_FUNCTION noinline __weak
 #else
 #define DEMO_FUNCTION static noinline __attribute__((noipa))
-#define DEMO_IS_COLD(function)
 #endif
 
 /* Newer kernels add _tp to a DECLARE_TRACE; tests want the same name everywhere. */

@@ -28,7 +28,6 @@ DEMO_FUNCTION int __init demo_early(int n)
 {
 	return n;
 }
-DEMO_IS_COLD(demo_early)
 
 DEMO_FUNCTION void demo_teardown(int n)
 {

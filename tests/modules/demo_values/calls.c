@@ -140,7 +140,7 @@ DEMO_FUNCTION notrace int demo_untraceable(int n)
 	0x1122334455667ffe, 0x11223344556677c8, 0x112233445566fed4, 0x112233445566ea60, \
 		0x11223344fffeee90, 0x11223344ee6b2800, 0x1122334455667700
 
-static void fire_narrow(void)
+static __nocfi void fire_narrow(void)
 {
 	void (*function)(u64, u64, u64, u64, u64, u64, u64) = (void *)demo_narrow;
 	void (*tracepoint)(void *, u64, u64, u64, u64, u64, u64,
@@ -154,7 +154,7 @@ static void fire_narrow(void)
 	preempt_enable();
 }
 
-void demo_fire_calls(void)
+__nocfi void demo_fire_calls(void)
 {
 	struct demo_pair pair = { 21, -22 };
 

@@ -41,7 +41,6 @@ static __used long (*demo_partial_whole)(long, long) = demo_partial;
 DEMO_FUNCTION __attribute__((cold)) void demo_rare(long n)
 {
 }
-DEMO_IS_COLD(demo_rare)
 
 /* .cold: the rare branch moves out. */
 DEMO_FUNCTION long demo_chilly(long n)
