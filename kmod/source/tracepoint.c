@@ -180,8 +180,13 @@ static void tracepoint_locate_hit(const struct hit *hit, unsigned long addresses
 static struct pt_regs *tracepoint_sample_registers(const struct hit *hit, struct pt_regs *regs,
 						   unsigned long address, unsigned long spare[2])
 {
+	unsigned long limit = (unsigned long)hit->frame;
+
+	/* ftrace's frames and the stub's lie between ours and the traced code's. */
+	if (KERNEL_CHECKS_CALL_TYPES)
+		limit = hit->frame[TRACEPOINT_STACK_ARGS] - STACK_ARGS_OFFSET;
 	instruction_pointer_set(regs, address);
-	perf_regs_skip_frames(regs, (unsigned long)hit->frame);
+	perf_regs_skip_frames(regs, limit);
 	return regs;
 }
 

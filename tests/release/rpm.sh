@@ -5,11 +5,12 @@
 set -euo pipefail
 trap 'echo "rpm.sh: line $LINENO failed: $BASH_COMMAND" >&2' ERR
 
+# Only the directories that rpm adds for build ids may be in two packages.
 mkdir root
 for package in ./*.rpm; do
 	rpm2archive - <"$package" | tar -xzC root
 	rpm -qlp "$package"
-done | sort | uniq -d | diff /dev/null -
+done | sed /^.usr.lib..build-id/d | sort | uniq -d | diff /dev/null -
 
 version=$(rpm -qp --qf '%{version}' tapline-dkms-*.rpm)
 test "$(root/usr/bin/tapline --version)" = "tapline $version"
