@@ -109,8 +109,9 @@ static __always_inline char *pack_record(struct scratch *scratch, const struct o
 	return outlet->names_faults ? pack_text(scratch, end, "", 0) : end;
 }
 
-static enum registry_outcome write_record(struct registry_consumer *consumer, const struct hit *hit,
-					  const struct tapline_record *record)
+static noinline enum registry_outcome write_record(struct registry_consumer *consumer,
+						   const struct hit *hit,
+						   const struct tapline_record *record)
 {
 	const struct outlet *outlet = container_of(consumer, struct outlet, consumer);
 	struct scratch *scratch = scratch_enter();
@@ -119,6 +120,26 @@ static enum registry_outcome write_record(struct registry_consumer *consumer, co
 
 	scratch_leave();
 	return outcome;
+}
+
+static enum registry_outcome write_words(struct registry_consumer *consumer, const struct hit *hit,
+					 const struct tapline_record *record)
+{
+	const struct outlet *outlet = container_of(consumer, struct outlet, consumer);
+
+	if (unlikely(tapline_record_faults(record)))
+		return write_record(consumer, hit, record);
+	return descriptor_write_words(outlet->producer.descriptor, record->field);
+}
+
+static bool has_only_words(const struct outlet *outlet)
+{
+	const struct registry_event *event = outlet->event;
+
+	for (unsigned int i = 0; i < event->slot_count; i++)
+		if (!event->slots[i].size || event->slots[i].count)
+			return false;
+	return event->slot_count <= MOST_WORDS && !outlet->names_faults;
 }
 
 static int start_outlet(struct producer *producer)
@@ -161,11 +182,11 @@ static int add_event(struct registry_event *event, const struct registry_probe *
 		.producer = { start_outlet, stop_outlet },
 		.consumer = {
 			.reason = "an LTTng session or trigger is using it; stop or remove that first",
-			.write = write_record,
 		},
 		.event = event,
 		.names_faults = needs_unreadable_slot(event),
 	};
+	outlet->consumer.write = has_only_words(outlet) ? write_words : write_record;
 	error = publish(outlet, objection);
 	if (error)
 		kfree(outlet);

@@ -153,6 +153,10 @@ static __always_inline char *pack_text(struct scratch *scratch, char *end, const
 enum registry_outcome descriptor_write(const struct descriptor *descriptor, struct scratch *scratch,
 				       const char *end);
 
+/* The same in fewer steps, for an event of up to MOST_WORDS integers and nothing else. */
+#define MOST_WORDS 16
+enum registry_outcome descriptor_write_words(const struct descriptor *descriptor, const u64 *words);
+
 /* What LTTng registers on the pool's tracepoints. It tells its probes from others' and is not run. */
 void user_mark(void);
 

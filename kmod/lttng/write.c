@@ -94,25 +94,39 @@ static __always_inline bool channel_is_open(const struct lttng_kernel_channel_co
 	       TRACKS(session->vgid_tracker, from_kgid_munged(current_user_ns(), current_gid()));
 }
 
-static __always_inline bool filter_accepts(struct lttng_kernel_probe_ctx *context,
-					   const struct descriptor *descriptor,
-					   struct scratch *scratch)
-{
-	const struct lttng_kernel_event_common *user = context->event;
+/* @values is worked out only if there is a filter. */
+#define FILTER_ACCEPTS(context, values)                                           \
+	(likely(!READ_ONCE((context)->event->eval_filter)) ||                     \
+	 (context)->event->run_filter((context)->event, values, context, NULL) == \
+		 LTTNG_KERNEL_EVENT_FILTER_ACCEPT)
 
-	return likely(!READ_ONCE(user->eval_filter)) ||
-	       user->run_filter(user, unpack(descriptor, scratch), context, NULL) ==
-		       LTTNG_KERNEL_EVENT_FILTER_ACCEPT;
+static __always_inline struct lttng_kernel_event_recorder *recorder_of(
+	struct lttng_kernel_event_common *user)
+{
+	return container_of(user, struct lttng_kernel_event_recorder, parent);
+}
+
+static __always_inline enum registry_outcome put_payload(
+	struct lttng_kernel_event_recorder *recorder, struct lttng_kernel_probe_ctx *context,
+	const char *payload, size_t size)
+{
+	struct lttng_kernel_channel_buffer *channel = recorder->chan;
+	struct lttng_kernel_ring_buffer_ctx reservation;
+
+	lib_ring_buffer_ctx_init(&reservation, recorder, size, 1, context);
+	if (channel->ops->event_reserve(&reservation) < 0)
+		return REGISTRY_LOST;
+	channel->ops->event_write(&reservation, payload, size, 1);
+	channel->ops->event_commit(&reservation);
+	return REGISTRY_RECORDED;
 }
 
 static __always_inline enum registry_outcome record(struct lttng_kernel_probe_ctx *context,
 						    const struct descriptor *descriptor,
 						    struct scratch *scratch, const char *end)
 {
-	struct lttng_kernel_event_recorder *recorder =
-		container_of(context->event, struct lttng_kernel_event_recorder, parent);
+	struct lttng_kernel_event_recorder *recorder = recorder_of(context->event);
 	struct lttng_kernel_channel_buffer *channel = recorder->chan;
-	struct lttng_kernel_ring_buffer_ctx reservation;
 
 	if (!channel_is_open(&channel->parent))
 		return REGISTRY_FILTERED;
@@ -120,14 +134,9 @@ static __always_inline enum registry_outcome record(struct lttng_kernel_probe_ct
 		channel->ops->lost_event_too_big(channel);
 		return REGISTRY_LOST;
 	}
-	if (!filter_accepts(context, descriptor, scratch))
+	if (!FILTER_ACCEPTS(context, unpack(descriptor, scratch)))
 		return REGISTRY_FILTERED;
-	lib_ring_buffer_ctx_init(&reservation, recorder, end - scratch->payload, 1, context);
-	if (channel->ops->event_reserve(&reservation) < 0)
-		return REGISTRY_LOST;
-	channel->ops->event_write(&reservation, scratch->payload, end - scratch->payload, 1);
-	channel->ops->event_commit(&reservation);
-	return REGISTRY_RECORDED;
+	return put_payload(recorder, context, scratch->payload, end - scratch->payload);
 }
 
 static noinline enum registry_outcome notify(struct lttng_kernel_probe_ctx *context,
@@ -142,7 +151,7 @@ static noinline enum registry_outcome notify(struct lttng_kernel_probe_ctx *cont
 
 	if (!end && (READ_ONCE(notifier->parent.eval_filter) || READ_ONCE(notifier->eval_capture)))
 		return REGISTRY_LOST;
-	if (end && !filter_accepts(context, descriptor, scratch))
+	if (end && !FILTER_ACCEPTS(context, unpack(descriptor, scratch)))
 		return REGISTRY_FILTERED;
 	notifier->notification_send(notifier,
 				    notification.eval_capture ? unpack(descriptor, scratch) : NULL,
@@ -164,7 +173,7 @@ static noinline enum registry_outcome count(struct lttng_kernel_probe_ctx *conte
 	reads_fields = counter_reads_fields(context->event);
 	if (!end && (READ_ONCE(context->event->eval_filter) || reads_fields))
 		return REGISTRY_LOST;
-	if (end && !filter_accepts(context, descriptor, scratch))
+	if (end && !FILTER_ACCEPTS(context, unpack(descriptor, scratch)))
 		return REGISTRY_FILTERED;
 	return counter_hit(context, reads_fields ? unpack(descriptor, scratch) : NULL) ?
 		       REGISTRY_LOST :
@@ -195,6 +204,66 @@ enum registry_outcome descriptor_write(const struct descriptor *descriptor, stru
 		outcome = max(outcome, one);
 	}
 	return outcome;
+}
+
+static __always_inline char *pack_words(char *end, const struct descriptor *descriptor,
+					const u64 *words)
+{
+	const struct tapline_slot *slot = descriptor->slots;
+
+	for (const u64 *last = words + descriptor->slot_count; words != last; words++, slot++)
+		end = pack_integer(end, *words, slot->size);
+	return end;
+}
+
+/* As unpack() would give them: a slot may be signed where its value is not, as for an enum. */
+static __always_inline const char *words_for_filter(u64 *values,
+						    const struct descriptor *descriptor,
+						    const u64 *words)
+{
+	const struct tapline_slot *slot = descriptor->slots;
+
+	for (unsigned int i = 0; i < descriptor->slot_count; i++, slot++)
+		values[i] = unpack_integer((const char *)&words[i], slot->size,
+					   slot->type == TAPLINE_SLOT_SIGNED);
+	return (const char *)values;
+}
+
+static noinline enum registry_outcome write_words_to_all(const struct descriptor *descriptor,
+							 const u64 *words)
+{
+	struct scratch *scratch = scratch_enter();
+	const char *end = scratch ? pack_words(scratch->payload, descriptor, words) : NULL;
+	enum registry_outcome outcome = descriptor_write(descriptor, scratch, end);
+
+	scratch_leave();
+	return outcome;
+}
+
+/* For a lone session this needs no scratch memory, and packs only what the filter accepts. */
+enum registry_outcome descriptor_write_words(const struct descriptor *descriptor, const u64 *words)
+{
+	const struct tracepoint_func *probe = rcu_dereference_raw(descriptor->tracepoint->funcs);
+	struct lttng_kernel_event_recorder *recorder;
+	struct lttng_kernel_event_common *user;
+	struct lttng_kernel_probe_ctx context;
+	u64 buffer[MOST_WORDS];
+	char *payload = (char *)buffer;
+
+	if (unlikely(!probe || READ_ONCE(probe[0].func) != user_mark || READ_ONCE(probe[1].func)))
+		return write_words_to_all(descriptor, words);
+	user = probe->data;
+	if (unlikely(user->type != LTTNG_KERNEL_EVENT_TYPE_RECORDER))
+		return write_words_to_all(descriptor, words);
+	recorder = recorder_of(user);
+	if (!READ_ONCE(user->enabled) || !channel_is_open(&recorder->chan->parent))
+		return REGISTRY_FILTERED;
+	context = (struct lttng_kernel_probe_ctx){ .event = user,
+						   .interruptible = !raw_irqs_disabled() };
+	if (!FILTER_ACCEPTS(&context, words_for_filter(buffer, descriptor, words)))
+		return REGISTRY_FILTERED;
+	return put_payload(recorder, &context, payload,
+			   pack_words(payload, descriptor, words) - payload);
 }
 
 static int hotplug_state;

@@ -91,6 +91,20 @@ class Sessions(LttngTest):
         self.assertIn("in use", run("rmmod demo_lttng", status=1).stderr)
         self.assert_gauges_are_recorded()
 
+    def test_a_filter_reads_integers_alike_for_one_session_and_for_two(self):
+        self.load_plain_fixture()
+        add("t:lone/bare demo_bare s=negated:s8 u=negated:u8 x=negated:x16 c=negated:char n")
+        for others in (0, 1):
+            sessions = [self.session() for _ in range(1 + others)]
+            for session in sessions:
+                session("enable-event", "lone_bare", "--filter",
+                        "(s == -2) & (u == 254) & (x == 65534) & (c == 254)")
+                session.start()
+            fire("demo_lttng", "ticks 3")
+            for session in sessions:
+                self.assertEqual(session.finish(),
+                                 ["lone_bare { s = -2, u = 254, x = 0xFFFE, c = 254, n = 2 }"])
+
     def test_a_module_built_for_it_needs_no_command(self):
         self.load_module("demo_lttng")
         self.assert_gauges_are_recorded()
