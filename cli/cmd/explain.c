@@ -44,10 +44,9 @@ const struct command explain_command = {
 		"PROBE is an exit, wakeup, offcpu or the start of a span, usually with a bound on its\n"
 		"duration. Each one that passes is split into parts that add up to that duration:\n"
 		"running, waiting for a CPU, blocked, and each interrupt.\n",
-	.examples =
-		"  tapline explain 'f sensor_sample%return if duration > 50ms'\n"
-		"  tapline explain -p $(pidof cyclictest) 'wakeup if duration > 100us'\n"
-		"  tapline explain -n 1 'syscall fsync%return if duration > 1s'\n",
+	.examples = "  tapline explain 'f sensor_sample%return if duration > 50ms'\n"
+		    "  tapline explain -p $(pidof cyclictest) 'wakeup if duration > 100us'\n"
+		    "  tapline explain -n 1 'syscall fsync%return if duration > 1s'\n",
 	.runs_program = true,
 	.run = explain,
 };

@@ -130,8 +130,10 @@ static int attach(struct run *run, void *state)
 
 	prepare_process();
 	for (size_t i = 0; i < tapline_probes_count(probes) && !stop_is_due(); i++)
-		if ((i >= job->first_trigger && i < job->past_triggers ? tapline_session_add_trigger : tapline_session_add)(
-			    run->session, tapline_probes_get(probes, i), &error))
+		if ((i >= job->first_trigger && i < job->past_triggers ?
+			     tapline_session_add_trigger :
+			     tapline_session_add)(run->session, tapline_probes_get(probes, i),
+						  &error))
 			return fail_with(error);
 	if (stop_is_due())
 		return STATUS_OK;

@@ -268,7 +268,8 @@ static int execute(struct job *job, const struct arguments *arguments)
 	if (job->wants_info && is_export(job))
 		return fail_usage("--info comes only as text or JSON");
 	if (job->explains && (job->wants_info || is_export(job)))
-		return fail_usage("--explain comes only as text or JSON, and not with --info; the page has explanations anyway");
+		return fail_usage(
+			"--explain comes only as text or JSON, and not with --info; the page has explanations anyway");
 	job->path = arguments->words[0];
 	status = destination_check_time(&job->destination);
 	if (!status)

@@ -324,7 +324,7 @@ static int finish(struct run *run, void *state)
 
 static void job_destroy(struct job *job)
 {
-	const struct word_list *lists[] = { &job->by,	&job->sum,  &job->min,	&job->max,
+	const struct word_list *lists[] = { &job->by,	&job->sum,  &job->min, &job->max,
 					    &job->mean, &job->last, &job->hist };
 
 	tapline_result_destroy(job->output.total);

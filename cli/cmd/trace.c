@@ -16,7 +16,8 @@ static int trace(int argc, char **argv)
 	int status = parse_arguments(&trace_command, groups, argc, argv, &run.arguments);
 
 	if (!status)
-		status = run_execute(&run, &(struct run_steps){ .compile = run_compile_spans, .attach = run_attach_to_rings });
+		status = run_execute(&run, &(struct run_steps){ .compile = run_compile_spans,
+								.attach = run_attach_to_rings });
 	run_destroy(&run);
 	return status;
 }

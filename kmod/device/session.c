@@ -119,8 +119,8 @@ static int add_to_rings(struct session *session, const struct tapline_add *add)
 	else if (config.flags & TAPLINE_RING_TRIGGER)
 		sink = &trigger_sink;
 	return rings_prepare(session->rings, &config) ?:
-		       add_plan(session, add, sink,
-				&(struct ring_request){ session->rings, config.flags });
+							add_plan(session, add, sink,
+								 &(struct ring_request){ session->rings, config.flags });
 }
 
 static int add_to_span(struct session *session, const struct tapline_add *add)
@@ -132,8 +132,8 @@ static int add_to_span(struct session *session, const struct tapline_add *add)
 	if (copy_from_user(&config, u64_to_user_ptr(add->config), sizeof(config)))
 		return -EFAULT;
 	return rings_prepare_span(session->rings, &config) ?:
-		       add_plan(session, add, &span_sink,
-				&(struct span_request){ session->rings, &config });
+							     add_plan(session, add, &span_sink,
+								      &(struct span_request){ session->rings, &config });
 }
 
 static int add_to_stats(struct session *session, const struct tapline_add *add)

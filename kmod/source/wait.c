@@ -73,7 +73,8 @@ static void task_is_woken(void *site, struct task_struct *task)
 {
 	static const char interrupt[TASK_COMM_LEN] = "(interrupt)";
 	struct wait_site *self = site;
-	struct tapline_wait_record record = { .waker = in_task() ? scope_tid(&self->numbering) : 0 };
+	struct tapline_wait_record record = { .waker = in_task() ? scope_tid(&self->numbering) :
+								   0 };
 
 	__builtin_memcpy(record.waker_comm, in_task() ? current->comm : interrupt,
 			 sizeof(record.waker_comm));
@@ -225,7 +226,7 @@ static int hook_arrivals(struct wait_site *self)
 	self->ops.func = switch_finishes;
 	self->ops.flags = FTRACE_OPS_WITH_ARGUMENTS;
 	error = ftrace_set_filter_ip(&self->ops, address, 0, 1) ?:
-			ftrace_switch_register(&self->ops);
+								  ftrace_switch_register(&self->ops);
 	if (error)
 		function_clear_ops(&self->ops);
 	return error;
@@ -264,10 +265,10 @@ static int wait_hook(struct site *site, const struct plan *first)
 	if (site->key.variant & OFF_CPU)
 		error = error ?: add_probe(self, "sched_switch", task_leaves);
 	else
-		error = error ?:
+		error = error							   ?:
 				add_probe(self, "sched_switch", woken_task_leaves) ?:
 				add_probe(self, "sched_wakeup_new", task_is_woken) ?:
-					 add_probe(self, "sched_waking", task_is_woken);
+				add_probe(self, "sched_waking", task_is_woken);
 	if (error)
 		wait_unhook(site);
 	return error;

@@ -131,7 +131,8 @@ static void mark_origin(struct call_tree *tree)
 	for (size_t source = error ? 0 : NO_CALL; source != NO_CALL;) {
 		origin = source;
 		source = NO_CALL;
-		for (size_t i = tree->calls[origin].first_callee; i != NO_CALL; i = tree->calls[i].next)
+		for (size_t i = tree->calls[origin].first_callee; i != NO_CALL;
+		     i = tree->calls[i].next)
 			if (error_of(&tree->calls[i]) == error)
 				source = i;
 	}
@@ -151,11 +152,12 @@ static int add_callee(struct call_tree *tree, const struct kept_call *kept, size
 		return -ENOMEM;
 	for (;; --*depth) {
 		caller = &tree->calls[*depth ? (*callers)[*depth - 1] : 0];
-		if (!*depth || start_of(kept->probe, record) >= start_of(caller->probe, caller->record))
+		if (!*depth ||
+		    start_of(kept->probe, record) >= start_of(caller->probe, caller->record))
 			break;
 	}
-	*call = (struct call){ kept->probe, record, kept->time, *depth + 1, false, NO_CALL,
-			       caller->first_callee };
+	*call = (struct call){ kept->probe, record,  kept->time,	  *depth + 1,
+			       false,	    NO_CALL, caller->first_callee };
 	caller->first_callee = tree->count - 1;
 	slot = APPEND(*callers, *depth);
 	if (slot)
@@ -206,8 +208,8 @@ int call_log_event(struct call_log *log, const struct tapline_event *event, stru
 	}
 	if (!APPEND(tree->calls, tree->count))
 		return -ENOMEM;
-	*tree->calls = (struct call){ event->probe, event->record, event->time, 0, false,
-				      NO_CALL,	    NO_CALL };
+	*tree->calls = (struct call){ event->probe, event->record, event->time, 0,
+				      false,	    NO_CALL,	   NO_CALL };
 	err = gather_callees(log, event, tree);
 	from = duration < event->time ? event->time - duration : 0;
 	tree->is_incomplete = log->forgotten_until > from ||

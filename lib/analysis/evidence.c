@@ -160,7 +160,8 @@ static int read_activity(struct evidence *evidence, const struct tapline_event *
 	}
 	snprintf(activity.name, sizeof(activity.name), "%.*s", (int)name.size, name.bytes ?: "");
 	err = intern(evidence, &activity, sizeof(activity), &kept);
-	fact->activity = !err && kept ? (const struct activity *)kept->frames : nameless(fact->state);
+	fact->activity = !err && kept ? (const struct activity *)kept->frames :
+					nameless(fact->state);
 	return err;
 }
 

@@ -96,7 +96,8 @@ static void add_time_on_cpu(struct account *account, const struct period *period
 	for (size_t count = slices ? history_count_until(slices, from) : 0; from < to; count++) {
 		uint64_t end = earlier(start_after(slices, count), to);
 
-		add(account, part_on_cpu(account, period, count ? history_at(slices, count - 1) : NULL),
+		add(account,
+		    part_on_cpu(account, period, count ? history_at(slices, count - 1) : NULL),
 		    from, end);
 		from = end;
 	}
@@ -126,8 +127,8 @@ static void add_period(struct account *account, const struct period *period, uin
 	if (!period || period->state == STATE_UNKNOWN)
 		known_until = from;
 	else if (period->state != STATE_RUNNING)
-		known_until = earlier(
-			to, blind_spots_next(timeline_blind_spots(account->timeline), period->start));
+		known_until = earlier(to, blind_spots_next(timeline_blind_spots(account->timeline),
+							   period->start));
 	if (known_until > from && period->state == STATE_BLOCKED)
 		add(account, blocked_part(period, known_until == to), from, known_until);
 	else if (known_until > from)
@@ -187,13 +188,14 @@ static void seek_inversion(struct chain *chain, const struct part *head, uint32_
 	}
 }
 
-static int follow_wakers(const struct account *account, const struct part *head, struct chain *chain)
+static int follow_wakers(const struct account *account, const struct part *head,
+			 struct chain *chain)
 {
 	const struct part *part = head;
 
 	while (is_ended_by_task(part) && chain->count < MOST_LINKS) {
-		AUTO(account_release) struct account waker = { account->timeline,
-							       .tid = part->task.tid };
+		AUTO(account_release)
+		struct account waker = { account->timeline, .tid = part->task.tid };
 		struct link *link = &chain->links[chain->count++];
 
 		if (account_for(&waker, part->from, part->to) || !waker.count)
@@ -213,7 +215,8 @@ int explanation_make(const struct timeline *timeline, const struct tapline_event
 	int err;
 
 	*explanation = (struct explanation){ 0 };
-	if (event->probe->is_evidence || !event_duration(event, &duration) || duration > event->time)
+	if (event->probe->is_evidence || !event_duration(event, &duration) ||
+	    duration > event->time)
 		return 0;
 	from = event->time - duration;
 	account.own_depth = timeline_depth_since(timeline, event->cpu, from);

@@ -20,7 +20,8 @@ struct history {
 /* Counts from the oldest. */
 static inline void *history_at(const struct history *history, size_t index)
 {
-	return history->items + ((history->first + index) & (history->room - 1)) * history->item_size;
+	return history->items +
+	       ((history->first + index) & (history->room - 1)) * history->item_size;
 }
 
 /* NULL if it is empty. */

@@ -158,9 +158,10 @@ static int number_of(const struct timeline *timeline, const struct cpu_log *cpu)
 static void show_slice(const struct timeline *timeline, const struct cpu_log *cpu, size_t index)
 {
 	const struct cpu_slice *slice = history_at(&cpu->slices, index);
-	uint64_t end = index + 1 == cpu->slices.count ?
-			       timeline->now :
-			       ((const struct cpu_slice *)history_at(&cpu->slices, index + 1))->start;
+	uint64_t end =
+		index + 1 == cpu->slices.count ?
+			timeline->now :
+			((const struct cpu_slice *)history_at(&cpu->slices, index + 1))->start;
 
 	if (timeline->watch && end > slice->start)
 		timeline->watch(timeline->context, number_of(timeline, cpu), slice, end);
@@ -297,7 +298,8 @@ static void end_wait(struct task_log *task, int cpu)
 	struct period *last = history_last(&task->periods);
 
 	if (last && last->state == STATE_BLOCKED && task->was_woken_early)
-		*last = (struct period){ last->start, STATE_WAITING, cpu, .priority = last->priority };
+		*last = (struct period){ last->start, STATE_WAITING, cpu,
+					 .priority = last->priority };
 	else if (last && last->state == STATE_WAITING)
 		last->cpu = last->cpu == NO_CPU || last->cpu == cpu ? cpu : NO_CPU;
 	else if (last)
@@ -343,7 +345,8 @@ static void wake(struct timeline *timeline, struct cpu_log *cpu, const struct ev
 	} else if (last && last->state == STATE_BLOCKED) {
 		last->was_woken = true;
 		last->waker = cpu->task;
-		last->waking_activity = fact->activity && inner && inner->state == fact->activity->state ?
+		last->waking_activity = fact->activity && inner &&
+							inner->state == fact->activity->state ?
 						inner :
 						fact->activity;
 	}

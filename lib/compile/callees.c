@@ -39,7 +39,8 @@ static int add_root(struct tapline_probes *all, const struct tapline_probe *mode
 	if (!syntax)
 		return error_no_memory(error);
 	if (model->span || model->ring_flags)
-		return error_usage(error, -EBUSY, "the list has spans, evidence or callees already");
+		return error_usage(error, -EBUSY,
+				   "the list has spans, evidence or callees already");
 	if (!syntax->is_return)
 		return refuse_entry(syntax, error);
 	syntax->is_in_tree = true;
@@ -115,7 +116,8 @@ static int drop_repeats(struct tapline_probes *all, size_t first)
 		struct tapline_probe *probe = all->items[i];
 		struct tapline_probe **earlier = tsearch(probe, &seen, compare_sites);
 
-		for (size_t n = 0; earlier && *earlier != probe && n < probe->brief_warning_count; n++)
+		for (size_t n = 0; earlier && *earlier != probe && n < probe->brief_warning_count;
+		     n++)
 			err |= strings_adopt(&(*earlier)->brief_warnings,
 					     &(*earlier)->brief_warning_count,
 					     strdup(probe->brief_warnings[n]));

@@ -38,10 +38,8 @@ static void print_start(const struct tapline_probe *probe, const struct tapline_
 		[TAPLINE_OP_CPU] = "$cpu",	     [TAPLINE_OP_TIME] = "$time",
 	};
 	static const char *const task_names[] = {
-		[TAPLINE_TASK_UID] = "$uid",
-		[TAPLINE_TASK_GID] = "$gid",
-		[TAPLINE_TASK_PPID] = "$ppid",
-		[TAPLINE_TASK_CGROUP] = "$cgroup",
+		[TAPLINE_TASK_UID] = "$uid",	     [TAPLINE_TASK_GID] = "$gid",
+		[TAPLINE_TASK_PPID] = "$ppid",	     [TAPLINE_TASK_CGROUP] = "$cgroup",
 		[TAPLINE_TASK_CONTEXT] = "$context",
 	};
 	char buffer[ABI_WORD_NAME_MAX];

@@ -31,9 +31,9 @@ static const char *const scheduler_lines[] = {
 
 /* On x86, the CPU's own interrupts have no handler in that sense, but a pair of tracepoints each. */
 static const char *const vectors[] = {
-	"local_timer",	"reschedule",	    "call_function",	   "call_function_single",
-	"irq_work",	"x86_platform_ipi", "thermal_apic",	   "threshold_apic",
-	"error_apic",	"spurious_apic",    "deferred_error_apic",
+	"local_timer", "reschedule",	   "call_function",	  "call_function_single",
+	"irq_work",    "x86_platform_ipi", "thermal_apic",	  "threshold_apic",
+	"error_apic",  "spurious_apic",	   "deferred_error_apic",
 };
 
 static int add(struct tapline_probes *evidence, const char *line, uint32_t flags,
@@ -104,7 +104,8 @@ static int check_request(const struct tapline_probes *probes, struct tapline_err
 
 	for (size_t i = 0; i < probes->count; i++) {
 		if (probes->items[i]->ring_flags)
-			return error_usage(error, -EBUSY, "the list has evidence or callees already");
+			return error_usage(error, -EBUSY,
+					   "the list has evidence or callees already");
 		has_duration |= probes->items[i]->duration_at;
 	}
 	if (!has_duration) {

@@ -370,7 +370,8 @@ static int add_plain_word(struct compiler *c, const char *label, struct tapline_
 
 static int add_duration(struct compiler *c)
 {
-	int err = add_plain_word(c, "$duration", (struct tapline_op){ .code = TAPLINE_OP_DURATION });
+	int err = add_plain_word(c, "$duration",
+				 (struct tapline_op){ .code = TAPLINE_OP_DURATION });
 
 	if (!err && mark_duration(c))
 		c->probe->fields[c->probe->field_count - 1].is_implied = true;

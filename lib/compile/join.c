@@ -79,9 +79,10 @@ static int add_side(struct join *join, const struct tapline_probe *model, enum s
 				"a span cannot take \"%s\", an array of strings; name them one by one",
 				field->label);
 		if (is_match && (matched > join->spec.match_count || field->format == FIELD_STRUCT))
-			return error_usage(join->error, -EINVAL,
-					   "--match takes single values, but \"%s\" is part of several; name each",
-					   field->label);
+			return error_usage(
+				join->error, -EINVAL,
+				"--match takes single values, but \"%s\" is part of several; name each",
+				field->label);
 	}
 	if (matched != join->spec.match_count)
 		return error_usage(join->error, -EINVAL, "a --match stands for no value in %s",
@@ -100,7 +101,8 @@ static int compare_matches(struct join *join, const struct tapline_probe *start,
 		size_t first = spec->start_field_count + i, second = spec->end_field_count + i;
 		bool is_word = tapline_plan_fields(start->plan)[first].kind == TAPLINE_VALUE_WORD;
 
-		if (is_word != (tapline_plan_fields(end->plan)[second].kind == TAPLINE_VALUE_WORD)) {
+		if (is_word !=
+		    (tapline_plan_fields(end->plan)[second].kind == TAPLINE_VALUE_WORD)) {
 			error_usage(join->error, -EINVAL,
 				    "--match: \"%s\" is %s in %s, but \"%s\" is %s in %s",
 				    start->fields[first].label, start->fields[first].type_name,
@@ -117,7 +119,8 @@ static int compare_matches(struct join *join, const struct tapline_probe *start,
 static size_t room_for(const struct tapline_value *value)
 {
 	size_t size = value->flags & TAPLINE_VALUE_WALKS ? WALK_ROOM :
-							   value->length ?: UNBOUNDED_ROOM;
+		      value->length			 ?:
+							   UNBOUNDED_ROOM;
 
 	if (value->kind == TAPLINE_VALUE_STACK)
 		return size * sizeof(uint64_t);
@@ -137,9 +140,10 @@ static int choose_room(struct join *join, const struct tapline_probe *start,
 
 	if (count > TAPLINE_MAX_FIELDS || least_size(start) > most ||
 	    least_size(end) > TAPLINE_SPAN_MAX_SIDE)
-		return error_usage(join->error, -E2BIG,
-				   "a span takes at most %d fields, and %d bytes from each end; record less",
-				   TAPLINE_MAX_FIELDS, TAPLINE_SPAN_MAX_SIDE);
+		return error_usage(
+			join->error, -E2BIG,
+			"a span takes at most %d fields, and %d bytes from each end; record less",
+			TAPLINE_MAX_FIELDS, TAPLINE_SPAN_MAX_SIDE);
 	for (size_t i = 0; i < start->field_count; i++)
 		room += room_for(&tapline_plan_fields(start->plan)[i]);
 	join->spec.start_room = room < most ? room : most;
@@ -179,12 +183,9 @@ static int add_duration(struct tapline_probe *joined)
 
 	if (!field)
 		return -ENOMEM;
-	*field = (struct field){ strdup("$duration"),
-				 strdup("u64"),
-				 strdup("span"),
-				 .size = sizeof(uint64_t),
-				 .is_duration = true,
-				 .meaning = meaning_create(MEANING_DURATION) };
+	*field = (struct field){ strdup("$duration"), strdup("u64"),
+				 strdup("span"),      .size = sizeof(uint64_t),
+				 .is_duration = true, .meaning = meaning_create(MEANING_DURATION) };
 	joined->duration_at = joined->field_count;
 	return field->label && field->type_name && field->location && field->meaning ? 0 : -ENOMEM;
 }
@@ -277,17 +278,19 @@ static int check_request(const struct tapline_probes *probes, size_t first,
 		return error_usage(error, -EINVAL, "--spans can be at most %u", TAPLINE_MAX_SPANS);
 	for (size_t i = 0; i < probes->count; i++)
 		if (probes->items[i]->span || probes->items[i]->ring_flags)
-			return error_usage(error, -EBUSY,
-					   "a list is joined once, before it gets evidence or callees");
+			return error_usage(
+				error, -EBUSY,
+				"a list is joined once, before it gets evidence or callees");
 	return first < probes->count ? 0 : error_usage(error, -EINVAL, "no probe starts the span");
 }
 
 int tapline_probes_join(struct tapline_probes *probes, size_t first,
 			const struct tapline_span_options *options, struct tapline_error **error)
 {
-	AUTO(join_release) struct join join = { .ends = probes_beside(probes),
-						.pairs = probes_beside(probes),
-						.error = error };
+	AUTO(join_release)
+	struct join join = { .ends = probes_beside(probes),
+			     .pairs = probes_beside(probes),
+			     .error = error };
 	struct tapline_span_options ours;
 	int err = copy_options(&ours, sizeof(ours), options);
 

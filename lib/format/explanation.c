@@ -18,18 +18,19 @@
 
 /* The frames that only say how a task sleeps or is woken, and not what for. */
 static const char *const plumbing[] = {
-	"*schedule*",	  "*slowpath*",	    "*slowlock*",	"*slowunlock*",
-	"__mutex_lock*",  "__rt_mutex_lock*", "__wait_for_common", "try_to_wake_up",
-	"*wake_up*",	  "*_wake_function", "*_unlock",	"complete",
-	"complete_all",	  "pollwake",	    "__traceiter_*",
+	"*schedule*",	 "*slowpath*",	     "*slowlock*",	  "*slowunlock*",
+	"__mutex_lock*", "__rt_mutex_lock*", "__wait_for_common", "try_to_wake_up",
+	"*wake_up*",	 "*_wake_function",  "*_unlock",	  "complete",
+	"complete_all",	 "pollwake",	     "__traceiter_*",
 };
 
 static const char *name_of(const struct formatter *out, uint64_t address)
 {
 	struct symbol_match match;
 
-	return out->namer.find && out->namer.find(out->namer.context, address, &match) ? match.name :
-											 NULL;
+	return out->namer.find && out->namer.find(out->namer.context, address, &match) ?
+		       match.name :
+		       NULL;
 }
 
 static bool is_plumbing(const char *name)
@@ -200,7 +201,8 @@ static void write_rest(struct writer *writer, const struct explanation *explanat
 }
 
 void explanation_write_text(struct formatter *out, struct time_style *time,
-			    const struct tapline_event *event, const struct explanation *explanation)
+			    const struct tapline_event *event,
+			    const struct explanation *explanation)
 {
 	size_t count = explanation->part_count;
 	size_t shown = count > SHOWN_PARTS ? SHOWN_PARTS - 1 : count;
@@ -289,7 +291,8 @@ static void json_chain(struct json *json, struct formatter *out, const struct ch
 }
 
 void explanation_write_json(struct json *json, const char *key, struct formatter *out,
-			    const struct tapline_event *event, const struct explanation *explanation)
+			    const struct tapline_event *event,
+			    const struct explanation *explanation)
 {
 	json_begin_object(json, key);
 	json_string(json, "event", event->probe->name);

@@ -306,8 +306,8 @@ static int hand_over_event(struct replay *replay, struct stream_reader *stream)
 	struct tapline_recording *recording = replay->recording;
 	const struct selection *selection = &recording->selection;
 	struct decoded_event *decoded = &replay->decoded;
-	struct tapline_event event = { stream->time, stream->id.cpu, &decoded->task, NULL,
-				       &decoded->record, stream->id.number };
+	struct tapline_event event = { stream->time, stream->id.cpu,   &decoded->task,
+				       NULL,	     &decoded->record, stream->id.number };
 	uint32_t id;
 
 	if (!decode_event(&recording->manifest, stream->event_class, &stream->events, decoded)) {

@@ -189,8 +189,7 @@ static int check_request(const struct stat_request *request, struct tapline_erro
 		return error_usage(error, -EINVAL, "--keys can be at most %u",
 				   TAPLINE_STAT_MAX_KEYS);
 	if (options->spans > TAPLINE_MAX_SPANS)
-		return error_usage(error, -EINVAL, "--spans can be at most %u",
-				   TAPLINE_MAX_SPANS);
+		return error_usage(error, -EINVAL, "--spans can be at most %u", TAPLINE_MAX_SPANS);
 	return 0;
 }
 

@@ -170,8 +170,8 @@ static void hit(unsigned int cpu, size_t id)
 	task.pid = task.tid = ring->task.pid;
 	task.comm_length = strnlen(memcpy(task.comm, ring->task.comm, COMM_SIZE), COMM_SIZE);
 	tapline_printer_event(world.expected.printer,
-			      &(struct tapline_event){ world.now, cpu, &task, probe,
-						       &draft.record, 0 });
+			      &(struct tapline_event){ world.now, cpu, &task, probe, &draft.record,
+						       0 });
 }
 
 static void hit_in_runs(uint64_t runs)

@@ -56,7 +56,8 @@ static void open_sides(bool is_compiled)
 					     .scope = &scope,
 					     .write = span_sink.write };
 		assert_int_equal(program_init(program, &plan.header), 0);
-		assert_int_equal(span_sink.open(program, &(struct span_request){ &rings, &config }), 0);
+		assert_int_equal(span_sink.open(program, &(struct span_request){ &rings, &config }),
+				 0);
 		if (is_compiled)
 			assert_int_equal(program_compile(program, NULL, false), 0);
 	}
@@ -107,7 +108,8 @@ static const struct tapline_record *only_record(void)
 
 static void texts_of_any_length_are_whole_cut_or_unreadable(void **state)
 {
-	const int most_at_end = TAPLINE_SPAN_MAX_SIDE - tapline_fixed_size(3) - TAPLINE_FAULTS_SIZE - 1;
+	const int most_at_end = TAPLINE_SPAN_MAX_SIDE - tapline_fixed_size(3) -
+				TAPLINE_FAULTS_SIZE - 1;
 	const int lengths[] = {
 		-1, 0, 7, 8, START_ROOM - 1, START_ROOM, most_at_end, most_at_end + 1, 6000
 	};

@@ -29,15 +29,18 @@ enum probe_id {
 	PROBES
 };
 
-#define NUMBER                                     \
-	{                                          \
+#define NUMBER                                    \
+	{                                         \
 		.format = FIELD_SIGNED, .size = 8 \
 	}
 
 static struct field numbers[] = { NUMBER, NUMBER, NUMBER, NUMBER, NUMBER };
 
-#define EVIDENCE(what, count) \
-	{ "explain/" what, what, .fields = numbers, .field_count = (count), .is_evidence = true }
+#define EVIDENCE(what, count)                                                     \
+	{                                                                         \
+		"explain/" what, what, .fields = numbers, .field_count = (count), \
+				       .is_evidence = true                        \
+	}
 
 static const struct tapline_probe probes[PROBES] = {
 	EVIDENCE("switch", 5),
@@ -185,12 +188,14 @@ static void check_call(unsigned int cpu, bool may_be_unsure)
 		uint64_t possible = 0;
 
 		for (size_t step = machine.step - steps; step < machine.step; step++)
-			possible += STEP_NS * supports(machine.truths[step][event->task->tid], part);
+			possible += STEP_NS *
+				    supports(machine.truths[step][event->task->tid], part);
 		assert_true(part->state == STATE_UNKNOWN ? may_be_unsure : part->ns <= possible);
 		assert_true(may_be_unsure || part->state != STATE_WAITING || part->has_task);
 		for (uint64_t time = part->from; part->state && time < part->to; time += STEP_NS)
 			assert_true(supports(
-				machine.truths[(time - FIRST_NS) / STEP_NS][event->task->tid], part));
+				machine.truths[(time - FIRST_NS) / STEP_NS][event->task->tid],
+				part));
 		machine.explained[part->state] += part->ns;
 		sum += part->ns;
 	}

@@ -430,7 +430,9 @@ static void open_program(struct twin *twin, enum runner runner, struct tapline_s
 				     .write = sink->write };
 	if (program_init(program, now.spec) ||
 	    (sink->open &&
-	     sink->open(program, now.kind == TO_RING ? (void *)&(struct ring_request){ &twin->rings, 0 } : &request)) ||
+	     sink->open(program, now.kind == TO_RING ?
+					 (void *)&(struct ring_request){ &twin->rings, 0 } :
+					 &request)) ||
 	    (runner == QUICK && program_compile(program, sink->generate, true)))
 		abort();
 	for (unsigned int i = 0; i < now.spec->place_count; i++)

@@ -10,7 +10,13 @@
 #include <linux/tracepoint.h>
 
 /* A function that is really called, under its own name and by the standard convention. */
+#ifdef __clang__
+/* It has no noipa, but assumes nothing about a function that another could replace. */
+#pragma clang diagnostic ignored "-Wmissing-prototypes"
+#define DEMO_FUNCTION noinline __weak
+#else
 #define DEMO_FUNCTION static noinline __attribute__((noipa))
+#endif
 
 /* Newer kernels add _tp to a DECLARE_TRACE; tests want the same name everywhere. */
 #ifdef DECLARE_TRACE_EVENT

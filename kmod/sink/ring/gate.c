@@ -38,7 +38,7 @@ static __always_inline bool admits(const struct tap *tap, u32 flags, u64 word1)
 #define DEFINE_GATE(name, flags)                                                                 \
 	static void name##_fire(const struct tap *tap, const u64 *frame, unsigned long caller)   \
 	{                                                                                        \
-		if (admits(tap, flags, (flags) & TAPLINE_RING_ABOUT_INSIDE ? frame[1] : 0))      \
+		if (admits(tap, flags, (flags)&TAPLINE_RING_ABOUT_INSIDE ? frame[1] : 0))        \
 			program_of(tap)->gate->inner.fire(tap, frame, caller);                   \
 	}                                                                                        \
 	static void name##_fire_registers(const struct tap *tap, u64 one, u64 two, u64 three,    \

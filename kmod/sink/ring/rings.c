@@ -39,9 +39,9 @@ struct rings *rings_create(const struct scope *scope, struct tapline_rings *requ
 	struct rings *rings;
 	int cpu;
 
-	if (request->flags & ~(TAPLINE_RINGS_OVERWRITE | TAPLINE_RINGS_EVERYWHERE) || request->reserved ||
-	    !is_power_of_2(request->ring_size) || request->ring_size < TAPLINE_RING_MIN ||
-	    request->ring_size > TAPLINE_RING_MAX)
+	if (request->flags & ~(TAPLINE_RINGS_OVERWRITE | TAPLINE_RINGS_EVERYWHERE) ||
+	    request->reserved || !is_power_of_2(request->ring_size) ||
+	    request->ring_size < TAPLINE_RING_MIN || request->ring_size > TAPLINE_RING_MAX)
 		return ERR_PTR(-EINVAL);
 	request->data_offset = DATA_OFFSET;
 	request->map_size = PAGE_ALIGN(DATA_OFFSET + TAPLINE_LEVELS * request->ring_size);

@@ -135,7 +135,8 @@ static noinline void commit_by_appending(const struct program *program, const u6
 {
 	if (unlikely(!clock_is_counter))
 		hit_allow_calls();
-	append(program, lane_at(program, 0), (struct tapline_record_header){ program->header.id, size, 0 }, words);
+	append(program, lane_at(program, 0),
+	       (struct tapline_record_header){ program->header.id, size, 0 }, words);
 	hit_leave_outermost();
 }
 

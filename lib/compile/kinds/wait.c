@@ -6,8 +6,8 @@
 #define ARRIVAL_FUNCTION "finish_task_switch"
 #define ARRIVAL_TRACEPOINT "sched_exit"
 
-#define MEMBER(name) \
-	#name, offsetof(struct tapline_wait_record, name), \
+#define MEMBER(name)                                       \
+#name, offsetof(struct tapline_wait_record, name), \
 		sizeof(((struct tapline_wait_record *)NULL)->name)
 
 static const struct wait_field {
@@ -61,7 +61,8 @@ static int find(struct tapline_target *target, const struct syntax *syntax,
 	if (err) {
 		error_usage(error, err,
 			    "%s needs the function " ARRIVAL_FUNCTION
-			    " or the tracepoint " ARRIVAL_TRACEPOINT ", and this kernel has neither",
+			    " or the tracepoint " ARRIVAL_TRACEPOINT
+			    ", and this kernel has neither",
 			    word_of(syntax));
 		error_add_line(error, "Pair the scheduler's tracepoints yourself, with --until.");
 		return err;

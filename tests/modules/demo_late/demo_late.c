@@ -219,23 +219,23 @@ DEMO_FUNCTION void demo_close(long id, const char *name)
 	barrier();
 }
 
-#define COMMANDS(X)                                                                \
-	X(spin, demo_late_call(spin, n))                                           \
-	X(nap, demo_late_call(demo_nap, n))                                        \
-	X(irq, demo_late_call(suffer_irq, n))                                      \
-	X(softirq, demo_late_call(suffer_softirq, n))                              \
-	X(nmi, demo_late_call(suffer_nmi, n))                                      \
-	X(preempt, demo_late_call(be_preempted, n))                                \
-	X(take_first, demo_late_call(take_first, n))                               \
-	X(take_second, demo_late_call(take_second, n))                             \
-	X(hold, (demo_take(&first), spin(n), demo_release(&first)))                \
-	X(relay, (demo_take(&second), take_first(n), demo_release(&second)))       \
-	X(hog, (xchg(&hog_ms, n), wake_up_process(hog)))                    \
-	X(late_nap, nap_behind_hog(n))                                             \
-	X(wake_self, wake_self())                                                  \
-	X(root, (demo_step(2), demo_root(n, 0), demo_step(3)))                     \
-	X(deep, demo_root(-EIO, n))                                                \
-	X(open, demo_open(simple_strtol(text, NULL, 0), strchr(text, ' '))) \
+#define COMMANDS(X)                                                          \
+	X(spin, demo_late_call(spin, n))                                     \
+	X(nap, demo_late_call(demo_nap, n))                                  \
+	X(irq, demo_late_call(suffer_irq, n))                                \
+	X(softirq, demo_late_call(suffer_softirq, n))                        \
+	X(nmi, demo_late_call(suffer_nmi, n))                                \
+	X(preempt, demo_late_call(be_preempted, n))                          \
+	X(take_first, demo_late_call(take_first, n))                         \
+	X(take_second, demo_late_call(take_second, n))                       \
+	X(hold, (demo_take(&first), spin(n), demo_release(&first)))          \
+	X(relay, (demo_take(&second), take_first(n), demo_release(&second))) \
+	X(hog, (xchg(&hog_ms, n), wake_up_process(hog)))                     \
+	X(late_nap, nap_behind_hog(n))                                       \
+	X(wake_self, wake_self())                                            \
+	X(root, (demo_step(2), demo_root(n, 0), demo_step(3)))               \
+	X(deep, demo_root(-EIO, n))                                          \
+	X(open, demo_open(simple_strtol(text, NULL, 0), strchr(text, ' ')))  \
 	X(close, demo_close(simple_strtol(text, NULL, 0), strchr(text, ' ')))
 
 #define DEFINE_COMMAND(name, action)                                \
