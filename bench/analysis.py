@@ -41,7 +41,8 @@ CALLEES = (
 def arm_crowd() -> tuple[float, ...]:
     figures = []
     for suffix in " ", "%return ":
-        probes = "\n".join(probe.replace(" index", f"{suffix}index") for probe in crowd_probes(CROWD))
+        probes = "\n".join(probe.replace(" index", f"{suffix}index")
+                           for probe in crowd_probes(CROWD))
         figures.append(timed(tracers.tapline_command(probes, "--", *firing(f"crowd {CROWD}")))[0])
         load.expect_recorded(tracers.tapline_recorded(), CROWD)
     return tuple(figures)

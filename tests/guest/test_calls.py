@@ -89,7 +89,8 @@ class Calls(LateTest):
                        "f demo_middle%return asked=result", "--", "sh", "-c",
                        "for n in 0 -2 -5; do echo root $n >/proc/demo_late; done").stdout
         time = r" +[\d.]+[num]?s"
-        self.assertRegex(text, rf"""\Ademo_root        -2 \(ENOENT\){time} depth=0  in sh-\d+, until [\d.]+
+        self.assertRegex("\n" + text, rf"""\A
+demo_root        -2 \(ENOENT\){time} depth=0  in sh-\d+, until [\d.]+
   demo_step      -2 \(ENOENT\){time}
   demo_middle    -2 \(ENOENT\){time} asked=-2
     demo_silent  {time}

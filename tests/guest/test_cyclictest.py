@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""wakeup measures a part of what cyclictest does: all but the timer's delay and the way back out."""
+"""wakeup measures what cyclictest does, without the timer's delay and the way back out."""
 import subprocess
 
 from demo import on_cpu
@@ -32,7 +32,8 @@ class Cyclictest(LateTest):
         theirs = sorted((int(row[2]) for row in rows if len(row) == 3 and row[0].strip() == "0"),
                         reverse=True)
         ours = sorted((ns // 1000 for ns in tracer.stop().values("$duration")), reverse=True)
-        print(f"{len(ours)} wake-ups in {len(theirs)} cycles; worst {ours[:3]} and {theirs[:3]} us; "
+        print(f"{len(ours)} wake-ups in {len(theirs)} cycles; "
+              f"worst {ours[:3]} and {theirs[:3]} us; "
               f"medians {ours[len(ours) // 2]} and {theirs[len(theirs) // 2]} us")
         self.assertEqual(len(theirs), CYCLES)
         # A cycle that is due before the thread sleeps has no wake-up.

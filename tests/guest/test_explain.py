@@ -49,7 +49,8 @@ class Causes(ExplainTest):
             for command in commands:
                 late(command)
         spin, nap, irq, softirq, preempt, *nmi = found = self.explanations(tracer.stop().lines)
-        self.assertEqual([e["fields"] for e in found], [{"ms": 40 + i} for i in range(len(commands))])
+        self.assertEqual([e["fields"] for e in found],
+                         [{"ms": 40 + i} for i in range(len(commands))])
         self.assertEqual({(e["event"], e["tid"]) for e in found},
                          {("fprobes/demo_late_call__exit", os.getpid())})
         self.assert_all_known(*found)
@@ -127,7 +128,7 @@ class Subjects(ExplainTest):
         self.assert_all_known(explanation)
 
     def test_a_system_call_a_span_and_time_off_the_cpu(self):
-        command = "cd /proc; echo open 1 >demo_late; echo nap 60 >demo_late; echo close 1 >demo_late"
+        command = "exec >/proc/demo_late; echo open 1; echo nap 60; echo close 1"
         for probes in (["syscall write%return if duration > 50ms"],
                        ["f demo_open id", "--until", "f demo_close"],
                        ["f demo_open id", "--until", "f demo_close", "--match", "id"],

@@ -50,7 +50,8 @@ class Guide(TestCase):
         guide = read("/src/docs/guides/outlier.md")
         ask, tree, measure, draw, *hunt = re.findall(r"(?s)```sh\n(.*?)```", guide)
         self.until(lambda outputs: re.search(
-            r"ms  blocked  in .*sensor_sample, until kworker.* from run_calibration", outputs[0]), ask)
+            r"ms  blocked  in .*sensor_sample, until kworker.* from run_calibration",
+            outputs[0]), ask)
         self.assertEqual(re.findall(r"sensor_\w+", run(tree).stdout),
                          ["sensor_calibrate", *["sensor_transfer", "sensor_settle"] * 4])
         self.until(lambda outputs: re.search(r"max (\d{2,}(\.\d)?ms|[\d.]+s)", outputs[0]), measure)

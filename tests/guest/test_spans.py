@@ -49,7 +49,8 @@ class Events(LateTest):
         self.assertEqual((result.summary["hits"], result.summary["lost"]), (8, 0))
 
     def test_pairs_by_task_by_text_and_by_duration(self):
-        tracer = self.start("f:mine/held demo_open id", "--until", "f demo_close if duration > 25ms")
+        tracer = self.start("f:mine/held demo_open id",
+                            "--until", "f demo_close if duration > 25ms")
         play("open 1", "open 2", "nap 30")
         self.join(self.spawn("other", lambda: play("close 2")))
         play("close 0")
@@ -102,7 +103,8 @@ class Events(LateTest):
             recorder.process.wait()
         lines = tapline("report", "/tmp/spans", "--format", "json").stdout.splitlines()
         *steps, span = (line for line in map(json.loads, lines) if "fields" in line)
-        self.assertEqual((len(steps), span["fields"]["id"], span["fields"]["name"]), (6, 2, " slow"))
+        self.assertEqual((len(steps), span["fields"]["id"], span["fields"]["name"]),
+                         (6, 2, " slow"))
         self.assertRegex(span["names"]["$duration"], r"^\d\.\d\ds$")
 
     def test_bad_spans_are_refused(self):
@@ -128,8 +130,8 @@ class Leaks(LateTest):
         play("open 1 a", "open 2 a", "open 4 b", "open 8 a", "open 16 c", "close 2", "close 16",
              "nap 20")
         rows = tracer.stop().rows
-        self.assertEqual([(row["key"]["name"], row["count"], row["sum"]["id"], row["last"]["newest"])
-                          for row in rows], [(" a", 2, 9, 8), (" b", 1, 4, 4)])
+        self.assertEqual([(row["key"]["name"], row["count"], row["sum"]["id"],
+                           row["last"]["newest"]) for row in rows], [(" a", 2, 9, 8), (" b", 1, 4, 4)])
         self.assertEqual(rows[0]["key"]["stack"][0], inside("demo_open"))
         self.assertGreater(rows[0]["hist"]["duration"]["min"], 20 * MS)
 
@@ -236,8 +238,9 @@ class Waits(LateTest):
                    if "ctxt_switches" in line)
 
     def test_a_waker_is_numbered_in_the_tracers_namespace(self):
-        done = subprocess.run(["unshare", "-pf", "--mount-proc", "tapline", "trace", "-F", "--format",
-                               "json", "wakeup waker", "--", "sh", "-c", "/bin/true & wait"],
+        done = subprocess.run(["unshare", "-pf", "--mount-proc", "tapline", "trace", "-F",
+                               "--format", "json", "wakeup waker",
+                               "--", "sh", "-c", "/bin/true & wait"],
                               capture_output=True, text=True, check=True)
         wakers = {line["fields"]["waker"] for line in map(json.loads, done.stdout.splitlines())
                   if "fields" in line}
