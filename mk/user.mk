@@ -22,7 +22,7 @@ CLI_SOURCES := $(filter-out cli/compat/$(if $(FUSE_LIBS),no_fuse,fuse).c, \
 HOST_TEST_SOURCES := $(wildcard tests/host/test_*.c)
 HOST_PROGRAM_SOURCES := $(wildcard tests/host/programs/*.c)
 # What a hit runs, but for the sources, the kernel's clock and its JIT.
-HIT_PATH_SOURCES := $(filter-out %/clock.c %/native.c %/rings.c %/stats.c, \
+HIT_PATH_SOURCES := $(filter-out %/clock.c %/marks.c %/native.c %/rings.c %/stats.c, \
 	$(wildcard kmod/run/*.c kmod/sink/ring/*.c kmod/sink/stat/*.c))
 HOST_SUPPORT_SOURCES := $(filter-out $(HOST_TEST_SOURCES),$(wildcard tests/host/*.c))
 PROGRAM_SOURCES := $(wildcard tests/guest/programs/*.c bench/programs/*.c examples/programs/*.c)

@@ -99,7 +99,8 @@ bool value_of_task(const struct scope *scope, enum tapline_task_value which, u64
 		*word = compat_current_cgroup_id();
 		return *word;
 	case TAPLINE_TASK_CONTEXT:
-		return give(word, interrupt_context_level());
+		/* On PREEMPT_RT, only the task knows that it is running a softirq. */
+		return give(word, interrupt_context_level() ?: !!in_serving_softirq());
 	}
 	return false;
 }

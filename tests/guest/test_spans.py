@@ -131,7 +131,8 @@ class Leaks(LateTest):
              "nap 20")
         rows = tracer.stop().rows
         self.assertEqual([(row["key"]["name"], row["count"], row["sum"]["id"],
-                           row["last"]["newest"]) for row in rows], [(" a", 2, 9, 8), (" b", 1, 4, 4)])
+                           row["last"]["newest"]) for row in rows],
+                         [(" a", 2, 9, 8), (" b", 1, 4, 4)])
         self.assertEqual(rows[0]["key"]["stack"][0], inside("demo_open"))
         self.assertGreater(rows[0]["hist"]["duration"]["min"], 20 * MS)
 

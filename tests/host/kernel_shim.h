@@ -200,6 +200,7 @@ extern struct shim shim;
 #define compat_user_is_32_bit() (shim.is_32_bit)
 #define raw_smp_processor_id() (shim.cpu)
 #define irq_count() (shim.irq_count)
+#define in_serving_softirq() false
 #define interrupt_context_level() (shim.irq_count ? 2 : 0)
 #define in_task() (!shim.irq_count)
 #define raw_irqs_disabled() (shim.irqs_disabled)
