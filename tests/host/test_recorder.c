@@ -258,7 +258,7 @@ static void start_recording(uint64_t seed, size_t ring_size, bool overwrites)
 		*APPEND(world.reader.layouts.by_id,
 			world.reader.layouts.count) = record_layout_of(&world.probes[id]);
 		*APPEND(manifest->probes, manifest->probe_count) =
-			(struct listed_probe){ &world.probes[id], false, NO_FIELD, NO_FIELD };
+			(struct listed_probe){ &world.probes[id], false, NO_FIELD };
 	}
 	assert_int_equal(recorder_start(world.recorder, world.path, NULL), 0);
 	assert_int_equal(reader_start(&world.reader, NULL), 0);
