@@ -28,6 +28,7 @@ struct task_log {
 struct cpu_log {
 	struct history slices;
 	bool knows_task;
+	bool may_hide_interrupt; /* it has lost events, and has not switched tasks since */
 	struct who task;
 	/* From this time on it has had the same task, and no event was lost. */
 	uint64_t since;
@@ -316,6 +317,7 @@ static void switch_in(struct timeline *timeline, struct cpu_log *cpu,
 	cpu->task = (struct who){ fact->tid, (int16_t)fact->next_priority, "" };
 	cpu->since = timeline->now;
 	cpu->depth = 0;
+	cpu->may_hide_interrupt = false;
 	if (task) {
 		task->who.priority = cpu->task.priority;
 		cpu->task = task->who;
@@ -511,6 +513,10 @@ int timeline_gap(struct timeline *timeline, const struct tapline_gap *gap)
 	if (!cpu || blind_spots_see_gap(&timeline->blind, gap))
 		return -ENOMEM;
 	timeline->now = gap->time;
+	/* The exit that would have shown it may be lost now. */
+	if (cpu->may_hide_interrupt)
+		doubt_turn(cpu);
+	cpu->may_hide_interrupt = true;
 	lose_track(timeline, cpu, gap->time);
 	return timeline->has_failed ? -ENOMEM : 0;
 }
