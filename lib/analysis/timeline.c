@@ -293,12 +293,13 @@ static void switch_out(struct timeline *timeline, struct cpu_log *cpu,
 		bury(timeline, task);
 }
 
-/* Settles what the task was doing until it got the CPU. */
-static void end_wait(struct task_log *task, int cpu)
+/* Settles what the task was doing until it got the CPU. A gap may hide a later waking. */
+static void end_wait(const struct timeline *timeline, struct task_log *task, int cpu)
 {
 	struct period *last = history_last(&task->periods);
 
-	if (last && last->state == STATE_BLOCKED && task->was_woken_early)
+	if (last && last->state == STATE_BLOCKED && task->was_woken_early &&
+	    blind_spots_next(&timeline->blind, last->start) == NEVER)
 		*last = (struct period){ last->start, STATE_WAITING, cpu,
 					 .priority = last->priority };
 	else if (last && last->state == STATE_WAITING)
@@ -321,7 +322,7 @@ static void switch_in(struct timeline *timeline, struct cpu_log *cpu,
 	if (task) {
 		task->who.priority = cpu->task.priority;
 		cpu->task = task->who;
-		end_wait(task, number_of(timeline, cpu));
+		end_wait(timeline, task, number_of(timeline, cpu));
 		add_plain_period(timeline, task, timeline->now, STATE_RUNNING, task->cpu);
 		cpu->interrupts->activity = TAKE(task->softirq);
 		cpu->interrupts->start = timeline->now;
@@ -585,6 +586,11 @@ const struct history *timeline_of_cpu(const struct timeline *timeline, int cpu)
 {
 	return cpu != NO_CPU && (size_t)cpu < timeline->cpu_count ? &timeline->cpus[cpu].slices :
 								    NULL;
+}
+
+bool timeline_may_hide_interrupt(const struct timeline *timeline, int cpu, uint64_t time)
+{
+	return timeline->cpus[cpu].may_hide_interrupt && time >= timeline->cpus[cpu].since;
 }
 
 const struct history *timeline_of_task(const struct timeline *timeline, uint32_t tid)

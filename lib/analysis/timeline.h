@@ -65,6 +65,8 @@ void timeline_finish(struct timeline *timeline);
 /* Of struct cpu_slice, and of struct period. Each is NULL if nothing is known. */
 const struct history *timeline_of_cpu(const struct timeline *timeline, int cpu);
 const struct history *timeline_of_task(const struct timeline *timeline, uint32_t tid);
+/* Whether an interrupt that began in a gap could yet turn out to have been running at that time. */
+bool timeline_may_hide_interrupt(const struct timeline *timeline, int cpu, uint64_t time);
 const struct blind_spots *timeline_blind_spots(const struct timeline *timeline);
 /* How many of the interrupts that the CPU is in now began before @time. */
 unsigned int timeline_depth_since(const struct timeline *timeline, unsigned int cpu, uint64_t time);

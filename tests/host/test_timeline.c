@@ -229,7 +229,7 @@ static void simulate(bool has_losses)
 {
 	uint64_t explained[STATE_NMI + 1] = { 0 };
 
-	for (uint64_t seed = 1; seed <= 60; seed++) {
+	for (uint64_t seed = 1; seed <= 300; seed++) {
 		memset(&machine, 0, sizeof(machine));
 		machine.random = seed;
 		machine.timeline = timeline_create(false);
