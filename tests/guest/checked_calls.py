@@ -18,7 +18,8 @@ class CheckedCalls(ftrace.EventTest):
         self.assertIn(f"Using {self.scheme}", run("dmesg").stdout)
 
     def test_every_kind_of_probe_gets_its_values(self):
-        self.assert_values({"t demo_a_polled n": (21,), "e demo_a.demo_a_polled t=$twice:s32": (42,),
+        self.assert_values({"t demo_a_polled n": (21,),
+                            "e demo_a.demo_a_polled t=$twice:s32": (42,),
                             "f demo_poll n": (21,), "f demo_poll%return n $retval": (21, 22),
                             "p demo_poll n": (21,), "r demo_poll $retval": (22,)}, command=POLL)
         self.assert_nothing_attached()
