@@ -69,7 +69,8 @@ static struct part part_on_cpu(const struct account *account, const struct perio
 				      .activity = slice->activity };
 	if (period->state == STATE_WAITING) {
 		part.cpu = period->cpu;
-		part.has_task = is_known && !timeline_may_hide_interrupt(account->timeline, period->cpu, slice->start);
+		part.has_task = is_known && !timeline_may_hide_interrupt(account->timeline,
+									 period->cpu, slice->start);
 	}
 	if (part.has_task)
 		part.task = slice->task;

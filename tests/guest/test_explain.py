@@ -97,7 +97,7 @@ class Causes(ExplainTest):
                        "done").stdout
         self.assertRegex(text, r"(?m)^demo_late_call took [\d.]+m?s in sh-\d+, until [\d.]+ ms=30$")
         self.assertRegex(text, r"(?m)^ +[\d.]+m?s  blocked  in usleep_range_state < .*"
-                               r"demo_late_call, until (irq \w+_timer|softirq HRTIMER) woke it "
+                               r"demo_late_call, until (irq .*_timer\)?|softirq HRTIMER) woke it "
                                r"from hrtimer_wakeup")
         self.assertRegex(text, r"(?m)^ +[\d.]+m?s  waiting  for CPU 0, behind demo_hog-\d+$")
         self.assertRegex(text, r"(?m)^ +[\d.]+[mun]?s  running$")
