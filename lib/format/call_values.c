@@ -5,9 +5,10 @@
 
 const char *call_name(const struct tapline_probe *probe)
 {
-	return probe->plan->source == TAPLINE_SOURCE_EXIT && !probe->is_span ? probe->symbol :
-	       probe->place_in_tree_at					     ? probe->site.name :
-									       probe->event;
+	bool is_call = probe->duration_at && !probe->is_span &&
+		       probe->plan->source != TAPLINE_SOURCE_WAIT;
+
+	return is_call ? probe->symbol : probe->event;
 }
 
 void write_text(struct writer *writer, const char *text)
