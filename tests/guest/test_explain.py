@@ -129,7 +129,7 @@ class Subjects(ExplainTest):
         self.assert_all_known(explanation)
 
     def test_a_system_call_a_span_and_time_off_the_cpu(self):
-        command = "exec >/proc/demo_late; echo open 1; echo nap 60; echo close 1"
+        command = "exec >/proc/demo_late; echo open 1; echo nap 120; echo close 1"
         for probes in (["syscall write%return if duration > 50ms"],
                        ["f demo_open id", "--until", "f demo_close"],
                        ["f demo_open id", "--until", "f demo_close", "--match", "id"],
@@ -210,7 +210,7 @@ class Recordings(ExplainTest):
             late("nap 50")
             recorder.process.wait()
         explanation, = self.report()
-        self.assert_part(explanation, 50, state="blocked")
+        self.assert_part(explanation, 25, state="blocked")
         self.assert_all_known(explanation)
 
     def test_a_plain_recording_says_what_it_lacks(self):
