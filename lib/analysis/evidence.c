@@ -189,7 +189,7 @@ int evidence_read(struct evidence *evidence, const struct tapline_event *event,
 	const struct form *form = known ? known->form : NULL;
 	uint64_t numbers[MOST_NUMBERS] = { 0 };
 
-	*fact = (struct evidence_fact){ FACT_NONE };
+	*fact = (struct evidence_fact){ .kind = FACT_NONE };
 	if (!form)
 		return known ? 0 : -ENOMEM;
 	for (size_t i = 0; form->fields[i] == 'n'; i++)

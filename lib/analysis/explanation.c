@@ -89,6 +89,12 @@ static uint64_t start_after(const struct history *history, size_t count)
 						   NEVER;
 }
 
+/* Of the first @count items; NULL if there are none. */
+static const void *last_of(const struct history *history, size_t count)
+{
+	return history && count ? history_at(history, count - 1) : NULL;
+}
+
 static void add_time_on_cpu(struct account *account, const struct period *period, uint64_t from,
 			    uint64_t to)
 {
@@ -97,9 +103,7 @@ static void add_time_on_cpu(struct account *account, const struct period *period
 	for (size_t count = slices ? history_count_until(slices, from) : 0; from < to; count++) {
 		uint64_t end = earlier(start_after(slices, count), to);
 
-		add(account,
-		    part_on_cpu(account, period, count ? history_at(slices, count - 1) : NULL),
-		    from, end);
+		add(account, part_on_cpu(account, period, last_of(slices, count)), from, end);
 		from = end;
 	}
 }
@@ -160,7 +164,7 @@ static int account_for(struct account *account, uint64_t from, uint64_t to)
 	for (size_t count = periods ? history_count_until(periods, from) : 0; from < to; count++) {
 		uint64_t end = earlier(start_after(periods, count), to);
 
-		add_period(account, count ? history_at(periods, count - 1) : NULL, from, end);
+		add_period(account, last_of(periods, count), from, end);
 		from = end;
 	}
 	return finish(account);

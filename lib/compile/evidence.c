@@ -14,8 +14,8 @@
 
 /* Recordings keep these names, and the order of the fields. */
 static const char *const scheduler_lines[] = {
-	"t:explain/switch sched_switch preempt state=prev->__state priority=prev->prio "
-	"next=next->pid next_priority=next->prio",
+	("t:explain/switch sched_switch preempt state=prev->__state priority=prev->prio "
+	 "next=next->pid next_priority=next->prio"),
 	"t:explain/waking sched_waking task=p->pid $context",
 	"t:explain/new sched_wakeup_new task=p->pid $context",
 	"t:explain/migrate sched_migrate_task task=p->pid to=dest_cpu",

@@ -141,7 +141,8 @@ static void texts_of_any_length_are_whole_cut_or_unreadable(void **state)
 
 static void marks_nest_and_a_full_set_refuses(void **state)
 {
-	struct marks *marks = calloc(1, sizeof(*marks));
+	static struct marks zeros;
+	struct marks *marks = &zeros;
 	u64 task = (uintptr_t)current, *set = marks->tasks + marks_set_of(task) * MARK_SET;
 
 	(void)state;
@@ -155,7 +156,11 @@ static void marks_nest_and_a_full_set_refuses(void **state)
 	set[MARK_SET - 1] = 0;
 	assert_true(marks_enter(marks));
 	assert_ptr_equal(marks_find(marks, task), &set[MARK_SET - 1]);
-	free(marks);
+	assert_true(marks_enter(marks));
+	marks_forget(marks, task);
+	assert_null(marks_find(marks, task));
+	assert_true(marks_enter(marks) && marks_leave(marks));
+	assert_null(marks_find(marks, task));
 }
 
 int main(void)

@@ -16,6 +16,7 @@
 #define STEPS 3000
 #define STEP_NS 10
 #define FIRST_NS 1000
+#define MOST_FIELDS 5
 
 enum probe_id {
 	SWITCH,
@@ -34,7 +35,8 @@ enum probe_id {
 		.format = FIELD_SIGNED, .size = 8 \
 	}
 
-static struct field numbers[] = { NUMBER, NUMBER, NUMBER, NUMBER, NUMBER };
+static const uint64_t no_values[MOST_FIELDS];
+static struct field numbers[MOST_FIELDS] = { NUMBER, NUMBER, NUMBER, NUMBER, NUMBER };
 
 #define EVIDENCE(what, count)                                                     \
 	{                                                                         \
@@ -97,7 +99,7 @@ static const struct tapline_event *emit(unsigned int cpu, enum probe_id id, cons
 		return NULL;
 	task = (struct task){ .tid = machine.cpus[cpu].task, .comm = "task" };
 	draft.record.header.id = id;
-	for (size_t i = 0; i < probes[id].field_count; i++)
+	for (size_t i = 0; i < MOST_FIELDS; i++)
 		draft_set(&draft, i, values[i]);
 	event = (struct tapline_event){ now(), cpu, &task, &probes[id], &draft.record, 0 };
 	assert_int_equal(timeline_event(machine.timeline, &event), 0);
@@ -113,7 +115,7 @@ static void switch_tasks(unsigned int cpu)
 		next = 0;
 	if (machine.cpus[cpu].depth || next == last)
 		return;
-	emit(cpu, SWITCH, (uint64_t[]){ false, blocks, 120, next, 120 });
+	emit(cpu, SWITCH, (uint64_t[MOST_FIELDS]){ false, blocks, 120, next, 120 });
 	machine.tasks[last].state = blocks ? STATE_BLOCKED : STATE_WAITING;
 	machine.tasks[next].state = STATE_RUNNING;
 	machine.cpus[cpu].task = next;
@@ -126,12 +128,12 @@ static void wake_or_move(unsigned int cpu)
 	unsigned int depth = machine.cpus[cpu].depth;
 
 	if (machine.tasks[task].state != STATE_WAITING)
-		emit(cpu, WAKING, (uint64_t[]){ task, depth ? TAPLINE_CONTEXT_IRQ : 0 });
+		emit(cpu, WAKING, (uint64_t[MOST_FIELDS]){ task, depth ? TAPLINE_CONTEXT_IRQ : 0 });
 	if (machine.tasks[task].state == STATE_RUNNING)
 		return;
 	machine.tasks[task].state = STATE_WAITING;
 	machine.tasks[task].cpu = to;
-	emit(cpu, MIGRATE, (uint64_t[]){ task, to });
+	emit(cpu, MIGRATE, (uint64_t[MOST_FIELDS]){ task, to });
 }
 
 static void interrupt(unsigned int cpu)
@@ -140,12 +142,12 @@ static void interrupt(unsigned int cpu)
 	enum state *interrupts = machine.cpus[cpu].interrupts;
 
 	if (*depth && (interrupts[*depth - 1] == STATE_IRQ || below(3))) {
-		emit(cpu, interrupts[--*depth] == STATE_IRQ ? TIMER_EXIT : SOFTIRQ_EXIT, NULL);
+		emit(cpu, interrupts[--*depth] == STATE_IRQ ? TIMER_EXIT : SOFTIRQ_EXIT, no_values);
 		return;
 	}
 	interrupts[*depth] = *depth || below(2) ? STATE_IRQ : STATE_SOFTIRQ;
 	emit(cpu, interrupts[(*depth)++] == STATE_IRQ ? TIMER_ENTRY : SOFTIRQ_ENTRY,
-	     (uint64_t[]){ 3 });
+	     (uint64_t[MOST_FIELDS]){ 3 });
 }
 
 static void note_truth(void)
@@ -179,7 +181,7 @@ static void check_call(unsigned int cpu, bool may_be_unsure)
 	if (!machine.cpus[cpu].task || machine.cpus[cpu].depth)
 		return;
 	steps = below(4) ? 1 + steps % 60 : steps;
-	event = emit(cpu, CALL, (uint64_t[]){ steps * STEP_NS });
+	event = emit(cpu, CALL, (uint64_t[MOST_FIELDS]){ steps * STEP_NS });
 	if (!event)
 		return;
 	assert_int_equal(explanation_make(machine.timeline, event, &explanation), 1);
@@ -269,13 +271,13 @@ static void what_was_forgotten_is_unknown(void **state)
 	machine.timeline = timeline_create(false);
 	machine.cpus[0].task = 1;
 	for (; machine.step < 100000; machine.step++) {
-		emit(0, machine.step % 2 ? TIMER_EXIT : TIMER_ENTRY, NULL);
-		emit(1, SWITCH, (uint64_t[]){ false, 0x80, 120, 2 + machine.step, 120 });
+		emit(0, machine.step % 2 ? TIMER_EXIT : TIMER_ENTRY, no_values);
+		emit(1, SWITCH, (uint64_t[MOST_FIELDS]){ false, 0x80, 120, 2 + machine.step, 120 });
 		machine.cpus[1].task = 2 + machine.step;
 	}
 	assert_null(timeline_of_task(machine.timeline, 90000));
 	assert_non_null(timeline_of_task(machine.timeline, 99990));
-	event = emit(0, CALL, (uint64_t[]){ machine.step * STEP_NS });
+	event = emit(0, CALL, (uint64_t[MOST_FIELDS]){ machine.step * STEP_NS });
 	assert_int_equal(explanation_make(machine.timeline, event, &explanation), 1);
 	assert_int_equal(explanation.part_count, 3);
 	assert_int_equal(explanation.parts[0].state, STATE_UNKNOWN);

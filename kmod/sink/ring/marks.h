@@ -27,9 +27,9 @@ static __always_inline size_t marks_set_of(u64 task)
 
 static __always_inline u64 *marks_find(struct marks *marks, u64 task)
 {
-	size_t set = marks_set_of(task);
+	size_t set = marks_set_of(task), i = READ_ONCE(marks->reach[set]);
 
-	for (size_t i = READ_ONCE(marks->reach[set]); i--;)
+	while (i--)
 		if (READ_ONCE(marks->tasks[set * MARK_SET + i]) == task)
 			return &marks->tasks[set * MARK_SET + i];
 	return NULL;

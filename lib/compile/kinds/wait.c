@@ -53,7 +53,7 @@ static int find(struct tapline_target *target, const struct syntax *syntax,
 
 		if (site)
 			*site = (struct site){ .symbol = ARRIVAL_FUNCTION,
-					       .place = { "", ARRIVAL_FUNCTION } };
+					       .place = { "", ARRIVAL_FUNCTION, .offset = 0 } };
 		err = site ? 0 : -ENOMEM;
 	}
 	if (err == -ENOMEM)
