@@ -165,6 +165,8 @@ static void take_second(long ms)
 
 DEMO_FUNCTION int demo_late_call(void (*cause)(long), long ms)
 {
+	/* Or clang makes a copy of this function for each cause. */
+	OPTIMIZER_HIDE_VAR(cause);
 	WRITE_ONCE(delay_ms, ms);
 	cause(ms);
 	return 0;
