@@ -162,7 +162,7 @@ class Waits(LateTest):
 
     @smoke
     def test_the_event_is_in_the_task_that_waited(self):
-        child, wake = self.sleeper(lambda: late("nap 30"))
+        child, wake = self.sleeper(lambda: late("nap 200"))
         tracer = self.start("-p", child, "--stack", "wakeup", "offcpu")
         with on_cpu(1):
             late("hog 300")
@@ -177,7 +177,8 @@ class Waits(LateTest):
         self.assertIn((0, "(interrupt)"), [(f["waker"], f["waker_comm"]) for f in later])
         nap, = (e for e in result.named("offcpu") if inside("demo_late_call") in e["stack"] and
                 e["fields"]["state"] == "D")
-        self.assertGreater(nap["fields"]["$duration"], 29 * MS)
+        # The timer is set before the task leaves its CPU, and the guest may stall in between.
+        self.assertGreater(nap["fields"]["$duration"], 100 * MS)
         self.assertRegex(nap["stack"][0], r"^_*schedule\+")
 
     @smoke
