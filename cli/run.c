@@ -481,3 +481,23 @@ void run_destroy(struct run *run)
 	free(run->pids);
 	free(run->pidfds);
 }
+
+int run_like_trace(const struct command *command, struct run *run, const struct run_steps *steps,
+		   int argc, char **argv)
+{
+	const struct option_group groups[] = {
+		RUN_OPTION_GROUPS(run),
+		{ span_options, &run->span },
+		{ count_options, run },
+		{ ring_options, run },
+		{ time_options, &run->destination },
+		{ destination_options, &run->destination },
+		{ 0 },
+	};
+	int status = parse_arguments(command, groups, argc, argv, &run->arguments);
+
+	if (!status)
+		status = run_execute(run, steps);
+	run_destroy(run);
+	return status;
+}

@@ -84,5 +84,8 @@ int run_print_capture(struct run *run, struct capture *capture, int status);
 /* Does the whole run. */
 int run_execute(struct run *run, const struct run_steps *steps);
 void run_destroy(struct run *run);
+/* All of a command that takes just the options of trace: it parses, executes and destroys @run. */
+int run_like_trace(const struct command *command, struct run *run, const struct run_steps *steps,
+		   int argc, char **argv);
 
 #endif

@@ -18,22 +18,9 @@ static int explain(int argc, char **argv)
 		.attach = run_attach_to_rings,
 		.analysis = &(enum tapline_analysis){ TAPLINE_ANALYSIS_EXPLAIN },
 	};
-	struct run run = { .set.duration = true };
-	const struct option_group groups[] = {
-		RUN_OPTION_GROUPS(&run),
-		{ span_options, &run.span },
-		{ count_options, &run },
-		{ ring_options, &run },
-		{ time_options, &run.destination },
-		{ destination_options, &run.destination },
-		{ 0 },
-	};
-	int status = parse_arguments(&explain_command, groups, argc, argv, &run.arguments);
 
-	if (!status)
-		status = run_execute(&run, &steps);
-	run_destroy(&run);
-	return status;
+	return run_like_trace(&explain_command, &(struct run){ .set.duration = true }, &steps, argc,
+			      argv);
 }
 
 const struct command explain_command = {

@@ -3,23 +3,10 @@
 
 static int trace(int argc, char **argv)
 {
-	struct run run = { 0 };
-	const struct option_group groups[] = {
-		RUN_OPTION_GROUPS(&run),
-		{ span_options, &run.span },
-		{ count_options, &run },
-		{ ring_options, &run },
-		{ time_options, &run.destination },
-		{ destination_options, &run.destination },
-		{ 0 },
-	};
-	int status = parse_arguments(&trace_command, groups, argc, argv, &run.arguments);
+	const struct run_steps steps = { .compile = run_compile_spans,
+					 .attach = run_attach_to_rings };
 
-	if (!status)
-		status = run_execute(&run, &(struct run_steps){ .compile = run_compile_spans,
-								.attach = run_attach_to_rings });
-	run_destroy(&run);
-	return status;
+	return run_like_trace(&trace_command, &(struct run){ 0 }, &steps, argc, argv);
 }
 
 const struct command trace_command = {
