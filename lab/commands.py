@@ -15,7 +15,7 @@ from typing import Callable
 
 from bench.jobs import JOB_NAMES, JOB_SETS
 
-from . import guest_tests, host_tests, jobs, kernels, lttng, release
+from . import guard, guest_tests, host_tests, jobs, kernels, lttng, release
 from .build import Builder
 from .catalog import KERNELS, LTTNG_SUITES
 from .host import CHECKOUT, LabError, progress
@@ -185,6 +185,9 @@ def main() -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
+        # "make help" lists the kernels, maybe before there is a compiler to build the guard with.
+        if options.handler is not list_kernels:
+            guard.install()
         return int(options.handler(Builder(options.build, options.partial), options))
     except LabError as error:
         progress(str(error))

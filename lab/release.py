@@ -10,7 +10,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from . import kernels, lttng
+from . import guard, kernels, lttng
 from .build import HOST_VARIABLES, Builder
 from .catalog import ROOTS
 from .debian import Archive, mirror
@@ -58,9 +58,10 @@ def unpack_rpms(builder: Builder, scratch: Path) -> int:
 
 
 def follow_readme_on_debian_13(builder: Builder, scratch: Path) -> int:
-    return run_script([*(["sudo"] if os.getuid() else []), "unshare", "--mount", "--pid", "--fork",
-                       CHECKOUT / "tests/release/debian13.sh", mirror("Debian", "TAPLINE_MIRROR")],
-                      scratch)
+    script = CHECKOUT / "tests/release/debian13.sh"
+    return guard.run_as_root(["unshare", "--mount", "--pid", "--fork", script,
+                              mirror("Debian", "TAPLINE_MIRROR")],
+                             partial(run_script, scratch=scratch))
 
 
 TESTS = {"source": install_from_source, "packages": install_packages, "rpm": unpack_rpms,

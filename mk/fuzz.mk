@@ -19,7 +19,8 @@ fuzz-%: fuzzers
 	$(Q)$(FUZZ_BUILD)/$* -max_total_time=$(FUZZ_SECONDS) -timeout=60 -detect_leaks=0 \
 		-artifact_prefix=$(FUZZ_BUILD)/$*- $(FUZZ_BUILD)/$*-corpus tests/fuzz/corpus/$*
 
-$(BUILD)/fuzzer: $(call objects,$(FUZZ_SOURCES)) $(BUILD)/obj/support.a $(BUILD)/libtapline.a
+$(BUILD)/fuzzer: $(call objects,$(FUZZ_SOURCES)) $(GUARD) $(BUILD)/obj/support.a \
+		$(BUILD)/libtapline.a
 	$(call say,LD,$@)
 	$(link) -fsanitize=fuzzer -lcmocka
 

@@ -32,8 +32,8 @@ install-cli: $(BUILD)/tapline
 	$(if $(DESTDIR),,$(Q)mk/check-paths command '$(BINDIR)')
 
 # Made afresh, so that "sudo make install" leaves nothing of root's in the build directory.
-install-man: $(BUILD)/tapline
-	$(Q)umask 022 && packaging/man/generate $< '$(DESTDIR)$(MANDIR)' $(MANUAL)
+install-man: $(BUILD)/tapline $(BUILD)/guarded
+	$(Q)umask 022 && packaging/man/generate $^ '$(DESTDIR)$(MANDIR)' $(MANUAL)
 
 # The page is committed, so that it can be read without a build. test_install fails if it is stale.
 .PHONY: reference

@@ -43,7 +43,7 @@ test: deps-test ## Host tests, guest tests on 6.12, and a subset on the other ke
 	@$(LAB) test
 
 test-all: deps-test deps-package ## Every test on every kernel, and on one with KASAN; takes hours
-	@lab/deps kernel chroot
+	@lab/deps kernel chroot rpm
 	@$(LAB) test --all
 
 test-host: deps-test ## The tests that need no guest, under ASan and UBSan (TESTS=)
@@ -54,7 +54,7 @@ test-guest: deps-lab ## The guest tests on one kernel (KERNEL=, TESTS=, SLOW=1)
 	@$(LAB) test-guest $(GUEST_OPTIONS) $(if $(SLOW),--slow) $(TESTS)
 
 test-release: deps-lab deps-package ## Install from source, and the packages in a guest (TESTS=)
-	@lab/deps chroot
+	@lab/deps chroot rpm
 	@$(LAB) test-release $(TESTS)
 
 BENCH_OPTIONS = $(call option,--rows,ROWS) $(call option,--peers,PEERS)

@@ -29,14 +29,19 @@ PROGRAM_SOURCES := $(wildcard tests/guest/programs/*.c bench/programs/*.c exampl
 HOST_BENCH_SOURCES := $(wildcard bench/host/*.c)
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 USER_SOURCES := $(LIB_SOURCES) $(CLI_SOURCES) $(HOST_TEST_SOURCES) $(HOST_SUPPORT_SOURCES) \
-	$(HOST_PROGRAM_SOURCES) $(PROGRAM_SOURCES) $(FUZZ_SOURCES) $(HOST_BENCH_SOURCES)
+	$(HOST_PROGRAM_SOURCES) $(PROGRAM_SOURCES) $(FUZZ_SOURCES) $(HOST_BENCH_SOURCES) \
+	$(wildcard lab/*.c)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+# What runs on this machine for a test or for the build is linked with it, and so cannot trace.
+GUARD := $(call objects,lab/guard.c)
 HOST_TESTS := $(patsubst %.c,$(BUILD)/%,$(HOST_TEST_SOURCES) $(HOST_PROGRAM_SOURCES))
 PROGRAMS := $(PROGRAM_SOURCES:%.c=$(BUILD)/%)
 
 .PHONY: user FORCE
 user: $(BUILD)/tapline $(BUILD)/libtapline.a $(BUILD)/libtapline.so ## Only the library and the CLI
+# For the man pages, so that "sudo make install" has nothing to build.
+user: $(BUILD)/guarded
 
 # A file that changes only when $(1) does, so that new flags or a deleted source cause a rebuild.
 remember = @mkdir -p $(@D); text='$(subst ','\'',$(1))'; \
@@ -88,7 +93,7 @@ $(BUILD)/tapline: $(call objects,$(CLI_SOURCES)) $(BUILD)/libtapline.a
 	$(call say,LD,$@)
 	$(link) $(FUSE_LIBS)
 
-$(HOST_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/support.a $(BUILD)/libtapline.a
+$(HOST_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(GUARD) $(BUILD)/obj/support.a $(BUILD)/libtapline.a
 	$(call say,LD,$@)
 	$(link) -lcmocka
 
@@ -98,7 +103,12 @@ $(PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o \
 	$(call say,LD,$@)
 	$(link)
 
-$(BUILD)/bench-host: $(call objects,$(HOST_BENCH_SOURCES) $(HIT_PATH_SOURCES) tests/host/kernel_shim.c)
+$(BUILD)/guarded: $(call objects,lab/guarded.c) $(GUARD)
+	$(call say,LD,$@)
+	$(link)
+
+$(BUILD)/bench-host: $(GUARD) \
+		$(call objects,$(HOST_BENCH_SOURCES) $(HIT_PATH_SOURCES) tests/host/kernel_shim.c)
 	$(call say,LD,$@)
 	$(link)
 

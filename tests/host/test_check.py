@@ -6,6 +6,8 @@ import resource
 import subprocess
 import unittest
 
+import guarded  # noqa: F401
+
 
 def check(*arguments, stdin=""):
     command = [os.environ["TAPLINE"], "check", "--btf", os.environ["TAPLINE_TEST_BTF"], *arguments]

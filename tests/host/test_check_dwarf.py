@@ -6,6 +6,8 @@ import subprocess
 import tempfile
 import unittest
 
+import guarded  # noqa: F401
+
 FIXTURES = os.path.abspath("tests/host/test_types_fixtures")
 CHANGED = os.path.abspath("tests/modules/demo_clang/changed.c")
 

@@ -7,6 +7,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import guarded  # noqa: F401
+
 
 def tapline(*arguments, **options):
     options.setdefault("stdout", subprocess.PIPE)

@@ -4,6 +4,8 @@ import os
 import subprocess
 import unittest
 
+import guarded  # noqa: F401
+
 RECORDING = "tests/host/stored/version-1"
 SCRIPT = """. packaging/completion.bash
 compopt() { echo "<$2>"; }

@@ -6,6 +6,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import guarded  # noqa: F401
+
 LIBRARIES = [line.split()[:2] for line in Path("mk/libraries").read_text().splitlines()
              if not line.startswith("#")]
 

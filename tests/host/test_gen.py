@@ -6,6 +6,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import guarded  # noqa: F401
+
 MODULES = Path(os.environ["TAPLINE_TEST_MODULES"])
 
 HEAD = """

@@ -8,6 +8,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import guarded  # noqa: F401
+
 PREFIX = Path(os.environ["TAPLINE_TEST_PREFIX"])
 KDIR = os.environ["TAPLINE_TEST_KDIR"]
 STORED = Path("tests/host/stored")

@@ -6,6 +6,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import guarded  # noqa: F401
 from lab.guest_tests import run_boot
 from lab.machine import GuestFailure
 from lab.tally import Tally

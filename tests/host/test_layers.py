@@ -5,6 +5,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import guarded  # noqa: F401
+
 LINTER = Path("mk/layers.py").resolve()
 HEADERS = ("abi/ioctl.h", "lib/util/text.h", "lib/session/reader.h", "lib/tools/doctor/doctor.h")
 

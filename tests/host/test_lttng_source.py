@@ -6,6 +6,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import guarded  # noqa: F401
+
 
 def complaint(version, tracer=""):
     with tempfile.TemporaryDirectory() as source:

@@ -3,6 +3,7 @@
 import json
 import unittest
 
+import guarded  # noqa: F401
 from recording_writer import Recording, write_table
 from test_check import check
 from test_report import ReportTest, tapline

@@ -6,6 +6,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import guarded  # noqa: F401
+
 
 def search(model, *definitions):
     with tempfile.TemporaryDirectory() as directory:

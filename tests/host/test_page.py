@@ -10,6 +10,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import guarded  # noqa: F401
 from browser import Browser
 from explained_recording import SENSOR, Machine, record_inversion
 from recording_writer import RESULT, STACK, Recording, exit_probe, tracepoint

@@ -9,6 +9,7 @@ import unittest
 from decimal import Decimal
 from pathlib import Path
 
+import guarded  # noqa: F401
 from recording_writer import START, Recording, exit_probe, tracepoint, write_table
 
 # Recordings that releases have written. Every later one must print them the same: never remake one.

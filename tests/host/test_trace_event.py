@@ -5,6 +5,7 @@ import json
 import unittest
 from decimal import Decimal
 
+import guarded  # noqa: F401
 from explained_recording import SENSOR, Machine, record_inversion
 from recording_writer import START
 from test_report import ReportTest, tapline
