@@ -59,7 +59,8 @@ class Builder:
                    # The peers root has libfuse3 under another soname.
                    "FUSE_LIBS=-l:libfuse3.a",
                    f"MODULE_BUILD={self.module_directory(kernel)}", f"KDIR={kernel.headers}",
-                   f"KBUILD_FLAGS={kbuild_flags}", "LTTNG_DIR=", *arguments], environment,
+                   f"KBUILD_FLAGS={kbuild_flags}", "LTTNG_DIR=",
+                   f"NO_KMOD={'' if takes_kmod(kernel) else 1}", *arguments], environment,
                   kernel.arch)
 
     def collect_modules(self, kernel: UnpackedKernel, targets: list[str]) -> Path:
@@ -72,7 +73,8 @@ class Builder:
         """Installs into tree everything of ours that a guest gets. more is for make."""
         modules = f"usr/lib/modules/{kernel.release}"
         self.make_for(kernel, [f"DESTDIR={tree}", "PREFIX=/usr", f"MODULEDIR=/{modules}/extra",
-                               "MANDIR=", "install", "install-fixtures", "install-programs", *more])
+                               "MANDIR=", "install-user", *module_targets(kernel),
+                               "install-programs", *more])
         ours = sorted((tree / modules).glob("extra/*.ko"))
         shutil.copytree(self.module_index(kernel, ours), tree / modules, dirs_exist_ok=True)
 
@@ -88,6 +90,14 @@ class Builder:
         return index
 
 
+def takes_kmod(kernel: UnpackedKernel) -> bool:
+    return "module" in KERNELS[kernel.name].engines
+
+
+def module_targets(kernel: UnpackedKernel) -> list[str]:
+    return ["install-kmod"] * takes_kmod(kernel) + ["install-fixtures"]
+
+
 def kbuild_variables(kernel: UnpackedKernel) -> list[str]:
     """Those that choose the compiler for its modules."""
     toolchain, triplet = KERNELS[kernel.name].toolchain, GNU_TRIPLETS[kernel.arch]
@@ -100,6 +110,9 @@ def kbuild_variables(kernel: UnpackedKernel) -> list[str]:
         name, _, suffix = compiler.partition("=")
         # Kbuild would inherit the CC that is meant for user space, which outranks LLVM.
         return [compiler, f"CC=clang{suffix}"] if name == "LLVM" else [compiler]
+    if not takes_kmod(kernel):
+        # Before 5.18 the kernel was written in C89, and the test modules are not.
+        return ["CFLAGS_MODULE='-std=gnu11 -Wno-declaration-after-statement'"]
     return [] if kernel.arch == "amd64" else [f"CROSS_COMPILE={triplet}-"]
 
 

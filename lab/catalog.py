@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+ENGINES = ("module", "bpf")
+
 
 @dataclass(frozen=True)
 class Root:
@@ -33,6 +35,8 @@ class Kernel:
     # Which of those "make test-all" runs. Many tests expect what gcc makes of the test modules.
     # The cache goes by a kernel's repr(), and this is no reason to build it again.
     widest_scope: str = field(default="all", repr=False)
+    # Those that can trace on it. The first is the default.
+    engines: tuple[str, ...] = field(default=ENGINES, repr=False)
 
 
 # In every guest. tapline is built against the -dev packages here, not against the host's.
@@ -62,6 +66,7 @@ ROOTS = {
 }
 
 KERNELS = {
+    "5.10": Kernel("bullseye", "5.10", "amd64", engines=("bpf",)),
     "6.1": Kernel("bookworm", "6.1", "amd64"),
     "6.12": Kernel("bookworm", "6.12", "amd64"),
     "6.12-rt": Kernel("bookworm", "6.12", "rt-amd64"),
@@ -71,7 +76,7 @@ KERNELS = {
     "6.12-clang": Kernel("bookworm", "6.12", "clang", configs=("base", "full", "clang"),
                          compiler="LLVM=-19", widest_scope="smoke"),
     "6.12-bare": Kernel("bookworm", "6.12", "bare", configs=("base", "bare"),
-                        takes_any_test=False),
+                        takes_any_test=False, engines=("module",)),
 }
 
 # The kernel's own modules that a guest has, as globs below kernel/, and all that they need.

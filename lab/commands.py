@@ -16,13 +16,20 @@ from typing import Callable
 from bench.jobs import JOB_NAMES, JOB_SETS
 
 from . import guard, guest_tests, host_tests, jobs, kernels, lttng, release
-from .build import Builder
-from .catalog import KERNELS, LTTNG_SUITES
+from .build import Builder, module_targets
+from .catalog import ENGINES, KERNELS, LTTNG_SUITES
 from .host import CHECKOUT, LabError, progress
 from .machine import Guest
 from .tally import Tally
 
 DEFAULT_KERNEL = "6.12"
+# What "make test" runs on a kernel with an engine. The longest starts first, so that the others
+# fill the time beside it.
+USUAL_RUNS = {
+    (DEFAULT_KERNEL, "module"): "normal",
+    **{(kernel, "module"): "smoke" for kernel in ("6.1", "6.12-rt", "6.12-arm64", "7.3")},
+    **{(kernel, "bpf"): "smoke" for kernel in (DEFAULT_KERNEL, "5.10")},
+}
 HOUR = 3600
 # Not a status that a command is likely to return, as with timeout(1).
 LAB_FAILED = 125
@@ -31,8 +38,11 @@ Options = argparse.Namespace
 
 
 def guest_from(options: Options, default_timeout: int) -> Guest:
+    if options.engine not in (None, *KERNELS[options.kernel].engines):
+        raise LabError(f"the guest {options.kernel} cannot run the {options.engine} engine")
     return Guest(options.kernel, options.timeout or default_timeout, options.append, options.cpus,
-                 options.root, lttng=("examples/driver",) if options.lttng else ())
+                 options.root, lttng=("examples/driver",) if options.lttng else (),
+                 engine=options.engine)
 
 
 def list_kernels(builder: Builder, options: Options) -> int:
@@ -43,8 +53,8 @@ def list_kernels(builder: Builder, options: Options) -> int:
 
 def modules(builder: Builder, options: Options) -> int:
     """build every module for a guest, and print where they are"""
-    print(builder.collect_modules(kernels.fetch(options.kernel),
-                                  ["install-kmod", "install-fixtures"]))
+    kernel = kernels.fetch(options.kernel)
+    print(builder.collect_modules(kernel, module_targets(kernel)))
     return 0
 
 
@@ -85,8 +95,9 @@ def test_guest(builder: Builder, options: Options) -> int:
     """run the named guest tests, or all, on one kernel"""
     tally = Tally()
     scope = "all" if options.slow or options.words else "normal"
-    for job in guest_tests.jobs(builder, guest_from(options, 6 * HOUR), options.words, scope, tally,
-                                options.out):
+    guest = replace(guest_from(options, 6 * HOUR),
+                    engine=options.engine or KERNELS[options.kernel].engines[0])
+    for job in guest_tests.jobs(builder, guest, options.words, scope, tally, options.out):
         job()
     return tally.report()
 
@@ -99,18 +110,20 @@ def test_release(builder: Builder, options: Options) -> int:
     return tally.report()
 
 
+def every_run() -> dict[tuple[str, str], str]:
+    """The kernels that the lab builds are there to try the module."""
+    return {(name, engine): kernel.widest_scope for name, kernel in KERNELS.items()
+            for engine in kernel.engines if engine == "module" or not kernel.configs}
+
+
 def test(builder: Builder, options: Options) -> int:
     """run the host tests, and the guest tests on every kernel"""
     tally = Tally()
     parts: list[jobs.Job] = [lambda: host_tests.run(builder, [], tally)]
-    # The longest boot starts first, so that the others fill the time beside it.
-    for kernel in sorted(KERNELS, key=lambda name: name != DEFAULT_KERNEL):
-        if KERNELS[kernel].configs and not options.all:
-            continue
-        usual = "normal" if kernel == DEFAULT_KERNEL else "smoke"
-        scope = KERNELS[kernel].widest_scope if options.all else usual
-        guest = Guest(kernel, 6 * HOUR if options.all else HOUR, label=f"[{kernel}] ")
-        parts += guest_tests.jobs(builder, guest, [], scope, tally)
+    for (kernel, engine), scope in (every_run() if options.all else USUAL_RUNS).items():
+        guest = Guest(kernel, 6 * HOUR if options.all else HOUR, engine=engine)
+        parts += guest_tests.jobs(builder, replace(guest, label=f"[{guest.name}] "), [], scope,
+                                  tally)
     if options.all:
         parts += release.jobs(builder, [], tally)
     jobs.run_all(parts)
@@ -152,6 +165,7 @@ def parse_arguments() -> Options:
         if boots or handler in (modules, lint_kmod):
             command.add_argument("-k", "--kernel", default=DEFAULT_KERNEL, choices=KERNELS)
         if boots:
+            command.add_argument("--engine", choices=ENGINES, help="the guest's TAPLINE_ENGINE")
             command.add_argument("--append", default="", help="more kernel arguments")
             command.add_argument("--cpus", type=int, default=2)
             command.add_argument("--timeout", type=int, metavar="SECONDS")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 from .build import Builder
-from .catalog import KERNELS
+from .catalog import ENGINES, KERNELS
 from .host import CHECKOUT, LabError, progress
 from .jobs import Job
 from .machine import Guest, GuestFailure
@@ -21,7 +21,8 @@ TESTS = CHECKOUT / "tests/guest"
 CHECKING_ARGUMENTS = "slub_debug=FZP"
 # Only a crash that is QEMU's own fault earns another.
 ATTEMPTS = 3
-SETTINGS = ("BOOT_ARGS", "CPUS", "GUESTS", "LTTNG", "ROOT", "SELFTESTS", "SLOW", "VMLINUX")
+SETTINGS = ("BOOT_ARGS", "CPUS", "ENGINES", "GUESTS", "LTTNG", "ROOT", "SELFTESTS", "SLOW",
+            "VMLINUX")
 
 
 def read_declarations(path: Path) -> tuple[dict[str, Any], bool]:
@@ -46,6 +47,8 @@ def plan_boots(guest: Guest, names: list[str], scope: str) -> dict[Guest, list[s
         settings, has_smoke = read_declarations(TESTS / f"{name.split('.')[0]}.py")
         usual = [guest.kernel] if KERNELS[guest.kernel].takes_any_test or names else []
         if guest.kernel not in settings.get("GUESTS", usual):
+            continue
+        if guest.engine not in settings.get("ENGINES", ENGINES):
             continue
         if (scope == "smoke" and not has_smoke) or (scope != "all" and settings.get("SLOW")):
             continue
@@ -83,7 +86,7 @@ def run_harness(builder: Builder, guest: Guest, command: str, out: Path,
 def run_boot(builder: Builder, guest: Guest, names: list[str], scope: str, out: Path,
              tally: Tally) -> None:
     def note_retry(what: str) -> None:
-        tally.add_retry(f"{guest.kernel}: {what}")
+        tally.add_retry(f"{guest.name}: {what}")
 
     command = f"cd tests/guest && exec python3 -BuS -m harness {scope} {shlex.join(names)}"
     mishap = run_harness(builder, guest, command, out, note_retry)
@@ -92,10 +95,10 @@ def run_boot(builder: Builder, guest: Guest, names: list[str], scope: str, out: 
         if word == "retried":
             note_retry(what)
     tally.add(sum(word == "passed" for word, _ in outcomes),
-              [f"{guest.kernel}: {name}" for word, name in outcomes if word == "failed"])
+              [f"{guest.name}: {name}" for word, name in outcomes if word == "failed"])
     if mishap or outcomes[-1:] != [("finished", "")]:
         during = f" during {outcomes[-1][1]}" if outcomes and outcomes[-1][0] == "started" else ""
-        tally.add(0, [f"{guest.kernel}: no verdict{during}: {mishap or 'the run ended'}"])
+        tally.add(0, [f"{guest.name}: no verdict{during}: {mishap or 'the run ended'}"])
 
 
 def jobs(builder: Builder, guest: Guest, names: list[str], scope: str, tally: Tally,

@@ -64,6 +64,12 @@ class Guest:
     vmlinux: bool = False
     # Nothing of ours is installed in it.
     bare: bool = False
+    # Its TAPLINE_ENGINE. With none, tapline chooses as it does for a user.
+    engine: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.kernel} bpf" if self.engine == "bpf" else self.kernel
 
     def run(self, builder: Builder, command: str | None, out: Path | None = None,
             on_retry: Callable[[str], None] = progress) -> int:
@@ -100,6 +106,8 @@ class Guest:
         columns, rows = shutil.get_terminal_size()
         environment = {"TAPLINE_GUEST": self.kernel, "TERM": os.environ.get("TERM", "dumb"),
                        "LAB_ROWS": str(rows), "LAB_COLUMNS": str(columns)}
+        if self.engine:
+            environment["TAPLINE_ENGINE"] = self.engine
         (tree / "lab/environment").write_text("".join(
             f"export {name}={shlex.quote(value)}\n" for name, value in environment.items()))
         make_image(tree, scratch / "own.img")

@@ -7,8 +7,8 @@ unexport CMD
 
 option = $(if $($(2)),$(1)='$($(2))')
 LAB = lab/lab --build='$(BUILD)' $(if $(PARTIAL),--partial)
-GUEST_OPTIONS = $(call option,--kernel,KERNEL) $(call option,--append,APPEND) \
-	$(call option,--cpus,CPUS) $(call option,--timeout,TIMEOUT) \
+GUEST_OPTIONS = $(call option,--kernel,KERNEL) $(call option,--engine,ENGINE) \
+	$(call option,--append,APPEND) $(call option,--cpus,CPUS) $(call option,--timeout,TIMEOUT) \
 	$(call option,--root,GUEST_ROOT) $(call option,--out,OUT) $(if $(LTTNG),--lttng)
 
 .PHONY: deps modules run shell demo demo-lttng test test-all test-host test-guest test-release \
@@ -27,7 +27,7 @@ deps-test:
 modules: deps-lab ## Build every module for a guest (KERNEL=)
 	@$(LAB) modules $(call option,--kernel,KERNEL)
 
-run: deps-lab ## Run CMD='...' in a guest (KERNEL=, APPEND=, CPUS=, TIMEOUT=, OUT=)
+run: deps-lab ## Run CMD='...' in a guest (KERNEL=, ENGINE=, APPEND=, CPUS=, TIMEOUT=, OUT=)
 	@$(LAB) run $(GUEST_OPTIONS) -- "$$LAB_COMMAND"
 
 shell: deps-lab ## A root shell in a guest, with tapline ready (KERNEL=)
@@ -49,7 +49,7 @@ test-all: deps-test deps-package ## Every test on every kernel, and on one with 
 test-host: deps-test ## The tests that need no guest, under ASan and UBSan (TESTS=)
 	@$(LAB) test-host $(TESTS)
 
-test-guest: deps-lab ## The guest tests on one kernel (KERNEL=, TESTS=, SLOW=1)
+test-guest: deps-lab ## The guest tests on one kernel (KERNEL=, ENGINE=, TESTS=, SLOW=1)
 	@lab/deps clang
 	@$(LAB) test-guest $(GUEST_OPTIONS) $(if $(SLOW),--slow) $(TESTS)
 

@@ -15,6 +15,10 @@ LAB_MODULE_DIRS := $(filter-out %/demo_clang,$(LAB_MODULE_DIRS))
 endif
 built = $(patsubst %,$(MODULE_BUILD)/%/built,$(1))
 uses_tapline = $(shell grep -rqsE 'tapline/kernel\.h|tapline\.mk' $(1) && echo yes)
+# For a kernel that tapline.ko does not go on.
+ifdef NO_KMOD
+LAB_MODULE_DIRS := $(foreach dir,$(LAB_MODULE_DIRS),$(if $(call uses_tapline,$(dir)),,$(dir)))
+endif
 kbuild = +$(Q)mk/kbuild '$(KDIR)' $(@D) $(1) $(KBUILD_FLAGS) $(if $(WERROR),KCFLAGS=-Werror)
 
 .PHONY: kmod

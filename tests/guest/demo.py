@@ -6,7 +6,7 @@ import json
 import os
 import re
 
-from harness import ARCH, TestCase, is_loaded, load_module, tapline, trace, write
+from harness import ARCH, ENGINE, TestCase, is_loaded, load_module, tapline, trace, write
 
 X86 = ARCH == "x86_64"
 CONTEXTS = ("task", "softirq", "irq", "nmi") if X86 else ("task", "softirq", "irq")
@@ -146,7 +146,7 @@ class ProbeTest(TestCase):
         with self.subTest(probe):
             command = ["--", "true"] if subcommand == "trace" else []
             # check asks the module only if it is there, which must not depend on earlier tests.
-            if not is_loaded("tapline"):
+            if ENGINE == "module" and not is_loaded("tapline"):
                 load_module("tapline")
             done = tapline(subcommand, *options, probe, *command, status=2)
             self.assertEqual(done.stdout, "")

@@ -4,7 +4,7 @@ import os
 import re
 
 from demo import ProbeTest, read
-from harness import tapline, write
+from harness import ENGINE, tapline, write
 
 TRACING = "/sys/kernel/tracing"
 
@@ -60,7 +60,8 @@ class EventTest(ProbeTest):
 
     def setUp(self):
         clear()
-        self.addCleanup(tapline, "del", "--all")
+        if ENGINE == "module":
+            self.addCleanup(tapline, "del", "--all")
         if os.path.exists(f"{TRACING}/dynamic_events"):
             self.addCleanup(write, f"{TRACING}/dynamic_events", "\n")
         self.addCleanup(write, f"{TRACING}/set_event", "\n")

@@ -5,7 +5,7 @@ import json
 import ftrace
 from demo import FIRE_ALL, Like, ProbeTest, fire
 from ftrace import EventTest, disable, enable, listing
-from harness import tapline, trace
+from harness import module_only, tapline, trace
 
 ROOT_CGROUP = 1
 
@@ -69,6 +69,7 @@ class Arithmetic(ProbeTest):
         self.assertIn("a span's duration cannot be an operand", done.stderr)
 
 
+@module_only("add")
 class Added(EventTest):
     modules = ("demo_values",)
 

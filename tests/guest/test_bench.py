@@ -3,6 +3,8 @@
 from demo import kernel_hooks
 from harness import TestCase, tapline, trace
 
+ENGINES = ("module",)
+
 HITS = "echo task 300 >/proc/demo_hits"
 
 

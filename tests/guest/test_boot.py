@@ -9,6 +9,7 @@ import ftrace
 from demo import fire
 from harness import is_loaded, run, tapline, unload_module, wait_until
 
+ENGINES = ("module",)
 GUESTS = ("6.12",)
 ROOT = "systemd"
 SLOW = True

@@ -11,6 +11,8 @@ from demo import CONTEXTS, ProbeTest, attached, fire, fired, module_path, read, 
 from harness import (SLOWDOWN, load_module, not_on, run, slow, smoke, tapline, time_limit,
                      unload_module, wait_until, write)
 
+ENGINES = ("module",)
+
 
 def seen():
     return json.loads(read("/proc/demo_client_seen"))

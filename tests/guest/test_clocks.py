@@ -5,6 +5,8 @@ import time
 from demo import ProbeTest, fire, on_cpu
 from harness import smoke, unload_module
 
+ENGINES = ("module",)
+
 
 class Clocks(ProbeTest):
     modules = ("demo_hits",)

@@ -9,7 +9,7 @@ import subprocess
 import time
 
 from demo import FIRE_ALL, Like, ProbeTest, attached, fire, kernel_hooks, on_cpu, read
-from harness import is_loaded, run, smoke, tapline, trace, unload_module, wait_until
+from harness import is_loaded, module_only, run, smoke, tapline, trace, unload_module, wait_until
 
 TEXT = "f demo_text text:string"
 
@@ -138,6 +138,7 @@ class Endings(ProbeTest):
                 self.assertRegex(done.stderr, message)
         self.assert_nothing_attached()
 
+    @module_only("loading it")
     def test_a_duration_ends_the_run_and_the_module_loads_itself(self):
         unload_module("tapline")
         start = time.monotonic()
@@ -266,6 +267,7 @@ class Inspection(ProbeTest):
         self.assertRegex(done.stdout, r"file->f_flags\b.*(unsigned int|u32)")
         self.assertFalse(is_loaded("tapline"))
 
+    @module_only("loading it")
     def test_check_never_loads_the_module(self):
         unload_module("tapline")
         self.assertIn("not loaded", tapline("check", "p vfs_read").stderr)
@@ -277,6 +279,7 @@ class Inspection(ProbeTest):
         self.assertEqual(tapline("check", "p vfs_read", "r5 vfs_write", "f vfs_open").stderr, "")
         self.assert_nothing_attached()
 
+    @module_only("its device")
     def test_tracing_without_root_says_what_is_needed(self):
         self.load_module("tapline")
         done = run(["setpriv", "--reuid=65534", "--clear-groups", "--regid=65534", "tapline",

@@ -8,6 +8,8 @@ import subprocess
 
 from harness import TestCase, only_on, run, tapline, unload_module, write
 
+ENGINES = ("module",)
+
 TRACING = "/sys/kernel/tracing"
 
 

@@ -7,6 +7,7 @@ import re
 
 from harness import GUEST, TestCase, run, slow, time_limit
 
+ENGINES = ("module",)
 # Not the debug kernel: its own parser leaks on some of these lines.
 GUESTS = ("6.12", "7.3")
 WRITER = ["python3", "-BS", os.path.join(os.path.dirname(__file__), "dynamic_events.py")]

@@ -3,6 +3,8 @@
 from demo import FIRE_ALL, ProbeTest, attached, read
 from harness import run, smoke, tapline, write
 
+ENGINES = ("module",)
+
 SWITCH = "/sys/module/tapline/parameters/jit"
 SYSCTLS = "/proc/sys/net/core"
 PROBES = (

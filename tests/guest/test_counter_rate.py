@@ -5,6 +5,7 @@ import time
 from demo import ProbeTest, fire
 from harness import run
 
+ENGINES = ("module",)
 BOOT_ARGS = "COUNTER_HZ=2000000000"  # twice QEMU's
 GUESTS = ("6.12-arm64",)
 SLOW = True

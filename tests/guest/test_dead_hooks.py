@@ -6,13 +6,14 @@ import time
 import ftrace
 from demo import X86, attached, fire, kernel_hooks, read
 from doctor import DoctorTest, findings
-from harness import not_on, run, smoke, tapline, trace, write
+from harness import module_only, not_on, run, smoke, tapline, trace, write
 
 KPROBES = "/sys/kernel/debug/kprobes/enabled"
 KRETPROBE = "r demo_hit %ax" if X86 else "r demo_hit %x0"
 HIT = "echo task 1 >/proc/demo_hits"
 
 
+@module_only("it watches the switches of kprobes and ftrace, and the tests use add")
 class DeadHooks(ftrace.EventTest, DoctorTest):
     modules = ("demo_hits",)
 

@@ -12,6 +12,8 @@ import struct
 from demo import ProbeTest, fire
 from harness import smoke
 
+ENGINES = ("module",)
+
 DEVICE = "/dev/tapline"
 LIBC = ctypes.CDLL(None, use_errno=True)
 LIBC.mmap.restype = ctypes.c_void_p

@@ -9,6 +9,7 @@ from pathlib import Path
 from doctor import MODULE, PROBE, RELEASE, TRACE, DoctorTest, findings, mount_securityfs
 from harness import GUEST, is_loaded, load_module, run, tapline, unload_module, write
 
+ENGINES = ("module",)
 BOOT_ARGS = "tapline_lab_boot=doctor"
 GUESTS = ("6.1", "6.12")
 CONFIG = f"/boot/config-{RELEASE}"

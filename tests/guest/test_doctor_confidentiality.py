@@ -2,6 +2,7 @@
 """A kernel that is locked down from boot. test_doctor has one that tapline.ko got into first."""
 from doctor import TRACE, DoctorTest
 
+ENGINES = ("module",)
 BOOT_ARGS = "lockdown=confidentiality"
 GUESTS = ("6.12",)
 

@@ -2,6 +2,7 @@
 """The lockdown that Secure Boot brings."""
 from doctor import DoctorTest, findings, mount_securityfs
 
+ENGINES = ("module",)
 BOOT_ARGS = "lockdown=integrity"
 GUESTS = ("6.12",)
 

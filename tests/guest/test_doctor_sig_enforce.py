@@ -3,6 +3,7 @@
 from doctor import DoctorTest
 from harness import is_loaded
 
+ENGINES = ("module",)
 BOOT_ARGS = "module.sig_enforce=1"
 GUESTS = ("6.12",)
 

@@ -10,6 +10,8 @@ from ftrace import TRACING, EventTest, define, disable, enable, event_file, list
 from harness import GUEST, is_loaded, not_on, smoke, tapline, unload_module, write
 from perf import Sampler
 
+ENGINES = ("module",)
+
 OFFSET = r"\+0x[0-9a-f]+/0x[0-9a-f]+ \[demo_\w+\]"
 
 

@@ -12,6 +12,8 @@ from ftrace import TRACING, EventTest, append, define, disable, enable, event_fi
 from harness import (GUEST, SLOWDOWN, load_module, not_on, run, slow, tapline, time_limit,
                      trace, unload_module, wait_until, write)
 
+ENGINES = ("module",)
+
 POLL = "f:mine/poll demo_a:demo_poll n"
 # More than the deletions that an event's id is kept for.
 MANY = 260

@@ -8,6 +8,7 @@ from demo import fire, read
 from ftrace import TRACING, EventTest, define, disable, enable, event_file
 from harness import tapline, write
 
+ENGINES = ("module",)
 GUESTS = ("6.12", "6.12-debug")
 
 GROUPS = ("fprobes", "tracepoints", "kprobes", "eprobes", "mine")

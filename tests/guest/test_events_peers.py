@@ -9,6 +9,7 @@ from demo import attached, fire, kernel_hooks, read
 from ftrace import EventTest, enable, values
 from harness import run, slow, tapline, wait_until
 
+ENGINES = ("module",)
 ROOT = "peers"
 GUESTS = ("6.1", "6.12", "6.12-debug", "6.12-rt", "7.3")
 

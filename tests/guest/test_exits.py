@@ -8,7 +8,7 @@ import struct
 
 import test_device as device
 from demo import X86, addresses_of, attached, fire, kernel_hooks, read, traceable
-from harness import (TestCase, load_module, not_on, run, slow, smoke, tapline, trace,
+from harness import (TestCase, load_module, module_only, not_on, run, slow, smoke, tapline, trace,
                      unload_module, wait_until, write)
 
 TRACING = "/sys/kernel/tracing"
@@ -68,6 +68,7 @@ class Wrapping(ExitsTest):
                          [{"context": context, "sequence": n, "$retval": n + 1}
                           for context in range(1, 3 + X86) for n in range(40)])
 
+    @module_only("its trampoline")
     def test_recursion_that_would_overflow_the_stack_is_counted(self):
         result = trace("f demo_dive%return depth $retval",
                        command="echo dive 200 >/proc/demo_exits")
@@ -76,6 +77,7 @@ class Wrapping(ExitsTest):
         self.assertEqual(result.fields(), [{"depth": n, "$retval": n + 1}
                                            for n in range(lost, 201)])
 
+    @module_only("its parameter clock")
     def test_the_clock_source_can_be_wrapped(self):
         wait_until_unpinned()
         unload_module("tapline")
@@ -92,6 +94,7 @@ class Wrapping(ExitsTest):
         self.assertEqual(result.summary["filtered"] > 0, X86)
 
     @not_on("6.12-arm64", "6.12-debug")  # The latter's stacks have no guard pages.
+    @module_only("its device")
     def test_a_prototype_that_leads_off_the_stack_is_harmless(self):
         load_module("tapline")
         session = device.Session()
@@ -106,6 +109,7 @@ class Wrapping(ExitsTest):
         wait_until(lambda: attached()[0]["losses"]["missed"], "a call to be left alone")
 
     @slow
+    @module_only("its trampoline")
     def test_a_thousand_busy_functions_can_be_wrapped(self):
         globs = ("vfs_*", "do_sys*", "tcp_*", "hrtimer_*", "tick_*", "irq_e*", "*_task_fair",
                  "rcu_core*", "kmem_cache_*", "*spin_*lock*", "handle_*irq*", "*cpuidle*")
@@ -165,6 +169,7 @@ class Callers(ExitsTest):
         self.assertEqual(graph, ["demo_origin", *JUMPERS, "}", "}", "}"])
 
 
+@module_only("its trampoline")
 class Lifetimes(ExitsTest):
     @smoke
     def test_sleepers_need_no_slots_and_pin_tapline_until_they_return(self):
@@ -235,6 +240,7 @@ class Lifetimes(ExitsTest):
                          (int(read("/sys/module/demo_exits/parameters/calls")), 0))
 
 
+@module_only("its trampoline")
 class Sharing(ExitsTest):
     ENTRY, EXIT = "f demo_steady if n < 0", "f demo_steady%return if n < 0"
 
@@ -274,6 +280,7 @@ class Sharing(ExitsTest):
         return [summary["filtered"] / int(read(counter)) for summary in summaries]
 
 
+@module_only("its trampoline")
 class Routes(ExitsTest):
     RIVALS = [f"f:{name} demo_{name}%return $retval"
               for name in ("claimed", "unclaimed", "patched")]

@@ -10,6 +10,7 @@ from demo import attached, fire, kernel_hooks, read
 from harness import (Trace, is_loaded, load_module, run, tapline, time_limit, unload_module, write)
 from harness.tracer import scratch_file, take
 
+ENGINES = ("module",)
 GUESTS = ("6.12-debug",)
 SLOW = True
 

@@ -21,13 +21,13 @@ class Guest(TestCase):
                 self.assertEqual(client.getpeername(), server.getsockname())
 
     def test_our_modules_and_the_kernels_are_installed(self):
-        for module in ("yardstick", "dummy"):
+        for module in ("demo_a", "dummy"):
             self.load_module(module)
             self.assertTrue(is_loaded(module))
 
     def test_our_modules_have_btf_where_the_headers_allow(self):
-        self.load_module("yardstick")
-        self.assertEqual(os.path.exists("/sys/kernel/btf/yardstick"), GUEST != "6.1")
+        self.load_module("demo_a")
+        self.assertEqual(os.path.exists("/sys/kernel/btf/demo_a"), GUEST not in ("5.10", "6.1"))
 
 
 class Checks(TestCase):

@@ -8,7 +8,7 @@ import tempfile
 import time
 
 from demo import ProbeTest, fire, fired, read
-from harness import run, smoke, tapline, wait_until, write
+from harness import ENGINE, module_only, run, smoke, tapline, wait_until, write
 from recordings import Recorder
 
 # The last two stop periodic work, which on a slow machine would fall into every window.
@@ -36,7 +36,7 @@ def callbacks():
 
 
 class Isolation(ProbeTest):
-    modules = ("demo_hits", "demo_client")
+    modules = ("demo_hits", "demo_client") if ENGINE == "module" else ("demo_hits",)
 
     def setUp(self):
         for setting in "nohz_full", "isolated":
@@ -120,11 +120,13 @@ class Isolation(ProbeTest):
                 self.assertEqual(callbacks()[counter], fired()[0])
 
     @smoke
+    @module_only("the kernel API")
     def test_a_modules_callbacks_send_no_interrupt(self):
         write("/sys/module/demo_client/parameters/words", 4)
         self.assert_quiet_callbacks("typed_tracepoint", "entries")
         self.assert_quiet_callbacks("both_exactly demo_hit", "entries", "exits")
 
+    @module_only("the kernel API")
     def test_callbacks_from_a_kretprobe_or_an_event_send_no_interrupt(self):
         self.assert_quiet_callbacks("both demo_hit", "entries", "exits")
         tapline("add", "t:ticks demo_tick sequence name=name:string letters=+0(name):u8[3]")

@@ -12,6 +12,7 @@ from harness import (is_loaded, load_module, only_on, run, slow, tapline, time_l
                      unload_module, wait_until)
 from lttng_tools import Listener, LttngTest, add, listed, lttng, read_trace, start_daemon
 
+ENGINES = ("module",)
 GUESTS = ("6.1", "6.12", "6.12-debug", "7.3")
 LTTNG = ("examples/driver", "tests/modules/demo_lttng")
 

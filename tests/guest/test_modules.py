@@ -10,8 +10,8 @@ import subprocess
 
 from demo import (ProbeTest, attached, fire, kernel_hooks, module_image, read, rebuilt_demo_a,
                   without_sections)
-from harness import (SLOWDOWN, load_module, run, slow, smoke, tapline, time_limit, trace,
-                     unload_module, wait_until)
+from harness import (SLOWDOWN, load_module, module_only, run, slow, smoke, tapline, time_limit,
+                     trace, unload_module, wait_until)
 
 FOLLOWERS = ("f:f demo_a:demo_poll n", "t:t demo_a:demo_a_polled n", "p:p demo_a:demo_poll n",
              "r:r demo_a:demo_poll n", "f:x demo_a:demo_poll%return n")
@@ -36,6 +36,7 @@ class Names(ModuleTest):
         }, command=f"echo poll 5 >/proc/demo_a; echo poll {2**40} >/proc/demo_b")
         self.assert_refused("f demo_poll n", "demo_a:demo_poll", "demo_b:demo_poll")
 
+    @module_only("--wait")
     def test_a_module_that_is_not_loaded_points_to_wait(self):
         self.assert_refused("f demo_a:demo_poll n", "--wait", subcommand="trace")
         self.assert_refused("f demo_aa:demo_poll", "demo_aa", options=["--wait"])
@@ -77,6 +78,7 @@ class Types(ModuleTest):
                 self.assert_values(self.BY_NAME, "--module", path, command=self.POLL)
 
     @smoke
+    @module_only("--wait")
     def test_a_module_of_the_distribution_is_awaited(self):
         """After 6.1, Debian compresses them."""
         self.addCleanup(unload_module, "dummy")
@@ -92,6 +94,7 @@ class Types(ModuleTest):
 
 class Lifetimes(ModuleTest):
     @smoke
+    @module_only("--wait")
     def test_calls_during_init_and_exit_are_recorded(self):
         self.assert_values({
             "f demo_setup%return $retval": [(7,), (-1,), (8,)],
@@ -122,14 +125,17 @@ class Lifetimes(ModuleTest):
         self.assertGreater(result.summary["filtered"], 0)
         self.assertEqual(len(result.notices), 2 * times + 1, result.notices[:4])
 
+    @module_only("following modules")
     def test_probes_follow_reloads_without_pinning(self):
         self.reload_under_load(5)
 
     @slow
     @time_limit(1800)
+    @module_only("following modules")
     def test_probes_follow_200_reloads(self):
         self.reload_under_load(200 // SLOWDOWN)
 
+    @module_only("following modules")
     def test_another_build_never_runs_a_stale_plan(self):
         load_module("demo_a")
         tracer = self.start(*FOLLOWERS)
@@ -155,6 +161,7 @@ class Lifetimes(ModuleTest):
         self.assertEqual(tracer.stop().fields(), [{"twice": 42}])
         run(["rmmod", "demo_a"])
 
+    @module_only("--wait")
     def test_a_module_that_goes_while_it_is_looked_up_is_waited_for(self):
         self.load_module("demo_a")
         log = self.scratch("strace", "")
@@ -170,6 +177,7 @@ class Lifetimes(ModuleTest):
         self.assertEqual(check.process.wait(), 0, check.stderr)
         self.assertTrue(json.loads(read(check.output))["waiting"])
 
+    @module_only("--wait")
     def test_a_module_that_never_comes_leaves_nothing(self):
         self.assertEqual(trace("--wait", *FOLLOWERS, command=["true"]).summary["hits"], 0)
         load_module("demo_a")

@@ -6,7 +6,7 @@ import signal
 import struct
 
 from demo import KERNEL_POINTER, X86, Like, fire, read
-from harness import load_module, unload_module
+from harness import load_module, module_only, unload_module
 from recordings import RecordingTest
 
 BPF_PROG_LOAD, BPF_PROG_TEST_RUN = 5, 10
@@ -32,6 +32,7 @@ def in_module(module):
     return Like(rf"[\w.]+\+0x[0-9a-f]+ \[{module}\]")
 
 
+@module_only("--wait")
 class Names(RecordingTest):
     def setUp(self):
         super().setUp()

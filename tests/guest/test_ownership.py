@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 from demo import ProbeTest, attached, fire, kernel_hooks, read, traceable_functions
-from harness import not_on, run, slow, time_limit, trace, unload_module, wait_until
+from harness import module_only, not_on, run, slow, time_limit, trace, unload_module, wait_until
 
 EVERY_SOURCE = ("t:t demo_tick sequence", "f:f demo_hit sequence", "p:p demo_hit sequence",
                 "f:x demo_hit%return sequence", "e:e demo_hits.demo_tick sequence=$sequence")
@@ -43,6 +43,7 @@ class Ownership(ProbeTest):
         self.assert_nothing_attached()
         self.assertEqual(read("/sys/module/demo_hits/refcnt"), "0\n")
 
+    @module_only("unloading it")
     def test_a_kill_under_load_frees_the_module_while_the_command_lives(self):
         tracer = self.start("-b", "16K", *EVERY_SOURCE, command=["busy_hits"], wait=False)
         self.addCleanup(run, f"kill -KILL -- -{tracer.pid}", status=None)
@@ -53,6 +54,7 @@ class Ownership(ProbeTest):
         self.assert_nothing_attached()
         unload_module("tapline")
 
+    @module_only("its device")
     def test_the_command_inherits_neither_the_device_nor_the_rings(self):
         result = trace("t demo_tick", command="""
             ls -l /proc/$PPID/fd >&2; cat /proc/$PPID/maps >&2

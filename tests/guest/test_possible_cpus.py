@@ -5,6 +5,7 @@ import re
 from demo import ProbeTest, fire, on_cpu, read
 from harness import load_module, unload_module, write
 
+ENGINES = ("module",)
 BOOT_ARGS = "possible_cpus=256"
 GUESTS = ("6.1",)  # Later kernels allow no more than the firmware lists.
 SLOW = True

@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 from demo import FIRE_ALL, fire, inside, on_cpu, read
-from harness import load_module, run, tapline, unload_module, wait_until
+from harness import load_module, module_only, run, tapline, unload_module, wait_until
 from harness.tracer import Trace
 from recordings import RICH_PROBES, RecordingTest
 
@@ -139,6 +139,7 @@ class Writing(RecordingTest):
 
 
 class Modules(RecordingTest):
+    @module_only("following modules")
     def test_a_module_that_has_gone_keeps_its_names_and_leaves_a_notice(self):
         self.addCleanup(unload_module, "demo_hits")
         load_module("demo_hits")

@@ -3,6 +3,7 @@
 from harness import only_on, slow, time_limit
 from selftests import Selftests
 
+ENGINES = ("module",)
 SELFTESTS = "6.12"
 GUESTS = ("6.1", "6.12-arm64")
 

@@ -3,6 +3,7 @@
 from harness import only_on, tapline, time_limit
 from selftests import Selftests
 
+ENGINES = ("module",)
 SELFTESTS = "7.3"
 GUESTS = ("6.1", "7.3")
 SLOW = True

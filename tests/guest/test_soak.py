@@ -19,6 +19,7 @@ from harness.system import leaks
 from lttng_tools import LttngTest, unload_bridge
 from witnesses import WITNESSES
 
+ENGINES = ("module",)
 GUESTS = ("6.12-debug",)
 SLOW = True
 CPUS = 3

@@ -10,7 +10,7 @@ import time
 
 import ftrace
 from demo import X86, read
-from harness import ARCH, TestCase, not_on, run, smoke, tapline, trace, wait_until
+from harness import ARCH, TestCase, module_only, not_on, run, smoke, tapline, trace, wait_until
 from recordings import RecordingTest
 from test_system_calls import DATA, EXECVE, EXIT, MMAP2, OPENAT, program_of_32_bits
 
@@ -209,6 +209,7 @@ class Commands(RecordingTest):
                                ("syscall close $duration", "syscall NAME%return")):
             self.assertIn(message, tapline("check", probe, status=2).stderr)
 
+    @module_only("add")
     def test_an_added_event_reaches_ftrace(self):
         tapline("add", 'syscall:mine/gone chdir%return if filename == "/no/such"')
         try:
@@ -223,6 +224,7 @@ class Commands(RecordingTest):
         self.assertIn('syscall:mine/gone chdir%return if filename == "/no/such"', line)
 
     @not_on("6.12-arm64")
+    @module_only("compat")
     def test_compat_refuses_it_as_the_kernel_does(self):
         for line in "syscall openat", "syscall:mine/x openat":
             script = f"echo '{line}' >> /sys/kernel/tracing/dynamic_events"

@@ -7,7 +7,7 @@ import struct
 
 import ftrace
 from demo import X86, attached, read
-from harness import TestCase, not_on, only_on, smoke, tapline, trace
+from harness import TestCase, module_only, not_on, only_on, smoke, tapline, trace
 
 DATA = 0x10800  # where the data of a 32-bit program lies
 EXIT, EXECVE, LSEEK, MKDIR, MMAP2, OPENAT = 1, 11, 19, 39, 192, 295 if X86 else 322
@@ -119,6 +119,7 @@ class SystemCalls(TestCase):
             {"old": "/a.b", "new": "x" * 63 + "..."}, {"old": "", "new": "not paged in"},
             {"$__buf_val": "abc"}])
 
+    @module_only("add")
     def test_an_added_event_reaches_ftrace(self):
         tapline("add", "e:mine/seek syscalls.sys_enter_lseek fd=$fd:u32 if fd == 901")
         self.addCleanup(tapline, "del", "mine/seek")

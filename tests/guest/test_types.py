@@ -8,7 +8,7 @@ import tempfile
 
 import ftrace
 from demo import FIRE_ALL, Like, ProbeTest
-from harness import not_on, run, smoke, tapline, trace
+from harness import module_only, not_on, run, smoke, tapline, trace
 from recordings import RecordingTest
 
 # Nothing else writes this many bytes.
@@ -196,6 +196,7 @@ class Contents(RecordingTest):
         self.assertIn('"212.195.178.161"} 1', done.stdout)
 
 
+@module_only("add")
 class Added(ftrace.EventTest):
     def test_an_added_event_has_text_and_arrays(self):
         mine = f"if pid == {os.getpid()}"

@@ -42,7 +42,7 @@ class Brief(unittest.TestCase):
 
 class ScriptedGuest:
     """Each boot leaves its results, and then dies with its log if it has one."""
-    kernel = "scripted"
+    name = "scripted"
 
     def __init__(self, boots):
         self.boots = list(boots)

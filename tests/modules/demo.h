@@ -9,6 +9,8 @@
 #include <linux/string.h>
 #include <linux/tracepoint.h>
 
+#include "linux_5_10.h"
+
 /* A function that is really called, under its own name and by the standard convention. */
 #ifdef __clang__
 /* It has no noipa, but assumes nothing about a function that another could replace. */

@@ -46,6 +46,9 @@ class Reporter(unittest.TestResult):
     def conclude(self, name, allowed_log=(), counts=True):
         # Until the next test, this limit covers the class and module fixtures.
         allow(DEFAULT_SECONDS)
+        if system.ENGINE == "bpf" and system.is_loaded("tapline"):
+            self.problems.append("It left tapline.ko loaded. If it needs that, say @module_only.")
+            system.run(["rmmod", "tapline"], status=None)
         complaints = self.log.complaints(allowed_log)
         if complaints:
             self.problems.append("The kernel logged:\n" + "\n".join(complaints[:60]))

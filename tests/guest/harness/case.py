@@ -4,7 +4,8 @@ import unittest
 
 from . import system, tracer
 
-GUESTS = ("6.1", "6.12", "6.12-rt", "6.12-arm64", "6.12-debug", "6.12-clang", "6.12-bare", "7.3")
+GUESTS = ("5.10", "6.1", "6.12", "6.12-rt", "6.12-arm64", "6.12-debug", "6.12-clang", "6.12-bare",
+          "7.3")
 
 
 def marker(name, value):
@@ -18,14 +19,28 @@ def check_names(guests):
     assert set(guests) <= set(GUESTS), f"{guests} are not all among {GUESTS}"
 
 
+def only_if(applies):
+    return (lambda target: target) if applies else marker("lab_absent", True)
+
+
 def only_on(*guests):
     check_names(guests)
-    return marker("lab_absent", True) if system.GUEST not in guests else lambda target: target
+    return only_if(system.GUEST in guests)
 
 
 def not_on(*guests):
     check_names(guests)
     return only_on(*set(GUESTS) - set(guests))
+
+
+def module_only(reason):
+    assert isinstance(reason, str), "say what only the module has"
+    return only_if(system.ENGINE == "module")
+
+
+def bpf_only(reason):
+    assert isinstance(reason, str), "say what only the eBPF engine has"
+    return only_if(system.ENGINE == "bpf")
 
 
 def time_limit(seconds):
@@ -44,7 +59,7 @@ def mark_of(test, name, default=False):
 
 class TestCase(unittest.TestCase):
     maxDiff = 4000
-    # Loaded before the class's first test and unloaded after its last.
+    # Loaded before the class's first test and unloaded after its last. On eBPF, "tapline" is not.
     modules = ()
     allowed_kernel_log = ()
     retries = ()
@@ -52,6 +67,8 @@ class TestCase(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         for module in cls.modules:
+            if module == "tapline" and system.ENGINE == "bpf":
+                continue
             system.load_module(module)
             cls.addClassCleanup(system.unload_module, module)
 

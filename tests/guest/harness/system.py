@@ -10,6 +10,7 @@ with open("/proc/cmdline") as cmdline:
         raise SystemExit("Guest tests load kernel modules: run them with 'make test-guest'.")
 
 GUEST = os.environ["TAPLINE_GUEST"]
+ENGINE = os.environ["TAPLINE_ENGINE"]
 ARCH = os.uname().machine
 IS_DEBUG = GUEST == "6.12-debug"
 # Time limits are multiplied by this, and the longest loops divided.
