@@ -18,7 +18,7 @@ from .analysis import ANALYSES
 from .jobs import JOB_NAMES, JOB_SETS
 from .rows import HITS, ROWS, Row
 from .streams import STREAMS
-from .tracers import TRACERS, Tracer
+from .tracers import TRACERS, Tracer, use_engine
 from .whole_runs import WHOLE_RUNS
 
 RUNS = AGGREGATES + ANALYSES + WHOLE_RUNS + STREAMS
@@ -47,14 +47,19 @@ def print_table(heading: str, columns: Sequence[str], decimals: int,
                 measures: Iterable[tuple[Tracer, Callable[[], tuple[float, ...]]]]) -> int:
     """Returns how many measures failed."""
     failures = 0
+    figures = {}
     print(f"\n{heading}\n{'':26}" + "".join(f"{column:>10}" for column in columns))
     for tracer, measure in measures:
         try:
-            text = "".join(f"{value:10,.{decimals}f}" for value in measure())
+            figures[tracer.name] = measure()
+            text = "".join(f"{value:10,.{decimals}f}" for value in figures[tracer.name])
         except load.FAILURES as error:
             text = f"FAILED: {error}"
             failures += 1
         print(f"  {tracer.title:24}{text}")
+    pairs = list(zip(figures.get("tapline-bpf", ()), figures.get("bpftrace", ())))
+    if pairs and all(a > 0 and b > 0 for a, b in pairs):
+        print(f"  {'eBPF over bpftrace':24}" + "".join(f"{a / b:10.2f}" for a, b in pairs))
     return failures
 
 
@@ -110,6 +115,7 @@ def usable_tracers(names: list[str]) -> list[Tracer]:
 
 def main() -> int:
     options = parse_arguments()
+    use_engine("module")
     with ExitStack() as undo:
         for module in options.native or []:
             if subprocess.call(["insmod", module]):

@@ -75,7 +75,12 @@ def ftrace(job: Job, facts: Facts, work: Work) -> Seen:
 
 
 TRACERS: dict[str, Callable[[Job, Facts, Work], Seen]] = {
-    "tapline": tapline, "bpftrace": bpftrace, "ftrace": ftrace}
+    "tapline": tapline, "tapline-bpf": tracers.on_ebpf(tapline), "bpftrace": bpftrace,
+    "ftrace": ftrace}
+# Each engine is set against the cheapest of its peers.
+PEERS = {"tapline": ("bpftrace", "ftrace"), "tapline-bpf": ("bpftrace",)}
+RATIO_HEADINGS = {"tapline": "ratio", "tapline-bpf": "bpf ratio"}
+COLUMN = 12
 
 
 def check(job: Job, facts: Facts, seen: Seen) -> None:
@@ -131,6 +136,19 @@ def tracers_for(job: Job) -> list[str]:
     return [name for name in TRACERS if name != "ftrace" or job.ftrace]
 
 
+def print_row(start: str, cells: Sequence[str]) -> None:
+    print((f"  {start:24}" + "".join(f"{cell:>{COLUMN}}" for cell in cells)).rstrip())
+
+
+def print_summary(ratios: dict[str, dict[str, float]], job_count: int, first_column: int) -> None:
+    """For each engine that has a ratio for every job."""
+    for column, of_job in enumerate(ratios.values(), first_column):
+        if len(of_job) == job_count:
+            worst = max(of_job, key=of_job.__getitem__)
+            print_row("Geometric mean", [""] * column + [f"{geometric_mean(of_job.values()):.2f}"])
+            print_row(f"Worst: {worst}", [""] * column + [f"{of_job[worst]:.2f}"])
+
+
 def print_comparison(title: str, jobs: Sequence[Job], chosen: Sequence[str],
                      usable: Sequence[str]) -> int:
     """Measures the chosen jobs with the usable tracers. Returns how many measures failed."""
@@ -138,11 +156,12 @@ def print_comparison(title: str, jobs: Sequence[Job], chosen: Sequence[str],
     wanted = [job for job in jobs if job.name in chosen]
     if not columns or not wanted:
         return 0
-    print(f"\n{title}: added to one round of {ROUNDS:,}, and tapline's ratio to the best peer\n"
-          f"{'':20}{'load':6}" + "".join(f"{column:>10}" for column in (*columns, "ratio")))
+    # Only of the jobs that all of an engine's peers have done.
+    ratios: dict[str, dict[str, float]] = {engine: {} for engine in PEERS if engine in columns}
+    print(f"\n{title}: added to one round of {ROUNDS:,}; tapline's ratio is to the best peer, "
+          "and on eBPF to bpftrace")
+    print_row(f"{'':18}load", [*columns, *(RATIO_HEADINGS[engine] for engine in ratios)])
     failures = 0
-    # Only of the jobs that every peer has done.
-    ratios = {}
     for job in wanted:
         costs, errors = {}, []
         for tracer in (name for name in tracers_for(job) if name in columns):
@@ -151,19 +170,17 @@ def print_comparison(title: str, jobs: Sequence[Job], chosen: Sequence[str],
             except load.FAILURES as error:
                 errors.append(f"    {tracer} FAILED: {error}")
         cells = [f"{costs[name]:,.0f}" if name in costs else "" for name in columns]
-        best = min((cost for name, cost in costs.items() if name != "tapline"), default=0)
-        # In ns, noise can make a small cost negative.
-        if min(best, costs.get("tapline", 0)) > 0:
-            ratio = costs["tapline"] / best
-            cells.append(f"{ratio:.2f}")
-            if list(costs) == tracers_for(job):
-                ratios[job.name] = ratio
-        row = f"  {job.name:18}{job.load:6}" + "".join(f"{cell:>10}" for cell in cells)
-        print(row.rstrip(), *errors, sep="\n")
+        for engine in ratios:
+            peers = set(PEERS[engine]) & set(tracers_for(job))
+            best = min((costs[peer] for peer in peers & set(costs)), default=0)
+            # In ns, noise can make a small cost negative.
+            has_ratio = min(best, costs.get(engine, 0)) > 0
+            cells.append(f"{costs[engine] / best:.2f}" if has_ratio else "")
+            if has_ratio and peers <= set(costs):
+                ratios[engine][job.name] = costs[engine] / best
+        print_row(f"{job.name:18}{job.load}", cells)
+        for text in errors:
+            print(text)
         failures += len(errors)
-    if len(ratios) == len(jobs):
-        worst = max(ratios, key=ratios.__getitem__)
-        width = 24 + 10 * len(columns)
-        print(f"  {'Geometric mean':{width}}{geometric_mean(ratios.values()):10.2f}\n"
-              f"  {'Worst: ' + worst:{width}}{ratios[worst]:10.2f}")
+    print_summary(ratios, len(jobs), len(columns))
     return failures

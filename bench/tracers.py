@@ -11,7 +11,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Iterator
+from typing import Callable, Iterator, ParamSpec, TypeVar
 
 from . import load, lttng, tracefs
 from .load import BenchError
@@ -21,6 +21,23 @@ Work = Callable[[], None]
 # Files in the current directory, which is a scratch one.
 OUTPUT, LOG, PROBES = Path("output"), Path("log"), Path("probes")
 PATIENCE_SECONDS = 600
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def use_engine(name: str) -> None:
+    os.environ["TAPLINE_ENGINE"] = name
+
+
+def on_ebpf(measure: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """The same measure of tapline, with the eBPF engine in place of the module."""
+    def measure_on_ebpf(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        use_engine("bpf")
+        try:
+            return measure(*arguments, **options)
+        finally:
+            use_engine("module")
+    return measure_on_ebpf
 
 
 @contextmanager
@@ -180,6 +197,7 @@ TRACERS = (
     Tracer("hook", "floor, hooked by tapline", hooked_floor,
            lambda row: row.floor in ("ring", "entry")),
     Tracer("tapline", "tapline", tapline, lambda row: True),
+    Tracer("tapline-bpf", "tapline --engine bpf", on_ebpf(tapline), lambda row: row.bpftrace),
     Tracer("tapline-kretprobe", "tapline --kretprobe", tapline_kretprobe,
            lambda row: row.kretprobe),
     Tracer("tapline-add", "tapline add, into ftrace", tapline_event, lambda row: not row.alone),

@@ -127,7 +127,9 @@ WHOLE_RUNS = (
              ("arm *", "disarm *", "arm raw", "dis. raw"), {"tapline": tapline_arm_syscalls}),
     WholeRun("start", "One probe, start to exit; tapline's peak includes 16 MB of rings a CPU",
              ("ms", "peak MB"),
-             {"tapline": tapline_start, "bpftrace": bpftrace_start}),
+             {"tapline": tapline_start, "tapline-bpf": tracers.on_ebpf(tapline_start),
+              "bpftrace": bpftrace_start}),
     WholeRun("memory", f"Resident MB after {BATCH * BATCHES // 5:,} and {BATCH * BATCHES:,} events",
-             ("short", "long"), {"tapline": tapline_memory}),
+             ("short", "long"),
+             {"tapline": tapline_memory, "tapline-bpf": tracers.on_ebpf(tapline_memory)}),
 )
