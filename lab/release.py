@@ -64,8 +64,15 @@ def follow_readme_on_debian_13(builder: Builder, scratch: Path) -> int:
                              partial(run_script, scratch=scratch))
 
 
+def copy_static_binary(builder: Builder, scratch: Path) -> int:
+    builder.make([f"BUILD={builder.directory}", "static"], lock="deb")
+    shutil.copy(CHECKOUT / builder.directory / "static/tapline", scratch)
+    return max(Guest(kernel, timeout=900).run(builder, "tests/release/static.sh", scratch)
+               for kernel in ("5.10", "6.12"))
+
+
 TESTS = {"source": install_from_source, "packages": install_packages, "rpm": unpack_rpms,
-         "debian13": follow_readme_on_debian_13}
+         "debian13": follow_readme_on_debian_13, "static": copy_static_binary}
 
 
 def jobs(builder: Builder, names: list[str], tally: Tally) -> list[Job]:

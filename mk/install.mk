@@ -19,7 +19,8 @@ MANUAL := $(wildcard docs/guides/*.md docs/reference/*.md) docs/performance.md
 .PHONY: install install-user install-cli install-man install-shared-lib install-dev install-kmod \
 	install-kernel-api
 install: install-user install-kmod ## Install them all (PREFIX=, DESTDIR=, KDIR=)
-install-user: install-cli install-shared-lib install-dev $(if $(MANDIR),install-man)
+install-user: install-cli install-shared-lib install-dev ## Install all but the module (PREFIX=, DESTDIR=)
+install-user: $(if $(MANDIR),install-man)
 
 install-cli: $(BUILD)/tapline
 	$(Q)install -D -t '$(DESTDIR)$(BINDIR)' $<

@@ -14,7 +14,7 @@ GUEST_OPTIONS = $(call option,--kernel,KERNEL) $(call option,--engine,ENGINE) \
 .PHONY: deps modules run shell demo demo-lttng test test-all test-host test-guest test-release \
 	bench bench-host bench-native
 deps: ## Install the Debian packages that the build, the lab and the linters need
-	@lab/deps build lab cross browser clang lint package fuzz kernel rpm chroot
+	@lab/deps build lab cross browser clang lint package fuzz kernel rpm chroot static
 
 .PHONY: deps-lab deps-test
 deps-lab:
@@ -43,7 +43,7 @@ test: deps-test ## Host tests, guest tests on 6.12, and a subset on the other ke
 	@$(LAB) test
 
 test-all: deps-test deps-package ## Every test on every kernel, and on one with KASAN; takes hours
-	@lab/deps kernel chroot rpm
+	@lab/deps kernel chroot rpm static
 	@$(LAB) test --all
 
 test-host: deps-test ## The tests that need no guest, under ASan and UBSan (TESTS=)
@@ -54,7 +54,7 @@ test-guest: deps-lab ## The guest tests on one kernel (KERNEL=, ENGINE=, TESTS=,
 	@$(LAB) test-guest $(GUEST_OPTIONS) $(if $(SLOW),--slow) $(TESTS)
 
 test-release: deps-lab deps-package ## Install from source, and the packages in a guest (TESTS=)
-	@lab/deps chroot rpm
+	@lab/deps chroot rpm static
 	@$(LAB) test-release $(TESTS)
 
 BENCH_OPTIONS = $(call option,--rows,ROWS) $(call option,--peers,PEERS)

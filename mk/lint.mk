@@ -7,7 +7,7 @@ scripts_for = $(sort $(call files_under,$(SOURCE_DIRS),*.$(1)) \
 SHELL_FILES = $(call scripts_for,sh,sh) $(call files_under,$(SOURCE_DIRS),*.bash)
 PYTHON_FILES = $(call scripts_for,py,python3)
 
-TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(USER_SOURCES))
+TIDIED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(USER_SOURCES) lib/util/modprobe/no_libkmod.c)
 LINTS := lint-format lint-layers lint-portable lint-tidy lint-shell lint-python lint-page lint-kmod
 
 .PHONY: lint format deps-lint $(LINTS)

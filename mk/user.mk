@@ -3,20 +3,22 @@
 
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
-LIBRARIES := $(filter-out fuse3,$(shell grep -o '^[a-z0-9]*' mk/libraries))
+# Only "make static" sets STATIC.
+LIBRARIES := $(filter-out fuse3 $(if $(STATIC),libkmod),$(shell grep -o '^[a-z0-9]*' mk/libraries))
 SONAME := libtapline.so.0
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 LIBRARY_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
-LIBRARY_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -pthread -lm
+LIBRARY_LIBS = $(shell $(PKG_CONFIG) $(if $(STATIC),--static) --libs $(LIBRARIES)) -pthread -lm
 # Only "tapline compat" needs libfuse3. FUSE_LIBS= builds without it.
-FUSE_LIBS := $(shell $(PKG_CONFIG) --libs fuse3 2>/dev/null)
+FUSE_LIBS := $(if $(STATIC),,$(shell $(PKG_CONFIG) --libs fuse3 2>/dev/null))
 FUSE_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags fuse3))
 ALL_CPPFLAGS := -D_GNU_SOURCE -Iinclude -Ilib -iquote . $(LIBRARY_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -Wall -Wextra $(if $(WERROR),-Werror) -pthread \
 	$(if $(SANITIZE),$(SANITIZERS)) $(CFLAGS)
 
-LIB_SOURCES := $(call files_under,lib,*.c)
+LIB_SOURCES := $(filter-out lib/util/modprobe/$(if $(STATIC),libkmod,no_libkmod).c, \
+	$(call files_under,lib,*.c))
 CLI_SOURCES := $(filter-out cli/compat/$(if $(FUSE_LIBS),no_fuse,fuse).c, \
 	$(call files_under,cli,*.c))
 HOST_TEST_SOURCES := $(wildcard tests/host/test_*.c)
@@ -38,10 +40,14 @@ GUARD := $(call objects,lab/guard.c)
 HOST_TESTS := $(patsubst %.c,$(BUILD)/%,$(HOST_TEST_SOURCES) $(HOST_PROGRAM_SOURCES))
 PROGRAMS := $(PROGRAM_SOURCES:%.c=$(BUILD)/%)
 
-.PHONY: user FORCE
+.PHONY: user static FORCE
 user: $(BUILD)/tapline $(BUILD)/libtapline.a $(BUILD)/libtapline.so ## Only the library and the CLI
 # For the man pages, so that "sudo make install" has nothing to build.
 user: $(BUILD)/guarded
+
+static: ## A statically linked tapline, in the build directory's static/
+	@lab/deps build static
+	$(Q)$(MAKE) BUILD=$(BUILD)/static STATIC=1 LDFLAGS='$(LDFLAGS) -static' $(BUILD)/static/tapline
 
 # A file that changes only when $(1) does, so that new flags or a deleted source cause a rebuild.
 remember = @mkdir -p $(@D); text='$(subst ','\'',$(1))'; \

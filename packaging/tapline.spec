@@ -11,16 +11,17 @@ BuildRequires: gcc make
 BuildRequires: pkgconfig(libbpf) >= 1.0 pkgconfig(libdw) pkgconfig(libelf) pkgconfig(libkmod)
 BuildRequires: pkgconfig(libtraceevent) pkgconfig(libtracefs) pkgconfig(libzstd) pkgconfig(zlib)
 BuildRequires: pkgconfig(fuse3)
-Recommends: tapline-dkms = %{version}-%{release}
+Suggests: tapline-dkms = %{version}-%{release}
 
 %description
 tapline hooks the kernel's functions and tracepoints by name. It prints, records
-or aggregates their arguments, or makes events of them for ftrace and perf.
+or aggregates their arguments, or makes events of them for ftrace and perf. By
+itself it traces through eBPF. With tapline-dkms it is faster, and does more.
 
 %package libs
 Summary: The library of tapline
 License: LGPL-2.1-or-later
-Recommends: tapline-dkms = %{version}-%{release}
+Suggests: tapline-dkms = %{version}-%{release}
 
 %description libs
 libtapline compiles probes, attaches them and reads what they record.

@@ -14,6 +14,12 @@ step() {
 	echo "== $1 (at $SECONDS s)"
 }
 
+trace_a_read() {
+	tapline trace -o events 'f vfs_read count if count == 4321' -- \
+		dd if=/dev/zero of=/dev/null bs=4321 count=1
+	grep ' dd-.* vfs_read__entry: count=4321$' events
+}
+
 # The guest becomes a Debian with headers and a package database.
 modprobe loop
 mkdir -p "$1" /var/lib/{dkms,dpkg/{info,updates}} /var/log /run /usr/src
@@ -31,7 +37,9 @@ cd /tmp
 
 step "before DKMS"
 dpkg -i /out/tapline_*.deb
-[[ $(tapline doctor || true) == *"neither loaded nor installed"*"Install tapline-dkms"* ]]
+[[ $(tapline doctor) == *"neither loaded nor installed"*"Install tapline-dkms"* ]]
+trace_a_read
+test ! -e /sys/module/tapline
 
 step "installing"
 dpkg -i /out/{tapline-dkms,libtapline0,libtapline-dev}_*.deb ||
@@ -41,9 +49,8 @@ test "$(modinfo -F signer tapline)" = "DKMS module signing key"
 tapline doctor
 
 step "tracing"
-tapline trace -o events 'f vfs_read count if count == 4321' -- \
-	dd if=/dev/zero of=/dev/null bs=4321 count=1
-grep ' dd-.* vfs_read__entry: count=4321$' events
+trace_a_read
+test -e /sys/module/tapline
 
 step "a client of the library"
 # shellcheck disable=SC2046 # A list of words.
@@ -64,8 +71,9 @@ rmmod last_irq tapline
 
 step "a key that is not enrolled"
 echo integrity >/sys/kernel/security/lockdown
-[[ $(tapline trace 'f vfs_read' -- true 2>&1 || true) == \
+[[ $(tapline trace --engine module 'f vfs_read' -- true 2>&1 || true) == \
 	*'does not know the key "DKMS module signing key"'*"mokutil --import"* ]]
+trace_a_read
 
 step "removing"
 test -s /usr/share/man/man1/tapline-trace.1.gz

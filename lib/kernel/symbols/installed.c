@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "kernel/symbols/installed.h"
 
-#include <libkmod.h>
 #include <limits.h>
 
 #include "kernel/symbols/symbol_table.h"
@@ -19,7 +18,7 @@ struct known_module {
 };
 
 struct installed {
-	struct kmod_ctx *kmod;
+	struct module_index *index;
 	struct known_module *modules;
 	size_t count;
 	bool is_listed;
@@ -28,16 +27,14 @@ struct installed {
 
 struct installed *installed_create(void)
 {
-	static const char *const no_configuration[] = { NULL };
 	struct installed *installed = calloc(1, sizeof(*installed));
 
 	if (installed)
-		installed->kmod = kmod_new(NULL, no_configuration);
-	if (!installed || !installed->kmod) {
+		installed->index = module_index_open();
+	if (!installed || !installed->index) {
 		free(installed);
 		return NULL;
 	}
-	kmod_set_log_priority(installed->kmod, 0);
 	return installed;
 }
 
@@ -45,36 +42,23 @@ void installed_destroy(struct installed *installed)
 {
 	if (!installed)
 		return;
-	kmod_unref(installed->kmod);
+	module_index_close(installed->index);
 	arena_release(&installed->names);
 	free(installed->modules);
 	free(installed);
 }
 
-static void put_module(struct kmod_module **module)
-{
-	kmod_module_unref(*module);
-}
-
 char *installed_path(struct installed *installed, const char *module)
 {
-	AUTO(put_module) struct kmod_module *found = NULL;
-	const char *path;
-
-	if (strlen(module) > NAME_MAX || strchr(module, '.') ||
-	    kmod_module_new_from_name(installed->kmod, module, &found))
+	if (strlen(module) > NAME_MAX || strchr(module, '.'))
 		return NULL;
-	path = kmod_module_get_path(found);
-	return path ? strdup(path) : NULL;
+	return module_index_path(installed->index, module);
 }
 
 bool installed_is_builtin(struct installed *installed, const char *module)
 {
-	AUTO(put_module) struct kmod_module *found = NULL;
-
 	return strlen(module) <= NAME_MAX && !strchr(module, '/') &&
-	       !kmod_module_new_from_name(installed->kmod, module, &found) &&
-	       kmod_module_get_initstate(found) == KMOD_MODULE_BUILTIN;
+	       module_index_is_builtin(installed->index, module);
 }
 
 /* "kernel/fs/fat/vfat.ko.xz: kernel/fs/fat/fat.ko.xz" */
@@ -106,7 +90,7 @@ static void list_modules(struct installed *installed)
 	if (installed->is_listed)
 		return;
 	installed->is_listed = true;
-	snprintf(path, sizeof(path), "%s/modules.dep", kmod_get_dirname(installed->kmod));
+	snprintf(path, sizeof(path), "%s/modules.dep", module_index_directory(installed->index));
 	read_lines(path, add_known, installed);
 }
 
@@ -115,26 +99,6 @@ void installed_suggest(struct installed *installed, struct suggestion *suggestio
 	list_modules(installed);
 	for (size_t i = 0; i < installed->count; i++)
 		suggest_offer(suggestion, installed->modules[i].name);
-}
-
-static int visit_exporters(struct installed *installed, const char *symbol, module_name_fn visit,
-			   void *context)
-{
-	struct kmod_list *list = NULL, *entry;
-	char alias[NAME_MAX];
-	int result = 0;
-
-	snprintf(alias, sizeof(alias), "symbol:%s", symbol);
-	if (kmod_module_new_from_lookup(installed->kmod, alias, &list))
-		return 0;
-	kmod_list_foreach(entry, list) {
-		AUTO(put_module) struct kmod_module *module = kmod_module_get_module(entry);
-
-		if (!result)
-			result = visit(kmod_module_get_name(module), context);
-	}
-	kmod_module_unref_list(list);
-	return result;
 }
 
 static bool starts_with_words(const char *text, const char *words, size_t length)
@@ -147,7 +111,7 @@ int installed_visit_likely(struct installed *installed, const char *symbol, modu
 {
 	const char *words = symbol + strspn(symbol, "_");
 	size_t first_length = strcspn(words, "_*"), namesakes = 0;
-	int result = visit_exporters(installed, symbol, visit, context);
+	int result = module_index_visit_exporters(installed->index, symbol, visit, context);
 
 	list_modules(installed);
 	for (size_t i = 0; i < installed->count; i++)

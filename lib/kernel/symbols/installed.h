@@ -3,7 +3,7 @@
 #ifndef TAPLINE_KERNEL_SYMBOLS_INSTALLED_H
 #define TAPLINE_KERNEL_SYMBOLS_INSTALLED_H
 
-#include <stdbool.h>
+#include "util/modprobe.h"
 
 struct installed;
 struct suggestion;
@@ -16,8 +16,6 @@ void installed_destroy(struct installed *installed);
 char *installed_path(struct installed *installed, const char *module);
 bool installed_is_builtin(struct installed *installed, const char *module);
 void installed_suggest(struct installed *installed, struct suggestion *suggestion);
-
-typedef int (*module_name_fn)(const char *module, void *context);
 
 /*
  * Opening thousands of compressed files would take minutes, so this visits only the modules that
