@@ -59,7 +59,7 @@ enum tapline_owner_kind {
 struct tapline_module_notice {
 	__u64 monotonic;
 	__u32 state; /* ARMED, GONE, STALE or FAILED */
-	__s32 error; /* negative, for FAILED */
+	__s32 error; /* negative: for FAILED, or for GONE if they will not be armed again */
 	__u32 id; /* the first of those plans */
 	__u32 count; /* how many they are */
 	__u32 skipped; /* notices before this one that found the queue full */

@@ -114,6 +114,7 @@ static int name_probe(struct compiler *c)
 	const struct site *site = c->site;
 
 	probe->syntax = syntax_hold(c->syntax);
+	probe->target = c->target;
 	probe->site = *site;
 	probe->name = kind_name_probe(c->syntax, site);
 	probe->text = copy_statement(c->syntax);

@@ -6,11 +6,10 @@
 #include "compile/probes.h"
 #include "kernel/find/functions.h"
 #include "util/cleanup.h"
+#include "util/namespace.h"
 #include "util/text.h"
 
 #define EVERYWHERE (TAPLINE_RING_WHILE_ARMED | TAPLINE_RING_UNSCOPED)
-/* The inode of the first PID namespace, which the kernel has fixed. */
-#define FIRST_PID_NAMESPACE 0xEFFFFFFCU
 
 /* Recordings keep these names, and the order of the fields. */
 static const char *const scheduler_lines[] = {
@@ -100,7 +99,7 @@ static bool takes_marks(const struct tapline_probe *probe)
 static int check_request(const struct tapline_probes *probes, struct tapline_error **error)
 {
 	bool has_duration = false;
-	struct stat namespace;
+	uint64_t namespace = pid_namespace_inode();
 
 	for (size_t i = 0; i < probes->count; i++) {
 		if (probes->items[i]->ring_flags)
@@ -115,8 +114,7 @@ static int check_request(const struct tapline_probes *probes, struct tapline_err
 			"Give an exit such as 'f vfs_read%%return if duration > 10ms', wakeup, offcpu, or a span with --until.");
 		return -EINVAL;
 	}
-	if (target_is_live(probes->target) && !stat("/proc/self/ns/pid", &namespace) &&
-	    namespace.st_ino != FIRST_PID_NAMESPACE)
+	if (target_is_live(probes->target) && namespace && namespace != FIRST_PID_NAMESPACE)
 		return error_usage(
 			error, -EPERM,
 			"explaining takes the ids of all tasks, which this PID namespace hides; run tapline on the host");

@@ -104,8 +104,9 @@ struct tapline_probe {
 	char **omissions; /* a line for each match of a glob that was left out */
 	size_t omission_count;
 
-	/* What it was compiled from. A probe that was read from a recording has neither. */
+	/* What it was compiled from. A probe that was read from a recording has none of these. */
 	struct syntax *syntax;
+	struct tapline_target *target;
 	struct site site; /* it points into the target */
 };
 

@@ -30,7 +30,7 @@ struct sink_choice {
 
 /* One CPU's rings: TAPLINE_LEVELS states, and as many rings, one after another. */
 struct engine_rings {
-	const struct tapline_ring_state *states;
+	const struct tapline_ring_state *states[TAPLINE_LEVELS];
 	const char *data;
 };
 
@@ -86,6 +86,8 @@ struct engine_ops {
 	int (*clock)(struct engine *engine, struct tapline_clock *clock);
 	/* -EAGAIN if there is none. */
 	int (*notice)(struct engine *engine, struct tapline_module_notice *notice);
+	/* Optional. The next line on what the counters may leave out, or NULL. It lasts for ever. */
+	const char *(*caveat)(struct engine *engine);
 	/* Hands a ring's packets before @sequence back to the writer. */
 	int (*release)(struct engine *engine, uint32_t cpu, uint32_t level, uint64_t sequence);
 	/* A signal handler may call it with TAPLINE_HOLD_ASK. */
@@ -109,8 +111,6 @@ struct engine_ops {
 	const char *(*refusal_reason)(int code);
 	/* Whether it is about that one target, so that a glob's other matches may be hooked. */
 	bool (*refusal_is_local)(int code);
-	/* Of an enum tapline_route; NULL for none. */
-	const char *(*route_name)(unsigned int route);
 	/* Why a plan did not get the usual route: a clause that can follow "because", or NULL. */
 	const char *(*route_reason)(const struct tapline_plan_status *status);
 	/* How its route misses hits, and what helps. Never NULL. */
@@ -125,6 +125,8 @@ extern const struct engine_ops *const engines[];
 
 /* The one that a new session gets. */
 const struct engine_ops *engine_choose(void);
+/* Of an enum tapline_route; NULL for none. */
+const char *route_name(unsigned int route);
 /* Accepts NULL, and leaves NULL behind. */
 void engine_close(struct engine **engine);
 

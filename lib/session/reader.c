@@ -75,7 +75,13 @@ static bool has_room_for_notice(const struct reader *reader)
 static int fetch_notices(struct round *round)
 {
 	struct reader *reader = round->reader;
+	const char *(*next_caveat)(struct engine * engine) = reader->engine->ops->caveat;
+	const char *caveat;
 
+	while (next_caveat && has_room_for_notice(reader) && (caveat = next_caveat(reader->engine)))
+		add_aside(reader, (struct aside){ .time = round->now.monotonic,
+						  .kind = ASIDE_CAVEAT,
+						  .caveat = caveat });
 	for (; round->now.notices && has_room_for_notice(reader); round->now.notices--) {
 		struct aside aside = { .kind = ASIDE_MODULE };
 		int result = reader->engine->ops->notice(reader->engine, &aside.module);
@@ -120,7 +126,7 @@ static const char *consequence(const struct tapline_module_notice *module)
 	case TAPLINE_STATE_ARMED:
 		return "armed";
 	case TAPLINE_STATE_GONE:
-		return "waiting for it to be loaded again";
+		return module->error ? "not armed: " : "waiting for it to be loaded again";
 	case TAPLINE_STATE_STALE:
 		return "stale and not armed; restart tapline to trace this build";
 	default:
@@ -141,7 +147,8 @@ static struct tapline_notice describe_module(const struct engine *engine,
 	snprintf(text, NOTICE_TEXT_MAX, "module %s %s: %u probe%s %s%s%s", module->module,
 		 what_happened(module), module->count, module->count == 1 ? " is" : "s are",
 		 consequence(module),
-		 module->state == TAPLINE_STATE_FAILED ?
+		 module->state == TAPLINE_STATE_FAILED ||
+				 (module->state == TAPLINE_STATE_GONE && module->error) ?
 			 engine->ops->refusal_reason(module->error) :
 			 "",
 		 skipped);
@@ -184,6 +191,8 @@ static int hand_over_aside(struct round *round, const struct aside *aside)
 		notice = describe_module(round->reader->engine, &aside->module, notice.time, text);
 	if (aside->kind == ASIDE_SUSPEND)
 		notice.message = describe_suspend(&aside->suspend, text);
+	if (aside->kind == ASIDE_CAVEAT)
+		notice.message = aside->caveat;
 	round->reader->position = notice.time;
 	result = store ? store->notice(store, &notice, round->error) : 0;
 	return !result && handlers->notice ? handlers->notice(handlers->context, &notice) : result;

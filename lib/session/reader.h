@@ -29,12 +29,14 @@ struct aside {
 		ASIDE_GAP,
 		ASIDE_MODULE,
 		ASIDE_CLOCK,
-		ASIDE_SUSPEND
+		ASIDE_SUSPEND,
+		ASIDE_CAVEAT
 	} kind;
 	union {
 		struct tapline_gap gap;
 		struct tapline_module_notice module;
 		struct clock_suspend suspend;
+		const char *caveat;
 	};
 };
 

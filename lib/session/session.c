@@ -188,7 +188,7 @@ static int map_rings(struct tapline_session *session, unsigned int cpu, uint64_t
 	int result = session->engine->ops->map_rings(session->engine, cpu, &rings);
 
 	for (unsigned int level = 0; !result && level < TAPLINE_LEVELS; level++) {
-		struct ring_reader ring = { rings.states + level, rings.data + level * size, size,
+		struct ring_reader ring = { rings.states[level], rings.data + level * size, size,
 					    .cpu = cpu, .level = level };
 
 		result = merge_add(&session->reader.merge, &ring);
@@ -626,7 +626,7 @@ int tapline_session_cost(struct tapline_session *session, size_t index, enum tap
 	ours.p99 = request.timing.p99;
 	ours.worst = request.timing.worst;
 	ours.counter_hz = request.timing.counter_hz;
-	ours.route = engine->ops->route_name(request.route);
+	ours.route = route_name(request.route);
 	memcpy(cost, &ours, cost->size < sizeof(ours) ? cost->size : sizeof(ours));
 	return 0;
 }

@@ -183,8 +183,7 @@ const char *tapline_tally_text(const struct tapline_tally *tally, size_t index,
 			       engine->refusal_reason(status->error) :
 			       NULL;
 	case TAPLINE_TALLY_ROUTE:
-		return status->state == TAPLINE_STATE_ARMED ? engine->route_name(status->route) :
-							      NULL;
+		return status->state == TAPLINE_STATE_ARMED ? route_name(status->route) : NULL;
 	case TAPLINE_TALLY_MISSED_REASON:
 		return engine->missed_reason(status);
 	case TAPLINE_TALLY_ROUTE_REASON:

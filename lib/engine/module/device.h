@@ -24,7 +24,6 @@ uint32_t module_plan_flags(const struct tapline_probe *probe);
 int refusal_explain(struct tapline_error **error, int code, const struct tapline_probe *probe);
 const char *refusal_reason(int code);
 bool refusal_is_local(int code);
-const char *route_name(unsigned int route);
 const char *route_reason(const struct tapline_plan_status *status);
 const char *route_missed_reason(const struct tapline_plan_status *status);
 void route_predict(const struct tapline_probe *probe, struct tapline_target *target,

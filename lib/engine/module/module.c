@@ -133,7 +133,9 @@ static int module_map_rings(struct engine *engine, unsigned int cpu, struct engi
 		return -ENOMEM;
 	}
 	*slot = area;
-	*rings = (struct engine_rings){ area, (const char *)area + self->layout.data_offset };
+	rings->data = (const char *)area + self->layout.data_offset;
+	for (unsigned int level = 0; level < TAPLINE_LEVELS; level++)
+		rings->states[level] = (const struct tapline_ring_state *)area + level;
 	/* A child with the mapping could read every event, and would keep the probes attached. */
 	return madvise(area, size, MADV_DONTFORK) ? -errno : 0;
 }
@@ -205,7 +207,12 @@ static int module_clock(struct engine *engine, struct tapline_clock *clock)
 
 static int module_notice(struct engine *engine, struct tapline_module_notice *notice)
 {
-	return call(engine, TAPLINE_IOC_NOTICE, notice);
+	int result = call(engine, TAPLINE_IOC_NOTICE, notice);
+
+	/* The module arms every plan that is gone again, whatever its last error was. */
+	if (!result && notice->state == TAPLINE_STATE_GONE)
+		notice->error = 0;
+	return result;
 }
 
 static int module_release(struct engine *engine, uint32_t cpu, uint32_t level, uint64_t sequence)
@@ -375,7 +382,6 @@ const struct engine_ops module_engine = {
 	.explain_refusal = refusal_explain,
 	.refusal_reason = refusal_reason,
 	.refusal_is_local = refusal_is_local,
-	.route_name = route_name,
 	.route_reason = route_reason,
 	.missed_reason = route_missed_reason,
 	.predict_route = route_predict,

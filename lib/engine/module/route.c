@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* A route is the way in which a plan is hooked. This names them, and predicts the module's choice. */
+/* A route is the way in which a plan is hooked. This explains them, and predicts the module's choice. */
 #include <fnmatch.h>
 
 #include "abi/exit.h"
@@ -8,21 +8,6 @@
 #include "util/cleanup.h"
 
 #define SYMBOL_MAX 512
-
-const char *route_name(unsigned int route)
-{
-	static const char *const names[] = {
-		[TAPLINE_ROUTE_TRACEPOINT] = "tracepoint",
-		[TAPLINE_ROUTE_FTRACE] = "ftrace",
-		[TAPLINE_ROUTE_KPROBE] = "kprobe",
-		[TAPLINE_ROUTE_KRETPROBE] = "kretprobe",
-		[TAPLINE_ROUTE_PERF] = "perf",
-		[TAPLINE_ROUTE_CALLBACK] = "uncounted",
-		[TAPLINE_ROUTE_TRAMPOLINE] = "trampoline",
-	};
-
-	return route < ARRAY_SIZE(names) ? names[route] : "unknown";
-}
 
 /* Such a CPU has no ring, so every route misses its hits. */
 #define LATE_CPU "a CPU was plugged in after the start"

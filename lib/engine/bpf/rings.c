@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/*
+ * The rings' memory, and the reader's side of their protocol.
+ *
+ * The verifier lets a program write only within one element of a map, and cannot see that a record
+ * ends within its packet. So the rings are cut into chunks, each with spare room at its end, and
+ * the reader maps the chunks side by side without that.
+ */
+#include <sys/mman.h>
+
+#include "engine/bpf/connection.h"
+#include "util/cleanup.h"
+
+#define CHUNK_MAX (MAP_ELEMENT_MAX / 2)
+#define SPARE_SIZE (2L * TAPLINE_PACKET_SIZE)
+
+static int map_chunks(struct ebpf_rings *rings)
+{
+	void *view = mmap(NULL, rings->view_size, PROT_NONE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (view == MAP_FAILED)
+		return -errno;
+	rings->view = view;
+	for (uint64_t i = 0; i < rings->chunks.count; i++)
+		if (mmap(rings->view + i * rings->chunk_size, rings->chunk_size, PROT_READ,
+			 MAP_SHARED | MAP_FIXED, rings->chunks.fd,
+			 (off_t)(i * rings->chunks.element_size)) == MAP_FAILED)
+			return -errno;
+	return madvise(view, rings->view_size, MADV_DONTFORK) ? -errno : 0;
+}
+
+static bool gets_rings(const struct ebpf *self, unsigned int cpu, uint32_t flags)
+{
+	return flags & TAPLINE_RINGS_EVERYWHERE ? cpus_has(&self->present, cpu) :
+						  ebpf_traces_cpu(self, cpu);
+}
+
+int ebpf_make_rings(struct engine *engine, uint64_t ring_size, uint32_t flags)
+{
+	struct ebpf *self = ebpf_of(engine);
+	uint64_t cpu_size = TAPLINE_LEVELS * ring_size, next = 0;
+	long page_size = sysconf(_SC_PAGESIZE);
+	struct ebpf_rings rings = { .size = ring_size,
+				    .chunk_size = cpu_size < CHUNK_MAX ? cpu_size : CHUNK_MAX,
+				    .overwrite = flags & TAPLINE_RINGS_OVERWRITE };
+	int result;
+
+	if (self->rings.view)
+		return -EBUSY;
+	for (unsigned int cpu = 0; cpu < engine->cpu_count; cpu++)
+		rings.view_size += gets_rings(self, cpu, flags) ? cpu_size : 0;
+	if (!memory_has_room(rings.view_size))
+		return -E2BIG;
+	result =
+		map_create(&rings.chunks, "tapline_rings", rings.chunk_size + (page_size > SPARE_SIZE ? page_size : SPARE_SIZE), rings.view_size / rings.chunk_size) ?:
+			map_chunks(&rings);
+	if (result) {
+		ebpf_destroy_rings(&rings);
+		return result;
+	}
+	self->rings = rings;
+	for (unsigned int cpu = 0; cpu < engine->cpu_count; cpu++) {
+		for (unsigned int level = 0; gets_rings(self, cpu, flags) && level < TAPLINE_LEVELS;
+		     level++, next += ring_size) {
+			lane_of(self, cpu, level)->has_ring = true;
+			lane_of(self, cpu, level)->ring_at = next;
+		}
+	}
+	return 0;
+}
+
+void ebpf_destroy_rings(struct ebpf_rings *rings)
+{
+	if (rings->view)
+		munmap(rings->view, rings->view_size);
+	map_destroy(&rings->chunks);
+}
+
+int ebpf_map_rings(struct engine *engine, unsigned int cpu, struct engine_rings *rings)
+{
+	const struct ebpf *self = ebpf_of(engine);
+
+	if (!lane_of(self, cpu, 0)->has_ring)
+		return -ENXIO;
+	rings->data = self->rings.view + lane_of(self, cpu, 0)->ring_at;
+	for (unsigned int level = 0; level < TAPLINE_LEVELS; level++)
+		rings->states[level] = &lane_of(self, cpu, level)->state;
+	return 0;
+}
+
+int ebpf_release(struct engine *engine, uint32_t cpu, uint32_t level, uint64_t sequence)
+{
+	/* Orders the reader's loads before the next lap's stores. See emit_check_room(). */
+	__atomic_store_n(&lane_of(ebpf_of(engine), cpu, level)->released, sequence,
+			 __ATOMIC_RELEASE);
+	return 0;
+}
+
+int ebpf_hold(struct engine *engine, enum tapline_hold_step step)
+{
+	struct shared *shared = shared_of(ebpf_of(engine));
+
+	if (!ebpf_of(engine)->rings.overwrite)
+		return -EINVAL;
+	switch (step) {
+	case TAPLINE_HOLD_ASK:
+		__atomic_store_n(&shared->hold_is_asked, true, __ATOMIC_SEQ_CST);
+		return 0;
+	case TAPLINE_HOLD_BEGIN:
+		if (!__atomic_load_n(&shared->hold_is_asked, __ATOMIC_ACQUIRE))
+			return -EAGAIN;
+		__atomic_store_n(&shared->hold_is_reading, true, __ATOMIC_SEQ_CST);
+		__atomic_store_n(&shared->hold_is_asked, false, __ATOMIC_SEQ_CST);
+		/* Orders the hold before the reader's look at the rings. See emit_check_room(). */
+		__atomic_thread_fence(__ATOMIC_SEQ_CST);
+		return 0;
+	case TAPLINE_HOLD_END:
+		/* Orders the reader's loads before the stores that overwrite what it read. */
+		__atomic_store_n(&shared->hold_is_reading, false, __ATOMIC_RELEASE);
+		return 0;
+	}
+	return -EINVAL;
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/*
+ * A function's exit, on fexit or else on a kretprobe. A second program at the entry keeps what the
+ * exit cannot know: when the call began and, for a kretprobe, its arguments. An address on the stack
+ * tells one call from any other that is in flight.
+ */
+#include "engine/bpf/source/source.h"
+
+/* The words of the frame. Those from the caller on come from the entry. */
+enum {
+	FRAME_STAMP,
+	FRAME_DURATION,
+	FRAME_CALLER,
+	FRAME_ARGUMENTS,
+};
+
+/* Before it, a kretprobe's registers led to its own trampoline, and not to the caller. */
+#define RETURN_IS_FIXED LINUX(5, 16)
+
+static bool keeps_caller(const struct ebpf_plan *plan, const struct features *features)
+{
+	return features->version < RETURN_IS_FIXED && plan_has_op(plan->spec, TAPLINE_OP_CALLER);
+}
+
+static size_t carried_words(const struct ebpf_plan *plan, const struct features *features)
+{
+	const struct tapline_op *ops = tapline_plan_ops(plan->spec);
+	size_t words = keeps_caller(plan, features);
+
+	for (size_t i = 0; plan->route == TAPLINE_ROUTE_KRETPROBE && i < plan->spec->op_count; i++)
+		if (ops[i].code == TAPLINE_OP_ARG && words < ops[i].index + 2U)
+			words = ops[i].index + 2U;
+	return words;
+}
+
+static void emit_match(struct emitter *e)
+{
+	struct assembler *as = &e->as;
+
+	if (e->plan->route == TAPLINE_ROUTE_TRAMPOLINE) {
+		ins_move(as, R0, CONTEXT);
+		ins_forget_type(as, R0);
+	} else {
+		emit_register(e, "sp", "sp");
+	}
+	/* The return has taken its address off the stack. */
+	if (e->hook->kind == HOOK_KRETPROBE && e->features->arch == ARCH_X86_64)
+		ins_op_k(as, BPF_SUB, R0, WORD);
+	emit_call_match(e);
+}
+
+static void emit_entry(struct emitter *e)
+{
+	size_t words = carried_words(e->plan, e->features);
+	struct assembler *as = &e->as;
+	unsigned int no_caller = ins_label(as), fault = ins_label(as);
+
+	emit_opening(e);
+	emit_clear_words(e, FRAME(FRAME_CALLER), words > 0);
+	if (keeps_caller(e->plan, e->features)) {
+		emit_return_address(e, no_caller);
+		ins_store(as, FP, FRAME(FRAME_CALLER).offset, R0);
+	}
+	ins_bind(as, no_caller);
+	for (unsigned int i = 0; i + 1 < words; i++) {
+		emit_argument(e, i, fault);
+		ins_store(as, FP, FRAME(FRAME_ARGUMENTS + i).offset, R0);
+	}
+	emit_match(e);
+	emit_call_start(e, FRAME(FRAME_CALLER), words);
+
+	ins_begin_rare(as, fault);
+	emit_loss(e, TAPLINE_LOSS_MISSED);
+	ins_jump(as, e->ignored);
+	ins_end_rare(as);
+}
+
+/* A kprobe that is added after a kretprobe runs before it, and so sees the true return address. */
+static int choose(struct ebpf *self, struct ebpf_plan *plan)
+{
+	bool is_wrapped = plan_add_trampoline(self, plan, HOOK_FEXIT, emit_hit);
+	int result = 0;
+	size_t words;
+
+	if (!is_wrapped) {
+		plan->route = TAPLINE_ROUTE_KRETPROBE;
+		result = plan_add_kprobe(self, plan, HOOK_KRETPROBE, emit_hit);
+	}
+	words = carried_words(plan, &self->features);
+	if (result || (!words && !plan_has_op(plan->spec, TAPLINE_OP_DURATION)))
+		return result;
+	if (is_wrapped)
+		plan_add_trampoline(self, plan, HOOK_FENTRY, emit_entry);
+	else
+		result = plan_add_kprobe(self, plan, HOOK_KPROBE, emit_entry);
+	return result ?: plan_need_calls(self, plan, words);
+}
+
+static void begin(struct emitter *e)
+{
+	if (!e->plan->calls)
+		return;
+	emit_match(e);
+	emit_span_end(e, e->plan->calls, CALL_MATCH, FRAME(FRAME_CALLER),
+		      carried_words(e->plan, e->features), e->ignored);
+	if (!plan_has_op(e->plan->spec, TAPLINE_OP_DURATION))
+		return;
+	ins_store(&e->as, FP, FRAME(FRAME_STAMP).offset, R0);
+	emit_time_since(e);
+	ins_store(&e->as, FP, FRAME(FRAME_DURATION).offset, R0);
+}
+
+static void emit_caller(struct emitter *e, unsigned int fault)
+{
+	if (keeps_caller(e->plan, e->features)) {
+		ins_load(&e->as, R0, FP, FRAME(FRAME_CALLER).offset);
+		ins_jump_if_k(&e->as, BPF_JEQ, R0, 0, fault);
+	} else {
+		emit_register(e, "ip", "pc");
+		emit_check_caller(e, fault);
+	}
+}
+
+static void fetch(struct emitter *e, const struct tapline_op *op, struct operand *operand,
+		  unsigned int fault)
+{
+	struct assembler *as = &e->as;
+
+	if (op->code == TAPLINE_OP_DURATION)
+		ins_load(as, R0, FP, FRAME(op->index ? FRAME_STAMP : FRAME_DURATION).offset);
+	else if (e->hook->kind == HOOK_FEXIT)
+		emit_trampoline_word(
+			e, op->code == TAPLINE_OP_ARG ? op->index : e->plan->argument_count, fault);
+	else if (op->code == TAPLINE_OP_ARG)
+		ins_load(as, R0, FP, FRAME(FRAME_ARGUMENTS + op->index).offset);
+	else if (op->code == TAPLINE_OP_RETVAL)
+		emit_register(e, op->index ? "dx" : "ax", op->index ? "x1" : "x0");
+	else if (op->code == TAPLINE_OP_CALLER)
+		emit_caller(e, fault);
+	else
+		ebpf_kprobe_source.fetch(e, op, operand, fault);
+}
+
+static void unwind(struct emitter *e, unsigned int most, unsigned int fault)
+{
+	if (e->features->version < RETURN_IS_FIXED)
+		ins_fail(&e->as, -ENOSR);
+	emit_frames(e, most, fault);
+}
+
+const struct ebpf_source ebpf_exit_source = {
+	.choose = choose,
+	.begin = begin,
+	.fetch = fetch,
+	.unwind = unwind,
+};

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* p, and any function that a trampoline cannot serve. The context is the registers. */
+#include "engine/bpf/source/source.h"
+#include "util/text.h"
+
+static bool is_x86_64(const struct emitter *e)
+{
+	return e->features->arch == ARCH_X86_64;
+}
+
+/* Without addresses, the kernel has to find the symbol, and so its name has to be the only one. */
+static int name_kprobe(const struct ebpf *self, struct ebpf_plan *plan, struct hook *hook)
+{
+	const struct tapline_probe *probe = plan->probe;
+	const struct symbol_table *table = features_symbols(&self->features, probe->module ?: "");
+
+	if (!table || symbol_find(table, probe->symbol, 1))
+		return -EADDRNOTAVAIL;
+	if (!plan->kprobe_name)
+		plan->kprobe_name = text_format("%s%s%s", probe->module ?: "",
+						probe->module ? ":" : "", probe->symbol);
+	hook->name = plan->kprobe_name;
+	hook->address = probe->site.offset;
+	return hook->name ? 0 : -ENOMEM;
+}
+
+int plan_add_kprobe(struct ebpf *self, struct ebpf_plan *plan, enum hook_kind kind,
+		    void (*emit)(struct emitter *e))
+{
+	struct hook *hook = plan_add_hook(plan, kind, emit);
+
+	hook->address = plan->addresses[0];
+	return hook->address ? 0 : name_kprobe(self, plan, hook);
+}
+
+void emit_register(struct emitter *e, const char *x86_64_name, const char *arm64_name)
+{
+	int word = abi_find_register(e->features->arch, is_x86_64(e) ? x86_64_name : arm64_name);
+
+	ins_load(&e->as, R0, CONTEXT, (int64_t)word * WORD);
+}
+
+void emit_argument(struct emitter *e, unsigned int word, unsigned int fault)
+{
+	static const char *const x86_64_names[] = { "di", "si", "dx", "cx", "r8", "r9" };
+	int64_t on_stack = (int64_t)word - abi_register_words(e->features->arch);
+
+	if (on_stack >= 0) {
+		emit_register(e, "sp", "sp");
+		/* On x86-64, the return address comes first. */
+		emit_read(e, WORD, (on_stack + is_x86_64(e)) * WORD, SPACE_KERNEL, fault);
+	} else if (word < ARRAY_SIZE(x86_64_names) && is_x86_64(e)) {
+		emit_register(e, x86_64_names[word], NULL);
+	} else {
+		ins_load(&e->as, R0, CONTEXT, (int64_t)word * WORD);
+	}
+}
+
+void emit_return_address(struct emitter *e, unsigned int fault)
+{
+	emit_register(e, "sp", "lr");
+	if (is_x86_64(e))
+		emit_read(e, WORD, 0, SPACE_KERNEL, fault);
+	emit_check_caller(e, fault);
+}
+
+static int choose(struct ebpf *self, struct ebpf_plan *plan)
+{
+	plan->route = TAPLINE_ROUTE_KPROBE;
+	return plan_add_kprobe(self, plan, HOOK_KPROBE, emit_hit);
+}
+
+static void fetch(struct emitter *e, const struct tapline_op *op,
+		  struct operand *operand __attribute__((unused)), unsigned int fault)
+{
+	if (op->code == TAPLINE_OP_ARG)
+		emit_argument(e, op->index, fault);
+	else if (op->code == TAPLINE_OP_REGISTER)
+		ins_load(&e->as, R0, CONTEXT, (int64_t)op->index * WORD);
+	else if (op->code == TAPLINE_OP_STACK)
+		emit_register(e, "sp", "sp");
+	else if (e->plan->probe->site.offset)
+		ins_jump(&e->as, fault);
+	else
+		emit_return_address(e, fault);
+}
+
+/* The first frame is a little past the probe, and a function that is just entered has no record. */
+static void unwind(struct emitter *e, unsigned int most, unsigned int fault)
+{
+	struct assembler *as = &e->as;
+	int first = IN_LANE(frames) + WORD;
+
+	emit_frames(e, most, fault);
+	if (e->features->unwinds_by_frames && !e->plan->probe->site.offset) {
+		emit_return_address(e, fault);
+		ins_store(as, LANE, first, R0);
+		ins_store_k(as, LANE, IN_LANE(start), 0);
+		first -= WORD;
+	}
+	if (!e->plan->addresses[0])
+		ins_fail(as, -EADDRNOTAVAIL);
+	ins_store_k(as, LANE, first, e->plan->addresses[0]);
+}
+
+const struct ebpf_source ebpf_kprobe_source = {
+	.choose = choose,
+	.fetch = fetch,
+	.unwind = unwind,
+};
