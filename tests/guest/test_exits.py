@@ -53,7 +53,8 @@ class Wrapping(ExitsTest):
                             "f:dive demo_dive%return depth $retval",
                             "f:nap demo_nap%return $duration if duration > 20ms",
                             "f:hit demo_hit%return context sequence $retval")
-        self.assertEqual(set(routes().values()), {("trampoline", None)})
+        if ENGINE == "module":
+            self.assertEqual(set(routes().values()), {("trampoline", None)})
         for command in "check", "dive 40":
             fire("demo_exits", command)
         for command in "reset", "nap 30", "softirq 40", "irq 40", *["nmi 40"] * X86:

@@ -127,6 +127,7 @@ class Fetching(ProbeTest):
         for stack in event["stack"], kprobe["stack"]:
             self.assertIn(inside("vfs_write"), stack)
 
+    @module_only("its own unwinder")
     def test_stack_goes_on_through_code_that_has_no_symbol(self):
         # A classic socket filter is compiled to such code. This one asks for the payload's offset.
         code = ctypes.create_string_buffer(struct.pack("HBBiHBBi", 0x20, 0, 0, -0x1000 + 52,

@@ -59,7 +59,7 @@ class Oracle(ftrace.EventTest):
                    f"put('set_event_pid', str(os.getpid())); put('tracing_on', '1')\n{LOAD}\n"
                    "put('tracing_on', '0')")
         result = trace("-b", "16M", *ORACLE, command=["python3", "-S", "-c", program])
-        self.assertEqual(result.summary["lost"], 0)
+        self.assert_none_lost(result)
         lines = ftrace.lines(instance)
         for event, fields in ORACLE.items():
             name = event.split(":")[1]

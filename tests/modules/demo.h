@@ -7,6 +7,7 @@
 #include <linux/proc_fs.h>
 #include <linux/slab.h>
 #include <linux/string.h>
+#include <linux/trace_events.h>
 #include <linux/tracepoint.h>
 
 #include "linux_5_10.h"
@@ -27,10 +28,23 @@
 #define DEMO_DECLARE_TRACE DECLARE_TRACE
 #endif
 
+/* What a header of trace events would add, for eBPF to attach by. */
+#ifdef CONFIG_BPF_EVENTS
+#define DEMO_RAW_TRACEPOINT(name, ...)                                                      \
+	static struct bpf_raw_event_map name##_raw __used __section("__bpf_raw_tp_map") = { \
+		.tp = &__tracepoint_##name,                                                 \
+		.bpf_func = CONCATENATE(bpf_trace_run, COUNT_ARGS(__VA_ARGS__)),            \
+		.num_args = COUNT_ARGS(__VA_ARGS__),                                        \
+	}
+#else
+#define DEMO_RAW_TRACEPOINT(name, ...)
+#endif
+
 /* A tracepoint with no event. Use it before any header that creates events. */
 #define DEMO_TRACEPOINT(name, proto, args)                     \
 	DEMO_DECLARE_TRACE(name, PARAMS(proto), PARAMS(args)); \
-	DEFINE_TRACE(name, PARAMS(proto), PARAMS(args))
+	DEFINE_TRACE(name, PARAMS(proto), PARAMS(args));       \
+	DEMO_RAW_TRACEPOINT(name, args)
 
 #define DEMO_COMMAND_MAX 16384
 

@@ -15,6 +15,11 @@ static uint64_t all_misses(const struct ebpf_plan *plan)
 {
 	uint64_t misses = 0;
 
+	if (plan->batch)
+		return plan->batch->first == plan ? hook_misses(&plan->batch->hook) : 0;
+	/* Where the kprobe at its entry is skipped, so is the kretprobe. */
+	if (plan->route == TAPLINE_ROUTE_KRETPROBE)
+		return hook_misses(plan->hooks);
 	for (size_t i = 0; i < plan->hook_count; i++)
 		misses += hook_misses(&plan->hooks[i]);
 	return misses;
@@ -46,7 +51,7 @@ static int try_hooks(struct ebpf *self, struct ebpf_plan *plan, bool attach)
 	result = plan->source->choose(self, plan);
 	for (size_t i = 0; !result && i < plan->hook_count; i++)
 		result = emit_and_load(self, plan, &plan->hooks[i]);
-	for (size_t i = 0; !result && attach && i < plan->hook_count; i++)
+	for (size_t i = 0; !result && attach && !plan->batch && i < plan->hook_count; i++)
 		result = hook_attach(&plan->hooks[i]);
 	if (result || !attach)
 		ebpf_unhook(plan, TAPLINE_STATE_IDLE);
@@ -109,16 +114,9 @@ static struct ebpf_plan *plan_of_step(const struct ebpf *self, size_t step)
 /* Changing a map of maps makes the kernel wait for every program that is running. */
 static int create_barrier(struct ebpf *self)
 {
-	LIBBPF_OPTS(bpf_map_create_opts, options, .inner_map_fd = self->shared.fd);
-	int fd;
-
-	if (self->barrier.count)
-		return 0;
-	fd = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, "tapline_barrier", sizeof(uint32_t),
-			    sizeof(int), 1, &options);
-	if (fd >= 0)
-		self->barrier = (struct map){ .fd = fd, .count = 1 };
-	return fd < 0 ? fd : 0;
+	return self->barrier.count ? 0 :
+				     map_create_special(&self->barrier, BPF_MAP_TYPE_ARRAY_OF_MAPS,
+							"tapline_barrier", 1, self->shared.fd);
 }
 
 static int wait_for_hits(const struct ebpf *self)
@@ -141,11 +139,21 @@ static int open_session(struct ebpf *self)
 	return result;
 }
 
-int ebpf_arm(struct engine *engine, uint32_t pause_ms, uint32_t *failed_id)
+static int prepare(struct ebpf *self)
 {
-	struct ebpf *self = ebpf_of(engine);
+	if (self->arming_step)
+		return 0;
+	return create_barrier(self)			?:
+		       ebpf_watch_forks(self)		?:
+		       ebpf_watch_32_bit_programs(self) ?:
+							  ebpf_choose_batches(self);
+}
+
+/* Returns how many plans are left. */
+static int hook_some(struct ebpf *self, uint32_t pause_ms, uint32_t *failed_id)
+{
 	uint64_t pause_time = clock_ns(CLOCK_MONOTONIC) + (uint64_t)pause_ms * NS_PER_MS;
-	int result = create_barrier(self) ?: ebpf_watch_forks(self);
+	int result = prepare(self);
 
 	*failed_id = TAPLINE_NO_PLAN;
 	while (!result && self->armed_count < self->plan_count) {
@@ -160,6 +168,21 @@ int ebpf_arm(struct engine *engine, uint32_t pause_ms, uint32_t *failed_id)
 			 clock_ns(CLOCK_MONOTONIC) >= pause_time)
 			return (int)(self->plan_count - self->armed_count);
 	}
+	return result;
+}
+
+int ebpf_arm(struct engine *engine, uint32_t pause_ms, uint32_t *failed_id)
+{
+	struct ebpf *self = ebpf_of(engine);
+	int result = hook_some(self, pause_ms, failed_id);
+
+	/* The kernel refuses a whole batch for one function, and does not say which. */
+	if (!result && ebpf_attach_batches(self)) {
+		self->cannot_batch = true;
+		result = ebpf_disarm(engine) ?: hook_some(self, pause_ms, failed_id);
+	}
+	if (result > 0)
+		return result;
 	result = result ?: open_session(self);
 	if (result)
 		ebpf_disarm(engine);
@@ -178,10 +201,12 @@ int ebpf_disarm(struct engine *engine)
 			ebpf_count_misses(&self->plans[i]);
 		result = wait_for_hits(self) ?: result;
 	}
+	ebpf_close_batches(self);
 	for (struct ebpf_plan *plan = self->plans; plan < self->plans + self->plan_count; plan++)
 		if (page_of(plan)->status.state != TAPLINE_STATE_FAILED)
 			ebpf_unhook(plan, TAPLINE_STATE_IDLE);
 	hook_close(&self->forks);
+	hook_close(&self->execs);
 	self->arming_step = self->armed_count = 0;
 	return result;
 }

@@ -12,9 +12,11 @@ static void ebpf_close(struct engine *engine)
 {
 	struct ebpf *self = ebpf_of(engine);
 
+	ebpf_close_batches(self);
 	for (size_t i = 0; i < self->plan_count; i++)
 		ebpf_destroy_plan(&self->plans[i]);
 	hook_close(&self->forks);
+	hook_close(&self->execs);
 	hook_close(&self->clock);
 	for (size_t i = 0; i < ARRAY_SIZE(self->spans); i++)
 		span_maps_destroy(&self->spans[i]);
@@ -30,6 +32,7 @@ static void ebpf_close(struct engine *engine)
 	map_destroy(&self->shared);
 	catalog_release(&self->module_types);
 	close_descriptor(&self->module_btf_fd);
+	ebpf_use_vacancies(-1);
 	free(self->modules);
 	free(self->plans);
 	free(self);
@@ -105,8 +108,10 @@ static int ebpf_open(struct engine **engine, struct tapline_error **error)
 		return error_no_memory(error);
 	self->engine.ops = &bpf_engine;
 	self->clock = hook_of(HOOK_TRACEPOINT, emit_clock);
-	self->forks = hook_of(HOOK_TRACEPOINT, NULL);
+	self->forks = self->execs = self->entries.hook = self->exits.hook = hook_of(HOOK_TRACEPOINT,
+										    NULL);
 	self->module_btf_fd = -1;
+	ebpf_use_vacancies(1);
 	result = check_kernel() ?: count_cpus(self);
 	result = result ?:
 			  map_create_mapped(&self->shared, "tapline_shared", sizeof(struct shared),
@@ -121,25 +126,13 @@ static int ebpf_open(struct engine **engine, struct tapline_error **error)
 	return 0;
 }
 
-/* Nothing here outlives a session, so there is no log to look at. */
-static struct engine *ebpf_peek(void)
-{
-	return NULL;
-}
-
-static int ebpf_vacancy(struct engine *engine __attribute__((unused)),
-			struct tapline_vacancy *vacancy __attribute__((unused)))
-{
-	return -EAGAIN;
-}
-
 static int ebpf_clock(struct engine *engine, struct tapline_clock *clock)
 {
 	uint64_t now;
 	int result = ebpf_now(ebpf_of(engine), &now);
 
 	*clock = (struct tapline_clock){ now, now, .notices = ebpf_check_modules(ebpf_of(engine)) };
-	return result;
+	return result ?: ebpf_poll_vacancies(now);
 }
 
 static void ebpf_predict_route(const struct tapline_probe *probe,
@@ -161,7 +154,7 @@ static void ebpf_predict_route(const struct tapline_probe *probe,
 								 TAPLINE_ROUTE_TRACEPOINT;
 }
 
-/* setup() refuses to time hits, so it needs neither time_plan() nor time_hook(). */
+/* setup() refuses to time hits, and only what peek() gives is asked for vacancies. */
 const struct engine_ops bpf_engine = {
 	.open = ebpf_open,
 	.peek = ebpf_peek,
@@ -179,7 +172,6 @@ const struct engine_ops bpf_engine = {
 	.caveat = ebpf_caveat,
 	.release = ebpf_release,
 	.hold = ebpf_hold,
-	.vacancy = ebpf_vacancy,
 	.statuses = ebpf_statuses,
 	.stat_turn = ebpf_stat_turn,
 	.stat_rows = ebpf_stat_rows,

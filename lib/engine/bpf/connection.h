@@ -21,6 +21,12 @@ enum kprobe_reason {
 	KPROBE_REASON_REFUSED,
 };
 
+struct batch {
+	struct hook hook;
+	struct map programs;
+	const struct ebpf_plan *first; /* which is charged with the misses of all */
+};
+
 struct ebpf_plan {
 	const struct tapline_probe *probe;
 	const struct tapline_plan *spec;
@@ -36,6 +42,8 @@ struct ebpf_plan {
 	struct hook hooks[PLAN_MAX_HOOKS];
 	size_t hook_count;
 	uint64_t earlier_misses; /* before the session opened */
+
+	const struct batch *batch; /* or NULL */
 
 	/* What its source has chosen. */
 	enum tapline_route route;
@@ -82,7 +90,7 @@ struct ebpf_stats {
 /* A module that plans need, as it was when they were armed. */
 struct watched_module {
 	const char *name;
-	uint64_t inode; /* in sysfs, which each load gets anew */
+	uint64_t inode;
 	enum {
 		MODULE_PRESENT,
 		MODULE_LEFT,
@@ -107,6 +115,10 @@ struct ebpf {
 	struct span_maps calls[2]; /* those that carry little, and the rest */
 	struct map marks; /* a byte for each thread, and then for each CPU's idle task */
 	struct hook forks;
+	struct hook execs;
+	struct batch entries;
+	struct batch exits;
+	bool cannot_batch;
 
 	struct ebpf_plan *plans;
 	size_t plan_count;
@@ -115,6 +127,8 @@ struct ebpf {
 	uint64_t closing_time;
 	bool was_opened;
 	bool has_told_of_misses;
+	bool has_told_of_batch;
+	bool has_told_of_32_bits;
 	struct watched_module *modules;
 	size_t module_count;
 
@@ -159,6 +173,7 @@ int ebpf_setup(struct engine *engine, const struct tapline_session_options *opti
 	       const struct engine_scope *scope);
 /* Once the features are known. */
 int ebpf_find_namespace(struct ebpf *self);
+bool ebpf_traces_process(const struct ebpf *self, uint32_t process);
 int ebpf_need_marks(struct ebpf *self);
 /* Hooks what keeps the family and the marks true as tasks come and go. */
 int ebpf_watch_forks(struct ebpf *self);
@@ -190,7 +205,15 @@ void ebpf_count_misses(struct ebpf_plan *plan);
 /* Leaves it in @state. */
 void ebpf_unhook(struct ebpf_plan *plan, enum tapline_plan_state state);
 
+/* batch.c */
+int ebpf_choose_batches(struct ebpf *self);
+/* Once the programs of their plans are loaded. */
+int ebpf_attach_batches(struct ebpf *self);
+void ebpf_close_batches(struct ebpf *self);
+
 /* modules.c */
+/* In sysfs, where each load gets a new one; 0 if it is not loaded. */
+uint64_t ebpf_module_inode(const char *module);
 int ebpf_find_places(struct ebpf *self, struct ebpf_plan *plan);
 /* Unhooks the plans of any module that has gone. Returns how many notices are waiting. */
 uint32_t ebpf_check_modules(struct ebpf *self);
@@ -207,6 +230,14 @@ const char *ebpf_refusal_reason(int code);
 bool ebpf_refusal_is_local(int code);
 const char *ebpf_route_reason(const struct tapline_plan_status *status);
 const char *ebpf_missed_reason(const struct tapline_plan_status *status);
+
+/* caveats.c */
+int ebpf_watch_32_bit_programs(struct ebpf *self);
 const char *ebpf_caveat(struct engine *engine);
+
+/* vacancies.c. The log is kept while a session or a view of it is open. */
+void ebpf_use_vacancies(int change);
+int ebpf_poll_vacancies(uint64_t now);
+struct engine *ebpf_peek(void);
 
 #endif

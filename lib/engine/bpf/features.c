@@ -141,6 +141,10 @@ void features_detect(struct features *features, struct tapline_target *target)
 	ins_call(&as, BPF_FUNC_get_current_task_btf);
 	features->has_typed_task = is_accepted(&as) && features->has_own_btf;
 
+	features->has_fprobe = hook_counts_misses(HOOK_KPROBE, features->version) &&
+			       kernel_id(features, "register_fprobe_ips", BTF_KIND_FUNC);
+	features->session_cookie = kernel_id(features, "bpf_session_cookie", BTF_KIND_FUNC);
+	features->session_is_return = kernel_id(features, "bpf_session_is_return", BTF_KIND_FUNC);
 	detect_cast(features);
 	detect_preempt_count(features);
 	features->per_cpu_variable = usable_variable(features, "runqueues");

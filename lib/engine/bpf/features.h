@@ -17,6 +17,10 @@ struct features {
 	/* bpf_rdonly_cast(), and a struct of one word to cast to; or 0. It allows plain loads. */
 	uint32_t cast;
 	uint32_t word_type;
+	bool has_fprobe; /* and it counts its misses */
+	/* The kfuncs of a program that runs at both ends of a call; or 0. */
+	uint32_t session_cookie;
+	uint32_t session_is_return;
 	uint32_t per_cpu_variable; /* any; or 0 */
 	uint32_t preempt_variable; /* on x86-64, the one with the preemption count; or 0 */
 	uint32_t preempt_offset;

@@ -21,11 +21,12 @@
 /* What the kernel calls ENOTSUPP. */
 #define KERNEL_NOT_SUPPORTED 524
 
-/* Linux 6.7's struct bpf_link_info, for a kprobe. */
-struct kprobe_link_info {
-	uint64_t earlier[6];
-	uint64_t missed;
-};
+/* These are newer than the headers that tapline may be built with. */
+#define ATTACH_KPROBE_MULTI 42
+#define ATTACH_KPROBE_SESSION 56
+/* The words of Linux 6.7's struct bpf_link_info that count misses. */
+#define KPROBE_MISSED_WORD 6
+#define KPROBE_MULTI_MISSED_WORD 4
 
 static const struct {
 	enum bpf_prog_type type;
@@ -61,13 +62,19 @@ static int make_constants(struct assembler *as)
 	return fd;
 }
 
+static enum bpf_attach_type attach_type_of(const struct hook *hook)
+{
+	if (hook->sharing == HOOK_ALONE)
+		return kinds[hook->kind].attach_type;
+	return hook->sharing == HOOK_SHARED ? ATTACH_KPROBE_MULTI : ATTACH_KPROBE_SESSION;
+}
+
 static int load(const struct hook *hook, const struct assembler *as, char *log)
 {
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .log_buf = log, .log_size = log ? LOG_SIZE : 0,
-		    .log_level = !!log);
+		    .log_level = !!log, .expected_attach_type = attach_type_of(hook));
 
 	if (kinds[hook->kind].type == BPF_PROG_TYPE_TRACING) {
-		options.expected_attach_type = kinds[hook->kind].attach_type;
 		options.attach_btf_id = hook->id;
 		options.attach_btf_obj_fd = hook->btf_fd;
 	}
@@ -169,7 +176,26 @@ int hook_attach(struct hook *hook)
 	hook->link = bpf_raw_tracepoint_open(hook->name, hook->program);
 	if (hook->link == -KERNEL_NOT_SUPPORTED)
 		return -EOPNOTSUPP;
+	if (hook->link == -ENOENT && hook->name)
+		return -ENOLINK;
 	return hook->link < 0 ? hook->link : 0;
+}
+
+/* libbpf refuses a type of attachment that is newer than itself. */
+int hook_attach_to_many(struct hook *hook, const uint64_t *addresses, const uint64_t *cookies,
+			size_t count)
+{
+	const struct {
+		uint32_t program, target, attach_type, link_flags, flags, count;
+		uint64_t names, addresses, cookies;
+	} request = { .program = hook->program,
+		      .attach_type = attach_type_of(hook),
+		      .count = count,
+		      .addresses = (uintptr_t)addresses,
+		      .cookies = (uintptr_t)cookies };
+
+	hook->link = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
+	return hook->link < 0 ? -errno : 0;
 }
 
 int hook_run(const struct hook *hook)
@@ -190,12 +216,13 @@ static void read_info(int fd, void *info, uint32_t size)
 uint64_t hook_misses(const struct hook *hook)
 {
 	bool is_kprobe = kinds[hook->kind].type == BPF_PROG_TYPE_KPROBE;
-	struct kprobe_link_info link;
+	uint64_t link[KPROBE_MISSED_WORD + 1];
 	struct bpf_prog_info program;
 
 	read_info(hook->program, &program, sizeof(program));
-	read_info(is_kprobe ? hook->link : -1, &link, sizeof(link));
-	return program.recursion_misses + link.missed;
+	read_info(is_kprobe ? hook->link : -1, link, sizeof(link));
+	return program.recursion_misses +
+	       link[hook->sharing == HOOK_ALONE ? KPROBE_MISSED_WORD : KPROBE_MULTI_MISSED_WORD];
 }
 
 void hook_close(struct hook *hook)

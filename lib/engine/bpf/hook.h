@@ -16,8 +16,16 @@ enum hook_kind {
 	HOOK_EVENT, /* @id */
 };
 
+/* A kprobe's or a kretprobe's program can be part of a batch instead. See batch.c. */
+enum hook_sharing {
+	HOOK_ALONE,
+	HOOK_SHARED,
+	HOOK_SHARED_BOTH_ENDS,
+};
+
 struct hook {
 	enum hook_kind kind;
+	enum hook_sharing sharing;
 	void (*emit)(struct emitter *e);
 	const char *name;
 	uint64_t address;
@@ -37,6 +45,8 @@ static inline struct hook hook_of(enum hook_kind kind, void (*emit)(struct emitt
 /* Finishes the program. -EFBIG if it is too much for the verifier, and -EBADE if that objects. */
 int hook_load(struct hook *hook, struct assembler *as);
 int hook_attach(struct hook *hook);
+int hook_attach_to_many(struct hook *hook, const uint64_t *addresses, const uint64_t *cookies,
+			size_t count);
 /* Runs a HOOK_TRACEPOINT's program once, in the calling thread. */
 int hook_run(const struct hook *hook);
 

@@ -28,6 +28,18 @@ int map_create(struct map *map, const char *name, uint64_t element_size, uint64_
 	return 0;
 }
 
+int map_create_special(struct map *map, enum bpf_map_type type, const char *name, uint32_t count,
+		       int model)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .inner_map_fd = model);
+	int fd = bpf_map_create(type, name, sizeof(uint32_t), sizeof(int), count, &options);
+
+	if (fd < 0)
+		return fd;
+	*map = (struct map){ .fd = fd, .count = count };
+	return 0;
+}
+
 int map_mmap(struct map *map)
 {
 	size_t size = map->count * map->element_size;
@@ -53,11 +65,13 @@ int map_create_mapped(struct map *map, const char *name, uint64_t element_size, 
 
 void map_destroy(struct map *map)
 {
+	/* A signal handler that disarms may come in between. */
+	uint32_t count = __atomic_exchange_n(&map->count, 0, __ATOMIC_RELAXED);
+
 	if (map->memory)
-		munmap(map->memory, map->count * map->element_size);
-	if (map->count)
+		munmap(TAKE(map->memory), count * map->element_size);
+	if (count)
 		close(map->fd);
-	*map = (struct map){ 0 };
 }
 
 static int take_available(char *line, size_t length __attribute__((unused)), void *available)

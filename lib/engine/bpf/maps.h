@@ -6,6 +6,7 @@
 #ifndef TAPLINE_ENGINE_BPF_MAPS_H
 #define TAPLINE_ENGINE_BPF_MAPS_H
 
+#include <linux/bpf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,6 +26,9 @@ struct map {
 };
 
 int map_create(struct map *map, const char *name, uint64_t element_size, uint64_t count);
+/* Of cgroups, programs or, given the descriptor of a @model, maps. */
+int map_create_special(struct map *map, enum bpf_map_type type, const char *name, uint32_t count,
+		       int model);
 int map_mmap(struct map *map);
 /* Both in one. */
 int map_create_mapped(struct map *map, const char *name, uint64_t element_size, uint64_t count);
@@ -50,10 +54,11 @@ struct shared {
 			uint32_t hold_is_reading;
 		};
 	};
-	/* The answers of the programs that the library runs itself, on a cache line of their own. */
+	/* What the engine's own programs have found, on a cache line of their own. */
 	_Alignas(64) uint64_t now;
 	uint64_t pid_namespace;
 	uint64_t pid_level;
+	uint64_t has_32_bit_program;
 };
 
 /* A lane's part of the statistics, for one interval. */

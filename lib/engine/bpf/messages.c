@@ -17,6 +17,8 @@ static const struct refusal refusals[] = {
 	{ -ENAMETOOLONG, true, true,
 	  "on eBPF, a glob can have at most 63 characters from its first wildcard on",
 	  "Shorten it, or pass --engine module." },
+	{ -ENOLINK, true, true, "that tracepoint was defined without a way in for eBPF",
+	  "Probe the function that fires it, or pass --engine module." },
 	{ -ENOTUNIQ, true, true,
 	  "eBPF finds a tracepoint by its name alone, and several modules have that one",
 	  "Probe its event or a function instead, or pass --engine module." },
@@ -105,6 +107,9 @@ const char *ebpf_route_reason(const struct tapline_plan_status *status)
 const char *ebpf_missed_reason(const struct tapline_plan_status *status)
 {
 	switch (status->route) {
+	case TAPLINE_ROUTE_FTRACE:
+		return "this counts for all of a glob's functions: too many calls were in flight, or " SKIPPED
+		       "another";
 	case TAPLINE_ROUTE_KRETPROBE:
 		return "too many calls were in flight, or " SKIPPED
 		       "another; the module misses neither";
@@ -114,31 +119,4 @@ const char *ebpf_missed_reason(const struct tapline_plan_status *status)
 	default:
 		return SKIPPED "or preempts itself; the module does not";
 	}
-}
-
-static bool hides_misses(const struct ebpf *self)
-{
-	for (const struct ebpf_plan *plan = self->plans; plan < self->plans + self->plan_count;
-	     plan++) {
-		/* Nothing is ever running where a system call begins or ends. */
-		if (plan->spec->flags & TAPLINE_PLAN_SYSTEM_CALL)
-			continue;
-		for (size_t i = 0; i < plan->hook_count; i++)
-			if (!hook_counts_misses(plan->hooks[i].kind, self->features.version))
-				return true;
-	}
-	return false;
-}
-
-const char *ebpf_caveat(struct engine *engine)
-{
-	struct ebpf *self = ebpf_of(engine);
-
-	if (!self->was_opened || self->has_told_of_misses)
-		return NULL;
-	self->has_told_of_misses = true;
-	return hides_misses(self) ?
-		       "before Linux 6.7, the kernel does not tell eBPF of the hits that kprobes and "
-		       "events miss, so those are not counted as lost" :
-		       NULL;
 }

@@ -10,7 +10,7 @@
 
 #define MODULE_PATH_SIZE 128
 
-static uint64_t inode_of(const char *module)
+uint64_t ebpf_module_inode(const char *module)
 {
 	char path[MODULE_PATH_SIZE];
 	struct stat status;
@@ -29,7 +29,7 @@ static int watch_module(struct ebpf *self, const char *name)
 	module = APPEND(self->modules, self->module_count);
 	if (!module)
 		return -ENOMEM;
-	*module = (struct watched_module){ name, inode_of(name), MODULE_PRESENT };
+	*module = (struct watched_module){ name, ebpf_module_inode(name), MODULE_PRESENT };
 	return module->inode ? 0 : -ENODEV;
 }
 
@@ -117,7 +117,7 @@ uint32_t ebpf_check_modules(struct ebpf *self)
 		struct watched_module *module = &self->modules[i];
 
 		if (module->state == MODULE_PRESENT && self->was_opened &&
-		    inode_of(module->name) != module->inode) {
+		    ebpf_module_inode(module->name) != module->inode) {
 			module->state = MODULE_LEFT;
 			unhook_users(self, module->name);
 		}

@@ -32,6 +32,17 @@ static int take_process(char *line, size_t length __attribute__((unused)), void 
 	return 1;
 }
 
+bool ebpf_traces_process(const struct ebpf *self, uint32_t process)
+{
+	const struct map *family = &self->scope.family;
+	uint8_t bytes[TASK_BYTES];
+
+	return !family->count ||
+	       (!bpf_map_lookup_elem(family->fd, &(uint32_t){ process >> TASK_BYTES_BITS },
+				     bytes) &&
+		bytes[process % TASK_BYTES]);
+}
+
 /* A thread's id stands for its process. */
 static int add_to_family(const struct map *family, uint32_t id)
 {
@@ -53,13 +64,8 @@ static int add_to_family(const struct map *family, uint32_t id)
 
 static int choose_cgroup(struct map *map, int cgroup)
 {
-	int fd = bpf_map_create(BPF_MAP_TYPE_CGROUP_ARRAY, "tapline_cgroup", sizeof(uint32_t),
-				sizeof(cgroup), 1, NULL);
-
-	if (fd < 0)
-		return fd;
-	*map = (struct map){ .fd = fd, .count = 1 };
-	return bpf_map_update_elem(fd, &(uint32_t){ 0 }, &cgroup, 0);
+	return map_create_special(map, BPF_MAP_TYPE_CGROUP_ARRAY, "tapline_cgroup", 1, 0) ?:
+		       bpf_map_update_elem(map->fd, &(uint32_t){ 0 }, &cgroup, 0);
 }
 
 static int create_lanes(struct ebpf *self)

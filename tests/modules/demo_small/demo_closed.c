@@ -6,7 +6,8 @@
 #include "../demo.h"
 
 /* Never fired: on some kernels that takes symbols which are only for GPL modules. */
-DEMO_TRACEPOINT(demo_closed_tp, TP_PROTO(int n), TP_ARGS(n));
+DEMO_DECLARE_TRACE(demo_closed_tp, TP_PROTO(int n), TP_ARGS(n));
+DEFINE_TRACE(demo_closed_tp, TP_PROTO(int n), TP_ARGS(n));
 
 DEMO_FUNCTION int demo_closed_poll(int n)
 {

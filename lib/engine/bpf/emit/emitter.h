@@ -172,6 +172,10 @@ void emit_loss(struct emitter *e, enum tapline_loss cause);
 /* Whether the sink is to test the scope, because a span's hits can be on either side of it. */
 bool defers_scope(const struct emitter *e);
 void emit_scope(struct emitter *e, unsigned int outside);
+/* The same without its CPUs. */
+void emit_process_scope(struct emitter *e, unsigned int outside);
+/* For a plan that wants only the hits of marked tasks. */
+void emit_inside_check(struct emitter *e, unsigned int outside);
 void emit_enter_mark(struct emitter *e, unsigned int full);
 void emit_leave_mark(struct emitter *e, unsigned int unmarked);
 

@@ -98,13 +98,11 @@ static void emit_cpu_scope(struct emitter *e, unsigned int outside)
 	ins_jump_if_k(as, BPF_JEQ, R0, 0, outside);
 }
 
-void emit_scope(struct emitter *e, unsigned int outside)
+void emit_process_scope(struct emitter *e, unsigned int outside)
 {
 	const struct ebpf_scope *scope = &e->engine->scope;
 	struct assembler *as = &e->as;
 
-	if (has_cpu_scope(e))
-		emit_cpu_scope(e, outside);
 	if (scope->family.count) {
 		emit_own_id(e, true);
 		emit_task_byte(e, &scope->family, outside);
@@ -117,6 +115,13 @@ void emit_scope(struct emitter *e, unsigned int outside)
 		ins_call(as, BPF_FUNC_current_task_under_cgroup);
 		ins_jump_if_k(as, BPF_JNE, R0, 1, outside);
 	}
+}
+
+void emit_scope(struct emitter *e, unsigned int outside)
+{
+	if (has_cpu_scope(e))
+		emit_cpu_scope(e, outside);
+	emit_process_scope(e, outside);
 }
 
 /* An interrupt that lands on the owner's process is none of its doing. */
@@ -172,6 +177,15 @@ void emit_leave_mark(struct emitter *e, unsigned int unmarked)
 	ins_store_sized(&e->as, 1, R0, 0, R1);
 }
 
+void emit_inside_check(struct emitter *e, unsigned int outside)
+{
+	if ((e->plan->ring_flags & (TAPLINE_RING_INSIDE | TAPLINE_RING_LEAVES)) !=
+	    TAPLINE_RING_INSIDE)
+		return;
+	emit_own_mark(e, outside);
+	ins_jump_if_k(&e->as, BPF_JEQ, R1, 0, outside);
+}
+
 static void emit_gate(struct emitter *e, unsigned int rejected)
 {
 	uint32_t flags = e->plan->sink == TAPLINE_SINK_RING ? e->plan->ring_flags : 0;
@@ -180,9 +194,6 @@ static void emit_gate(struct emitter *e, unsigned int rejected)
 
 	if (flags & TAPLINE_RING_LEAVES) {
 		emit_leave_mark(e, flags & TAPLINE_RING_INSIDE ? rejected : done);
-	} else if (flags & TAPLINE_RING_INSIDE) {
-		emit_own_mark(e, rejected);
-		ins_jump_if_k(as, BPF_JEQ, R1, 0, rejected);
 	} else if (flags & TAPLINE_RING_ABOUT_INSIDE) {
 		ins_load(as, R0, CONTEXT, 0);
 		emit_read(e, sizeof(uint32_t), member_at(e, "task_struct", "pid"), SPACE_KERNEL,
@@ -267,6 +278,7 @@ void emit_hit(struct emitter *e)
 	e->filtered = ins_label(as);
 	e->done = ins_label(as);
 	emit_opening(e);
+	emit_inside_check(e, rejected);
 	if (e->plan->source->begin)
 		e->plan->source->begin(e);
 	/* A read that faults can fire a tracepoint, so only the lanes bound that recursion. */

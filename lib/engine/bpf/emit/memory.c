@@ -47,6 +47,11 @@ void emit_copy(struct emitter *e, enum address_space space, bool is_text, unsign
 	ins_jump(as, done);
 	ins_bind(as, user);
 	ins_call(as, is_text ? BPF_FUNC_probe_read_user_str : BPF_FUNC_probe_read_user);
+	/* Before Linux 6.15, it does not count the NUL of an empty string. */
+	if (is_text) {
+		ins_jump_if_k(as, BPF_JNE, R0, 0, done);
+		ins_set(as, R0, 1);
+	}
 	ins_bind(as, done);
 	ins_jump_if_k(as, BPF_JSLT, R0, 0, fault);
 }

@@ -138,7 +138,7 @@ void emit_first_frame(struct emitter *e, unsigned int fault)
 	ins_load(as, R0, R1, IN_LANE(frames));
 }
 
-/* The program's own frames may come first. The traced code follows the last of the kernel's. */
+/* The traced code follows the last of the kernel's. Only an event's stack may begin with it. */
 void emit_skip_tracing_frames(struct emitter *e, unsigned int fault)
 {
 	struct boundaries boundaries = { 0 };
@@ -150,7 +150,7 @@ void emit_skip_tracing_frames(struct emitter *e, unsigned int fault)
 	if (result)
 		ins_fail(as, result);
 	ins_constant(as, R9, boundaries.items, boundaries.count * WORD);
-	ins_store_k(as, LANE, IN_LANE(step), 0);
+	ins_store_k(as, LANE, IN_LANE(step), e->hook->kind == HOOK_EVENT);
 	loop = emit_loop(e, SLOT_LOOP);
 	emit_first_frame(e, fault);
 	emit_search(as, boundaries.count);

@@ -45,9 +45,24 @@ bool event_stand_in(struct emitter *e, int64_t offset, size_t size, unsigned int
 	return true;
 }
 
+/* Older kernels give the first frame twice. */
+static void unwind(struct emitter *e, unsigned int most, unsigned int fault)
+{
+	struct assembler *as = &e->as;
+	unsigned int once = ins_label(as);
+
+	emit_frames(e, most, fault);
+	ins_load(as, R0, LANE, IN_LANE(frames) + WORD);
+	ins_load(as, R1, LANE, IN_LANE(frames) + 2 * WORD);
+	ins_jump_if(as, BPF_JNE, R0, R1, once);
+	ins_store_k(as, LANE, IN_LANE(start), 2 * WORD);
+	ins_bind(as, once);
+	emit_skip_tracing_frames(e, fault);
+}
+
 const struct ebpf_source ebpf_event_source = {
 	.choose = choose,
 	.fetch = event_fetch,
 	.stand_in = event_stand_in,
-	.unwind = tracepoint_unwind,
+	.unwind = unwind,
 };

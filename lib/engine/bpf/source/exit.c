@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /*
  * A function's exit, on fexit or else on a kretprobe. A second program at the entry keeps what the
- * exit cannot know: when the call began and, for a kretprobe, its arguments. An address on the stack
- * tells one call from any other that is in flight.
+ * exit cannot know: when the call began and, for a kretprobe, its arguments. An address that the
+ * kernel holds for the call tells one call from any other that is in flight.
  */
 #include "engine/bpf/source/source.h"
 
@@ -27,7 +27,7 @@ static size_t carried_words(const struct ebpf_plan *plan, const struct features 
 	const struct tapline_op *ops = tapline_plan_ops(plan->spec);
 	size_t words = keeps_caller(plan, features);
 
-	for (size_t i = 0; plan->route == TAPLINE_ROUTE_KRETPROBE && i < plan->spec->op_count; i++)
+	for (size_t i = 0; plan->route != TAPLINE_ROUTE_TRAMPOLINE && i < plan->spec->op_count; i++)
 		if (ops[i].code == TAPLINE_OP_ARG && words < ops[i].index + 2U)
 			words = ops[i].index + 2U;
 	return words;
@@ -40,12 +40,17 @@ static void emit_match(struct emitter *e)
 	if (e->plan->route == TAPLINE_ROUTE_TRAMPOLINE) {
 		ins_move(as, R0, CONTEXT);
 		ins_forget_type(as, R0);
+	} else if (e->plan->batch) {
+		/* The kernel keeps a word for each call, and gives its address at both ends. */
+		ins_move(as, R1, CONTEXT);
+		ins_call_kfunc(as, e->features->session_cookie);
+		ins_forget_type(as, R0);
 	} else {
 		emit_register(e, "sp", "sp");
+		/* The return has taken its address off the stack. */
+		if (e->hook->kind == HOOK_KRETPROBE && e->features->arch == ARCH_X86_64)
+			ins_op_k(as, BPF_SUB, R0, WORD);
 	}
-	/* The return has taken its address off the stack. */
-	if (e->hook->kind == HOOK_KRETPROBE && e->features->arch == ARCH_X86_64)
-		ins_op_k(as, BPF_SUB, R0, WORD);
 	emit_call_match(e);
 }
 
@@ -56,6 +61,7 @@ static void emit_entry(struct emitter *e)
 	unsigned int no_caller = ins_label(as), fault = ins_label(as);
 
 	emit_opening(e);
+	emit_inside_check(e, e->ignored);
 	emit_clear_words(e, FRAME(FRAME_CALLER), words > 0);
 	if (keeps_caller(e->plan, e->features)) {
 		emit_return_address(e, no_caller);

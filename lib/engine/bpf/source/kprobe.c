@@ -29,6 +29,10 @@ int plan_add_kprobe(struct ebpf *self, struct ebpf_plan *plan, enum hook_kind ki
 {
 	struct hook *hook = plan_add_hook(plan, kind, emit);
 
+	if (plan->batch) {
+		plan->route = TAPLINE_ROUTE_FTRACE;
+		hook->sharing = plan->batch == &self->exits ? HOOK_SHARED_BOTH_ENDS : HOOK_SHARED;
+	}
 	hook->address = plan->addresses[0];
 	return hook->address ? 0 : name_kprobe(self, plan, hook);
 }
@@ -58,10 +62,27 @@ void emit_argument(struct emitter *e, unsigned int word, unsigned int fault)
 
 void emit_return_address(struct emitter *e, unsigned int fault)
 {
+	struct assembler *as = &e->as;
+	unsigned int diverted = ins_label(as), done = ins_label(as);
+
 	emit_register(e, "sp", "lr");
 	if (is_x86_64(e))
 		emit_read(e, WORD, 0, SPACE_KERNEL, fault);
+	emit_check_caller(e, e->features->unwinds_by_frames ? fault : diverted);
+	ins_bind(as, done);
+
+	/* Only the unwinder knows the address that another tracer has put aside. */
+	ins_begin_rare(as, diverted);
+	ins_move(as, R1, CONTEXT);
+	ins_sum(as, R2, FP, SLOT_READ);
+	ins_set(as, R3, WORD);
+	ins_set(as, R4, 1);
+	ins_call(as, BPF_FUNC_get_stack);
+	ins_jump_if_k(as, BPF_JNE, R0, WORD, fault);
+	ins_load(as, R0, FP, SLOT_READ);
 	emit_check_caller(e, fault);
+	ins_jump(as, done);
+	ins_end_rare(as);
 }
 
 static int choose(struct ebpf *self, struct ebpf_plan *plan)

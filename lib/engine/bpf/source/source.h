@@ -60,7 +60,7 @@ void emit_return_address(struct emitter *e, unsigned int fault);
 
 /* Why the plan cannot have one, as far as that can be told without trying. */
 enum kprobe_reason trampoline_obstacle(const struct tapline_probe *probe);
-/* Adds a hook, or else sets the plan's kprobe_reason and returns false. */
+/* Adds a hook, or else returns false: the plan is in a batch, or now has a kprobe_reason. */
 bool plan_add_trampoline(struct ebpf *self, struct ebpf_plan *plan, enum hook_kind kind,
 			 void (*emit)(struct emitter *e));
 /* An argument or, past those, the result. */

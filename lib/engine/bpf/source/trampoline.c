@@ -138,6 +138,8 @@ bool plan_add_trampoline(struct ebpf *self, struct ebpf_plan *plan, enum hook_ki
 	struct type function;
 	struct hook *hook;
 
+	if (plan->batch)
+		return false;
 	if (!plan->kprobe_reason)
 		plan->kprobe_reason = trampoline_obstacle(plan->probe);
 	if (!plan->kprobe_reason && !self->features.has_own_btf)
