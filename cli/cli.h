@@ -138,6 +138,7 @@ struct probe_set {
 	struct word_list modules;
 	const char *btf_file;
 	const char *vmlinux;
+	const char *engine; /* NULL for the default */
 	bool wait;
 	bool stack;
 	bool kretprobe;
@@ -152,6 +153,7 @@ struct probe_set {
 extern const struct cli_option probe_options[]; /* -f, --wait, --stack and so on */
 extern const struct cli_option module_options[]; /* --module and --vmlinux */
 extern const struct cli_option btf_options[]; /* --btf */
+extern const struct cli_option engine_options[]; /* --engine */
 
 /* Makes only the target, from --btf, --vmlinux and --module. */
 int probe_set_open_target(struct probe_set *set);

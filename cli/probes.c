@@ -34,6 +34,12 @@ const struct cli_option btf_options[] = {
 	{ 0 },
 };
 
+const struct cli_option engine_options[] = {
+	{ "engine", 0, "ENGINE", "auto, module or bpf; by default $TAPLINE_ENGINE, or auto",
+	  STORED_IN(struct probe_set, engine) },
+	{ 0 },
+};
+
 int probe_set_open_target(struct probe_set *set)
 {
 	struct tapline_target_options options = { sizeof(options), .btf_file = set->btf_file,

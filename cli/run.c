@@ -303,14 +303,20 @@ static int watch_processes(struct run *run)
 static int open_session(struct run *run)
 {
 	struct tapline_error *error = NULL;
+	const char *reason;
 
 	if (tapline_avoid_isolated_cpus(&error))
 		warn_with(error);
 	run->options.size = sizeof(run->options);
 	if (run->options.follow)
 		run->options.pid = run->program.pid;
-	return tapline_session_create(&run->options, &run->session, &error) ? fail_with(error) :
-									      STATUS_OK;
+	run->options.engine = run->set.engine;
+	if (tapline_session_create(&run->options, &run->session, &error))
+		return fail_with(error);
+	tapline_session_engine(run->session, &reason);
+	if (reason)
+		say("using eBPF (%s)", reason);
+	return STATUS_OK;
 }
 
 static int open_output(struct run *run)

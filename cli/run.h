@@ -64,10 +64,10 @@ extern const struct cli_option count_options[]; /* -n */
 extern const struct cli_option span_options[];
 
 /* For a list of groups. A command adds its destination's options, and its own. */
-#define RUN_OPTION_GROUPS(run)                                \
-	{ run_options, run }, { probe_options, &(run)->set }, \
-	{                                                     \
-		module_options, &(run)->set                   \
+#define RUN_OPTION_GROUPS(run)                                                                 \
+	{ run_options, run }, { probe_options, &(run)->set }, { engine_options, &(run)->set }, \
+	{                                                                                      \
+		module_options, &(run)->set                                                    \
 	}
 
 /* spans.c. If the run has any of those options, makes the probes from @first on start spans. */

@@ -44,11 +44,14 @@ void counters_print_json(const struct tapline_tally *tally, size_t index, struct
 
 void summary_print_json(const struct tapline_tally *tally, FILE *stream)
 {
+	const char *engine = tapline_tally_text(tally, TAPLINE_TALLY_ALL, TAPLINE_TALLY_ENGINE);
 	struct json json = { .stream = stream };
 
 	json_begin_object(&json, NULL);
 	json_begin_object(&json, "summary");
 	counters_print_json(tally, TAPLINE_TALLY_ALL, &json);
+	if (engine)
+		json_string(&json, "engine", engine);
 	json_begin_array(&json, "probes");
 	for (size_t i = 0; i < tapline_tally_count(tally); i++) {
 		json_begin_object(&json, NULL);

@@ -76,6 +76,7 @@ _tapline_values() {
 	case $1 in
 	PROBE) _tapline_probes ;;
 	KIND) printf '%s\n' function tracepoint event syscall ;;
+	ENGINE) printf '%s\n' auto module bpf ;;
 	STYLE) printf '%s\n' monotonic wall relative ;;
 	GLOB) _tapline_recorded_events ;;
 	VERSION) _tapline_usage | sed -E 's/.*--dialect ([^]]*).*/\1/' | tr '|' '\n' ;;

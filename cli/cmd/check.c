@@ -15,11 +15,12 @@
 struct check {
 	struct probe_set set;
 	struct destination destination;
+	const char *engine; /* the one that a run would get */
 	bool shows_plan;
 };
 
 static const struct cli_option check_options[] = {
-	{ "plan", 0, NULL, "Also show what the module would run",
+	{ "plan", 0, NULL, "Also show what the engine would run",
 	  STORED_IN(struct check, shows_plan) },
 	{ 0 },
 };
@@ -66,18 +67,17 @@ static void print_cell(const char *text, size_t width)
 }
 
 /* Only an exit has a choice of routes. */
-static void print_route(const struct tapline_probe *probe, struct tapline_target *target)
+static void print_route(const struct check *check, const struct tapline_probe *probe)
 {
 	const char *reason, *route;
 
 	if (strcmp(tapline_probe_source(probe), "exit") != 0)
 		return;
-	route = tapline_probe_route(probe, target, &reason);
+	route = tapline_probe_route_on(probe, check->set.target, check->engine, &reason);
 	printf("  by %s%s%s\n", route, reason ? ", because " : "", reason ? reason : "");
 }
 
-static void print_as_text(const struct tapline_probe *probe, struct tapline_target *target,
-			  char *plan)
+static void print_as_text(const struct check *check, const struct tapline_probe *probe, char *plan)
 {
 	size_t label_width = column_width(probe, tapline_probe_field_label);
 	size_t type_width = column_width(probe, tapline_probe_field_type);
@@ -95,7 +95,7 @@ static void print_as_text(const struct tapline_probe *probe, struct tapline_targ
 			printf("  (names: %s)", tapline_probe_field_names(probe, i));
 		putchar('\n');
 	}
-	print_route(probe, target);
+	print_route(check, probe);
 	for (const char *line; (line = strsep(&plan, "\n")) && *line;) {
 		fputs("  |", stdout);
 		print_cell(line, 0);
@@ -103,7 +103,7 @@ static void print_as_text(const struct tapline_probe *probe, struct tapline_targ
 	}
 }
 
-static void print_as_json(const struct tapline_probe *probe, struct tapline_target *target,
+static void print_as_json(const struct check *check, const struct tapline_probe *probe,
 			  const char *plan)
 {
 	struct json json = { .stream = stdout };
@@ -120,7 +120,9 @@ static void print_as_json(const struct tapline_probe *probe, struct tapline_targ
 	json_string(&json, "module", tapline_probe_module(probe));
 	json_bool(&json, "waiting", tapline_probe_is_waiting(probe));
 	json_string(&json, "prototype", tapline_probe_prototype(probe));
-	json_string(&json, "route", tapline_probe_route(probe, target, &reason));
+	json_string(&json, "engine", check->engine);
+	json_string(&json, "route",
+		    tapline_probe_route_on(probe, check->set.target, check->engine, &reason));
 	json_string(&json, "route_reason", reason);
 	json_begin_array(&json, "fields");
 	for (size_t i = 0; i < tapline_probe_field_count(probe); i++) {
@@ -152,34 +154,46 @@ static int print_probe(const struct check *check, const struct tapline_probe *pr
 		tapline_probe_print_plan(probe, plan.stream);
 	status = capture_end(&plan, status);
 	if (!status && check->destination.format.json)
-		print_as_json(probe, check->set.target, plan.text);
+		print_as_json(check, probe, plan.text);
 	else if (!status)
-		print_as_text(probe, check->set.target, plan.text);
+		print_as_text(check, probe, plan.text);
 	free(plan.text);
 	return status;
 }
 
-static int check_without_module(const struct tapline_probes *probes, const char *reason)
+static bool is_module(const struct check *check)
+{
+	return !strcmp(check->engine, "module");
+}
+
+/* An ordinary user does not expect the kernel to be asked. */
+static int check_without_engine(const struct check *check, const char *reason)
 {
 	struct tapline_error *error = NULL;
 
-	say("note: the module was not asked whether it can hook these: %s", reason);
-	return tapline_probes_check_traceable(probes, &error) ? fail_with(error) : STATUS_OK;
+	if (geteuid())
+		return STATUS_OK;
+	say("note: %s was not asked whether it can hook these: %s",
+	    is_module(check) ? "the module" : "eBPF", reason);
+	return tapline_probes_check_traceable(check->set.probes, &error) ? fail_with(error) :
+									   STATUS_OK;
 }
 
-/* Only the module knows for certain what can be hooked. Loading it would taint the kernel. */
-static int ask_module(const struct tapline_probes *probes)
+/* Only the engine knows for certain what can be hooked. Loading the module would taint the kernel. */
+static int ask_engine(const struct check *check)
 {
-	struct tapline_session_options options = { sizeof(options), .ring_size = SMALL_RING };
+	struct tapline_session_options options = { sizeof(options), .ring_size = SMALL_RING,
+						   .engine = check->engine };
+	const struct tapline_probes *probes = check->set.probes;
 	struct tapline_session *session;
 	struct tapline_error *error = NULL;
 	int status = STATUS_OK;
 
-	if (!tapline_module_is_loaded())
-		return check_without_module(probes,
+	if (is_module(check) && !tapline_module_is_loaded())
+		return check_without_engine(check,
 					    "it is not loaded ('modprobe tapline' loads it)");
 	if (tapline_session_create(&options, &session, &error)) {
-		status = check_without_module(probes, tapline_error_message(error));
+		status = check_without_engine(check, tapline_error_message(error));
 		tapline_error_destroy(error);
 		return status;
 	}
@@ -194,14 +208,25 @@ static int ask_module(const struct tapline_probes *probes)
 	return status;
 }
 
+static int choose_engine(struct check *check)
+{
+	struct tapline_error *error = NULL;
+
+	if (tapline_engine_predict(check->set.engine, check->set.target, &check->engine, &error))
+		return fail_with(error);
+	return STATUS_OK;
+}
+
 static int check_probes(struct check *check, const struct arguments *arguments)
 {
 	int status = destination_check_inputs(&check->destination, &check->set);
 
 	if (!status)
 		status = probe_set_load(&check->set, arguments);
-	if (!status && !check->set.btf_file && !geteuid())
-		status = ask_module(check->set.probes);
+	if (!status)
+		status = choose_engine(check);
+	if (!status && !check->set.btf_file)
+		status = ask_engine(check);
 	if (!status)
 		status = destination_redirect(&check->destination);
 	if (status)
@@ -216,9 +241,13 @@ static int run_check(int argc, char **argv)
 {
 	struct check check = { 0 };
 	const struct option_group groups[] = {
-		{ probe_options, &check.set }, { module_options, &check.set },
-		{ btf_options, &check.set },   { destination_options, &check.destination },
-		{ check_options, &check },     { 0 },
+		{ probe_options, &check.set },
+		{ engine_options, &check.set },
+		{ module_options, &check.set },
+		{ btf_options, &check.set },
+		{ destination_options, &check.destination },
+		{ check_options, &check },
+		{ 0 },
 	};
 	struct arguments arguments;
 	int status = parse_arguments(&check_command, groups, argc, argv, &arguments);
@@ -234,8 +263,8 @@ const struct command check_command = {
 	.synopsis = "[OPTION...] PROBE...",
 	.summary = "Show where probes would attach, and each field's type and location",
 	.description =
-		"Nothing is loaded or attached. As root, if the module is loaded already, it also asks\n"
-		"whether each place can be hooked. With --btf, it needs neither root nor the module.\n",
+		"Nothing is attached, and the module is never loaded. As root, it also asks the engine\n"
+		"whether each place can be hooked. With --btf, it asks nothing of this kernel.\n",
 	.examples = "  tapline check 'f vfs_read file->f_inode->i_ino count if count > 4096'\n"
 		    "  tapline check --btf /sys/kernel/btf/vmlinux -f probes.txt\n"
 		    "  tapline check --format json 't sched_switch $arg*'\n",

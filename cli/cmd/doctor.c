@@ -72,7 +72,8 @@ const struct command doctor_command = {
 	.summary = "Show what this machine lacks for tracing, and the fix.",
 	.description =
 		"An error stops all tracing, and makes the exit status 1. A warning rules out some\n"
-		"probes, and a note is about something optional. It loads and changes nothing.\n",
+		"probes, and a note is about something optional, such as the module where eBPF works.\n"
+		"It loads no module, and attaches and changes nothing.\n",
 	.examples = "  sudo tapline doctor\n"
 		    "  sudo tapline doctor --format json | jq 'select(.fix)'\n",
 	.run = run_doctor,

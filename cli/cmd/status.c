@@ -26,6 +26,7 @@ static void print_json(const struct tapline_tally *tally, size_t index)
 		{ "owner_kind", TAPLINE_TALLY_OWNER_KIND },
 		{ "owner", TAPLINE_TALLY_OWNER },
 		{ "route_reason", TAPLINE_TALLY_ROUTE_REASON },
+		{ "engine", TAPLINE_TALLY_ENGINE },
 	};
 	uint64_t pid = tapline_tally_number(tally, index, TAPLINE_TALLY_PID);
 	struct json json = { .stream = stdout };
@@ -65,13 +66,16 @@ static void print_row(const struct tapline_tally *tally, size_t index)
 	tapline_print_text(text_or(tally, index, TAPLINE_TALLY_OWNER, "-"), stdout);
 	if (pid)
 		printf("-%" PRIu64, pid);
+	if (!strcmp(tapline_tally_text(tally, index, TAPLINE_TALLY_ENGINE), "bpf"))
+		fputs(", on eBPF", stdout);
 	fputs(": ", stdout);
 	tapline_print_text(tapline_tally_text(tally, index, TAPLINE_TALLY_PROBE), stdout);
 	putchar('\n');
 	if (error)
 		printf("        %s\n", error);
 	if (reason)
-		printf("        by kretprobe, because %s\n", reason);
+		printf("        by %s, because %s\n",
+		       text_or(tally, index, TAPLINE_TALLY_ROUTE, "kretprobe"), reason);
 }
 
 static void print_tally(const struct tapline_tally *tally, bool json)
@@ -126,7 +130,7 @@ const struct command status_command = {
 	.name = "status",
 	.synopsis = "[OPTION...]",
 	.summary = "Show every attached probe, with its owner, state and counters.",
-	.description = "It never loads the module.\n",
+	.description = "It shows the probes of both engines, and never loads the module.\n",
 	.examples = "  tapline status\n"
 		    "  tapline status --format json | jq 'select(.lost > 0)'\n",
 	.run = show_status,

@@ -32,7 +32,8 @@ typedef int (*tapline_finding_fn)(const struct tapline_finding *finding, void *c
 
 /*
  * Looks for what stands in the way of tracing on this machine, as "tapline doctor" does. It calls
- * @callback at least once for each check, even one that passes. It loads and changes nothing.
+ * @callback at least once for each check, even one that passes. What only ails an engine that will
+ * not be used is a note. It loads no module, and attaches and changes nothing.
  */
 TAPLINE_API int tapline_diagnose(tapline_finding_fn callback, void *context);
 

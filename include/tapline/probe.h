@@ -58,7 +58,7 @@ TAPLINE_API int tapline_probes_add_file(struct tapline_probes *probes, const cha
 
 /*
  * Fails if the list has a probe on the entry of a function that ftrace cannot hook. Arming finds
- * that out too, so this is only for a dry run without the module. It is slow, since it reads
+ * that out too, so this is only for a dry run without a session. It is slow, since it reads
  * ftrace's whole list of functions. If it cannot read that list, it succeeds.
  */
 TAPLINE_API int tapline_probes_check_traceable(const struct tapline_probes *probes,
@@ -116,6 +116,11 @@ TAPLINE_API const char *tapline_probe_source(const struct tapline_probe *probe);
  */
 TAPLINE_API const char *tapline_probe_route(const struct tapline_probe *probe,
 					    struct tapline_target *target, const char **reason);
+
+/* The same for an @engine that is named as in a session's options. */
+TAPLINE_API const char *tapline_probe_route_on(const struct tapline_probe *probe,
+					       struct tapline_target *target, const char *engine,
+					       const char **reason);
 
 /* Returns the kernel's name for the function, tracepoint or event that the probe hooks. */
 TAPLINE_API const char *tapline_probe_symbol(const struct tapline_probe *probe);

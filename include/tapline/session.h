@@ -29,18 +29,37 @@ struct tapline_session_options {
 	const char *cgroup;
 	/* Pass on or record only the first so many events. The rest count as filtered. */
 	uint64_t max_events;
+	/* "auto", "module" or "bpf". NULL leaves it to $TAPLINE_ENGINE, and then to "auto". */
+	const char *engine;
 };
 
 /* Returns true if tapline.ko is loaded. It never loads it. */
 TAPLINE_API bool tapline_module_is_loaded(void);
 
 /*
- * Creates a session with no probes. This needs CAP_SYS_ADMIN, and loads tapline.ko if that is
- * installed but not loaded. @options may be NULL.
+ * Gets the name of the engine that a session would have if its option @engine were @wanted. It loads
+ * nothing, so it cannot foresee every refusal of tapline.ko. For a target that is not the running
+ * kernel, "auto" stands for the module.
+ */
+TAPLINE_API int tapline_engine_predict(const char *wanted, const struct tapline_target *target,
+				       const char **engine, struct tapline_error **error);
+
+/*
+ * Creates a session with no probes. With the engine "auto", it uses tapline.ko if that is loaded or
+ * will load, and otherwise eBPF. The module needs CAP_SYS_ADMIN, and eBPF needs CAP_BPF and
+ * CAP_PERFMON. Only the module can have the option @timed, and probes with the option @wait.
+ * @options may be NULL.
  */
 TAPLINE_API int tapline_session_create(const struct tapline_session_options *options,
 				       struct tapline_session **session,
 				       struct tapline_error **error);
+
+/*
+ * Returns the session's engine: "module" or "bpf". Unless @reason is NULL, it gets one line on why
+ * "auto" did not take the module, or NULL.
+ */
+TAPLINE_API const char *tapline_session_engine(const struct tapline_session *session,
+					       const char **reason);
 
 /* Detaches the session's probes and frees it. Events that have not been read are dropped. */
 TAPLINE_API void tapline_session_destroy(struct tapline_session *session);

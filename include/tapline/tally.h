@@ -36,6 +36,7 @@ enum tapline_tally_text {
 	TAPLINE_TALLY_OWNER, /* the owner's name */
 	TAPLINE_TALLY_ROUTE_REASON, /* why an exit is on a kretprobe, or NULL */
 	TAPLINE_TALLY_MISSED_REASON, /* how its route misses hits, and what helps */
+	TAPLINE_TALLY_ENGINE, /* module or bpf; for TAPLINE_TALLY_ALL, that of a run, or NULL */
 };
 
 /* Pass this as the index of a probe to get a counter's sum over all probes. */
@@ -43,8 +44,7 @@ enum tapline_tally_text {
 
 /*
  * Gets a tally of all probes on the machine, whoever owns them, as "tapline status" shows. The
- * caller must destroy it. If tapline.ko is not loaded, the tally is empty, and the module stays
- * unloaded.
+ * caller must destroy it. It covers both engines, and never loads tapline.ko.
  */
 TAPLINE_API int tapline_tally_create(struct tapline_tally **tally, struct tapline_error **error);
 

@@ -9,7 +9,7 @@
  *   tapline_target_create()    choose the kernel
  *   tapline_probes_create()    make an empty list of probes
  *   tapline_probes_add()       compile a line of text into the list
- *   tapline_session_create()   connect to tapline.ko
+ *   tapline_session_create()   connect to tapline.ko, or else to eBPF
  *   tapline_session_add()      once for each probe in the list
  *   tapline_session_arm()      start tracing
  *   tapline_session_read()     in a loop, sleeping for tapline_session_pause()

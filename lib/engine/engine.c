@@ -11,13 +11,6 @@ const struct engine_ops *const engines[] = {
 	NULL,
 };
 
-const struct engine_ops *engine_choose(void)
-{
-	const char *name = secure_getenv("TAPLINE_ENGINE");
-
-	return name && !strcmp(name, "bpf") ? &bpf_engine : engines[0];
-}
-
 void engine_close(struct engine **engine)
 {
 	if (*engine)
@@ -38,16 +31,4 @@ const char *route_name(unsigned int route)
 	};
 
 	return route < ARRAY_SIZE(names) ? names[route] : "unknown";
-}
-
-const char *tapline_probe_route(const struct tapline_probe *probe, struct tapline_target *target,
-				const char **reason)
-{
-	const struct engine_ops *ops = engine_choose();
-	struct tapline_plan_status status = { 0 };
-
-	ops->predict_route(probe, target, &status);
-	if (reason)
-		*reason = ops->route_reason(&status);
-	return route_name(status.route);
 }

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "engine/choice.h"
 #include "session/tally.h"
 #include "util/cleanup.h"
 
@@ -90,9 +91,16 @@ static int write_hash(struct counters_writer *writer, const char *name)
 static int write_lines(FILE *stream, void *context)
 {
 	struct counters_writer *writer = context;
+	const char *engine = tapline_tally_text(writer->tally, TAPLINE_TALLY_ALL,
+						TAPLINE_TALLY_ENGINE);
 	int result;
 
 	writer->table = (struct table_writer){ stream, TABLE_SEED };
+	if (engine) {
+		table_begin(&writer->table, "engine");
+		table_text(&writer->table, engine);
+		table_end(&writer->table);
+	}
 	for (size_t i = 0; i < tapline_tally_count(writer->tally); i++)
 		write_probe(&writer->table, writer->tally, i);
 	result = directory_visit(writer->directory, write_size, writer);
@@ -194,6 +202,8 @@ static int read_line(void *context, const struct table_line *line)
 	struct counters_parser *parser = context;
 
 	parser->has_ended = table_line_is(line, "end");
+	if (table_line_is(line, "engine"))
+		tally_set_engine(parser->counters->tally, engine_named(line->cells[1]));
 	if (table_line_is(line, "lost"))
 		return read_loss(&parser->next.counters, line->cells);
 	if (table_line_is(line, "probe"))
@@ -214,7 +224,7 @@ int counters_read(const struct directory *directory, struct damage *damage,
 					  .counters = counters };
 	int result;
 
-	*counters = (struct counters){ .tally = tally_create(engine_choose()) };
+	*counters = (struct counters){ .tally = tally_create(NULL) };
 	if (!counters->tally)
 		return -ENOMEM;
 	result = table_read(directory, COUNTERS_FILE, false, read_line, &parser);

@@ -2,6 +2,7 @@
 /* Adding probes to the registry, and saying why it would not take one. */
 #include <tapline/registry.h>
 
+#include "engine/choice.h"
 #include "engine/module/module.h"
 #include "registry/definition.h"
 #include "registry/lttng.h"
@@ -209,7 +210,7 @@ static int send_batch(struct batch *batch, enum tapline_backend backend,
 {
 	AUTO(engine_close) struct engine *engine = NULL;
 	struct tapline_objection objection;
-	int err = module_engine.open(&engine, error);
+	int err = engine_open_module(NULL, "add events", &engine, error);
 
 	if (err)
 		return err;

@@ -6,6 +6,7 @@
 #include <tapline/registry.h>
 
 #include "abi/lttng.h"
+#include "engine/choice.h"
 #include "engine/module/module.h"
 #include "util/cleanup.h"
 #include "util/file.h"
@@ -66,7 +67,7 @@ int lttng_explain_load(struct tapline_error **error, int code)
 
 int lttng_load_bridge(struct tapline_error **error)
 {
-	int result = module_require(error);
+	int result = engine_require_module("show events to LTTng", error);
 
 	if (result)
 		return result;

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <tapline/cost.h>
 
+#include "engine/choice.h"
 #include "session/cgroup.h"
 #include "session/tally.h"
 #include "util/cleanup.h"
@@ -88,13 +89,19 @@ static int set_up(struct tapline_session *session, int cgroup, struct tapline_er
 
 static int open_engine(struct tapline_session *session, struct tapline_error **error)
 {
+	const char *name = TAKE(session->options.engine);
 	const char *path = TAKE(session->options.cgroup);
 	AUTO_CLOSE int cgroup = path ? cgroup_open(path, error) : -1;
 	int result;
 
 	if (path && cgroup < 0)
 		return cgroup;
-	result = engine_choose()->open(&session->engine, error) ?: choose_cpus(session, error);
+	if (session->options.timed)
+		result = engine_open_module(name, "time hits", &session->engine, error);
+	else
+		result = engine_open(name, &session->engine, &session->engine_reason, error);
+	if (!result)
+		result = choose_cpus(session, error);
 	if (result)
 		return result;
 	reader_init(&session->reader, session->engine);
@@ -135,7 +142,15 @@ void tapline_session_destroy(struct tapline_session *session)
 	engine_close(&session->engine);
 	free(session->entries);
 	free(session->warning);
+	free(session->engine_reason);
 	free(session);
+}
+
+const char *tapline_session_engine(const struct tapline_session *session, const char **reason)
+{
+	if (reason)
+		*reason = session->engine_reason;
+	return engine_name(session->engine->ops);
 }
 
 static uint64_t total_size(const struct tapline_session *session, uint64_t ring_size)
@@ -544,7 +559,7 @@ static int audit_session(const struct tapline_session *session, struct tapline_e
 	if (!audit.wrong)
 		return 0;
 	error_system(error, -EPROTO,
-		     "%s: the module recorded %" PRIu64 " events, but %" PRIu64 " were read",
+		     "%s: the kernel recorded %" PRIu64 " events, but %" PRIu64 " were read",
 		     audit.wrong->probe->name, audit.recorded,
 		     audit.wrong->seen + audit.wrong->surplus);
 	error_add_line(error, "This is a fault in tapline: please report it.");

@@ -18,6 +18,7 @@ struct session_entry {
 
 struct tapline_session {
 	struct engine *engine;
+	char *engine_reason; /* why it is not the module, if auto chose */
 	struct tapline_session_options options;
 	struct cpus cpus; /* empty for all */
 

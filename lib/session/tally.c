@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "session/tally.h"
 
+#include "engine/choice.h"
+#include "engine/module/module.h"
 #include "util/cleanup.h"
 
 struct tally_entry {
@@ -26,6 +28,11 @@ struct tapline_tally *tally_create(const struct engine_ops *engine)
 	if (tally)
 		tally->engine = engine;
 	return tally;
+}
+
+void tally_set_engine(struct tapline_tally *tally, const struct engine_ops *engine)
+{
+	tally->engine = engine;
 }
 
 void tapline_tally_destroy(struct tapline_tally *tally)
@@ -87,6 +94,7 @@ int tapline_tally_create(struct tapline_tally **tally, struct tapline_error **er
 		(*tally)->engine = engines[i];
 		result = engines[i]->list(add_listed, *tally, error);
 	}
+	(*tally)->engine = NULL;
 	if (result)
 		tapline_tally_destroy(TAKE(*tally));
 	return result;
@@ -168,10 +176,14 @@ const char *tapline_tally_text(const struct tapline_tally *tally, size_t index,
 	const struct tapline_plan_status *status = status_at(tally, index);
 	const struct engine_ops *engine;
 
+	if (tally && tally->engine && index == TAPLINE_TALLY_ALL && which == TAPLINE_TALLY_ENGINE)
+		return engine_name(tally->engine);
 	if (index >= tapline_tally_count(tally))
 		return NULL;
-	engine = tally->entries[index].engine;
+	engine = tally->entries[index].engine ?: &module_engine;
 	switch (which) {
+	case TAPLINE_TALLY_ENGINE:
+		return engine_name(engine);
 	case TAPLINE_TALLY_EVENT:
 		return tally->entries[index].name;
 	case TAPLINE_TALLY_PROBE:

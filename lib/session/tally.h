@@ -8,8 +8,13 @@
 
 const char *plan_state_name(uint32_t state);
 
-/* An empty one, or NULL. @engine has the words for the routes and errors of its entries. */
+/*
+ * An empty one, or NULL. @engine has the words for the routes and errors of its entries. It is NULL
+ * for a recording from the time when there was only the module.
+ */
 struct tapline_tally *tally_create(const struct engine_ops *engine);
+/* For the entries that are added afterwards. */
+void tally_set_engine(struct tapline_tally *tally, const struct engine_ops *engine);
 /* Copies all that it is given. */
 int tally_add(struct tapline_tally *tally, const struct tapline_plan_status *status,
 	      const char *name, const char *text);

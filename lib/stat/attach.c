@@ -203,7 +203,7 @@ static int check_totals(struct tapline_stat *stat, struct tapline_result *result
 			  !memcmp(totals.lost, stat->lost, sizeof(totals.lost))))
 		return 0;
 	error_system(error, -EPROTO,
-		     "the module counted %" PRIu64 " hits and %" PRIu64
+		     "the kernel counted %" PRIu64 " hits and %" PRIu64
 		     " that overflowed, but its tables had %" PRIu64 " and %" PRIu64,
 		     totals.counted, totals.lost[TAPLINE_LOSS_TABLE_FULL], stat->counted,
 		     stat->lost[TAPLINE_LOSS_TABLE_FULL]);

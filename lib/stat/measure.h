@@ -13,7 +13,7 @@
 typedef __int128 number;
 
 struct bucket {
-	/* Rises with the values: the module's index, or for negative values, minus that. */
+	/* Rises with the values: the engine's index, or for negative values, minus that. */
 	int32_t position;
 	uint64_t count;
 };

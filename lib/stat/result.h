@@ -49,7 +49,7 @@ struct tapline_result {
 
 /* NULL for lack of memory, and the rest return 0 or -ENOMEM. */
 struct tapline_result *result_create(const struct schema *schema);
-/* Adds a row as the module keeps it. Call result_sort() after the last. */
+/* Adds a row as an engine keeps it. Call result_sort() after the last. */
 int result_add_raw(struct tapline_result *result, const __u64 *words);
 void result_sort(struct tapline_result *result);
 /* Makes @top a view of the rows that are to be printed. Whatever happens, destroy only its @rest. */

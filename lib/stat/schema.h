@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What a stat's columns mean, and how the module lays them out. */
+/* What a stat's columns mean, and how an engine lays them out. */
 #ifndef TAPLINE_STAT_SCHEMA_H
 #define TAPLINE_STAT_SCHEMA_H
 

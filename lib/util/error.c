@@ -105,6 +105,19 @@ void error_add_line(struct tapline_error **error, const char *format, ...)
 	va_end(arguments);
 }
 
+void error_add_cause(struct tapline_error **error, const char *label,
+		     const struct tapline_error *cause)
+{
+	error_add_line(error, "%s: %s", label, tapline_error_message(cause));
+	for (size_t i = 0; cause && i < cause->line_count; i++)
+		error_add_line(error, "  %s", cause->lines[i]);
+}
+
+const char *error_last_line(const struct tapline_error *error)
+{
+	return error && error->line_count ? error->lines[error->line_count - 1] : NULL;
+}
+
 bool error_span(const struct tapline_error *error, struct text_span *span)
 {
 	if (!error || !error->origin.text)

@@ -36,6 +36,11 @@ void error_point(struct tapline_error **error, const struct origin *origin, stru
 void error_move(struct tapline_error **error, struct text_span span);
 /* Adds a line below: a prototype, a candidate, a fix. */
 PRINTF_LIKE(2) void error_add_line(struct tapline_error **error, const char *format, ...);
+/* Adds another error's message after a @label, and its lines below that. */
+void error_add_cause(struct tapline_error **error, const char *label,
+		     const struct tapline_error *cause);
+/* Where an error has its fix. NULL if it has only a message. */
+const char *error_last_line(const struct tapline_error *error);
 
 /* @name must last for ever. */
 void error_set_diagnostic(struct tapline_error **error, const char *name);

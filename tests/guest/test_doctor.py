@@ -94,6 +94,7 @@ class Faults(DoctorTest):
         hide = 'mount -t tmpfs none /sys/kernel/btf && umount -a -t tracefs && exec "$@"'
         found = findings(("unshare", "-m", "sh", "-c", hide, "sh"))
         self.assert_finds(found, "btf", "warning", r"CONFIG_DEBUG_INFO_BTF.*--vmlinux.*\$arg1")
+        self.assert_finds(found, "ebpf", "note", "needs the kernel's types")
         self.assert_finds(found, "tracefs", "note", "mount -t tracefs")
         self.assert_diagnosis("symbols", "kptr_restrict", [("trace", "f vfs_read", "--", "true")])
 

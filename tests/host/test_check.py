@@ -47,6 +47,7 @@ class Check(unittest.TestCase):
             "symbol": "kfree", "offset": 0, "module": None, "waiting": False,
             "prototype": "void kfree(unsigned long call_site, const void *ptr)",
             "fields": [{"label": "ptr", "type": "const void *", "location": "rdx"}],
+            "engine": "module",
             "route": "tracepoint", "route_reason": None, "warnings": [],
         })
         self.assertEqual((second["event"], second["offset"]), ("kprobes/p_vfs_read_4", 4))

@@ -36,6 +36,7 @@ class Completion(unittest.TestCase):
 
     def test_choices(self):
         self.assertEqual(offers("trace --time "), ["monotonic", "wall", "relative"])
+        self.assertEqual(offers("check --engine "), ["auto", "module", "bpf"])
         self.assertEqual(offers("list --kind s"), ["syscall"])
 
     def test_report(self):

@@ -38,9 +38,9 @@ void diagnose_privilege(struct checkup *checkup)
 	if (!stat("/proc/self/ns/user", &status) && status.st_ino != INITIAL_USER_NAMESPACE_INODE)
 		checkup_fail(
 			checkup, "Run it as the machine's own root, outside any user namespace.",
-			"tracing takes CAP_SYS_ADMIN, and that of a user namespace does not count");
+			"the module takes CAP_SYS_ADMIN, and that of a user namespace does not count");
 	else if (!has_capability(CAP_SYS_ADMIN))
-		checkup_fail(checkup, "Run it with sudo.", "tracing takes root (CAP_SYS_ADMIN)");
+		checkup_fail(checkup, "Run it with sudo.", "the module takes root (CAP_SYS_ADMIN)");
 	else if (!has_capability(CAP_SYS_MODULE) && !tapline_module_is_loaded())
 		checkup_fail(checkup, "Run it with sudo, or have the module loaded beforehand.",
 			     "loading tapline.ko takes CAP_SYS_MODULE");
@@ -325,4 +325,22 @@ void diagnose_module(struct checkup *checkup)
 		diagnose_installed(checkup, &facts);
 	else
 		diagnose_missing(checkup);
+}
+
+static int stop_at_error(const struct tapline_finding *finding,
+			 void *context __attribute__((unused)))
+{
+	return finding->severity == TAPLINE_SEVERITY_ERROR;
+}
+
+bool module_is_likely_to_work(void)
+{
+	struct checkup checkup = checkup_begin(stop_at_error, NULL);
+
+	/* Whoever may not trace at all is asking what would happen under sudo. */
+	if (has_capability(CAP_BPF))
+		checkup_run(&checkup, NULL, diagnose_privilege);
+	checkup_run(&checkup, NULL, diagnose_module);
+	checkup_run(&checkup, NULL, diagnose_signature);
+	return !checkup_end(&checkup);
 }

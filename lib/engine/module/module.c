@@ -63,13 +63,6 @@ int module_open_to_manage(struct engine **engine, struct tapline_error **error)
 	return connect_device(false, engine, error);
 }
 
-int module_require(struct tapline_error **error)
-{
-	AUTO(engine_close) struct engine *engine = NULL;
-
-	return module_open(&engine, error);
-}
-
 static struct engine *module_peek(void)
 {
 	int fd = device_peek();

@@ -9,8 +9,8 @@
 
 extern const struct engine_ops module_engine;
 
-/* Loads the module if need be, and checks that it can be used. */
-int module_require(struct tapline_error **error);
+/* Whether open() would succeed, as far as that shows without loading anything. */
+bool module_is_likely_to_work(void);
 /* Like open(), but any version with this ABI will do, so events can be deleted after an upgrade. */
 int module_open_to_manage(struct engine **engine, struct tapline_error **error);
 

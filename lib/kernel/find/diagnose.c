@@ -186,6 +186,16 @@ static void diagnose_types(struct checkup *checkup, struct tapline_target *targe
 	checkup_pass(checkup, "the kernel's types come from %s", target->btf_path);
 }
 
+bool kernel_has_types(void)
+{
+	struct tapline_target *target = NULL;
+	bool has_types = !tapline_target_create(NULL, &target, NULL) &&
+			 !object_lacks_types(target, &target->kernel);
+
+	tapline_target_destroy(target);
+	return has_types;
+}
+
 void diagnose_btf(struct checkup *checkup)
 {
 	struct tapline_target *target = NULL;

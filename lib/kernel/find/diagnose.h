@@ -20,6 +20,9 @@ enum lockdown {
 enum lockdown kernel_lockdown(struct checkup *checkup);
 void report_lockdown(struct checkup *checkup, enum lockdown lockdown);
 
+/* Its own, or from a file. */
+bool kernel_has_types(void);
+
 void diagnose_lockdown(struct checkup *checkup);
 void diagnose_cfi(struct checkup *checkup);
 void diagnose_ftrace(struct checkup *checkup);

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 
-#include "engine/module/module.h"
+#include "engine/choice.h"
 #include "tools/dynevents/events.h"
 #include "tools/dynevents/kernel_file.h"
 #include "util/cleanup.h"
@@ -71,7 +71,8 @@ static int set_up(struct tapline_compat *compat, const struct tapline_compat_opt
 		return error_usage(error, -EINVAL, "there is no dialect \"%s\"",
 				   compat->options.dialect);
 	/* A script's write has no room to say what the machine lacks, so that is found out first. */
-	return module_require(error) ?: open_handles(compat, error);
+	return engine_require_module("stand in for dynamic_events", error) ?:
+		       open_handles(compat, error);
 }
 
 int tapline_compat_create(const struct tapline_compat_options *options,
