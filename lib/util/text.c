@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "util/text.h"
 
+#include <fnmatch.h>
+
 #include <stdio_ext.h>
 
 #include "util/cleanup.h"
@@ -79,4 +81,11 @@ void strings_free(char **strings, size_t count)
 	for (size_t i = 0; i < count; i++)
 		free(strings[i]);
 	free(strings);
+}
+
+bool matches_any(const char *name, const char *const *patterns)
+{
+	while (*patterns && fnmatch(*patterns, name, 0))
+		patterns++;
+	return *patterns;
 }

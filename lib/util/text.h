@@ -31,4 +31,7 @@ char *text_close(struct text *text);
 int strings_adopt(char ***strings, size_t *count, char *string);
 void strings_free(char **strings, size_t count);
 
+/* A NULL ends the globs. */
+bool matches_any(const char *name, const char *const *patterns);
+
 #endif

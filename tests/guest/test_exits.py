@@ -8,8 +8,8 @@ import struct
 
 import test_device as device
 from demo import X86, addresses_of, attached, fire, kernel_hooks, read, traceable
-from harness import (TestCase, load_module, module_only, not_on, run, slow, smoke, tapline, trace,
-                     unload_module, wait_until, write)
+from harness import (ENGINE, TestCase, load_module, module_only, not_on, run, slow, smoke, tapline,
+                     trace, unload_module, wait_until, write)
 
 TRACING = "/sys/kernel/tracing"
 JUMP = "echo jump >/proc/demo_exits"
@@ -156,6 +156,7 @@ class Callers(ExitsTest):
         self.assertEqual(list(map(function_of, result.values("$caller"))), ["demo_origin"] * 4)
 
     @smoke
+    @module_only("a caller that the graph tracer has hidden")
     def test_the_graph_tracer_can_share_the_function(self):
         run(f"echo demo_origin {' '.join(JUMPERS)} >{TRACING}/set_ftrace_filter")
         self.addCleanup(write, f"{TRACING}/set_ftrace_filter", "\n")

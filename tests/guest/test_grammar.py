@@ -5,7 +5,7 @@ import socket
 import struct
 
 from demo import FIRE_ALL, KERNEL_POINTER, X86, Like, ProbeTest, addresses_of, inside, read
-from harness import smoke, trace
+from harness import module_only, smoke, trace
 
 FIRST, SECOND, RESULT = ("%di", "%si", "%ax") if X86 else ("%x0", "%x1", "%x0")
 

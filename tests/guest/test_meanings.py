@@ -7,7 +7,7 @@ import shutil
 import tempfile
 
 import ftrace
-from harness import TestCase, run, smoke, tapline, time_limit, trace, write
+from harness import ENGINE, TestCase, run, smoke, tapline, time_limit, trace, write
 
 LOAD = """
 import fcntl, os, socket, time
@@ -59,7 +59,10 @@ class Oracle(ftrace.EventTest):
                    f"put('set_event_pid', str(os.getpid())); put('tracing_on', '1')\n{LOAD}\n"
                    "put('tracing_on', '0')")
         result = trace("-b", "16M", *ORACLE, command=["python3", "-S", "-c", program])
-        self.assert_none_lost(result)
+        # The kernel skips an eBPF program on an event that interrupts another.
+        skipped = sum(probe["losses"]["missed"] for probe in result.summary["probes"]
+                      if ENGINE == "bpf")
+        self.assertEqual(result.summary["lost"], skipped)
         lines = ftrace.lines(instance)
         for event, fields in ORACLE.items():
             name = event.split(":")[1]
@@ -70,7 +73,7 @@ class Oracle(ftrace.EventTest):
                                 if re.fullmatch(field, label)), None) for field in fields)
                     for hit in result.named(name)}
             self.assertTrue(theirs, event)
-            self.assertEqual(theirs - ours, set(), f"{event}: tapline has {ours}")
+            self.assertLessEqual(len(theirs - ours), skipped, f"{event}: {theirs} and {ours}")
             self.assertEqual([names for names in ours if not any(names)], [], event)
 
 

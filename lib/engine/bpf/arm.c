@@ -42,6 +42,13 @@ void ebpf_unhook(struct ebpf_plan *plan, enum tapline_plan_state state)
 		hook_close(&plan->hooks[i]);
 }
 
+/* Only placing a kprobe shows whether the kernel allows it. Its program does nothing meanwhile. */
+static bool is_worth_a_trial(const struct ebpf_plan *plan, const struct hook *hook)
+{
+	return !plan->probe->from_glob &&
+	       (hook->kind == HOOK_KPROBE || hook->kind == HOOK_KRETPROBE);
+}
+
 static int try_hooks(struct ebpf *self, struct ebpf_plan *plan, bool attach)
 {
 	int result;
@@ -51,8 +58,9 @@ static int try_hooks(struct ebpf *self, struct ebpf_plan *plan, bool attach)
 	result = plan->source->choose(self, plan);
 	for (size_t i = 0; !result && i < plan->hook_count; i++)
 		result = emit_and_load(self, plan, &plan->hooks[i]);
-	for (size_t i = 0; !result && attach && !plan->batch && i < plan->hook_count; i++)
-		result = hook_attach(&plan->hooks[i]);
+	for (size_t i = 0; !result && !plan->batch && i < plan->hook_count; i++)
+		if (attach || is_worth_a_trial(plan, &plan->hooks[i]))
+			result = hook_attach(&plan->hooks[i]);
 	if (result || !attach)
 		ebpf_unhook(plan, TAPLINE_STATE_IDLE);
 	return result;

@@ -10,6 +10,8 @@
 #include "engine/bpf/source/source.h"
 
 #define BATCH_MIN 16
+/* A run with that many probes has a list for a glob. */
+#define LONG_LIST 128
 
 struct candidate {
 	uint64_t address;
@@ -21,7 +23,7 @@ static bool is_candidate(const struct ebpf_plan *plan, enum tapline_source sourc
 	enum kprobe_reason obstacle;
 
 	/* A batch is hooked last, and so cannot keep the order of a span's end and start. */
-	if (plan->spec->source != source || !plan->probe->from_glob || !plan->addresses[0] ||
+	if (plan->spec->source != source || !plan->addresses[0] ||
 	    plan->sink == TAPLINE_SINK_SPAN || plan->stat.spec.spans)
 		return false;
 	/* These run in the interrupts that land on a batch's hits, where a batch would miss them. */
@@ -49,7 +51,8 @@ static int choose_batch(struct ebpf *self, enum tapline_source source, struct ba
 	if (!candidates)
 		return -ENOMEM;
 	for (struct ebpf_plan *plan = self->plans; plan < self->plans + self->plan_count; plan++)
-		if (is_candidate(plan, source))
+		if ((plan->probe->from_glob || self->plan_count >= LONG_LIST) &&
+		    is_candidate(plan, source))
 			candidates[count++] = (struct candidate){ plan->addresses[0], plan };
 	qsort(candidates, count, sizeof(*candidates), compare_candidates);
 	for (size_t i = 0; count >= BATCH_MIN && i < count; i++)

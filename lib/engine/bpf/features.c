@@ -121,6 +121,8 @@ static void detect_preempt_count(struct features *features)
 	features->preempt_offset = offset < 0 ? 0 : offset;
 	features->preempt_variable = usable_variable(features,
 						     offset < 0 ? "__preempt_count" : "pcpu_hot");
+	if (!features->preempt_variable)
+		features->preempt_address = features_address(features, "__preempt_count");
 }
 
 void features_detect(struct features *features, struct tapline_target *target)
@@ -148,4 +150,5 @@ void features_detect(struct features *features, struct tapline_target *target)
 	detect_cast(features);
 	detect_preempt_count(features);
 	features->per_cpu_variable = usable_variable(features, "runqueues");
+	features->per_cpu_offsets = features_address(features, "__per_cpu_offset");
 }

@@ -24,6 +24,9 @@ struct features {
 	uint32_t per_cpu_variable; /* any; or 0 */
 	uint32_t preempt_variable; /* on x86-64, the one with the preemption count; or 0 */
 	uint32_t preempt_offset;
+	/* Where BTF lacks those variables: the addresses of __per_cpu_offset and of that count. */
+	uint64_t per_cpu_offsets;
+	uint64_t preempt_address;
 	unsigned int hardirq_shift; /* in that count */
 	bool unwinds_by_frames; /* and so misses the caller of a function that has none yet */
 };

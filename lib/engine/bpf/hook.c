@@ -147,7 +147,9 @@ static int attach_kprobe(struct hook *hook)
 		.kprobe_func = (uintptr_t)hook->name,
 		.probe_offset = hook->address,
 	};
-	int result = attributes.type ? attach_to_perf(hook, &attributes) : -EOPNOTSUPP;
+	int result = attributes.type ? attach_to_perf(hook, &attributes) :
+		     errno == EMFILE ? -EMFILE :
+				       -EOPNOTSUPP;
 
 	return result == -EINVAL || result == -ENOENT ? -ENXIO : result;
 }
@@ -245,5 +247,7 @@ bool hook_counts_misses(enum hook_kind kind, unsigned int kernel_version)
 
 bool hook_can_nest(enum hook_kind kind, unsigned int kernel_version)
 {
+	if (kinds[kind].type == BPF_PROG_TYPE_TRACING)
+		return kernel_version < LINUX(5, 12);
 	return kind == HOOK_TRACEPOINT && kernel_version < LINUX(6, 1);
 }

@@ -93,7 +93,7 @@ const char *ebpf_route_reason(const struct tapline_plan_status *status)
 		[KPROBE_REASON_REGISTERS] = "the probe reads registers, its caller or the stack",
 		[KPROBE_REASON_PROTOTYPE] = "the kernel's BTF has no plain prototype for it alone",
 		[KPROBE_REASON_KERNEL] =
-			"this kernel's eBPF has no trampolines that are safe to use",
+			"this kernel's eBPF has no trampoline that is safe to use there",
 		[KPROBE_REASON_FUNCTION] = "the function may change stacks or never return",
 		[KPROBE_REASON_REFUSED] = "the kernel refused it a trampoline",
 	};

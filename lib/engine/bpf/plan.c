@@ -18,10 +18,14 @@
 
 static void allow_descriptors(size_t plan_count)
 {
+	rlim_t needed = OTHER_DESCRIPTORS + plan_count * PLAN_DESCRIPTORS;
 	struct rlimit limit;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) ||
-	    limit.rlim_cur >= OTHER_DESCRIPTORS + plan_count * PLAN_DESCRIPTORS)
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur >= needed)
+		return;
+	/* Only CAP_SYS_RESOURCE can raise the hard limit. */
+	if (limit.rlim_max < needed &&
+	    !setrlimit(RLIMIT_NOFILE, &(struct rlimit){ needed, needed }))
 		return;
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);

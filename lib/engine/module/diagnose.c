@@ -2,13 +2,12 @@
 /* Checks of whether tapline.ko can be built, loaded, used and unloaded on this machine. */
 #include <glob.h>
 #include <limits.h>
-#include <linux/capability.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <tapline/tapline.h>
 
 #include "engine/module/device.h"
 #include "kernel/find/diagnose.h"
+#include "util/capability.h"
 #include "util/cleanup.h"
 #include "util/file.h"
 #include "util/modprobe.h"
@@ -21,15 +20,6 @@
 #define MODULES "/lib/modules/"
 #define BUILD_IT "Install tapline-dkms, or run 'make && sudo make install' in tapline's source."
 #define ENROL "enrol the key with 'mokutil --import' and reboot; see tapline-install(7)."
-
-static bool has_capability(unsigned int capability)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	return !syscall(SYS_capget, &header, data) &&
-	       data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
-}
 
 void diagnose_privilege(struct checkup *checkup)
 {

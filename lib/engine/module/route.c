@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* A route is the way in which a plan is hooked. This explains them, and predicts the module's choice. */
-#include <fnmatch.h>
-
 #include "abi/exit.h"
 #include "engine/module/device.h"
 #include "kernel/find/target.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 #define SYMBOL_MAX 512
 
@@ -54,13 +53,6 @@ const char *route_reason(const struct tapline_plan_status *status)
 
 	return status->fallback_reason < ARRAY_SIZE(reasons) ? reasons[status->fallback_reason] :
 							       "unknown";
-}
-
-static bool matches_any(const char *name, const char *const *patterns)
-{
-	while (*patterns && fnmatch(*patterns, name, 0))
-		patterns++;
-	return *patterns;
 }
 
 static enum tapline_fallback fallback_of_function(const char *symbol)

@@ -241,7 +241,7 @@ static int add_site(const struct search *search, const struct candidate *candida
 		return error_usage(error, -ERANGE,
 				   "offset %" PRIu64 " is past the end of %s, which has %u bytes",
 				   offset, symbol->name, symbol->size);
-	result = candidate_place(target, candidate, &site->place, error);
+	result = candidate_place_to_hook(target, candidate, &site->place, error);
 	if (result)
 		return result;
 	site->place.offset += offset;

@@ -6,6 +6,7 @@
 
 #include "kernel/symbols/installed.h"
 #include "kernel/symbols/symbols.h"
+#include "util/capability.h"
 #include "util/cleanup.h"
 #include "util/suggest.h"
 
@@ -332,6 +333,17 @@ int candidate_place(struct tapline_target *target, const struct candidate *candi
 	}
 	place->offset = candidate->symbol->address;
 	return target->is_live ? symbols_load(target->symbols, error) : 0;
+}
+
+int candidate_place_to_hook(struct tapline_target *target, const struct candidate *candidate,
+			    struct place *place, struct tapline_error **error)
+{
+	/* Such a process can only use eBPF, which has the kernel find a hook by its name. */
+	if (!candidate->symbol->address && has_capability(CAP_BPF) &&
+	    !has_capability(CAP_SYS_ADMIN) &&
+	    candidate_place(target, candidate, place, NULL) == -EPERM)
+		return 0;
+	return candidate_place(target, candidate, place, error);
 }
 
 int finish_sites(struct tapline_target *target, int result, struct sites *sites,

@@ -57,6 +57,9 @@ void search_add_module_hint(struct search *search, struct tapline_error **error)
 /* Its address in the kernel, or its ordinal in a module. */
 int candidate_place(struct tapline_target *target, const struct candidate *candidate,
 		    struct place *place, struct tapline_error **error);
+/* The same for a site, which may do without its address. */
+int candidate_place_to_hook(struct tapline_target *target, const struct candidate *candidate,
+			    struct place *place, struct tapline_error **error);
 /* Turns a lack of memory along the way into an error, and frees the sites after any. */
 int finish_sites(struct tapline_target *target, int result, struct sites *sites,
 		 struct tapline_error **error);

@@ -8,12 +8,17 @@
 void emit_program(struct emitter *e)
 {
 	struct assembler *as = &e->as;
+	unsigned int end = ins_label(as);
 
 	e->features = &e->engine->features;
-	e->ignored = ins_label(as);
+	e->ignored = end;
 	ins_move(as, CONTEXT, R1);
 	e->hook->emit(e);
-	ins_bind(as, e->ignored);
+	if (e->holds_lane_to_end) {
+		ins_bind(as, e->ignored);
+		emit_unlock(e, (struct spot){ LANE, IN_LANE(lock) });
+	}
+	ins_bind(as, end);
 	/* Anything else would keep the hit from others who sample the event. */
 	ins_return(as, e->hook->kind == HOOK_EVENT);
 }

@@ -71,6 +71,7 @@ struct emitter {
 
 	bool has_task; /* in TASK */
 	bool has_lane; /* in LANE, and locked */
+	bool holds_lane_to_end; /* even if the hit is ignored */
 	struct destination destination;
 
 	/* The ends of a hit. The first counts nothing; the others are for one that has its lane. */

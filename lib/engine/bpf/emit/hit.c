@@ -4,17 +4,6 @@
 
 #define MOST_MARKS UINT8_MAX
 
-void emit_opening(struct emitter *e)
-{
-	struct assembler *as = &e->as;
-
-	ins_map_value(as, R1, e->engine->shared.fd, 0);
-	ins_load(as, R1, R1, offsetof(struct shared, is_open));
-	ins_jump_if_k(as, BPF_JEQ, R1, 0, e->ignored);
-	ins_call(as, BPF_FUNC_get_smp_processor_id);
-	ins_store(as, FP, SLOT_CPU, R0);
-}
-
 static void emit_cpu(struct emitter *e, enum reg to)
 {
 	ins_load(&e->as, to, FP, SLOT_CPU);
@@ -238,6 +227,23 @@ static void emit_take_lane(struct emitter *e)
 	ins_end_rare(as);
 }
 
+void emit_opening(struct emitter *e)
+{
+	struct assembler *as = &e->as;
+
+	ins_map_value(as, R1, e->engine->shared.fd, 0);
+	ins_load(as, R1, R1, offsetof(struct shared, is_open));
+	ins_jump_if_k(as, BPF_JEQ, R1, 0, e->ignored);
+	ins_call(as, BPF_FUNC_get_smp_processor_id);
+	ins_store(as, FP, SLOT_CPU, R0);
+	if (!can_nest(e))
+		return;
+	/* Whatever it calls may be traced, and only the lanes bound that recursion. */
+	emit_take_lane(e);
+	e->holds_lane_to_end = true;
+	e->ignored = ins_label(as);
+}
+
 static void emit_mark_sink(struct emitter *e)
 {
 	unsigned int full = ins_label(&e->as);
@@ -281,9 +287,6 @@ void emit_hit(struct emitter *e)
 	emit_inside_check(e, rejected);
 	if (e->plan->source->begin)
 		e->plan->source->begin(e);
-	/* A read that faults can fire a tracepoint, so only the lanes bound that recursion. */
-	if (can_nest(e))
-		emit_take_lane(e);
 	emit_gate(e, rejection(e, rejected));
 	if (has_scope(e) && !defers_scope(e))
 		emit_scope(e, rejection(e, rejected));
@@ -295,7 +298,8 @@ void emit_hit(struct emitter *e)
 	emit_take_lane(e);
 	emit_sink(e);
 	ins_bind(as, e->done);
-	emit_unlock(e, (struct spot){ LANE, IN_LANE(lock) });
+	if (!e->holds_lane_to_end)
+		emit_unlock(e, (struct spot){ LANE, IN_LANE(lock) });
 
 	ins_begin_rare(as, e->filtered);
 	emit_count(e, filtered);

@@ -19,6 +19,15 @@ void emit_task(struct emitter *e, bool keep)
 	e->has_task = keep;
 }
 
+/* Of memory at R3 that is always there. It keeps R9. */
+static void emit_sure_read(struct assembler *as, size_t size)
+{
+	ins_sum(as, R1, FP, SLOT_READ);
+	ins_set(as, R2, size);
+	ins_call(as, BPF_FUNC_probe_read_kernel);
+	ins_load_sized(as, size, R0, FP, SLOT_READ);
+}
+
 void emit_task_member(struct emitter *e, const char *path, size_t size, int64_t offset)
 {
 	struct assembler *as = &e->as;
@@ -30,11 +39,8 @@ void emit_task_member(struct emitter *e, const char *path, size_t size, int64_t 
 			ins_forget_type(as, R0);
 		return;
 	}
-	ins_sum(as, R1, FP, SLOT_READ);
-	ins_set(as, R2, size);
 	ins_sum(as, R3, TASK, offset);
-	ins_call(as, BPF_FUNC_probe_read_kernel);
-	ins_load_sized(as, size, R0, FP, SLOT_READ);
+	emit_sure_read(as, size);
 }
 
 static void emit_member(struct emitter *e, const char *structure, const char *path, size_t size,
@@ -109,6 +115,10 @@ static void emit_preempt_count(struct emitter *e, unsigned int fault)
 		ins_variable(as, R1, e->features->preempt_variable);
 		ins_call(as, BPF_FUNC_this_cpu_ptr);
 		ins_load_sized(as, sizeof(uint32_t), R0, R0, e->features->preempt_offset);
+	} else if (e->features->preempt_address) {
+		emit_per_cpu_offset(e);
+		ins_sum(as, R3, R0, (int64_t)e->features->preempt_address);
+		emit_sure_read(as, sizeof(uint32_t));
 	} else {
 		ins_jump(as, fault);
 	}
@@ -143,8 +153,15 @@ void emit_per_cpu_offset(struct emitter *e)
 {
 	struct assembler *as = &e->as;
 
-	if (!e->features->per_cpu_variable)
-		ins_fail(as, -ENODATA);
+	if (!e->features->per_cpu_variable) {
+		if (!e->features->per_cpu_offsets)
+			ins_fail(as, -EADDRNOTAVAIL);
+		ins_call(as, BPF_FUNC_get_smp_processor_id);
+		ins_op_k(as, BPF_MUL, R0, WORD);
+		ins_sum(as, R3, R0, (int64_t)e->features->per_cpu_offsets);
+		emit_sure_read(as, WORD);
+		return;
+	}
 	ins_variable(as, R1, e->features->per_cpu_variable);
 	ins_call(as, BPF_FUNC_this_cpu_ptr);
 	ins_forget_type(as, R0);

@@ -4,7 +4,6 @@
  * in BTF, and the context is a word for each argument, and then the result.
  */
 #include <bpf/bpf.h>
-#include <fnmatch.h>
 
 #include "abi/exit.h"
 #include "engine/bpf/source/source.h"
@@ -13,14 +12,28 @@
 
 #define MODULE_NAME_SIZE 64
 
-static bool is_unwrappable(const char *symbol)
-{
-	static const char *const patterns[] = { TAPLINE_UNWRAPPABLE };
+static const char *const unwrappable[] = { TAPLINE_UNWRAPPABLE, NULL };
+/*
+ * Where the kernel lets a program run itself, its lanes bound that. But these functions are called
+ * on the way to the lanes, where nothing would, or by most hits.
+ */
+static const char *const on_the_way[] = { "*bpf*",	   "*rcu*",	     "*preempt*",
+					  "migrate_*able", "*clock*",	     "lock_*",
+					  "*lockdep*",	   "trace_*",	     "*nofault*",
+					  "ktime_get*",	   "*processor_id*", NULL };
 
-	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
-		if (!fnmatch(patterns[i], symbol, 0))
-			return true;
-	return false;
+static bool has_safe_trampolines(const struct tapline_probe *probe)
+{
+	unsigned int version = running_kernel_version();
+
+	if (probe->arch == ARCH_ARM64)
+		return version >= LINUX(6, 4);
+	/* Without that struct, the kernel can free a trampoline while a call sleeps inside it. */
+	if (!object_find(probe->target, &probe->target->kernel, "bpf_tramp_image",
+			 KIND_BIT(BTF_KIND_STRUCT))
+		     .id)
+		return false;
+	return !hook_can_nest(HOOK_FENTRY, version) || !matches_any(probe->symbol, on_the_way);
 }
 
 enum kprobe_reason trampoline_obstacle(const struct tapline_probe *probe)
@@ -35,11 +48,9 @@ enum kprobe_reason trampoline_obstacle(const struct tapline_probe *probe)
 		return KPROBE_REASON_REGISTERS;
 	if (!probe->site.prototype || probe->site.irregular || strchr(probe->symbol, '.'))
 		return KPROBE_REASON_PROTOTYPE;
-	if (is_exit && is_unwrappable(probe->symbol))
+	if (is_exit && matches_any(probe->symbol, unwrappable))
 		return KPROBE_REASON_FUNCTION;
-	/* Before Linux 5.12, nothing kept a program from running itself without end. */
-	if (target_is_live(probe->target) &&
-	    running_kernel_version() < (probe->arch == ARCH_ARM64 ? LINUX(6, 4) : LINUX(5, 12)))
+	if (target_is_live(probe->target) && !has_safe_trampolines(probe))
 		return KPROBE_REASON_KERNEL;
 	return KPROBE_REASON_NONE;
 }
