@@ -15,8 +15,13 @@
 #include "abi/record.h"
 
 #define ALL_SOURCES ((1UL << TAPLINE_SOURCE_COUNT) - 1)
-#define RECORD_SOURCES (1UL << TAPLINE_SOURCE_EVENT | 1UL << TAPLINE_SOURCE_WAIT)
-#define CALL_SOURCES (ALL_SOURCES & ~RECORD_SOURCES)
+#define RECORD_SOURCES \
+	(1UL << TAPLINE_SOURCE_EVENT | 1UL << TAPLINE_SOURCE_WAIT | 1UL << TAPLINE_SOURCE_MARKER)
+#define CALL_SOURCES (ALL_SOURCES & ~RECORD_SOURCES & ~(1UL << TAPLINE_SOURCE_PROFILE))
+#define RETURN_SOURCES (1UL << TAPLINE_SOURCE_EXIT | 1UL << TAPLINE_SOURCE_URETPROBE)
+#define REGISTER_SOURCES                                               \
+	(1UL << TAPLINE_SOURCE_KPROBE | 1UL << TAPLINE_SOURCE_UPROBE | \
+	 1UL << TAPLINE_SOURCE_URETPROBE | 1UL << TAPLINE_SOURCE_PROFILE)
 
 /* Values may share ops, so the work of a hit needs a bound of its own. */
 #define MAX_OPS_RUN (2 * TAPLINE_MAX_OPS)
@@ -47,7 +52,7 @@ static inline bool header_is_valid(const struct tapline_plan *spec, size_t size)
 		return false;
 	data = tapline_plan_data(spec);
 	return !data[0] && !data[spec->data_size - 1] && spec->name < spec->data_size &&
-	       spec->text < spec->data_size;
+	       spec->text < spec->data_size && spec->user.path < spec->data_size;
 }
 
 static inline bool place_is_valid(const struct tapline_plan *spec,
@@ -59,7 +64,7 @@ static inline bool place_is_valid(const struct tapline_plan *spec,
 
 static inline bool has_registers(const struct tapline_plan *spec)
 {
-	return spec->source == TAPLINE_SOURCE_KPROBE ||
+	return has_source(spec, REGISTER_SOURCES) ||
 	       (spec->source == TAPLINE_SOURCE_EXIT && spec->flags & TAPLINE_PLAN_REGISTERS);
 }
 
@@ -73,7 +78,7 @@ static inline bool op_is_valid(const struct tapline_plan *spec, const struct tap
 		return has_source(spec, CALL_SOURCES) && op->index < spec->arg_words &&
 		       (op->index || spec->source != TAPLINE_SOURCE_TRACEPOINT);
 	case TAPLINE_OP_RETVAL:
-		return spec->source == TAPLINE_SOURCE_EXIT && op->index < 2;
+		return has_source(spec, RETURN_SOURCES) && op->index < 2;
 	case TAPLINE_OP_REGISTER:
 		return has_registers(spec) && op->index < register_words;
 	case TAPLINE_OP_STACK:
@@ -82,7 +87,7 @@ static inline bool op_is_valid(const struct tapline_plan *spec, const struct tap
 	case TAPLINE_OP_DURATION:
 		if (spec->source == TAPLINE_SOURCE_WAIT)
 			return !op->index;
-		return spec->source == TAPLINE_SOURCE_EXIT && op->index <= TAPLINE_START_STAMP;
+		return has_source(spec, RETURN_SOURCES) && op->index <= TAPLINE_START_STAMP;
 	case TAPLINE_OP_EVENT:
 		return has_source(spec, RECORD_SOURCES);
 	case TAPLINE_OP_PLACE:

@@ -19,6 +19,8 @@
  *   ENETDOWN    kprobes/enabled in debugfs is off
  *   ENOMSG      perf may not sample the event ETXTBSY  ftrace has the uprobe event
  *   ENOSTR      it is an event probe's event  ENOSR    perf gets no synthetic events
+ *   ENOEXEC     a uprobe's file has changed   EBADFD   it is open for writing
+ *   ELIBBAD     the kernel refuses the uprobe EPROTONOSUPPORT  it has no uprobes
  *   EPERM       no CAP_SYS_ADMIN              EACCES   the kernel is locked down
  *   EINTR       a signal came; nothing is armed
  */
@@ -33,7 +35,7 @@
 #include "abi/rows.h"
 #include "abi/status.h"
 
-#define TAPLINE_ABI 3
+#define TAPLINE_ABI 4
 #define TAPLINE_DEVICE "/dev/tapline"
 
 #define TAPLINE_INFO_COUNTER_CLOCK 0x1 /* times are cycles; otherwise CLOCK_MONOTONIC in ns */

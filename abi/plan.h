@@ -21,6 +21,7 @@
 #define TAPLINE_MAX_LIST 256
 #define TAPLINE_MAX_PATH_STEPS 128
 #define TAPLINE_MAX_FRAMES 64
+#define TAPLINE_MAX_HZ 10000
 #define TAPLINE_BUILD_ID_MAX 32
 
 enum tapline_source {
@@ -30,6 +31,10 @@ enum tapline_source {
 	TAPLINE_SOURCE_KPROBE, /* p */
 	TAPLINE_SOURCE_EVENT, /* e, SYSTEM:EVENT */
 	TAPLINE_SOURCE_WAIT, /* wakeup, offcpu */
+	TAPLINE_SOURCE_UPROBE, /* p PATH:..., usdt */
+	TAPLINE_SOURCE_URETPROBE, /* r PATH:... */
+	TAPLINE_SOURCE_PROFILE, /* profile */
+	TAPLINE_SOURCE_MARKER, /* marker */
 	TAPLINE_SOURCE_COUNT
 };
 
@@ -41,6 +46,9 @@ enum tapline_source {
  * @offset past the @ordinal'th symbol called @symbol, counting from 0 in symbol table order (that
  * of /proc/kallsyms), those in init sections last; with @symbol "", only the module's presence and
  * build id matter. Place 0 of a tracepoint or event has the tracepoint's name in @symbol.
+ *
+ * Place 0 of a profile has the samples per second in @offset. That of a uprobe or uretprobe has an
+ * offset in the plan's user file, and TAPLINE_OP_PLACE gives where the task has that mapped.
  */
 struct tapline_place {
 	__u32 module; /* strings are offsets into the plan's data */
@@ -64,11 +72,11 @@ enum tapline_opcode {
 	 */
 	TAPLINE_OP_ARG,
 	TAPLINE_OP_RETVAL, /* exit: return register @index, 0 or 1 */
-	TAPLINE_OP_REGISTER, /* kprobe; exit with TAPLINE_PLAN_REGISTERS: word @index of pt_regs */
+	TAPLINE_OP_REGISTER, /* word @index of pt_regs; see has_registers() in abi/check.h */
 	TAPLINE_OP_STACK, /* the stack pointer; not for events */
 	TAPLINE_OP_CALLER, /* the return address; for a tracepoint, where it fired; not for events */
 	TAPLINE_OP_DURATION, /* exit, wait: ns since it began. Or see TAPLINE_START_STAMP. */
-	TAPLINE_OP_EVENT, /* event: the address of its filled-in record; wait: of its own */
+	TAPLINE_OP_EVENT, /* event: the address of its filled-in record; wait, marker: their own */
 	TAPLINE_OP_CONSTANT, /* @operand */
 	TAPLINE_OP_PLACE, /* the address of place @index */
 	TAPLINE_OP_DATA, /* the address of the plan's string at offset @operand */
@@ -172,11 +180,26 @@ enum tapline_value_kind {
 	TAPLINE_VALUE_STRINGS,
 	/* The kernel's name for that address, as text. */
 	TAPLINE_VALUE_SYMBOL,
-	/* Up to @length return addresses, innermost first. It has no ops. */
+	/*
+	 * Up to @length return addresses, innermost first. It has no ops. With TAPLINE_VALUE_USER they
+	 * are the program's, and the first word is a tapline_user_stack_head(). Either stack is empty
+	 * if the task is not in such code. A user stack is cut unless it led to a frame pointer of 0.
+	 */
 	TAPLINE_VALUE_STACK,
 };
 
 #define TAPLINE_VALUE_KIND_COUNT (TAPLINE_VALUE_STACK + 1)
+
+/*
+ * Says whose addresses follow: the process as the owner numbers it, and the page in which its
+ * program's code ends (mm->end_code), which changes when it runs another. It is never 0.
+ */
+#define TAPLINE_HEAD_PAGE_SHIFT 12
+static inline __u64 tapline_user_stack_head(__u32 pid, __u64 end_of_code)
+{
+	return 1ULL << 63 | (__u64)pid << 32 |
+	       (__u32)((end_of_code - 1) >> TAPLINE_HEAD_PAGE_SHIFT);
+}
 
 #define TAPLINE_VALUE_SIGNED 0x1 /* WORD */
 #define TAPLINE_VALUE_USER 0x2 /* STRING, BYTES, STRINGS: the text or bytes are in user memory */
@@ -318,6 +341,27 @@ struct tapline_call_record {
 	__u64 start_stamp;
 };
 
+/* A write to trace_marker. The text, without its last newline, is in kernel or user memory. */
+struct tapline_marker_record {
+	__u64 text;
+	__u64 length;
+};
+
+/*
+ * The program or library of a uprobe or uretprobe. At a uretprobe, arguments and the duration are
+ * unreadable if the call's entry was not seen, and so are arguments on the stack.
+ */
+struct tapline_user_file {
+	/* As stat() gave them. An engine refuses a file that differs, whose offsets would be wrong. */
+	__u64 inode;
+	__u64 size;
+	__s64 mtime; /* in ns */
+	__u32 path;
+	__u32 semaphore; /* the offset of a count to raise while the probe is there; or 0 */
+	__u32 is_function_start; /* so the return address is not in a frame record yet */
+	__u32 reserved;
+};
+
 /* Offsets in struct mount, which is in none of the headers that modules get. */
 struct tapline_mount_layout {
 	__u16 mnt;
@@ -341,6 +385,7 @@ struct tapline_plan {
 	__u32 max_active; /* exit: calls in flight where slots are needed; 0 for the default */
 	__u32 event_id; /* event: its id in tracefs */
 	struct tapline_mount_layout mount; /* for TAPLINE_VALUE_PATH */
+	struct tapline_user_file user;
 };
 
 /* ---- The parts of a plan, whose counts the caller has checked against its size ---- */

@@ -2,9 +2,9 @@
 /*
  * The config of TAPLINE_SINK_SPAN, which joins a hit of one plan and the matching hit of another.
  *
- * Either plan has its own fields, then one for each match, and the start may end with a stack. The
+ * Either plan has its own fields, then one for each match, and the start may end with stacks. The
  * joined record has the end's id. Its fields are the start's own, the end's own, the duration in ns
- * and that stack. A start counts as filtered, or as lost if it displaces another.
+ * and those stacks. A start counts as filtered, or as lost if it displaces another.
  */
 #ifndef TAPLINE_ABI_SPAN_H
 #define TAPLINE_ABI_SPAN_H
@@ -26,7 +26,7 @@ struct tapline_span_spec {
 	__u16 start_field_count; /* its own */
 	__u16 end_field_count;
 	__u16 start_room; /* bytes for the start's strings, arrays and stack; a multiple of 8 */
-	__u8 has_stack;
+	__u8 stack_count; /* the kernel's, the program's, or both in that order */
 	__u8 match_count; /* with none, spans are paired by task */
 	__u8 match_has_bytes; /* a bit for each match that is no WORD */
 	__u8 reserved[3];
@@ -42,7 +42,7 @@ struct tapline_span_config {
 
 static inline __u32 tapline_joined_field_count(const struct tapline_span_spec *spec)
 {
-	return spec->start_field_count + spec->end_field_count + 1U + spec->has_stack;
+	return spec->start_field_count + spec->end_field_count + 1U + spec->stack_count;
 }
 
 /* Of a record with that many fields, without what their refs point to. */

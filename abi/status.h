@@ -47,6 +47,8 @@ enum tapline_route {
 	TAPLINE_ROUTE_PERF,
 	TAPLINE_ROUTE_TRAMPOLINE,
 	TAPLINE_ROUTE_CALLBACK, /* a module's own, straight from the tracepoint: nothing is counted */
+	TAPLINE_ROUTE_UPROBE,
+	TAPLINE_ROUTE_TIMER,
 };
 
 enum tapline_owner_kind {

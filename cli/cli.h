@@ -141,6 +141,7 @@ struct probe_set {
 	const char *engine; /* NULL for the default */
 	bool wait;
 	bool stack;
+	bool ustack;
 	bool kretprobe;
 	bool duration;
 	bool all_warnings;
@@ -162,6 +163,8 @@ int probe_set_load(struct probe_set *set, const struct arguments *arguments);
 void probe_set_print_warnings(const struct probe_set *set);
 /* After a run: says that inlining may be why a function had no hit. */
 void probe_set_explain_silence(const struct probe_set *set, const struct tapline_tally *tally);
+/* Warns of probed programs that have been replaced: by now, or since one of @pids was started. */
+void probe_set_check_files(const struct probe_set *set, const uint32_t *pids, size_t pid_count);
 void probe_set_destroy(struct probe_set *set);
 
 /* ---- Where and how to write (destination.c) ---- */

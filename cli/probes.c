@@ -13,6 +13,7 @@ const struct cli_option probe_options[] = {
 	{ "wait", 0, NULL, "Accept a module that is installed but not loaded",
 	  STORED_IN(struct probe_set, wait) },
 	{ "stack", 0, NULL, "Add the kernel stack", STORED_IN(struct probe_set, stack) },
+	{ "ustack", 0, NULL, "Add the program's stack", STORED_IN(struct probe_set, ustack) },
 	{ "kretprobe", 0, NULL, "Catch returns without barring eBPF and live patches",
 	  STORED_IN(struct probe_set, kretprobe) },
 	{ "all-warnings", 0, NULL, "Warn of each match of a glob, not of each kind",
@@ -71,6 +72,7 @@ int probe_set_load(struct probe_set *set, const struct arguments *arguments)
 	options.size = sizeof(options);
 	options.wait = set->wait;
 	options.stack = set->stack;
+	options.ustack = set->ustack;
 	options.kretprobe = set->kretprobe;
 	options.duration = set->duration;
 	if (tapline_probes_create(set->target, &options, &set->probes))
@@ -142,6 +144,27 @@ void probe_set_explain_silence(const struct probe_set *set, const struct tapline
 		say("note: %s had no hit; if it did run, its callers may have it inlined, so probe a caller or a callee",
 		    tapline_probe_symbol(probe));
 		return;
+	}
+}
+
+void probe_set_check_files(const struct probe_set *set, const uint32_t *pids, size_t pid_count)
+{
+	const char *last = NULL;
+
+	for (size_t i = 0; set->probes && i < tapline_probes_count(set->probes); i++) {
+		const struct tapline_probe *probe = tapline_probes_get(set->probes, i);
+		const char *file = tapline_probe_file(probe);
+
+		if (!file || (last && !strcmp(file, last)))
+			continue;
+		last = file;
+		if (tapline_probe_file_is_replaced(probe, 0))
+			say("warning: %s has been replaced or removed, and only the earlier file is probed",
+			    file);
+		for (size_t n = 0; n < pid_count; n++)
+			if (tapline_probe_file_is_replaced(probe, pids[n]))
+				say("warning: process %u runs an earlier %s, which is not probed; name that through /proc/%u/exe or /proc/%u/map_files",
+				    pids[n], file, pids[n], pids[n]);
 	}
 }
 

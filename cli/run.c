@@ -266,6 +266,7 @@ static int summarize(struct run *run, bool *lost_any)
 		summary_print_text(tally,
 				   run->session ? tapline_session_ring_size(run->session) : 0,
 				   stderr);
+	probe_set_check_files(&run->set, NULL, 0);
 	probe_set_explain_silence(&run->set, tally);
 	tapline_tally_destroy(tally);
 	return status;
@@ -394,6 +395,7 @@ static void announce(const struct run *run)
 
 	if (warning)
 		say("%s", warning);
+	probe_set_check_files(&run->set, run->pids, run->options.pid_count);
 	if (run->set.wait)
 		tapline_session_tally(run->session, &tally, NULL);
 	for (size_t i = 0; i < tapline_tally_count(tally); i++) {

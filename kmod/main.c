@@ -18,6 +18,7 @@ static const struct {
 	{ tracepoint_source_init, NULL },
 	{ tracepoint_modules_init, tracepoint_modules_exit },
 	{ event_source_init, event_source_exit },
+	{ profile_source_init, profile_source_exit },
 	{ entry_source_init, NULL },
 	{ exit_source_init, exit_source_exit },
 	{ arm_init, arm_exit },

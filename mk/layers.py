@@ -14,6 +14,7 @@ LAYERS = (
     "lang",
     "kernel/symbols",
     "kernel/types",
+    "user",
     "kernel/find",
     "compile",
     "engine",

@@ -69,6 +69,14 @@ $(BUILD)/obj/tests/%.o $(BUILD)/obj/kmod/%.o $(BUILD)/obj/bench/host/%.o: \
 $(BUILD)/obj/cli/%.o $(BUILD)/tidy/cli/%.ok: OBJECT_FLAGS := -iquote cli
 $(BUILD)/obj/cli/compat/fuse.o $(BUILD)/tidy/cli/compat/fuse.ok: \
 	OBJECT_FLAGS = -iquote cli $(FUSE_CFLAGS)
+# The programs that the tests and benchmarks probe keep their frame pointers and their DWARF.
+PROBED := $(BUILD)/obj/tests/guest/programs/probed
+PROBED_FLAGS := -O2 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls
+$(PROBED).o $(PROBED)_stripped.o $(BUILD)/obj/bench/programs/everyday.o: \
+	OBJECT_FLAGS := $(PROBED_FLAGS) -fpie
+$(PROBED)_fixed.o: OBJECT_FLAGS := $(PROBED_FLAGS) -fno-pie
+$(BUILD)/tests/guest/programs/probed_fixed: private PROGRAM_FLAGS := -no-pie
+$(BUILD)/tests/guest/programs/probed_stripped: private PROGRAM_FLAGS := -s
 $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
@@ -107,7 +115,7 @@ $(HOST_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(GUARD) $(BUILD)/obj/support.a $(BU
 $(PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o \
 		$$(shell grep -qs tapline/tapline.h $$*.c && echo $(BUILD)/libtapline.a)
 	$(call say,LD,$@)
-	$(link)
+	$(link) $(PROGRAM_FLAGS)
 
 $(BUILD)/guarded: $(call objects,lab/guarded.c) $(GUARD)
 	$(call say,LD,$@)

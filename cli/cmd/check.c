@@ -40,6 +40,10 @@ static void print_hook(const struct tapline_probe *probe)
 		fputs(" in module ", stdout);
 		tapline_print_text(tapline_probe_module(probe), stdout);
 	}
+	if (tapline_probe_file(probe)) {
+		fputs(" in ", stdout);
+		tapline_print_text(tapline_probe_file(probe), stdout);
+	}
 	puts(tapline_probe_is_waiting(probe) ? ", which is not loaded" : "");
 }
 
@@ -118,6 +122,8 @@ static void print_as_json(const struct check *check, const struct tapline_probe 
 	json_string(&json, "symbol", tapline_probe_symbol(probe));
 	json_unsigned(&json, "offset", tapline_probe_offset(probe));
 	json_string(&json, "module", tapline_probe_module(probe));
+	if (tapline_probe_file(probe))
+		json_string(&json, "file", tapline_probe_file(probe));
 	json_bool(&json, "waiting", tapline_probe_is_waiting(probe));
 	json_string(&json, "prototype", tapline_probe_prototype(probe));
 	json_string(&json, "engine", check->engine);

@@ -374,8 +374,8 @@ const struct command stat_command = {
 	.summary = "Keep counts, sums and histograms in the kernel.",
 	.description =
 		"An EXPR is any value that the probe could record, or pid, tid, comm, cpu, time,\n"
-		"caller, stack or duration. In a span it is read at the start if it can be; end it\n"
-		"with @start or @end to choose. Without --match, spans are paired by task.\n"
+		"caller, stack, ustack or duration. In a span it is read at the start if it can be;\n"
+		"end it with @start or @end to choose. Without --match, spans are paired by task.\n"
 		"--format also takes openmetrics, for Prometheus, folded, for flame graphs, and html.\n",
 	.examples =
 		"  tapline stat 'f vfs_read%return' --by comm --hist duration -d 10\n"

@@ -22,6 +22,7 @@ struct tapline_probe_options {
 	/* Catch exits with kretprobes, so that eBPF and live patches can have the functions. */
 	bool kretprobe;
 	bool duration; /* every exit records $duration, which a recording's timeline needs */
+	bool ustack; /* record the program's stack too */
 };
 
 /* Creates an empty list of probes for @target, which must outlive it. @options may be NULL. */
@@ -105,7 +106,7 @@ TAPLINE_API bool tapline_probe_may_be_inlined(const struct tapline_probe *probe)
 
 /*
  * Returns the kind of place that it hooks: "tracepoint", "entry", "exit", "kprobe", "event",
- * "syscall", "wait" or "span".
+ * "syscall", "wait", "uprobe", "uretprobe", "profile", "marker" or "span".
  */
 TAPLINE_API const char *tapline_probe_source(const struct tapline_probe *probe);
 
@@ -133,6 +134,16 @@ TAPLINE_API const char *tapline_probe_system(const struct tapline_probe *probe);
 
 /* Returns the name of the module that the probe is in, or NULL if it is not in one. */
 TAPLINE_API const char *tapline_probe_module(const struct tapline_probe *probe);
+
+/* Returns the path of the program or library that the probe is in, or NULL if it is in none. */
+TAPLINE_API const char *tapline_probe_file(const struct tapline_probe *probe);
+
+/*
+ * A probe stays with the file that it was compiled for. With a @pid of 0, returns true if its path
+ * has since come to lead to another file, or to none. Otherwise, returns true if that process runs
+ * an earlier file of that path, and so has no hits.
+ */
+TAPLINE_API bool tapline_probe_file_is_replaced(const struct tapline_probe *probe, uint32_t pid);
 
 /* Returns true if the probe's module was not loaded when the probe was compiled. */
 TAPLINE_API bool tapline_probe_is_waiting(const struct tapline_probe *probe);

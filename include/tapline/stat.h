@@ -19,7 +19,7 @@ struct tapline_result;
  *
  * Each list is NULL, or an array that ends with NULL. An element is one or more
  * [NAME=]EXPRESSION[:TYPE] with commas between them, as for tapline_probes_add_with_fields(), or
- * "stack".
+ * "stack" or "ustack".
  *
  * With @until, the stat counts spans, each from a hit of one of its probes to a hit of that probe.
  * "duration" is then the span's length. Any other expression is read at the start if it can be, and

@@ -19,6 +19,10 @@ static const struct source *const sources[TAPLINE_SOURCE_COUNT] = {
 	[TAPLINE_SOURCE_KPROBE] = &kprobe_source,
 	[TAPLINE_SOURCE_EVENT] = &event_source,
 	[TAPLINE_SOURCE_WAIT] = &wait_source,
+	[TAPLINE_SOURCE_UPROBE] = &uprobe_source,
+	[TAPLINE_SOURCE_URETPROBE] = &uretprobe_source,
+	[TAPLINE_SOURCE_PROFILE] = &profile_source,
+	[TAPLINE_SOURCE_MARKER] = &marker_source,
 };
 
 static const struct source *usual_source(const struct tapline_plan *spec)

@@ -156,7 +156,8 @@ static void add_stack(const struct hit *hit, struct draft *draft, const struct t
 		      struct tapline_ref *ref)
 {
 	value_read_stack(hit, draft_end(draft),
-			 min_t(size_t, field->length, draft->spare / sizeof(u64)), ref);
+			 min_t(size_t, field->length, draft->spare / sizeof(u64)),
+			 field->flags & TAPLINE_VALUE_USER, ref);
 	draft_keep(draft, ref, ref->size, 0);
 }
 

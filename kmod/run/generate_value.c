@@ -575,6 +575,7 @@ void generate_data(struct generator *g, const struct tapline_value *value, int t
 	case TAPLINE_VALUE_STACK:
 		asm_move(&g->as, R2, WORKSPACE);
 		asm_set(&g->as, R3, value->length);
+		asm_set(&g->as, R4, !!(value->flags & TAPLINE_VALUE_USER));
 		read_data(g, quick_read_stack, to, longest);
 		return;
 	case TAPLINE_VALUE_WORD:

@@ -225,12 +225,12 @@ long quick_read_walk(u64 *to, u64 address, enum tapline_value_kind kind, unsigne
 	return walk.flags || walk.unreadable_elements ? -1 : pad(to, walk.size);
 }
 
-long quick_read_stack(u64 *to, const struct workspace *workspace, unsigned int most)
+long quick_read_stack(u64 *to, const struct workspace *workspace, unsigned int most, bool user)
 {
 	struct tapline_ref ref;
 
 	hit_allow_calls();
-	value_read_stack(&workspace->hit, (unsigned long *)to, most, &ref);
+	value_read_stack(&workspace->hit, (unsigned long *)to, most, user, &ref);
 	if (ref.flags & TAPLINE_REF_FAULT)
 		return -1;
 	return pad(to, ref.size) + (ref.flags ? QUICK_STACK_CUT : 0);

@@ -54,7 +54,7 @@ long quick_read_bytes(u64 *to, u64 address, size_t size, bool user);
 long quick_read_walk(u64 *to, u64 address, enum tapline_value_kind kind, unsigned int flags,
 		     int bound);
 /* Its size has QUICK_STACK_CUT added if there was more. */
-long quick_read_stack(u64 *to, const struct workspace *workspace, unsigned int most);
+long quick_read_stack(u64 *to, const struct workspace *workspace, unsigned int most, bool user);
 
 #define QUICK_STACK_CUT ((long)TAPLINE_REF_CUT << 16)
 

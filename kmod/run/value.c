@@ -253,11 +253,12 @@ void value_read_text(const struct hit *hit, const struct tapline_value *value,
 	memory_pad((u64 *)text, length);
 }
 
-void value_read_stack(const struct hit *hit, unsigned long *entries, unsigned int most,
+void value_read_stack(const struct hit *hit, unsigned long *entries, unsigned int most, bool user,
 		      struct tapline_ref *ref)
 {
 	bool cut = false;
-	int count = hit->program->frame_ops->unwind(hit, entries, most, &cut);
+	int count = user ? user_stack_save(hit, entries, most, &cut) :
+			   hit->program->frame_ops->unwind(hit, entries, most, &cut);
 
 	ref->size = count < 0 ? 0 : count * sizeof(*entries);
 	ref->flags = count < 0 ? TAPLINE_REF_FAULT : cut ? TAPLINE_REF_CUT : 0;

@@ -62,7 +62,10 @@ void value_read_walk(const struct hit *hit, const struct tapline_value *value,
 		     struct tapline_ref *ref);
 
 /* Traces the stack into @entries, which lies in the scratch memory, and trims it to @most. */
-void value_read_stack(const struct hit *hit, unsigned long *entries, unsigned int most,
+void value_read_stack(const struct hit *hit, unsigned long *entries, unsigned int most, bool user,
 		      struct tapline_ref *ref);
+
+/* source/user_stack.c. It is like a frame's unwind(), and serves every source. */
+int user_stack_save(const struct hit *hit, unsigned long *entries, unsigned int most, bool *cut);
 
 #endif

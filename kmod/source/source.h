@@ -22,6 +22,7 @@ struct site_key {
 	const struct source *source;
 	unsigned long address;
 	unsigned long variant; /* whatever else they must agree on */
+	const struct scope *scope; /* their owner's, if the hook itself leaves tasks or CPUs out */
 };
 
 /* A source puts this first in a struct of its own. */
@@ -68,7 +69,8 @@ struct source {
 };
 
 extern const struct source tracepoint_source, entry_source, exit_source, kprobe_source,
-	event_source, syscall_source, wait_source;
+	event_source, syscall_source, wait_source, uprobe_source, uretprobe_source, profile_source,
+	marker_source;
 
 /*
  * These batch: nothing is certain until sites_commit(). The same holder of the lock calls it after
@@ -125,6 +127,9 @@ typedef int stack_start_fn(const struct hit *hit, unsigned long *entries, unsign
  */
 int stack_unwind(const struct hit *hit, const struct stack_origin *origin,
 		 stack_start_fn *find_start, unsigned long *entries, unsigned int most, bool *cut);
+/* The unwind() of a hit that has no kernel code to show. */
+int stack_unwind_nothing(const struct hit *hit, unsigned long *entries, unsigned int most,
+			 bool *cut);
 /* The first entry from @start up to but not including @end, or -1. */
 int stack_find(const unsigned long *entries, unsigned int count, unsigned long start,
 	       unsigned long end);
@@ -246,6 +251,12 @@ void direct_add_rider(struct site *rider);
 void direct_remove_rider(struct site *rider);
 /* False once its exit has gone, or has fallen back to a kretprobe. */
 bool direct_carries(const struct site *rider);
+
+/* source/user_stack.c. At the first instruction of a program's function. */
+bool user_caller_on_entry(struct pt_regs *regs, u64 *caller);
+
+int profile_source_init(void);
+void profile_source_exit(void);
 
 int event_source_init(void);
 void event_source_exit(void);

@@ -34,3 +34,9 @@ int stack_unwind(const struct hit *hit, const struct stack_origin *origin,
 		memmove(entries, entries + start, count * sizeof(*entries));
 	return count;
 }
+
+int stack_unwind_nothing(const struct hit *hit, unsigned long *entries, unsigned int most,
+			 bool *cut)
+{
+	return 0;
+}

@@ -192,9 +192,12 @@ int evaluate_nth_argument(struct compiler *c, uint64_t number, struct text_span 
 {
 	int most = c->kind->most_arguments;
 	const struct prototype *prototype;
-	int err = require_entry(c, span);
 	size_t count;
+	int err;
 
+	if (c->kind->evaluate_nth)
+		return c->kind->evaluate_nth(c, number, span, datum);
+	err = require_entry(c, span);
 	if (err)
 		return err;
 	if (!number || number > (uint64_t)most)
@@ -222,7 +225,8 @@ int evaluate_result(struct compiler *c, struct text_span span, struct datum *dat
 		return show_prototype(c, FAIL(c, NO_RETURN_VALUE, span, c->site->name));
 	err = prototype ? evaluate_location(c, &prototype->result, TAPLINE_OP_RETVAL, span, datum) :
 			  evaluate_word(c, TAPLINE_OP_RETVAL, 0, span, datum);
+	/* A program's -1 is no error number. */
 	if (!err)
-		datum->is_result = true;
+		datum->is_result = !c->site->user;
 	return err;
 }

@@ -6,6 +6,7 @@
 #include <tapline/analysis.h>
 
 #include "compile/probes.h"
+#include "kernel/find/user_sites.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -60,7 +61,8 @@ static int add_callees(struct tapline_probes *all, const char *function,
 {
 	AUTO_FREE char *line = is_whole_probe(function) ?
 				       strdup(function) :
-				       text_format("f %s%s", function,
+				       text_format("%c %s%s", strchr(function, '/') ? 'p' : 'f',
+						   function,
 						   strchr(function, '%') ? "" : "%return");
 	struct report report = { .origin = &(struct origin){ .text = line }, .error = error };
 	AUTO(syntax_drop) struct syntax *syntax = NULL;
@@ -100,6 +102,8 @@ static int compare_sites(const void *left, const void *right)
 
 	if (a->place.offset != b->place.offset)
 		return a->place.offset < b->place.offset ? -1 : 1;
+	if (a->user && b->user && a->user->file != b->user->file)
+		return a->user->file < b->user->file ? -1 : 1;
 	if (a->place.ordinal != b->place.ordinal)
 		return a->place.ordinal < b->place.ordinal ? -1 : 1;
 	return strcmp(a->symbol, b->symbol) ?: strcmp(a->place.module, b->place.module);
@@ -144,9 +148,10 @@ int tapline_probes_add_callees(struct tapline_probes *probes, const char *const 
 	int err = 0;
 
 	all.options.stack = probes->options.stack;
+	all.options.ustack = probes->options.ustack;
 	for (size_t i = 0; !err && i < probes->count; i++)
 		err = add_root(&all, probes->items[i], error);
-	all.options.stack = false;
+	all.options.stack = all.options.ustack = false;
 	for (size_t i = 0; !err && i < probes->count; i++)
 		err = probes_add_entry(&all, probes->items[i], error);
 	first_callee = all.count;

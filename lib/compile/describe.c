@@ -23,6 +23,8 @@ static void print_place(const struct tapline_probe *probe, unsigned int index, F
 		fputs(plan_string(probe, place->symbol), stream);
 	else if (!place->module)
 		fprintf(stream, "0x%llx", place->offset);
+	if (place->symbol && !index && probe->site.user)
+		fprintf(stream, "@0x%llx", place->offset);
 	if (place->module && place->offset)
 		fprintf(stream, "+0x%llx", place->offset);
 }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* From an expression to a datum: memory, members, casts and per-CPU variables. */
 #include "compile/arithmetic.h"
+#include "kernel/find/user_sites.h"
 #include "lang/scanner.h"
+#include "user/types.h"
 #include "util/cleanup.h"
 
 int load_scalar(struct compiler *c, struct text_span span, struct datum *datum)
@@ -51,9 +53,12 @@ void depend_on_type(struct compiler *c, struct type type)
 
 int find_struct(struct compiler *c, const char *name, struct text_span span, struct type *type)
 {
-	int err = target_find_struct(c->target, c->site->place.module, name, type,
-				     compiler_error(c));
+	int err;
 
+	*type = c->site->user ? user_find_struct(c->site->user->file, name) : (struct type){ 0 };
+	if (type->id)
+		return 0;
+	err = target_find_struct(c->target, c->site->place.module, name, type, compiler_error(c));
 	if (err)
 		report_blame(&c->report, DIAG_NO_SUCH_STRUCT, span);
 	return err;
@@ -69,8 +74,12 @@ int find_symbol(struct compiler *c, struct text_span module, struct text_span na
 
 	if (!module_text || !name_text)
 		return compiler_no_memory(c);
-	err = target_find_variable(c->target, &lookup, c->site->place.module, variable,
-				   compiler_error(c));
+	if (c->site->user && !module.length)
+		err = user_site_find_variable(c->site->user, name_text, variable,
+					      compiler_error(c));
+	else
+		err = target_find_variable(c->target, &lookup, c->site->place.module, variable,
+					   compiler_error(c));
 	if (err)
 		report_blame(&c->report, DIAG_NO_SUCH_SYMBOL, name);
 	return err;
@@ -299,11 +308,22 @@ static void point_raw(struct datum *datum, uint64_t offset, struct type type)
 	datum->is_raw = true;
 }
 
+/* Wherever a program is mapped, its parts are as far from the probed instruction as in its file. */
+static void start_in_program(uint64_t distance, struct datum *datum)
+{
+	datum_start(datum, (struct tapline_op){ .code = TAPLINE_OP_PLACE }, shape_word());
+	datum_step(datum, (struct tapline_op){ .code = TAPLINE_OP_ADD, .operand = distance });
+}
+
 static void start_at_variable(struct compiler *c, const struct variable *variable,
 			      struct datum *datum)
 {
 	struct tapline_op op = { .code = TAPLINE_OP_PLACE };
 
+	if (variable->is_user) {
+		start_in_program(variable->place.offset, datum);
+		return;
+	}
 	op.index = builder_add_place(&c->builder, &variable->place);
 	datum_start(datum, op, shape_word());
 }
@@ -486,6 +506,8 @@ int evaluate(struct compiler *c, const struct expr *expr, struct datum *datum)
 	case EXPR_NUMBER:
 	case EXPR_ADDRESS:
 		datum_start(datum, constant, shape_word());
+		if (expr->is_user)
+			start_in_program(constant.operand - c->site->place.offset, datum);
 		if (expr->kind == EXPR_ADDRESS)
 			point_raw(datum, 0, (struct type){ 0 });
 		return 0;

@@ -2,6 +2,7 @@
 /* The fields of a record: what the plan fetches, and how each is to be labelled and printed. */
 #include "compile/compiler.h"
 #include "compile/meanings.h"
+#include "kernel/find/user_sites.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -264,7 +265,8 @@ static int add_fetch(struct compiler *c, const struct fetch *fetch)
 	if (!label)
 		return compiler_no_memory(c);
 	if (fetch->expr->kind == EXPR_ALL_ARGUMENTS)
-		return add_all_arguments(c, fetch->span);
+		return c->kind->add_all_arguments ? c->kind->add_all_arguments(c) :
+						    add_all_arguments(c, fetch->span);
 	if (fetch->name.length && is_name_refused(c, label))
 		return FAIL(c, DUPLICATE_FIELD, fetch->name, label);
 	return value_begin(c, fetch, &value, &request.type) ?: add_value(c, &request, &value);
@@ -321,17 +323,24 @@ int add_implicit_field(struct compiler *c, const char *label, struct value *valu
 			 value);
 }
 
-static int add_stack(struct compiler *c)
+static int add_stack(struct compiler *c, bool is_user)
 {
-	struct tapline_value form = { .kind = TAPLINE_VALUE_STACK, .length = TAPLINE_MAX_FRAMES };
-	struct field *field = new_field(c, "stack");
+	struct tapline_value form = { .kind = TAPLINE_VALUE_STACK,
+				      .flags = is_user ? TAPLINE_VALUE_USER : 0,
+				      .length = TAPLINE_MAX_FRAMES };
+	struct field *field = new_field(c, stack_key(is_user));
 
 	if (field)
 		field->type_name = strdup("stack");
 	if (!field || !field->type_name)
 		return compiler_no_memory(c);
+	if (is_user)
+		c->probe->user_stacks = target_user_stacks(c->target);
+	if (is_user && !c->probe->user_stacks)
+		return compiler_no_memory(c);
 	field->format = FIELD_STACK;
 	field->size = 8;
+	field->is_user = is_user;
 	builder_add_field(&c->builder, &form);
 	return compiler_check_size(c, c->syntax->span);
 }
@@ -423,6 +432,8 @@ int compile_fields(struct compiler *c)
 	if (!err && syntax->is_in_tree)
 		err = add_place_in_tree(c);
 	if (!err && c->options->stack)
-		err = add_stack(c);
+		err = add_stack(c, false);
+	if (!err && c->options->ustack)
+		err = add_stack(c, true);
 	return err;
 }

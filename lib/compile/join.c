@@ -15,6 +15,7 @@
 struct join {
 	struct tapline_span_spec spec;
 	struct addition matches[SIDE_COUNT][TAPLINE_SPAN_MAX_MATCHES];
+	struct tapline_probe_options given;
 	struct syntax *end;
 	struct tapline_probes ends; /* only for their sites */
 	struct tapline_probes pairs; /* each end, and then its start */
@@ -63,7 +64,8 @@ static int add_side(struct join *join, const struct tapline_probe *model, enum s
 		err = syntax_add_fetches(syntax, join->matches[side][i]);
 	if (err)
 		return error_no_memory(join->error);
-	join->pairs.options.stack = side == SIDE_START && join->spec.has_stack;
+	join->pairs.options.stack = side == SIDE_START && join->given.stack;
+	join->pairs.options.ustack = side == SIDE_START && join->given.ustack;
 	err = probes_add_like(&join->pairs, model, syntax, join->error);
 	if (err)
 		return err;
@@ -87,7 +89,7 @@ static int add_side(struct join *join, const struct tapline_probe *model, enum s
 	if (matched != join->spec.match_count)
 		return error_usage(join->error, -EINVAL, "a --match stands for no value in %s",
 				   probe->event);
-	*own_count = probe->field_count - matched - join->pairs.options.stack;
+	*own_count = probe_first_stack(probe) - matched;
 	return 0;
 }
 
@@ -209,8 +211,9 @@ static int join_fields(const struct tapline_span_spec *spec, struct tapline_prob
 	for (size_t i = 0; !err && i < spec->end_field_count; i++)
 		err = move_field(&joined, &end->fields[i], "@end");
 	err = err ?: add_duration(&joined);
-	if (!err && spec->has_stack)
-		err = move_field(&joined, &start->fields[start->field_count - 1], "@start");
+	for (size_t i = spec->stack_count; !err && i; i--)
+		err = move_field(&joined, &start->fields[start->field_count - i], "@start");
+	end->user_stacks = TAKE(start->user_stacks);
 	drop_fields(start);
 	drop_fields(end);
 	end->fields = joined.fields;
@@ -298,7 +301,8 @@ int tapline_probes_join(struct tapline_probes *probes, size_t first,
 		return error_usage(error, err, "this libtapline is too old for these options");
 	err = check_request(probes, first, &ours, error);
 	join.spec.spans = ours.spans ?: DEFAULT_SPANS;
-	join.spec.has_stack = probes->options.stack;
+	join.given = probes->options;
+	join.spec.stack_count = join.given.stack + join.given.ustack;
 	for (const char *const *match = ours.match; !err && match && *match; match++)
 		err = parse_matches(&join, *match);
 	if (!err)

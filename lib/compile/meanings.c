@@ -117,7 +117,7 @@ static int meaning_by_name(struct compiler *c, const struct datum_shape *shape,
 		    is_owned_by(shape->declared_in, known_integers[i].owner))
 			return abi_names_create(target_arch(c->target), known_integers[i].names,
 						meaning);
-	return is_error_code(shape) ? create(MEANING_ERROR, meaning) : 0;
+	return is_error_code(shape) && !c->site->user ? create(MEANING_ERROR, meaning) : 0;
 }
 
 /* The caller drops *@meaning whatever happens. */

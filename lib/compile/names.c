@@ -123,6 +123,7 @@ static const struct {
 	{ "execname", "$comm" },
 	{ "return", "$retval" },
 	{ "kstack", "the option --stack" },
+	{ "ustack", "the option --ustack" },
 	{ "arg0", "$arg1, since arguments count from 1" },
 	{ "args", "$arg*" },
 	{ "params", "$arg*" },

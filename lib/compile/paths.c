@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* The type :path. */
 #include "compile/compiler.h"
+#include "kernel/find/user_sites.h"
 #include "util/cleanup.h"
 
 static int find_offset(struct compiler *c, struct type type, const char *name,
@@ -47,6 +48,7 @@ int finish_path(struct compiler *c, struct text_span span, struct value *value)
 	int err = 0;
 
 	if ((!is_file && !is_dentry && strcmp(name, "path") != 0) ||
+	    target_user_file_of(c->target, is_pointer ? datum->shape.inner : datum->shape.type) ||
 	    (!is_pointer && datum->storage != STORAGE_MEMORY))
 		return FAIL_SHAPE(c, HAS_NO_PATH, span, &datum->shape);
 	if (is_pointer)

@@ -6,6 +6,7 @@
 
 #include "compile/kinds/kind.h"
 #include "kernel/find/events.h"
+#include "kernel/find/user_sites.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -118,6 +119,10 @@ const char *tapline_probe_source(const struct tapline_probe *probe)
 		[TAPLINE_SOURCE_KPROBE] = "kprobe",
 		[TAPLINE_SOURCE_EVENT] = "event",
 		[TAPLINE_SOURCE_WAIT] = "wait",
+		[TAPLINE_SOURCE_UPROBE] = "uprobe",
+		[TAPLINE_SOURCE_URETPROBE] = "uretprobe",
+		[TAPLINE_SOURCE_PROFILE] = "profile",
+		[TAPLINE_SOURCE_MARKER] = "marker",
 	};
 
 	if (probe->is_span)
@@ -143,6 +148,18 @@ const char *tapline_probe_system(const struct tapline_probe *probe)
 const char *tapline_probe_module(const struct tapline_probe *probe)
 {
 	return probe->module;
+}
+
+const char *tapline_probe_file(const struct tapline_probe *probe)
+{
+	return probe->site.user ? probe->site.user->file->path : NULL;
+}
+
+bool tapline_probe_file_is_replaced(const struct tapline_probe *probe, uint32_t pid)
+{
+	const struct user_file *file = probe->site.user ? probe->site.user->file : NULL;
+
+	return file && (pid ? user_file_is_replaced_in(file, pid) : user_file_is_replaced(file));
 }
 
 bool tapline_probe_is_evidence(const struct tapline_probe *probe)

@@ -45,6 +45,7 @@ struct field {
 	bool is_errno; /* a value from -4095 to -1 is an error number: a signed or pointer $retval */
 	bool is_duration; /* the first field that is all of an exit's $duration */
 	bool is_implied; /* such a $duration that an option added, and not the probe */
+	bool is_user; /* a FIELD_STACK that is the program's */
 	bool is_array; /* integers come as TAPLINE_VALUE_BYTES, whose ref gives their number */
 	uint16_t count; /* of an array; 0 if it is dynamic */
 	uint8_t bit_offset; /* of an array of bitfields; the plan extracts a single one itself */
@@ -85,7 +86,7 @@ struct tapline_probe {
 	bool ends_with_module; /* it is not armed again when its module is reloaded */
 	enum arch arch;
 	struct tapline_plan *plan; /* tapline_plan_size() bytes */
-	struct field *fields; /* one for each field of the plan; the stack, if any, is last */
+	struct field *fields; /* one for each field of the plan; the stacks, if any, are last */
 	size_t field_count;
 	/* Each counts from 1, and is 0 for none. In a recording, the duration may follow the fields. */
 	size_t duration_at;
@@ -95,6 +96,7 @@ struct tapline_probe {
 	struct tapline_span_config *span;
 	bool is_span; /* its events are joined from two hits */
 	bool is_evidence; /* tapline has added it, to make sense of another probe's events */
+	struct user_stacks *user_stacks; /* the target's, if the last field is yet to be resolved */
 	char **warnings;
 	const char **warning_kinds; /* for each, the address of its format */
 	size_t warning_count;
@@ -109,6 +111,22 @@ struct tapline_probe {
 	struct tapline_target *target;
 	struct site site; /* it points into the target */
 };
+
+/* What a stack is called, whatever other field has that label. */
+static inline const char *stack_key(bool is_user)
+{
+	return is_user ? "ustack" : "stack";
+}
+
+/* The index of its first stack, or else its count of fields. */
+static inline size_t probe_first_stack(const struct tapline_probe *probe)
+{
+	size_t index = probe->field_count;
+
+	while (index && probe->fields[index - 1].format == FIELD_STACK)
+		index--;
+	return index;
+}
 
 void field_release(struct field *field);
 void probe_destroy(struct tapline_probe *probe);

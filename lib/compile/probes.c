@@ -66,7 +66,7 @@ struct tapline_probes probes_beside(const struct tapline_probes *probes)
 {
 	struct tapline_probes beside = { probes->target, .options = probes->options };
 
-	beside.options.stack = beside.options.duration = false;
+	beside.options.stack = beside.options.ustack = beside.options.duration = false;
 	return beside;
 }
 

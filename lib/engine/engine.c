@@ -28,6 +28,8 @@ const char *route_name(unsigned int route)
 		[TAPLINE_ROUTE_PERF] = "perf",
 		[TAPLINE_ROUTE_CALLBACK] = "uncounted",
 		[TAPLINE_ROUTE_TRAMPOLINE] = "trampoline",
+		[TAPLINE_ROUTE_UPROBE] = "uprobe",
+		[TAPLINE_ROUTE_TIMER] = "timer",
 	};
 
 	return route < ARRAY_SIZE(names) ? names[route] : "unknown";

@@ -76,16 +76,11 @@ void write_call_fields(struct formatter *out, const struct tapline_probe *probe,
 	}
 }
 
-static bool has_stack(const struct tapline_probe *probe)
-{
-	return probe->field_count && probe->fields[probe->field_count - 1].format == FIELD_STACK;
-}
-
 void write_call_stack(struct formatter *out, const struct tapline_probe *probe,
 		      const struct tapline_record *record)
 {
-	if (has_stack(probe))
-		format_stack(out, record_blob(record, probe->field_count - 1));
+	for (size_t i = probe_first_stack(probe); i < probe->field_count; i++)
+		format_stack(out, record_blob(record, i));
 }
 
 static void json_names(struct json *json, struct formatter *out, const struct tapline_probe *probe,
@@ -121,11 +116,10 @@ void json_call_fields(struct json *json, struct formatter *out, const struct tap
 			cut[cut_count++] = probe->fields[i].label;
 	}
 	json_end_object(json);
-	if (has_stack(probe)) {
-		json_begin_value(json, "stack");
-		if (format_field(out, &probe->fields[probe->field_count - 1], record,
-				 probe->field_count - 1))
-			cut[cut_count++] = "stack";
+	for (size_t i = probe_first_stack(probe); i < probe->field_count; i++) {
+		json_begin_value(json, stack_key(probe->fields[i].is_user));
+		if (format_field(out, &probe->fields[i], record, i))
+			cut[cut_count++] = stack_key(probe->fields[i].is_user);
 	}
 	json_names(json, out, probe, record);
 	if (cut_count)

@@ -102,6 +102,7 @@ static void write_bare_stack(struct formatter *out, struct blob frames)
 	static const struct field address = { .format = FIELD_SYMBOL, .size = sizeof(uint64_t) };
 
 	write_text(out, frames.cut ? "...;" : "");
+	out->is_folded = true;
 	for (size_t end = frames.size; end; end -= sizeof(uint64_t)) {
 		uint64_t frame;
 
@@ -109,6 +110,7 @@ static void write_bare_stack(struct formatter *out, struct blob frames)
 		format_word(out, &address, frame);
 		write_text(out, end > sizeof(frame) ? ";" : "");
 	}
+	out->is_folded = false;
 }
 
 static void write_blob(struct formatter *out, const struct field *field, struct blob blob,

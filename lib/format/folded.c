@@ -42,15 +42,21 @@ static void write_frame(const char *text, FILE *stream)
 	}
 }
 
+/* A sample in a program has no kernel stack, and one in a kernel thread has no other. */
 static void write_stack(const struct row *row, struct formatter *cells, FILE *stream)
 {
+	size_t written = 0;
+
 	for (size_t i = 0; i < row->schema->key_count; i++) {
 		bool is_stack = row->schema->columns[i].field.format == FIELD_STACK;
+		const char *text = format_cell(cells, row, i, CELL_BARE);
 
-		fputs(i ? ";" : "", stream);
-		(is_stack ? write_frames : write_frame)(format_cell(cells, row, i, CELL_BARE),
-							stream);
+		if (is_stack && !*text)
+			continue;
+		fputs(written++ ? ";" : "", stream);
+		(is_stack ? write_frames : write_frame)(text, stream);
 	}
+	fputs(written ? "" : "(no frames)", stream);
 }
 
 static void print_line(const char *name, const struct row *row, struct formatter *cells,

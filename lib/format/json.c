@@ -23,14 +23,15 @@ static void print_name(const struct tapline_probe *probe, FILE *stream)
 	json_begin_object(&json, "fields");
 }
 
-/* A stack is the last field, and stands outside "fields". */
+/* Stacks are the last fields, and stand outside "fields". */
 static void print_label(const struct field *field, bool is_first, FILE *stream)
 {
 	struct json json = { .stream = stream, .needs_comma = !is_first };
 
-	if (field->format == FIELD_STACK)
+	if (field->format == FIELD_STACK && (is_first || field[-1].format != FIELD_STACK))
 		json_end_object(&json);
-	json_begin_value(&json, field->format == FIELD_STACK ? "stack" : field->label);
+	json_begin_value(&json,
+			 field->format == FIELD_STACK ? stack_key(field->is_user) : field->label);
 }
 
 static void write_gap(struct writer *writer, const struct tapline_gap *gap)

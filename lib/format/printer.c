@@ -107,8 +107,7 @@ int tapline_printer_load_symbols(struct tapline_printer *printer, struct tapline
 			cgroup_paths_watch(&printer->cgroups);
 	for (size_t i = 0; i < tapline_probes_count(probes); i++)
 		if (probe_has_addresses(tapline_probes_get(probes, i)))
-			return live_namer_init(&printer->live, target_symbols(target),
-					       &printer->out.namer, error);
+			return live_namer_init(&printer->live, target, &printer->out.namer, error);
 	return 0;
 }
 
@@ -273,7 +272,8 @@ static void write_json_end(struct writer *writer, const struct tapline_probe *pr
 			write_char(writer, ',');
 		else
 			WRITE_LITERAL(writer, ",\"cut\":[");
-		write_json_string(writer, field->format == FIELD_STACK ? "stack" : field->label);
+		write_json_string(writer, field->format == FIELD_STACK ? stack_key(field->is_user) :
+									 field->label);
 	}
 	if (cut_count)
 		write_char(writer, ']');

@@ -13,6 +13,10 @@ static enum escape_style quoted_style(const struct formatter *out)
 
 static void format_name(struct formatter *out, const char *name)
 {
+	for (const char *end; out->is_folded && (end = strchr(name, ';')); name = end + 1) {
+		write_escaped(&out->writer, quoted_style(out), name, end - name);
+		WRITE_LITERAL(&out->writer, "\\x3b");
+	}
 	write_escaped(&out->writer, quoted_style(out), name, strlen(name));
 }
 

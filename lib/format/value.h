@@ -9,6 +9,7 @@
 
 struct formatter {
 	bool json;
+	bool is_folded; /* so a semicolon in a symbol's name must not end its frame */
 	struct namer namer;
 	struct writer writer;
 };

@@ -19,7 +19,7 @@
 	X(TOO_DEEP, "this is nested more than %d deep") \
 	X(TOO_MANY_PROBES, "there are more than %d probes") \
 	/* The kind, the name and the target */ \
-	X(UNKNOWN_KIND, "\"%.*s\" is no kind of probe; start with f, t, p, r, e, syscall or SYSTEM:EVENT, and quote the whole probe") \
+	X(UNKNOWN_KIND, "\"%.*s\" is no kind of probe; start with f, t, p, r, e, syscall, usdt, profile or SYSTEM:EVENT, and quote the whole probe") \
 	X(OTHER_EVENT_KIND, "this is %s; tapline takes only the kernel's f, t, p, r and e probes") \
 	X(FOREIGN_SPELLING, "this is another tracer's spelling; write '%s%.*s%s'") \
 	X(BAD_MAX_ACTIVE, "only a number, MAXACTIVE, can come between the kind and the colon") \
@@ -36,6 +36,12 @@
 	X(BAD_TARGET, "the name of what to probe cannot hold \"%c\"") \
 	X(EXPECTED_SYSTEM, "e takes SYSTEM.EVENT, such as sched.sched_switch") \
 	X(EXPECTED_SYSTEM_CALL, "the system call's name is missing; quote the whole probe, as in 'syscall openat'") \
+	X(EXPECTED_PATH, "this takes %s, with a / in PATH") \
+	X(PATH_NEEDS_UPROBE, "for a function of a program, write p PATH:SYMBOL, or r for its return") \
+	X(BAD_SEMAPHORE, "a semaphore is its offset in the file, in parentheses at the end") \
+	X(BAD_HZ, "profile takes the samples per second, from 1 to %d, as in 'profile 99'") \
+	X(MAX_ACTIVE_IN_PROGRAM, "MAXACTIVE is only for the kernel's functions") \
+	X(STACK_ARGUMENT_AT_RETURN, "at a program's return, only the arguments in the %u registers are known; read the others with p, and --until") \
 	X(BAD_SUFFIX, "the only suffix is %%return") \
 	X(TRACEPOINT_RETURN, "a tracepoint does not return; %%return is for f and p") \
 	X(OFFSET_NEEDS_KPROBE, "f hooks a function's entry or exit; for an offset, use p") \

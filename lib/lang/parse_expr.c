@@ -76,6 +76,8 @@ static int parse_memory(struct parser *parser, struct expr *expr)
 	char next;
 
 	in->at++;
+	expr->is_user = parser->syntax->path.length && is_digit(scan_peek(in, 1)) &&
+			scan_literal(in, "+");
 	if (scan_peek(in, 0) == '+')
 		return REFUSE(parser->report, FILE_OFFSET, scan_since(in, expr->span.start));
 	if (is_digit(scan_peek(in, 0))) {

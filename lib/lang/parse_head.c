@@ -135,7 +135,7 @@ static int take_offset(struct parser *parser, struct text_span *symbol)
 
 	if (!span.length)
 		return 0;
-	if (syntax->kind != PROBE_KPROBE)
+	if (syntax->kind != PROBE_KPROBE && syntax->kind != PROBE_UPROBE)
 		return REFUSE(parser->report, OFFSET_NEEDS_KPROBE, span);
 	if (number_read(parser->in.text, span, &offset) || offset < 0 || offset > UINT32_MAX)
 		return REFUSE(parser->report, BAD_OFFSET, span);
@@ -148,6 +148,66 @@ static int take_offset(struct parser *parser, struct text_span *symbol)
 	return 0;
 }
 
+/* Takes "PATH:" off @word. A path may have colons of its own, but what follows it has no slash. */
+static int take_path(struct parser *parser, struct text_span *word, const char *form)
+{
+	const char *start = parser->in.text + word->start;
+	const char *slash = memrchr(start, '/', word->length);
+	struct text_span name = span_between(slash ? slash - parser->in.text : span_end(*word),
+					     span_end(*word));
+	uint32_t colon = span_find(parser->in.text, name, ":");
+
+	if (colon == span_end(*word))
+		return REFUSE(parser->report, EXPECTED_PATH, *word, form);
+	parser->syntax->path = span_between(word->start, colon);
+	*word = span_between(colon + 1, span_end(*word));
+	return 0;
+}
+
+static int take_semaphore(struct parser *parser, struct text_span *word)
+{
+	const char *text = parser->in.text;
+	struct text_span span = span_between(span_find(text, *word, "("), span_end(*word));
+	wide_int offset;
+
+	if (!span.length)
+		return 0;
+	if (span.length < strlen("(0)") || text[span_end(span) - 1] != ')' ||
+	    number_read(text, span_between(span.start + 1, span_end(span) - 1), &offset) ||
+	    offset < 0)
+		return REFUSE(parser->report, BAD_SEMAPHORE, span);
+	parser->syntax->semaphore = offset;
+	word->length -= span.length;
+	return 0;
+}
+
+/* PATH:SYMBOL[+OFFSET] or PATH:OFFSET, and then [%return][(SEMAPHORE)] */
+static int parse_program_target(struct parser *parser, struct text_span word)
+{
+	struct syntax *syntax = parser->syntax;
+	wide_int offset;
+	int err;
+
+	if (syntax->kind != PROBE_KPROBE)
+		return REFUSE(parser->report, PATH_NEEDS_UPROBE, word);
+	syntax->kind = PROBE_UPROBE;
+	err = take_path(parser, &word, "PATH:SYMBOL or PATH:OFFSET") ?:
+		      take_semaphore(parser, &word)		     ?:
+		      take_return_suffix(parser, &word);
+	if (err)
+		return err;
+	if (word.length && is_digit(parser->in.text[word.start])) {
+		if (number_read(parser->in.text, word, &offset))
+			return REFUSE(parser->report, BAD_NUMBER, word,
+				      SPAN_TEXT(parser->in.text, word));
+		syntax->offset = offset;
+		return 0;
+	}
+	syntax->symbol = word;
+	return take_offset(parser, &syntax->symbol) ?:
+		       check_target_part(parser, syntax->symbol, ".$-" GLOB_CHARACTERS);
+}
+
 static int parse_code_target(struct parser *parser, struct text_span word)
 {
 	struct syntax *syntax = parser->syntax;
@@ -155,8 +215,8 @@ static int parse_code_target(struct parser *parser, struct text_span word)
 	wide_int address;
 	int err;
 
-	if (syntax->kind == PROBE_KPROBE && span_has(parser->in.text, word, "/"))
-		return REFUSE(parser->report, OTHER_EVENT_KIND, word, "a uprobe");
+	if (!is_tracepoint && span_has(parser->in.text, word, "/"))
+		return parse_program_target(parser, word);
 	err = take_return_suffix(parser, &word);
 	if (err)
 		return err;
@@ -251,14 +311,48 @@ static int parse_system_call(struct parser *parser, struct text_span name, struc
 	return err ?: check_target_part(parser, syntax->symbol, "-" GLOB_CHARACTERS);
 }
 
-/* The word is all of its head. With a colon, it would be some system's event. */
-static bool parse_wait(struct parser *parser, struct text_span word)
+/* "usdt[:[GROUP/]EVENT] PATH:[PROVIDER:]NAME", where @name is what follows the word. */
+static int parse_usdt(struct parser *parser, struct text_span name, struct text_span target)
 {
-	bool is_wakeup = span_is(parser->in.text, word, "wakeup");
+	struct syntax *syntax = parser->syntax;
+	int err = 0;
 
-	if (!is_wakeup && !span_is(parser->in.text, word, "offcpu"))
+	syntax->kind = PROBE_USDT;
+	syntax->target = target;
+	parser->in.at = span_end(target);
+	if (name.length)
+		err = parse_event_name(parser, span_between(name.start + 1, span_end(name)));
+	err = err ?: take_path(parser, &target, "PATH:NAME or PATH:PROVIDER:NAME");
+	if (!err && split(parser->in.text, target, ":", &syntax->scope, &syntax->symbol))
+		err = check_target_part(parser, syntax->scope, ".-" GLOB_CHARACTERS);
+	return err ?: check_target_part(parser, syntax->symbol, ".-" GLOB_CHARACTERS);
+}
+
+static int parse_profile(struct parser *parser, struct text_span rate)
+{
+	wide_int hz;
+
+	if (!rate.length || number_read(parser->in.text, rate, &hz) || hz < 1 ||
+	    hz > TAPLINE_MAX_HZ)
+		return REFUSE(parser->report, BAD_HZ, rate, TAPLINE_MAX_HZ);
+	parser->syntax->kind = PROBE_PROFILE;
+	parser->syntax->target = rate;
+	parser->syntax->offset = hz;
+	parser->in.at = span_end(rate);
+	return 0;
+}
+
+/* The word is all of its head. With a colon, it would be some system's event. */
+static bool parse_lone_word(struct parser *parser, struct text_span word)
+{
+	if (span_is(parser->in.text, word, "wakeup"))
+		parser->syntax->kind = PROBE_WAKEUP;
+	else if (span_is(parser->in.text, word, "offcpu"))
+		parser->syntax->kind = PROBE_OFF_CPU;
+	else if (span_is(parser->in.text, word, "marker"))
+		parser->syntax->kind = PROBE_MARKER;
+	else
 		return false;
-	parser->syntax->kind = is_wakeup ? PROBE_WAKEUP : PROBE_OFF_CPU;
 	parser->syntax->target = parser->syntax->symbol = word;
 	parser->in.at = span_end(word);
 	return true;
@@ -275,7 +369,7 @@ int parse_head(struct parser *parser)
 
 	if (!word.length)
 		return REFUSE(parser->report, EMPTY_PROBE, word);
-	if (parse_wait(parser, word))
+	if (parse_lone_word(parser, word))
 		return 0;
 	in->at = span_end(word);
 	scan_blanks(in);
@@ -287,6 +381,11 @@ int parse_head(struct parser *parser)
 	    (prefix.length == word.length || is_target(in->text, next)))
 		return parse_system_call(parser, span_between(span_end(prefix), span_end(word)),
 					 next);
+	if (span_is(in->text, prefix, USDT_WORD) &&
+	    (prefix.length == word.length || span_has(in->text, next, "/")))
+		return parse_usdt(parser, span_between(span_end(prefix), span_end(word)), next);
+	if (span_is(in->text, word, "profile"))
+		return parse_profile(parser, next);
 	if (!is_kind(in->text, prefix, next) || !syntax_kind_of_letter(letter, &syntax->kind))
 		return parse_whole_event(parser, word);
 
@@ -320,6 +419,10 @@ static const struct foreign_type {
 	{ " kretprobe: kr: fexit: kretfunc: fr:", "f ", "%return" },
 	{ " rawtracepoint: rt:", "t ", "" },
 	{ " tracepoint: t:", "", "" },
+	{ " uprobe:", "p ", "" },
+	{ " uretprobe: ur:", "r ", "" },
+	{ " usdt:", "usdt ", "" },
+	{ " profile:", "profile ", "" },
 };
 
 static const struct foreign_type *find_foreign_type(const char *text, struct text_span name)
@@ -346,7 +449,9 @@ bool syntax_refuse_foreign(struct report *report)
 	word = scan_peek_word(&in);
 	name = scan_name(&in, "");
 	type = scan_literal(&in, ":") ? find_foreign_type(text, name) : NULL;
-	target = scan_name(&in, ":.*?+-");
+	if (span_is(text, name, "profile") && !scan_literal(&in, "hz:"))
+		return false;
+	target = scan_name(&in, name.length > 1 ? ":.*?+-/" : ":.*?+-");
 	if (!type || !target.length || !scan_at_break(&in))
 		return false;
 	/* f:NAME and t:NAME are the kernel's way to name a probe, whose target comes next. */

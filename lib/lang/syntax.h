@@ -66,7 +66,7 @@ struct expr {
 	struct text_span qualifier;
 	struct text_span number_span;
 	wide_int number;
-	bool is_user; /* +uNUMBER(INNER) */
+	bool is_user; /* +uNUMBER(INNER), or @+NUMBER: an offset in a program's file */
 	uint8_t swapped_size; /* of a number whose bytes htons() or the like has swapped; else 0 */
 	bool is_unsigned; /* a number with C's suffix U */
 	bool is_long; /* one with L, or a time */
@@ -174,10 +174,15 @@ enum probe_kind {
 	PROBE_SYSTEM_CALL, /* syscall */
 	PROBE_WAKEUP, /* wakeup */
 	PROBE_OFF_CPU, /* offcpu */
+	PROBE_UPROBE, /* p and r with a path */
+	PROBE_USDT, /* usdt */
+	PROBE_PROFILE, /* profile */
+	PROBE_MARKER, /* marker */
 	PROBE_KIND_COUNT
 };
 
 #define SYSTEM_CALL_WORD "syscall"
+#define USDT_WORD "usdt"
 
 /* Fetches from an option's list, which a probe records after its own. */
 struct addition {
@@ -200,10 +205,12 @@ struct syntax {
 	struct text_span group;
 	struct text_span event;
 	struct text_span target; /* the whole word */
-	struct text_span scope; /* MOD or SYSTEM */
+	struct text_span scope; /* MOD, SYSTEM or PROVIDER */
+	struct text_span path; /* of a program or library */
 	struct text_span symbol; /* empty for a kprobe at an address */
 	struct text_span return_span;
-	uint64_t offset; /* from the symbol, or the address */
+	uint64_t offset; /* from the symbol, or the address; or a profile's HZ */
+	uint64_t semaphore; /* its offset in that file; or 0 */
 	bool is_glob;
 	bool is_only_counted; /* by stat, which has no use for a kind's default fields */
 	bool is_in_tree; /* of calls, so it records what it takes to place it there */

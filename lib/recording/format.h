@@ -9,7 +9,8 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are stored as they are held");
 
 #define FORMAT_NAME "tapline-recording"
-#define FORMAT_VERSION 2
+#define FORMAT_VERSION 3
+#define FORMAT_VERSION_WITHOUT_PROGRAMS 2
 
 /* CTF readers take every other file in the directory for a stream, but skip directories. */
 #define METADATA_FILE "metadata"

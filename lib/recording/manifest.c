@@ -35,6 +35,10 @@ static const char *const source_names[] = {
 	[TAPLINE_SOURCE_KPROBE] = "kprobe",
 	[TAPLINE_SOURCE_EVENT] = "event",
 	[TAPLINE_SOURCE_WAIT] = "wait",
+	[TAPLINE_SOURCE_UPROBE] = "uprobe",
+	[TAPLINE_SOURCE_URETPROBE] = "uretprobe",
+	[TAPLINE_SOURCE_PROFILE] = "profile",
+	[TAPLINE_SOURCE_MARKER] = "marker",
 };
 
 #define SPAN_SOURCE "span"
@@ -48,6 +52,7 @@ static const struct {
 	{ "array", offsetof(struct field, is_array) },
 	{ "duration", offsetof(struct field, is_duration) },
 	{ "implied", offsetof(struct field, is_implied) },
+	{ "user", offsetof(struct field, is_user) },
 };
 
 struct manifest_parser {
@@ -202,13 +207,24 @@ static void write_probe(struct table_writer *table, const struct listed_probe *l
 		write_field(table, &probe->fields[i]);
 }
 
+int manifest_version(const struct manifest *manifest)
+{
+	for (size_t i = 0; i < manifest->probe_count; i++) {
+		const struct tapline_probe *probe = manifest->probes[i].probe;
+
+		if (probe->plan->source > TAPLINE_SOURCE_WAIT || probe->user_stacks)
+			return FORMAT_VERSION;
+	}
+	return FORMAT_VERSION_WITHOUT_PROGRAMS;
+}
+
 static int write_lines(FILE *stream, void *context)
 {
 	struct table_writer table = { stream, TABLE_SEED };
 	struct manifest *manifest = context;
 
 	table_begin(&table, FORMAT_NAME);
-	table_number(&table, FORMAT_VERSION);
+	table_number(&table, manifest_version(manifest));
 	table_end(&table);
 	table_begin(&table, "run");
 	table_number(&table, manifest->start);
@@ -284,7 +300,8 @@ static bool field_is_valid(const struct field *field, uint64_t size)
 {
 	if (field->is_duration && (field_is_ref(field) || size != sizeof(uint64_t)))
 		return false;
-	if (field->is_implied && !field->is_duration)
+	if ((field->is_implied && !field->is_duration) ||
+	    (field->is_user && field->format != FIELD_STACK))
 		return false;
 	if (field_is_compound(field))
 		return size == 1 && field->is_array;
@@ -304,8 +321,6 @@ static int read_field(struct tapline_probe *probe, const char *const *cells)
 	if (!probe || probe->field_count == TAPLINE_MAX_FIELDS ||
 	    format == ARRAY_SIZE(format_names) || !table_parse_number(cells[4], &size))
 		return -EBADMSG;
-	if (probe->field_count && probe->fields[probe->field_count - 1].format == FIELD_STACK)
-		return -EBADMSG;
 	field = APPEND(probe->fields, probe->field_count);
 	if (!field)
 		return -ENOMEM;
@@ -320,6 +335,10 @@ static int read_field(struct tapline_probe *probe, const char *const *cells)
 				*((bool *)field + field_flags[i].offset) = true;
 	if (!field->label || !field->type_name || !field->location)
 		return -ENOMEM;
+	/* Only the program's stack can follow the kernel's. */
+	if (field > probe->fields && field[-1].format == FIELD_STACK &&
+	    (field[-1].is_user || !field->is_user))
+		return -EBADMSG;
 	return field_is_valid(field, size) ? 0 : -EBADMSG;
 }
 

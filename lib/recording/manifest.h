@@ -45,6 +45,8 @@ int manifest_add_fact(struct manifest *manifest, const char *key, const char *va
 /* Adds the facts that tell which machine and kernel this is. */
 int manifest_describe_machine(struct manifest *manifest);
 
+/* The earliest that can hold these probes, so that as many releases as possible can read it. */
+int manifest_version(const struct manifest *manifest);
 int manifest_write(struct manifest *manifest, const struct directory *directory,
 		   struct tapline_error **error);
 int manifest_read(struct manifest *manifest, const struct directory *directory,

@@ -91,7 +91,7 @@ static void print_environment(const struct manifest *manifest, FILE *out)
 	fprintf(out,
 		"env {\n\tdomain = \"kernel\";\n\ttracer_name = \"tapline\";\n"
 		"\ttapline_format = %d;\n",
-		FORMAT_VERSION);
+		manifest_version(manifest));
 	for (size_t i = 0; i < manifest->fact_count; i++)
 		print_setting(manifest->facts[i].key, manifest->facts[i].value, out);
 	fputs("};\n\n", out);

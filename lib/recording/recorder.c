@@ -458,7 +458,7 @@ static int load_symbols(struct tapline_recorder *recorder, struct tapline_target
 		if (probe_has_cgroups(recorder->manifest.probes[id].probe))
 			cgroup_paths_watch(&log->cgroups);
 	if (!needs_symbols(&recorder->manifest) ||
-	    !live_namer_init(&log->live, target_symbols(target), &log->namer, &error))
+	    !live_namer_init(&log->live, target, &log->namer, &error))
 		return 0;
 	recorder->warning = strdup(tapline_error_message(error));
 	tapline_error_destroy(error);

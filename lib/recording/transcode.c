@@ -188,12 +188,13 @@ static int store_record(struct transcoder *transcoder, struct ring_reader *ring,
 			struct track *track, const struct clock_line *line,
 			struct tapline_error **error)
 {
-	const struct tapline_record *record = ring->item.record;
-	uint32_t id = record->header.id;
+	uint32_t id = ring->item.record->header.id;
 	struct record_layout *layout = &transcoder->reader->layouts.by_id[id];
 	const struct plain_layout *plain = &transcoder->plain[id];
+	uint64_t time = clock_line_convert(line, ring->item.record->time);
+	const struct tapline_record *record = record_resolve(layout->probe, ring->item.record, time,
+							     &transcoder->reader->resolved);
 	bool has_marks = record_needs_marks(layout->probe, record);
-	uint64_t time = clock_line_convert(line, record->time);
 	struct stream_writer *stream = &track->stream;
 	char *payload = transcoder->scratch;
 	char *end = encode_fields(layout->probe, record, has_marks,

@@ -42,6 +42,9 @@ static struct word drop_kind(struct word word)
 	if (!strncmp(word.text, SYSTEM_CALL_WORD ":", strlen(SYSTEM_CALL_WORD ":")) &&
 	    memchr(word.text, '/', word.length))
 		length = strlen(SYSTEM_CALL_WORD);
+	if (!strncmp(word.text, USDT_WORD ":", strlen(USDT_WORD ":")) &&
+	    memchr(word.text, '/', word.length))
+		length = strlen(USDT_WORD);
 	if (!length || word.text[length] != ':')
 		return word;
 	return (struct word){ word.text + length + 1, word.length - length - 1 };
@@ -89,7 +92,8 @@ static bool target_matches(struct word wanted, struct word listed)
 	if (listed.length != wanted.length)
 		return false;
 	for (size_t i = 0; i < wanted.length; i++)
-		if (listed.text[i] != (wanted.text[i] == '/' ? '.' : wanted.text[i]))
+		if (listed.text[i] != wanted.text[i] &&
+		    (wanted.text[i] != '/' || listed.text[i] != '.'))
 			return false;
 	return true;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "session/live_namer.h"
 
+#include "kernel/find/user_sites.h"
 #include "util/cleanup.h"
 #include "util/clock_ns.h"
 
@@ -180,9 +181,12 @@ static bool was_there(struct live_namer *live, uint64_t address, const struct sy
 static bool find(void *context, uint64_t address, struct symbol_match *match)
 {
 	struct live_namer *live = context;
-	bool found = symbols_find(live->symbols, address, match);
+	bool found;
 
 	live->named_since = 0;
+	if (is_file_address(address))
+		return user_stacks_name(live->user_stacks, address, match);
+	found = symbols_find(live->symbols, address, match);
 	if (found ? !match->module : !(address >> 63))
 		return found;
 	if (live->to >= live->vacancies_checked)
@@ -198,13 +202,16 @@ static bool find(void *context, uint64_t address, struct symbol_match *match)
 	return symbols_find(live->symbols, address, match) && was_there(live, address, match);
 }
 
-int live_namer_init(struct live_namer *live, struct symbols *symbols, struct namer *namer,
+int live_namer_init(struct live_namer *live, struct tapline_target *target, struct namer *namer,
 		    struct tapline_error **error)
 {
 	int result;
 
 	live_namer_release(live);
-	*live = (struct live_namer){ .symbols = symbols };
+	*live = (struct live_namer){ .symbols = target_symbols(target),
+				     .user_stacks = target_user_stacks(target) };
+	if (!live->user_stacks)
+		return error_no_memory(error);
 	fetch_vacancies(live);
 	/* If the table was read earlier, modules may have come since. */
 	result = read_table(live, error);

@@ -33,6 +33,7 @@ struct live_namer {
 	uint64_t named_since;
 
 	struct symbols *symbols;
+	struct user_stacks *user_stacks;
 	struct engine *engine; /* for its log of vacancies; NULL while none can be reached */
 	uint64_t clock_offset; /* from this process's time namespace to the kernel's */
 	struct vacancies vacancies;
@@ -45,7 +46,7 @@ struct live_namer {
 	uint64_t last_change;
 };
 
-int live_namer_init(struct live_namer *live, struct symbols *symbols, struct namer *namer,
+int live_namer_init(struct live_namer *live, struct tapline_target *target, struct namer *namer,
 		    struct tapline_error **error);
 void live_namer_release(struct live_namer *live);
 /*

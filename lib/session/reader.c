@@ -233,6 +233,7 @@ static int hand_over_item(struct round *round, const struct ring_reader *ring, u
 		return 0;
 	layout->seen++;
 	reader->position = time;
+	record = record_resolve(layout->probe, record, time, &reader->resolved);
 	event = (struct tapline_event){ time,	       ring->cpu, &ring->packet.task,
 					layout->probe, record,	  ring->level };
 	return handlers->event ? handlers->event(handlers->context, &event) : 0;

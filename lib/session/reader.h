@@ -8,6 +8,7 @@
 
 #include "session/clock.h"
 #include "session/merge.h"
+#include "session/user_stack.h"
 
 #define READER_ASIDES_MAX 64
 
@@ -57,6 +58,7 @@ struct reader {
 		marked[TAPLINE_LOSS_COUNT]; /* losses put in gaps so far, waiting asides included */
 	size_t aside_count;
 	struct aside asides[READER_ASIDES_MAX]; /* oldest first */
+	struct record_copy resolved; /* the latest record with a user stack */
 };
 
 static inline bool reader_is_complete(const struct reader *reader)

@@ -8,6 +8,7 @@
 #include "engine/choice.h"
 #include "session/cgroup.h"
 #include "session/tally.h"
+#include "user/stacks.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -138,6 +139,8 @@ void tapline_session_destroy(struct tapline_session *session)
 		return;
 	/* Closing alone would leave the probes armed if a forked child shares the connection. */
 	tapline_session_disarm(session, NULL);
+	if (session->user_stacks)
+		user_stacks_stop(session->user_stacks);
 	reader_destroy(&session->reader);
 	engine_close(&session->engine);
 	free(session->entries);
@@ -432,6 +435,19 @@ static int explain_arming(const struct tapline_session *session, struct tapline_
 						     session->entries[failed_id].probe);
 }
 
+static int follow_programs(struct tapline_session *session, struct tapline_error **error)
+{
+	for (size_t id = 0; !session->user_stacks && id < session->entry_count; id++) {
+		struct user_stacks *stacks = session->entries[id].probe->user_stacks;
+		int result = stacks ? user_stacks_start(stacks, error) : 0;
+
+		if (result)
+			return result;
+		session->user_stacks = stacks;
+	}
+	return 0;
+}
+
 int tapline_session_arm(struct tapline_session *session, struct tapline_error **error)
 {
 	uint32_t failed_id;
@@ -441,7 +457,7 @@ int tapline_session_arm(struct tapline_session *session, struct tapline_error **
 		return error_usage(error, -EBUSY, "a session can be armed only once");
 	result = check_some_are_left(session, error);
 	if (!result)
-		result = reader_start(&session->reader, error);
+		result = follow_programs(session, error) ?: reader_start(&session->reader, error);
 	if (result)
 		return result;
 	result = arm_in_steps(session, &failed_id);

@@ -34,6 +34,7 @@ struct tapline_session {
 	uint64_t ring_size; /* 0 until the first plan that needs rings */
 	bool has_rings_everywhere; /* outside @cpus too */
 	struct reader reader;
+	struct user_stacks *user_stacks; /* once it has started them */
 };
 
 static inline unsigned int session_traced_cpus(const struct tapline_session *session)

@@ -37,7 +37,9 @@ static int supply_find(const struct supply *supply, const struct tapline_probe *
 	unsigned int part = 0;
 
 	if (supply->is_stack)
-		return supply->part ? -1 : (int)probe->field_count - 1;
+		return supply->part ? -1 :
+				      (int)(supply->is_user ? probe->field_count - 1 :
+							      probe_first_stack(probe));
 	for (size_t i = 0; i < probe->field_count; i++) {
 		const struct field *field = &probe->fields[i];
 
@@ -132,6 +134,7 @@ static int adopt_field(struct draft *draft, const struct tapline_probe *probe, i
 
 	draft->model = probe;
 	draft->column->field = *field;
+	draft->column->user_stacks = field->is_user ? probe->user_stacks : NULL;
 	draft->column->unit = unit_of(probe, index);
 	draft->form->kind = kind_of(value);
 	draft->form->size = size_of(value);
@@ -230,7 +233,8 @@ static struct supply supply_of(const struct term *term, enum side side, size_t p
 {
 	return (struct supply){
 		.is_used = term_is_read_at(term, side),
-		.is_stack = term->kind == TERM_STACK,
+		.is_stack = term->kind == TERM_STACK || term->kind == TERM_USER_STACK,
+		.is_user = term->kind == TERM_USER_STACK,
 		.option = term->option[side],
 		.part = part,
 	};
@@ -256,7 +260,8 @@ static int add_part(struct tapline_stat *stat, const struct term *term, size_t p
 		draft.form->source = TAPLINE_FROM_START;
 	else if (term->role == ROLE_LAST && draft.column->unit == UNIT_TIME)
 		draft.form->flags |= TAPLINE_COLUMN_STAMP;
-	label = term->kind == TERM_STACK ? "stack" : draft.column->field.label;
+	label = draft.column->field.format == FIELD_STACK ? stack_key(draft.column->field.is_user) :
+							    draft.column->field.label;
 	return set_label(&stat->schema, &draft,
 			 text_format("%s%.*s", label, SPAN_TEXT(term->list->origin.text, suffix)));
 }

@@ -5,6 +5,7 @@
 
 #include "compile/layout.h"
 #include "session/event.h"
+#include "user/stacks.h"
 #include "util/cleanup.h"
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -280,6 +281,17 @@ static int decode_cell(struct row *row, size_t index, const __u64 *words)
 	}
 }
 
+/* Rows of different processes then become one. A span's start may be from any earlier interval. */
+static void resolve_stack(const struct tapline_result *result, const struct column *column,
+			  struct cell_value *stack)
+{
+	struct period period = { result->schema->spec.spans ? 0 : result->from, result->to };
+
+	stack->size = sizeof(uint64_t) *
+		      user_stacks_resolve(column->user_stacks, (uint64_t *)stack->bytes,
+					  stack->size / sizeof(uint64_t), period, &stack->cut);
+}
+
 int result_add_raw(struct tapline_result *result, const __u64 *words)
 {
 	struct row *row;
@@ -289,9 +301,12 @@ int result_add_raw(struct tapline_result *result, const __u64 *words)
 	row = row_create(result->schema);
 	if (row)
 		row->count = words[TAPLINE_ROW_COUNT];
-	for (size_t i = 0; row && i < result->schema->count; i++)
+	for (size_t i = 0; row && i < result->schema->count; i++) {
 		if (decode_cell(row, i, words))
 			row_destroy(TAKE(row));
+		else if (result->schema->columns[i].user_stacks)
+			resolve_stack(result, &result->schema->columns[i], &row->cells[i].value);
+	}
 	return absorb(result, row);
 }
 

@@ -27,6 +27,7 @@ enum unit {
 };
 
 struct column {
+	struct user_stacks *user_stacks; /* if it is a program's stack */
 	enum role role;
 	enum unit unit;
 	char *label;

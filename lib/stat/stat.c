@@ -123,9 +123,13 @@ static int compile_side(struct tapline_stat *stat, struct stat_request *request,
 	int err = 0;
 
 	options.size = sizeof(options);
-	options.stack = false;
-	for (size_t i = 0; i < terms->count; i++)
-		options.stack |= terms->items[i].kind == TERM_STACK && terms->items[i].side == side;
+	options.stack = options.ustack = false;
+	for (size_t i = 0; i < terms->count; i++) {
+		const struct term *term = &terms->items[i];
+
+		options.stack |= term->kind == TERM_STACK && term->side == side;
+		options.ustack |= term->kind == TERM_USER_STACK && term->side == side;
+	}
 	if (tapline_probes_create(given->target, &options, &stat->sides[side]))
 		return error_no_memory(error);
 	if (side == SIDE_END && request->end) {
@@ -198,7 +202,7 @@ static int compile(struct tapline_stat *stat, struct stat_request *request,
 {
 	const struct tapline_stat_options *options = &request->options;
 	struct tapline_stat_spec *spec = &stat->schema.spec;
-	int err = terms_parse(options, request->given->options.stack, &request->terms, error);
+	int err = terms_parse(options, &request->given->options, &request->terms, error);
 
 	if (!err && request->terms.count > TAPLINE_STAT_MAX_COLUMNS)
 		return refuse_many_columns(error);
@@ -278,7 +282,7 @@ int tapline_stat_load_symbols(struct tapline_stat *stat, struct tapline_error **
 			cgroup_paths_watch(&stat->cgroups);
 	for (size_t i = 0; i < stat->schema.count; i++)
 		if (field_needs_symbols(&stat->schema.columns[i].field))
-			return live_namer_init(&stat->live, target_symbols(stat->target),
-					       &stat->schema.namer, error);
+			return live_namer_init(&stat->live, stat->target, &stat->schema.namer,
+					       error);
 	return 0;
 }

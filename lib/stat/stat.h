@@ -12,6 +12,7 @@
 enum term_kind {
 	TERM_EXPRESSION,
 	TERM_STACK,
+	TERM_USER_STACK,
 	TERM_SPAN_DURATION,
 };
 
@@ -39,6 +40,7 @@ static inline bool term_is_read_at(const struct term *term, enum side side)
 struct supply {
 	bool is_used;
 	bool is_stack;
+	bool is_user; /* which of the two */
 	uint16_t option;
 	uint16_t part;
 };
@@ -68,7 +70,8 @@ struct tapline_stat {
 /* ---- terms.c ---- */
 
 /* With @by_stack, the stack is the last key. Release @terms whatever happens. */
-int terms_parse(const struct tapline_stat_options *options, bool by_stack, struct terms *terms,
+int terms_parse(const struct tapline_stat_options *options,
+		const struct tapline_probe_options *given, struct terms *terms,
 		struct tapline_error **error);
 void terms_release(struct terms *terms);
 

@@ -28,6 +28,8 @@ static int classify(struct term *term, bool has_spans, struct tapline_error **er
 	term->side = has_spans ? fetch->side : SIDE_END;
 	if (span_is(text, fetch->span, "stack"))
 		term->kind = TERM_STACK;
+	else if (span_is(text, fetch->span, "ustack"))
+		term->kind = TERM_USER_STACK;
 	else if (has_spans && !has_side && fetch->type.kind == FETCH_NATURAL &&
 		 expr_is_duration(term->list, fetch->expr))
 		term->kind = TERM_SPAN_DURATION;
@@ -59,15 +61,16 @@ static int add_terms(struct terms *terms, enum role role, const char *text, bool
 	return err;
 }
 
-static bool has_stack(const struct terms *terms)
+static bool has_term(const struct terms *terms, enum term_kind kind)
 {
 	for (size_t i = 0; i < terms->count; i++)
-		if (terms->items[i].kind == TERM_STACK)
+		if (terms->items[i].kind == kind)
 			return true;
 	return false;
 }
 
-int terms_parse(const struct tapline_stat_options *options, bool by_stack, struct terms *terms,
+int terms_parse(const struct tapline_stat_options *options,
+		const struct tapline_probe_options *given, struct terms *terms,
 		struct tapline_error **error)
 {
 	const char *const *const lists[ROLE_COUNT] = {
@@ -81,7 +84,10 @@ int terms_parse(const struct tapline_stat_options *options, bool by_stack, struc
 	for (enum role role = 0; !err && role < ROLE_COUNT; role++) {
 		for (const char *const *list = lists[role]; !err && list && *list; list++)
 			err = add_terms(terms, role, *list, options->until, error);
-		if (!err && role == ROLE_KEY && by_stack && !has_stack(terms))
+		/* A folded stack runs from the program into the kernel. */
+		if (!err && role == ROLE_KEY && given->ustack && !has_term(terms, TERM_USER_STACK))
+			err = add_terms(terms, role, "ustack", options->until, error);
+		if (!err && role == ROLE_KEY && given->stack && !has_term(terms, TERM_STACK))
 			err = add_terms(terms, role, "stack", options->until, error);
 	}
 	return err;

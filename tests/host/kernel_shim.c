@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "run/value.h"
 #include "sink/ring/rings.h"
 
 static struct signal_struct shim_process;
@@ -41,4 +42,14 @@ int shim_unwind(const struct hit *hit, unsigned long *entries, unsigned int most
 		entries[i] = 0x1002 + i;
 	*cut = count < shim.stack_depth;
 	return shim.stack_depth ? (int)count : -1;
+}
+
+/* Unlike the kernel's stack, so that a runner which takes one for the other shows. */
+int user_stack_save(const struct hit *hit, unsigned long *entries, unsigned int most, bool *cut)
+{
+	int count = shim_unwind(hit, entries, most, cut);
+
+	if (count > 0)
+		entries[0] = tapline_user_stack_head(shim.task.tgid, 0x402000);
+	return count;
 }

@@ -141,7 +141,9 @@ int registry_activate(struct registry_probe *probe)
 	mutex_lock(&registry_consumer_lock);
 	if (probe->event->consumer_count)
 		error = arm_probe(probe);
-	else if (probe->event->source == TAPLINE_SOURCE_KPROBE)
+	else if (probe->event->source == TAPLINE_SOURCE_KPROBE ||
+		 probe->event->source == TAPLINE_SOURCE_UPROBE ||
+		 probe->event->source == TAPLINE_SOURCE_URETPROBE)
 		error = try_hook(probe);
 	probe->is_staged = error != 0;
 	mutex_unlock(&registry_consumer_lock);

@@ -139,6 +139,13 @@ static int adopt_plan(struct registry_probe *probe, struct tapline_objection *ob
 			sizeof(objection->reason));
 		return -EDOM;
 	}
+	/* The first has no place for an entry to show, and the second comes from inside ftrace. */
+	if (plan->source == &profile_source || plan->source == &marker_source) {
+		strscpy(objection->reason,
+			"perf samples by itself, and ftrace has the markers already; use trace, stat or record",
+			sizeof(objection->reason));
+		return -EDOM;
+	}
 	if (plan->source->pause)
 		plan->source->pause(plan, true);
 	/* Its module may well be away when someone enables the event. */

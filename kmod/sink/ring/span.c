@@ -102,8 +102,8 @@ static void start_span(const struct program *program, const struct tapline_recor
 	draft->record.header = (struct tapline_record_header){ .size = tapline_fixed_size(count) };
 	for (unsigned int i = 0; i < side->field_count; i++)
 		add_field(draft, i, program, record, i);
-	if (spec->has_stack)
-		add_field(draft, count - 1, program, record, program->field_count - 1);
+	for (unsigned int i = spec->stack_count; i; i--)
+		add_field(draft, count - i, program, record, program->field_count - i);
 	add_data(draft, program, record);
 	outcome = spans_start(&side->table->spans, match, (const u64 *)draft);
 	/* Without its mark, a span only lacks some stacks. */
@@ -173,7 +173,7 @@ u64 span_table_lay_out(struct span_table *table, const struct tapline_span_spec 
 	u32 size = tapline_fixed_size(count) + spec->start_room;
 
 	if (!spec->spans || spec->spans > TAPLINE_MAX_SPANS || count > TAPLINE_MAX_FIELDS ||
-	    spec->has_stack > 1 || spec->match_count > TAPLINE_SPAN_MAX_MATCHES ||
+	    spec->stack_count > 2 || spec->match_count > TAPLINE_SPAN_MAX_MATCHES ||
 	    spec->start_room % sizeof(u64) || size > TAPLINE_SPAN_MAX_SIDE)
 		return 0;
 	for (unsigned int i = 0; i < spec->match_count; i++)
@@ -189,7 +189,7 @@ static bool fields_fit(const struct program *program, const struct span_side *si
 	const struct tapline_value *matches = program->fields + side->field_count;
 
 	if (program->field_count !=
-	    side->field_count + spec->match_count + (side->is_start && spec->has_stack))
+	    side->field_count + spec->match_count + (side->is_start ? spec->stack_count : 0))
 		return false;
 	for (unsigned int i = 0; i < spec->match_count; i++)
 		if ((matches[i].kind == TAPLINE_VALUE_WORD) == !!(spec->match_has_bytes & BIT(i)))

@@ -20,6 +20,10 @@ const struct kind *kind_of(const struct syntax *syntax)
 		[PROBE_SYSTEM_CALL] = { &system_call_kind, &system_call_kind },
 		[PROBE_WAKEUP] = { &wait_kind },
 		[PROBE_OFF_CPU] = { &wait_kind },
+		[PROBE_UPROBE] = { &uprobe_kind, &uretprobe_kind },
+		[PROBE_USDT] = { &usdt_kind },
+		[PROBE_PROFILE] = { &profile_kind },
+		[PROBE_MARKER] = { &marker_kind },
 	};
 
 	_Static_assert(ARRAY_SIZE(kinds) == PROBE_KIND_COUNT, "each kind needs a row");

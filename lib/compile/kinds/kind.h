@@ -46,6 +46,10 @@ struct kind {
 	int (*refuse_name)(struct compiler *c, const struct unknown_name *name);
 	/* For a kind whose hits have no $stack or $caller, nor $argN without a prototype: says so. */
 	int (*refuse_call)(struct compiler *c, struct text_span span);
+	/* For a kind that knows by itself where its arguments are: $argN, and the fields of $arg*. */
+	int (*evaluate_nth)(struct compiler *c, uint64_t number, struct text_span span,
+			    struct datum *datum);
+	int (*add_all_arguments)(struct compiler *c);
 	uint8_t first_argument_word; /* where $arg1 is, if there is no prototype */
 	uint8_t most_arguments;
 	bool has_registers;
@@ -62,6 +66,7 @@ struct kind {
 
 extern const struct kind entry_kind, exit_kind, kprobe_kind, kretprobe_kind, tracepoint_kind,
 	event_kind, whole_event_kind, system_call_kind, wait_kind;
+extern const struct kind uprobe_kind, uretprobe_kind, usdt_kind, profile_kind, marker_kind;
 
 const struct kind *kind_of(const struct syntax *syntax);
 

@@ -27,6 +27,8 @@ const char *route_missed_reason(const struct tapline_plan_status *status)
 		[TAPLINE_ROUTE_TRAMPOLINE] =
 			"calls nested too deep, or " LATE_CPU
 			"; try --kretprobe and a high MAXACTIVE, as in 'f4096 NAME%return'",
+		[TAPLINE_ROUTE_UPROBE] =
+			"the kernel follows at most 64 nested returns in a thread, or " LATE_CPU,
 	};
 	unsigned int route = status->route;
 
@@ -112,6 +114,10 @@ void route_predict(const struct tapline_probe *probe, struct tapline_target *tar
 		[TAPLINE_SOURCE_KPROBE] = TAPLINE_ROUTE_KPROBE,
 		[TAPLINE_SOURCE_EVENT] = TAPLINE_ROUTE_PERF,
 		[TAPLINE_SOURCE_WAIT] = TAPLINE_ROUTE_TRACEPOINT,
+		[TAPLINE_SOURCE_UPROBE] = TAPLINE_ROUTE_UPROBE,
+		[TAPLINE_SOURCE_URETPROBE] = TAPLINE_ROUTE_UPROBE,
+		[TAPLINE_SOURCE_PROFILE] = TAPLINE_ROUTE_TIMER,
+		[TAPLINE_SOURCE_MARKER] = TAPLINE_ROUTE_FTRACE,
 	};
 
 	if (probe->plan->source == TAPLINE_SOURCE_EXIT)

@@ -68,6 +68,9 @@ struct tapline_target {
 	struct typedef_flags typedef_flags[TYPEDEFS_WITH_FLAGS];
 	struct indexed_enumerator *enumerators; /* the kernel's, once one has been sought */
 	size_t enumerator_count;
+	struct user_file **user_files; /* the programs and libraries that are probed */
+	size_t user_file_count;
+	struct user_stacks *user_stacks;
 };
 
 int objects_add(struct objects *objects, struct object *object);

@@ -3,6 +3,8 @@
 
 #include "kernel/find/search.h"
 #include "kernel/types/raw.h"
+#include "kernel/find/user_sites.h"
+#include "user/types.h"
 #include "util/cleanup.h"
 #include "util/suggest.h"
 
@@ -174,9 +176,17 @@ struct type target_complete_type(struct tapline_target *target, const char *scop
 {
 	uint32_t kinds = KIND_BIT(type_is_union(type) ? BTF_KIND_UNION : BTF_KIND_STRUCT);
 	struct definition definition;
+	struct user_file *file;
 
 	if (type_kind(type) != TYPE_FORWARD)
 		return type;
+	/* A program's struct file is not the kernel's. */
+	file = target_user_file_of(target, type);
+	if (file) {
+		struct type whole = user_find_struct(file, type_name(type));
+
+		return whole.id ? whole : type;
+	}
 	definition = find_nearby(target, scope, type_name(type), kinds);
 	if (!definition.type.id)
 		definition = find_in_modules(target, type_name(type), kinds);
@@ -594,7 +604,8 @@ static bool take_first(struct type type, void *found)
 
 struct type target_variable_type(struct tapline_target *target, const struct variable *variable)
 {
-	struct debug_info *info = object_debug_info(target, variable->object);
+	struct debug_info *info = variable->is_user ? NULL :
+						      object_debug_info(target, variable->object);
 	const char *name = variable->place.symbol;
 	struct type type = {};
 

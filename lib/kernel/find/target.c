@@ -4,6 +4,7 @@
 
 #include "kernel/find/functions.h"
 #include "kernel/find/kernel_types.h"
+#include "kernel/find/user_sites.h"
 #include "kernel/symbols/installed.h"
 #include "kernel/symbols/symbols.h"
 #include "kernel/types/raw.h"
@@ -83,6 +84,10 @@ void tapline_target_destroy(struct tapline_target *target)
 	installed_destroy(target->installed);
 	traceable_destroy(target->traceable);
 	traceable_destroy(target->taken);
+	for (size_t i = 0; i < target->user_file_count; i++)
+		user_file_destroy(target->user_files[i]);
+	free(target->user_files);
+	user_stacks_destroy(target->user_stacks);
 	free(target->twins);
 	free(target->enumerators);
 	for (size_t i = 0; i < TYPEDEFS_WITH_FLAGS; i++)

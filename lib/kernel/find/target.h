@@ -45,6 +45,7 @@ struct lookup {
 };
 
 struct event;
+struct user_site;
 
 /* Something to hook. */
 struct site {
@@ -65,6 +66,7 @@ struct site {
 	const char *inlining; /* a warning that callers have the function inlined; or NULL */
 	bool may_be_inlined; /* that was not looked into, as without DWARF */
 	const struct event *event; /* the trace event whose record each hit brings; or NULL */
+	const struct user_site *user; /* NULL in the kernel */
 };
 
 /* The caller frees @items, but nothing that they point to. */
@@ -113,6 +115,7 @@ struct variable {
 	struct place place; /* of a per-CPU variable: what TAPLINE_OP_THIS_CPU takes */
 	struct type type; /* void if unknown, as it is for most */
 	struct object *object;
+	bool is_user; /* of a program, so it has no object; see user_site_find_variable() */
 };
 
 /* For @SYM: any symbol, data or code. */

@@ -9,6 +9,7 @@
 #include "util/units.h"
 
 #define WORD_SIZE 8
+#define VECTOR_REGISTERS 8 /* for floating-point arguments */
 #define PAIR_SIZE 16 /* the most that goes in registers */
 
 /* What the conventions ask about a type. */
@@ -27,6 +28,7 @@ struct type_traits {
 struct call {
 	enum arch arch;
 	uint32_t registers; /* taken so far */
+	uint32_t vectors;
 	uint32_t stack_words;
 	const char *lost; /* why nothing further can be placed */
 };
@@ -244,6 +246,9 @@ static struct location place_argument(struct call *call, struct type type)
 
 	if (call->lost)
 		return unknown(call->lost);
+	if (type_kind(type) == TYPE_FLOAT && traits.size <= WORD_SIZE &&
+	    call->vectors++ < VECTOR_REGISTERS)
+		return unknown(reason);
 	if (reason)
 		return lose_track(call, reason);
 	if (!traits.size)
@@ -300,7 +305,7 @@ int abi_lay_out(enum arch arch, struct type function, struct prototype *prototyp
 	}
 	words = call.stack_words ? abi_register_words(arch) + call.stack_words : call.registers;
 	prototype->word_count = words < TAPLINE_MAX_ARG_WORDS ? words : TAPLINE_MAX_ARG_WORDS;
-	prototype->words_known = !call.lost && !prototype->is_variadic &&
+	prototype->words_known = !call.lost && !call.vectors && !prototype->is_variadic &&
 				 words <= TAPLINE_MAX_ARG_WORDS;
 	return 0;
 }

@@ -335,6 +335,26 @@ bool debug_info_function(struct debug_info *info, const char *symbol, uint32_t o
 	return false;
 }
 
+bool debug_info_function_starting_at(struct debug_info *info, uint64_t address,
+				     struct debug_function *function)
+{
+	struct debug_unit *unit = unit_at(info, address);
+
+	for (size_t i = 0; unit && list_instances(unit) && i < unit->instance_count; i++) {
+		struct instance *instance = &unit->instances[i];
+
+		if (instance->entry != address)
+			continue;
+		*function = (struct debug_function){ .unit = unit,
+						     .clang_version = clang_version_of(unit),
+						     .is_irregular = is_irregular(&instance->die),
+						     .die = instance->die,
+						     .entry = instance->entry };
+		return true;
+	}
+	return false;
+}
+
 struct type debug_function_type(struct debug_function *function)
 {
 	struct type type = type_of(function->unit, &function->die);

@@ -28,6 +28,9 @@ bool debug_info_has_symbol(const struct debug_info *info, const char *symbol, ui
 /* The function whose code starts at the @ordinal'th symbol of that name. */
 bool debug_info_function(struct debug_info *info, const char *symbol, uint32_t ordinal,
 			 struct debug_function *function);
+/* The same by its address, whatever its name. */
+bool debug_info_function_starting_at(struct debug_info *info, uint64_t address,
+				     struct debug_function *function);
 /* As written in the source; void if unknown. */
 struct type debug_function_type(struct debug_function *function);
 

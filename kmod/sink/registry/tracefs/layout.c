@@ -25,7 +25,8 @@ static const struct location *location_of(enum tapline_source source)
 
 	if (source == TAPLINE_SOURCE_EVENT)
 		return &nowhere;
-	return source == TAPLINE_SOURCE_EXIT ? &call : &address;
+	return source == TAPLINE_SOURCE_EXIT || source == TAPLINE_SOURCE_URETPROBE ? &call :
+										     &address;
 }
 
 static const char *column_format(const struct column *column)

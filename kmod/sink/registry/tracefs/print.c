@@ -53,7 +53,8 @@ static void print_location(const struct line *line, const struct layout *layout)
 {
 	if (layout->source == TAPLINE_SOURCE_EVENT) {
 		trace_seq_puts(line->seq, line->entry + layout->fixed_size);
-	} else if (layout->source == TAPLINE_SOURCE_EXIT) {
+	} else if (layout->source == TAPLINE_SOURCE_EXIT ||
+		   layout->source == TAPLINE_SOURCE_URETPROBE) {
 		print_address(line, 1, true);
 		trace_seq_puts(line->seq, " <- ");
 		print_address(line, 0, false);
