@@ -19,6 +19,8 @@ from .tracers import OUTPUT, Work
 WARM_UP, ROUNDS = 200, 4000
 # How far other tasks may raise a count that cannot leave them out.
 OTHERS_SHARE = 0.05
+# The timer's phase decides whether the first and last samples fall within the load.
+SAMPLES_SLACK = 0.02
 ATTEMPTS = 3
 
 # What the load says of itself, such as its pid.
@@ -83,7 +85,11 @@ RATIO_HEADINGS = {"tapline": "ratio", "tapline-bpf": "bpf ratio"}
 COLUMN = 12
 
 
-def check(job: Job, facts: Facts, seen: Seen) -> None:
+def samples_in(job: Job, times: Facts) -> float:
+    return times["traced_ns"] * job.hz / 1e9
+
+
+def check(job: Job, facts: Facts, times: Facts, seen: Seen) -> None:
     """Raises unless the tracer saw each hit of the load once, and with the right values."""
     threads = ("", str(facts["pid"]), str(facts["partner"]))
     words = [re.compile(rf"(?<![^\W_]){re.escape(word)}\b")
@@ -91,7 +97,9 @@ def check(job: Job, facts: Facts, seen: Seen) -> None:
     loads = [(values, hits) for (thread, values), hits in seen.items() if thread in threads]
     right = sum(hits for values, hits in loads if all(word.search(values) for word in words))
     expected = 1 if job.accepts == "odd" else (WARM_UP + ROUNDS) * job.hits_per_round
-    if not (job.counts_others and expected <= right <= expected * (1 + OTHERS_SHARE)):
+    if job.hz:
+        expected = round(samples_in(job, times) * (WARM_UP + ROUNDS) / ROUNDS * (1 - SAMPLES_SLACK))
+    if not ((job.counts_others or job.hz) and expected <= right <= expected * (1 + OTHERS_SHARE)):
         load.expect_recorded(right, expected)
     if job.accepts and (wrong := sum(hits for _, hits in loads) - right):
         raise BenchError(f"its filter accepted {wrong} hits that it should have rejected")
@@ -119,7 +127,7 @@ def run_load(job: Job, tracer: str) -> Facts:
         finally:
             child.kill()
     if not times["preemptions"] and not job.counted:
-        check(job, facts, seen)
+        check(job, facts, times, seen)
     return times
 
 
@@ -128,7 +136,7 @@ def cost_per_round(job: Job, tracer: str) -> float:
     for _ in range(ATTEMPTS):
         times = run_load(job, tracer)
         if not times["preemptions"]:
-            return (times["traced_ns"] - times["untraced_ns"]) / ROUNDS
+            return (times["traced_ns"] - times["untraced_ns"]) / (samples_in(job, times) or ROUNDS)
     raise BenchError(f"the load was preempted in each of {ATTEMPTS} runs")
 
 
@@ -158,8 +166,8 @@ def print_comparison(title: str, jobs: Sequence[Job], chosen: Sequence[str],
         return 0
     # Only of the jobs that all of an engine's peers have done.
     ratios: dict[str, dict[str, float]] = {engine: {} for engine in PEERS if engine in columns}
-    print(f"\n{title}: added to one round of {ROUNDS:,}; tapline's ratio is to the best peer, "
-          "and on eBPF to bpftrace")
+    print(f"\n{title}: added to one round of {ROUNDS:,}, or by one sample; tapline's ratio is to "
+          "the best peer, and on eBPF to bpftrace")
     print_row(f"{'':18}load", [*columns, *(RATIO_HEADINGS[engine] for engine in ratios)])
     failures = 0
     for job in wanted:

@@ -31,6 +31,8 @@ class Job:
     counts_others: bool = False
     # For a job that prints nothing: the events and counters that must have each hit of the load.
     counted: tuple[tuple[str, str], ...] = ()
+    # For a job that samples: how often. Its figure is then for one sample, and not one round.
+    hz: int = 0
 
     @property
     def aggregates(self) -> bool:
@@ -133,5 +135,13 @@ FURTHER = (
                  "args.skbaddr, args.len, str(args.name - 72)", f"{PACKET_SIZE} lo"),
 )
 
-JOB_SETS = {"everyday": EVERYDAY, "further": FURTHER}
+PROGRAMS = (
+    Job("user-probe", "serve", ("trace", "p /proc/<pid>/exe:serve subject->size size"),
+        "uprobe:/proc/<pid>/exe:serve " + printf("%ld %ld", "*uptr((int64 *)(arg0 + 8)), arg1"),
+        "64"),
+    Job("sample", "work", ("stat", "profile 2000", "--by", "comm,ustack,stack"),
+        "profile:hz:2000 { @[comm, ustack, kstack] = count(); }", "everyday", hz=2000),
+)
+
+JOB_SETS = {"everyday": EVERYDAY, "further": FURTHER, "programs": PROGRAMS}
 JOB_NAMES = [job.name for jobs in JOB_SETS.values() for job in jobs]

@@ -78,6 +78,30 @@ static void udp_round(const struct subject *subject)
 	must(recv(udp, buffer, subject->size, 0), "recv");
 }
 
+/* For a probe in this program. */
+static __attribute__((noinline, used)) ssize_t serve(const struct subject *subject, ssize_t size)
+{
+	__asm__ volatile("" : "+r"(size) : "r"(subject), "r"(__builtin_frame_address(0)));
+	return size;
+}
+
+static void serve_round(const struct subject *subject)
+{
+	static ssize_t (*volatile function)(const struct subject *, ssize_t) = serve;
+
+	function(subject, subject->size);
+}
+
+/* Long enough to sample, with about half of it in the kernel. */
+static void work_round(const struct subject *subject)
+{
+	for (int i = 0; i < 16; i++) {
+		read_round(subject);
+		for (int n = 0; n < 100; n++)
+			serve_round(subject);
+	}
+}
+
 static round_fn *find_load(const char *name)
 {
 	static const struct {
@@ -85,7 +109,8 @@ static round_fn *find_load(const char *name)
 		round_fn *round;
 	} loads[] = {
 		{ "open", open_round }, { "read", read_round }, { "call", call_round },
-		{ "pipe", pipe_round }, { "udp", udp_round },
+		{ "pipe", pipe_round }, { "udp", udp_round },	{ "serve", serve_round },
+		{ "work", work_round },
 	};
 
 	for (size_t i = 0; i < sizeof(loads) / sizeof(loads[0]); i++) {

@@ -8,7 +8,7 @@ import tempfile
 import time
 
 from demo import ProbeTest, fire, fired, read
-from harness import ENGINE, module_only, run, smoke, tapline, wait_until, write
+from harness import ENGINE, module_only, run, smoke, tapline, trace, wait_until, write
 from recordings import Recorder
 
 # The last two stop periodic work, which on a slow machine would fall into every window.
@@ -154,3 +154,8 @@ class Isolation(ProbeTest):
             self.assert_quiet_while_busy(reads=step)
         # That one was provoked, and does not belong in the verdict.
         self.retries = ()
+
+    def test_a_profile_samples_it_only_when_it_is_named(self):
+        for cpus, sampled in ((), {0}), (("-C", "0-1"), {0, 1}):
+            rows = trace("profile 199", "--by", "cpu", "-d", 0.5, *cpus, subcommand="stat").rows
+            self.assertEqual({row["key"]["cpu"] for row in rows}, sampled)

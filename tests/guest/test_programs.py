@@ -8,8 +8,8 @@ import shutil
 import subprocess
 import tempfile
 
-from harness import (ARCH, TestCase, run, slow, smoke, tapline, time_limit, trace, wait_until,
-                     write)
+from harness import (ARCH, TestCase, module_only, run, slow, smoke, tapline, time_limit, trace,
+                     wait_until, write)
 
 PROBED, FIXED, STRIPPED = (shutil.which(f"probed{end}") for end in ("", "_fixed", "_stripped"))
 LIBC = glob.glob("/usr/lib/*-linux-gnu/libc.so.6")[0]
@@ -136,6 +136,7 @@ class Functions(ProgramCase):
         self.assertEqual([(row["count"], row["sum"]["size"]) for row in rows], [(2, -4), (1, 3)])
 
     @slow
+    @module_only("add")
     def test_added_events_reach_ftrace_and_go_again(self):
         tapline("add", f"p:app/serve {PROBED}:serve size", f"r:app/served {PROBED}:serve $retval",
                 f"usdt:app/step {PROBED}:step n=$arg1")

@@ -10,15 +10,41 @@ import shlex
 import signal
 import socket
 import struct
+import subprocess
+import sys
 import tempfile
 import time
 
 from cgroups import TOP, make_cgroups, move_to
 from demo import fire, on_cpu, read
-from harness import TestCase, load_module, only_on, run, time_limit, wait_until, write
+from harness import TestCase, load_module, only_on, run, slow, time_limit, wait_until, write
 
 libc = ctypes.CDLL(None)
 NAME = "workload"
+# Both ends of a TLS connection with no certificate, a lookup, a thread and a collection.
+PYTHON_WORKLOAD = """
+import gc, socket, ssl, threading
+there, back = ssl.MemoryBIO(), ssl.MemoryBIO()
+ends = []
+for protocol, pipes in ((ssl.PROTOCOL_TLS_CLIENT, (back, there)),
+                        (ssl.PROTOCOL_TLS_SERVER, (there, back))):
+    context = ssl.SSLContext(protocol)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    context.maximum_version = ssl.TLSVersion.TLSv1_2
+    context.set_ciphers("AECDH:@SECLEVEL=0")
+    ends.append(context.wrap_bio(*pipes, server_side=bool(ends)))
+for end in (ends * 3)[:5]:
+    try:
+        end.do_handshake()
+    except ssl.SSLWantReadError:
+        pass
+ends[0].write(b"hello")
+assert ends[1].read() == b"hello"
+socket.getaddrinfo("127.0.0.3", 80)
+threading.Thread(target=int).start()
+for _ in range(7):
+    gc.collect(2)
+"""
 MADV_PAGEOUT, SYS_NANOSLEEP, CAP_SYS_CHROOT = 21, 35, 18
 
 
@@ -82,11 +108,26 @@ class Recipes(TestCase):
 
     def make_disk(self):
         load_module("loop")
-        image = f"{self.directory}/image"
+        image = tempfile.mktemp(dir=self.directory)
         run(["truncate", "-s", "16M", image])
         disk = run(["losetup", "--find", "--show", image]).stdout.strip()
         self.addCleanup(run, ["losetup", "-d", disk])
         return disk
+
+    def make_array(self):
+        """Returns a descriptor of md7, which has one disk and no metadata."""
+        member, md = os.path.basename(self.make_disk()), "/sys/block/md7/md"
+        load_module("raid0")
+        write("/sys/module/md_mod/parameters/new_array", "md7")
+        self.addCleanup(write, f"{md}/array_state", "clear")
+        for name, value in (("metadata_version", "none"), ("level", "raid0"), ("raid_disks", 1),
+                            ("chunk_size", 65536), ("new_dev", read(f"/sys/block/{member}/dev")),
+                            (f"dev-{member}/slot", 0), (f"dev-{member}/size", 8192),
+                            ("array_state", "active")):
+            write(f"{md}/{name}", value)
+        fd = os.open("/dev/md7", os.O_RDWR)
+        self.addCleanup(os.close, fd)
+        return fd
 
     def test_files(self):
         disk, top = self.make_disk(), f"{self.directory}/top"
@@ -208,14 +249,17 @@ class Recipes(TestCase):
         name, sizes = os.path.basename(disk), (4096, 4096, 32768)
         fd = os.open(disk, os.O_RDONLY | os.O_DIRECT)
         self.addCleanup(os.close, fd)
+        array = self.make_array()
 
         def workload():
+            os.fsync(array)
             self.took = -time.monotonic()
             for number, size in enumerate(sizes):
                 os.preadv(fd, [mmap.mmap(-1, size)], number << 20)
             self.took += time.monotonic()
 
         self.run_recipes("Disks", workload)
+        self.assertEqual(mine(self.answer("RAID")), [{"array": "md7"}])
         self.assertEqual(count(self.answer("each disk"), disk=name), 3)
         sized, = rows(self.answer("large"), dev=os.minor(os.stat(disk).st_rdev) | 7 << 20)
         self.assertEqual([(low, n) for low, _, n in sized["hist"]["bytes"]["buckets"]],
@@ -255,6 +299,10 @@ class Recipes(TestCase):
             with socket.socket(type=socket.SOCK_DGRAM) as stray:
                 stray.bind(("127.0.0.5", 0))
                 stray.sendto(b"x", ("127.0.0.9", 8080))
+            here, there = map(self.enterContext, socket.socketpair())
+            here.send(b"\x01\x02\xff")
+            there.recv(1)
+            there.recv(9)
 
         self.run_recipes("Network", workload)
         self.assertEqual(self.answer("connects").fields(), [{"to": "127.0.0.7", "port": 8080}] * 4)
@@ -270,6 +318,8 @@ class Recipes(TestCase):
         self.assertEqual((dropped["from"], dropped["reason"]),
                          ("127.0.0.5", "SKB_DROP_REASON_NO_SOCKET"))
         self.assertIn("udp", dropped["location"])
+        self.assertEqual(mine(self.answer("UNIX")),
+                         [{"size": 1, "data": "01"}, {"size": 2, "data": "02ff"}])
 
     def test_memory(self):
         # A page leaves memory at once only if it is written without waiting, as to a RAM disk.
@@ -325,3 +375,43 @@ class Page(TestCase):
                     "Memory")
         self.assertEqual(sum(len(recipes_of(section)) for section in sections),
                          read("/src/docs/guides/recipes.md").count("```sh"))
+
+    @slow
+    def test_programs(self):
+        def workload():
+            run(["bash", "--norc", "-i"], input="true one two\n")
+            with subprocess.Popen([sys.executable, "-c", PYTHON_WORKLOAD]) as python:
+                self.python = python.pid
+            self.assertEqual(python.returncode, 0)
+
+        self.run_recipes("Programs", workload)
+        self.assertEqual(self.answer("bash").values("line"), ["true one two"])
+        self.assertEqual(self.answer("host names").values("name"), ["127.0.0.3"])
+        started, = (e for e in self.answer("threads").events if e["pid"] == self.python)
+        self.assertEqual(started["ustack"][0], "pthread_create+0x0 [libc.so.6]")
+        self.assertIn("PyThread_start_new_thread", started["ustack"][1])
+        calls = self.answer("each TLS")
+        self.assertEqual(calls.values("$retval", "SSL_do_handshake__exit"), [-1, -1, -1, 1, 1])
+        for name in "SSL_write_ex__exit", "SSL_read_ex__exit":
+            self.assertEqual(calls.values("$retval", name), [1])
+        self.assertEqual([row["count"] for row in self.answer("handshakes take").rows], [3, 2])
+        self.assertGreaterEqual(count(self.answer("garbage"), pid=self.python, generation=2), 7)
+
+    @slow
+    def test_samples(self):
+        def workload():
+            self.loads = [read("/proc/loadavg")]
+            run("taskset -c 1 sh -c 'probed burn=1500 & probed burn=1500 & wait'")
+            self.loads.append(read("/proc/loadavg"))
+
+        self.run_recipes("Samples", workload)
+        spinning = [row for row in rows(self.answer("CPU time"), comm="probed")
+                    if re.search("spin.*burn.*main", str(row["key"]["ustack"]))]
+        self.assertGreater(sum(row["count"] for row in spinning), 50)
+        self.assertGreater(count(self.answer("busy"), cpu=1), 50)
+        queue, = rows(self.answer("run queues"), cpu=1)
+        self.assertGreater(sum(hits for low, _, hits in queue["hist"]["tasks"]["buckets"]
+                               if low >= 2), 50)
+        shown = [100 * float(line.split()[2]) for line in self.loads]
+        self.assertTrue(min(shown) - 3 <= self.answer("load").values("fifteen")[-1]
+                        <= max(shown) + 3, shown)

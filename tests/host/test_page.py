@@ -530,6 +530,30 @@ class Crowds(PageTest):
         browser.box("figure:nth-child(8)")
 
 
+class Flames(PageTest):
+    def widths(self):
+        """Each frame's share of the graph, in percent."""
+        return browser.evaluate("""[...document.querySelectorAll("#flames button")].map(bar =>
+            [bar.textContent, Math.round(100 * bar.offsetWidth /
+                                         document.querySelector("#flames").offsetWidth)])""")
+
+    def test_frames_are_as_wide_as_their_share_and_follow_a_click_and_the_filter(self):
+        recording = Recording(self.path, [exit_probe("sampled", STACK)])
+        stacks = [("copy", "read", "entry")] * 2 + [("read", "entry"), (HOSTILE, "entry")]
+        for n, frames in enumerate(stacks * 5):
+            recording.event(1000 * n + 1000, 0, (1, recording.stack(*frames)), tid=100 + n % 2)
+        recording.close()
+        self.show(self.path)
+        self.assertEqual(self.widths(), [["all", 100], ["task", 100], ["entry", 100], [HOSTILE, 25],
+                                         ["read", 75], ["copy", 50]])
+        browser.click("#flames [title^=read]")
+        self.assertEqual(self.widths()[-2:], [["read", 100], ["copy", 67]])
+        self.assertTrue(browser.has_focus("#flames [title='read: 15 events, 75.0%']"))
+        browser.click(".filters [type=search]")
+        browser.press(*"copy", "Enter")
+        self.assertEqual(self.widths()[-3:], [["entry", 100], ["read", 100], ["copy", 100]])
+
+
 class Million(PageTest):
     def test_any_event_is_a_few_keys_or_a_click_away(self):
         recording = Recording(self.path, PROBES)
@@ -577,10 +601,10 @@ class Million(PageTest):
 
 
 class Statistics(PageTest):
-    def show_stat(self, intervals):
+    def show_stat(self, intervals, key=HOSTILE + "\u202e"):
         program = Path(os.environ["TAPLINE"]).parent / "tests/host/programs/stat_page"
         with self.page.open("w") as page:
-            subprocess.run([program, str(intervals), HOSTILE + "\u202e"], stdout=page, check=True)
+            subprocess.run([program, str(intervals), key], stdout=page, check=True)
         browser.open(self.page)
 
     def test_intervals_make_a_heat_map(self):
@@ -599,9 +623,15 @@ class Statistics(PageTest):
         self.assertIn(f"{key}: 101 hits", self.details()[0])
         self.assertEqual(self.details()[1:], ["5.300000000", "5.400000000", "2.5 ms"])
 
+    def test_the_keys_make_a_flame_graph(self):
+        self.show_stat(0, "stack")
+        frames = [hex(0x1002 + n) for n in reversed(range(10))]
+        self.assertEqual(browser.texts("#flames button"), [
+            "all", "(fault)", "1", *frames, "stack", "18446744073709551615", *frames])
+
     def test_without_intervals_there_is_no_time_to_show(self):
         self.show_stat(0)
-        self.assertEqual(browser.texts(":is(#timeline, #heat):not([hidden])"), [])
+        self.assertEqual(browser.texts(":is(#timeline, #heat, #flames):not([hidden])"), [])
         self.assertEqual([row[0] for row in browser.rows("#worst")], ["1.69 µs", "50 ns"])
         self.assertEqual(self.marks(2),
                          dict.fromkeys(("min", "p50", "p99", "p99.9", "max"), "50 ns"))

@@ -200,7 +200,8 @@ static struct tapline_value draw_field(void)
 		add_integer(1);
 		return finish(TAPLINE_VALUE_SYMBOL, 0, 0);
 	case 7:
-		return finish(TAPLINE_VALUE_STACK, 0, PICK(2, 8, TAPLINE_MAX_FRAMES));
+		return finish(TAPLINE_VALUE_STACK, PICK(0, TAPLINE_VALUE_USER),
+			      PICK(2, 8, TAPLINE_MAX_FRAMES));
 	default:
 		return draw_integer();
 	}

@@ -43,15 +43,15 @@ class ReportTest(unittest.TestCase):
 
 class Stored(ReportTest):
     def test_every_version_still_opens(self):
-        for name in "version-1", "version-1-hashes", "version-2":
+        for name in "version-1", "version-1-hashes", "version-2", "version-3":
             for form, suffix in (("json", "json"), ("text", "txt")):
                 self.assertEqual(tapline("report", "--format", form, STORED / name).stdout,
                                  (STORED / f"{name}.{suffix}").read_text())
 
     def test_a_later_version_is_refused(self):
-        Recording(self.path, PROBES, version=3).close()
+        Recording(self.path, PROBES, version=4).close()
         self.assertEqual(self.lines(status=1), [])
-        self.assertIn("version 3 of the format", self.stderr)
+        self.assertIn("version 4 of the format", self.stderr)
 
     def test_lines_and_cells_that_a_later_release_adds_are_passed_over(self):
         (probe, field), novelty = tracepoint("tick"), ("novelty", 1, 2)

@@ -28,6 +28,7 @@ class Page {
             () => this.choose(null, false));
         /** @type {HeatMap | null} */
         this.heatMap = null;
+        this.flames = new FlameGraph();
         this.heatSection = section("heat", "Heat map");
         this.histogramSection = section("histograms", "Histograms");
         this.pointer = element("p", "pointer");
@@ -123,6 +124,7 @@ class Page {
 
         this.timeline.fill(selected.groups);
         this.events?.fill(selected.indices, isNarrowing(filter));
+        this.flames.fill(selected.stacks);
         this.showCharts(selected);
         this.draw();
     }
@@ -144,8 +146,8 @@ class Page {
                 this.worst.element), this.details.element),
             element("main", "",
                 ...model.items ? [filterBar(model.items, filter => this.apply(filter))] : [],
-                this.timeline.element, ...events ? [events.element] : [], this.heatSection,
-                this.histogramSection,
+                this.timeline.element, ...events ? [events.element] : [], this.flames.element,
+                this.heatSection, this.histogramSection,
                 ...summarySections(about, model, found => this.choose(found, false))));
         this.point(null, false, false);
         this.apply(NO_FILTER);

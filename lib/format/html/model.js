@@ -16,7 +16,8 @@
  * @property {boolean} damaged of a recording
  * @property {Counters[] | null} counters null if the run did not finish
  * @property {Probe[]} probes of a recording
- * @property {{role: string, label: string, duration: boolean}[]} columns of a stat
+ * @property {{role: string, label: string, duration: boolean, stack: boolean}[]} columns
+ *     of a stat
  */
 
 /**
@@ -28,6 +29,7 @@
  * @property {boolean} evidence added by `record --explain`
  * @property {boolean} span whose durations may overlap within a task
  * @property {boolean} wait `wakeup` or `offcpu`
+ * @property {boolean} stack whose events have one, or both
  */
 
 /**
@@ -125,6 +127,7 @@
  * @typedef {object} Selected
  * @property {LaneGroup[]} groups none if there are no times
  * @property {Series[]} series
+ * @property {Stacks} stacks
  * @property {(series: Series | undefined) => {scope: string, cases: Case[]}} worst
  * @property {Int32Array} indices of a recording's items, rising
  */

@@ -24,7 +24,7 @@ EMBED(page_script,
       FILE_NAMED("task_lane.js") FILE_NAMED("cpu_lane.js") FILE_NAMED("filter.js")
       FILE_NAMED("call_series.js") FILE_NAMED("recording.js") FILE_NAMED("stat.js")
       FILE_NAMED("explanation.js") FILE_NAMED("details.js") FILE_NAMED("event_list.js")
-      FILE_NAMED("summary.js") FILE_NAMED("main.js"));
+      FILE_NAMED("flame.js") FILE_NAMED("summary.js") FILE_NAMED("main.js"));
 /* clang-format on */
 
 void tapline_page_begin(FILE *stream)

@@ -76,6 +76,32 @@ function cpuGroup(items, model, events, cpus) {
 }
 
 /**
+ * An event's text has its frames on lines of their own, from the kernel's innermost on.
+ * @param {Items} items
+ * @param {number[]} events
+ * @returns {Stacks}
+ */
+function stacksOfEvents(items, events) {
+    const hasStack = items.probes.map(({ stack, evidence }) => stack && !evidence);
+    /** @type {Map<string, number>} */
+    const counts = new Map();
+
+    for (const index of hasStack.includes(true) ? events : []) {
+        if (!hasStack[items.kinds[index]])
+            continue;
+        const key = items.text(index).replace(/-\d+\t[^\n]*/, "");
+        counts.set(key, (counts.get(key) || 0) + 1);
+    }
+    return {
+        list: [...counts].map(([key, count]) => {
+            const [task, ...frames] = key.split("\n    ");
+            return [[task, ...frames.reverse().map(functionOf)], count];
+        }),
+        format: count => formatCounted(count, "event"),
+    };
+}
+
+/**
  * @param {Items} items
  * @param {Model} model
  * @param {Filter} filter
@@ -93,6 +119,7 @@ function selectItems(items, model, filter) {
         groups: items.length ?
             [taskGroup(items, model, events), cpuGroup(items, model, events, cpus)] : [],
         series: seriesOfCalls(items, calls),
+        stacks: stacksOfEvents(items, events),
         worst: once(() => worstCalls(items, calls, isNarrowing(filter))),
         indices,
     };

@@ -172,6 +172,7 @@ static void write_probe(struct json *json, const struct listed_probe *listed)
 	json_bool(json, "trigger", listed->is_trigger);
 	json_bool(json, "timed", probe->duration_at);
 	json_bool(json, "evidence", probe->is_evidence);
+	json_bool(json, "stack", probe_first_stack(probe) < probe->field_count);
 	json_bool(json, "span", probe->is_span);
 	json_bool(json, "wait", probe->plan->source == TAPLINE_SOURCE_WAIT);
 	json_end_object(json);

@@ -219,6 +219,37 @@ function formatCell(row, { role, label, duration }) {
 }
 
 /**
+ * @param {Row} row
+ * @param {About["columns"][0]} key
+ * @returns {string[]}
+ */
+function framesOfKey(row, { label, stack }) {
+    if (!stack || !row.key[label])
+        return [formatKey(row, label)];
+    return [...(row.cut || []).includes(label) ? ["..."] : [],
+        .../** @type {string[]} */ (row.key[label]).map(formatValue).map(functionOf).reverse()];
+}
+
+/**
+ * As in folded output, the keys make the frames, and a lone sum takes the place of the count.
+ * @param {About} about
+ * @param {Result} total
+ * @returns {Stacks}
+ */
+function stacksOfRows({ columns }, total) {
+    const keys = columns.filter(({ role }) => role === "by");
+    const sums = columns.filter(({ role }) => role === "sum");
+    const sum = sums.length === 1 ? sums[0] : null;
+
+    return {
+        list: !keys.some(({ stack }) => stack) ? [] : [...total.rows.values()].map(row =>
+            [keys.flatMap(key => framesOfKey(row, key)),
+                sum ? Number(row.sum[sum.label]) : row.count]),
+        format: weight => sum ? formatAmount(weight, sum.duration) : formatCounted(weight, "hit"),
+    };
+}
+
+/**
  * @param {About} about
  * @param {Model} model
  * @param {Result} total
@@ -240,6 +271,7 @@ function selectRows(about, model, total, intervals) {
             legend: [...legend, ...legendOfMarks(model)],
         }],
         series: columns.flatMap(column => histogramSeries(total, intervals, column)),
+        stacks: stacksOfRows(about, total),
         worst(series) {
             const column = columns.find(({ label }) => series && label === series.axis);
             return column ? worstRows(intervals.length ? intervals : [total], column) :

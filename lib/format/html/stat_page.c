@@ -45,6 +45,7 @@ static void write_columns(const struct schema *schema, struct json *json)
 		json_string(json, "role", role_name(schema->columns[i].role));
 		json_string(json, "label", schema->columns[i].label);
 		json_bool(json, "duration", schema->columns[i].unit == UNIT_DURATION);
+		json_bool(json, "stack", schema->columns[i].field.format == FIELD_STACK);
 		json_end_object(json);
 	}
 	json_end_array(json);

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Usage: stat_page INTERVALS KEY. Prints a page of made-up hits, for test_page.py. */
+/*
+ * Usage: stat_page INTERVALS KEY. Prints a page of made-up hits, for test_page.py. With the
+ * KEY "stack", it counts by the stack too, and has no sum.
+ */
 #include <stdlib.h>
+#include <string.h>
 #include <tapline/page.h>
 
 #include "stat_machine.h"
@@ -35,11 +39,12 @@ static struct tapline_result *run_interval(struct machine *machine, const char *
 
 int main(int argc, char **argv)
 {
+	bool by_stack = argc == 3 && !strcmp(argv[2], "stack");
 	uint64_t intervals = argc == 3 ? strtoul(argv[1], NULL, 10) : 0;
 	struct tapline_stat_options options = {
 		.until = "f vfs_write",
-		.by = LIST("s=+0($arg1):ustring", "n=$arg2:u64"),
-		.sum = LIST("v=$arg3:s64"),
+		.by = LIST("s=+0($arg1):ustring", "n=$arg2:u64", by_stack ? "stack" : NULL),
+		.sum = LIST(by_stack ? NULL : "v=$arg3:s64"),
 		.hist = LIST("duration", "v=$arg3:s64"),
 		.intervals = intervals,
 	};
