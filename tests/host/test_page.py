@@ -549,8 +549,7 @@ class Flames(PageTest):
         browser.click("#flames [title^=read]")
         self.assertEqual(self.widths()[-2:], [["read", 100], ["copy", 67]])
         self.assertTrue(browser.has_focus("#flames [title='read: 15 events, 75.0%']"))
-        browser.click(".filters [type=search]")
-        browser.press(*"copy", "Enter")
+        browser.press("/", *"copy")
         self.assertEqual(self.widths()[-3:], [["entry", 100], ["read", 100], ["copy", 100]])
 
 
