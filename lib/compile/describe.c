@@ -20,7 +20,7 @@ static void print_place(const struct tapline_probe *probe, unsigned int index, F
 	if (place->module)
 		fprintf(stream, "%s:", plan_string(probe, place->module));
 	if (place->symbol)
-		fputs(plan_string(probe, place->symbol), stream);
+		tapline_print_text(plan_string(probe, place->symbol), stream);
 	else if (!place->module)
 		fprintf(stream, "0x%llx", place->offset);
 	if (place->symbol && !index && probe->site.user)

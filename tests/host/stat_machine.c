@@ -26,7 +26,7 @@ static void lower_argument(struct tapline_op *op)
 		op->code = OP_FRAME;
 }
 
-static const struct frame_ops frame_ops = { .lower = lower_argument };
+static const struct frame_ops frame_ops = { .lower = lower_argument, .unwind = shim_unwind };
 
 static struct tapline_target *target(void)
 {

@@ -49,7 +49,7 @@ static const struct {
 	{ "aligned_on_stack", "0 1 2 3 4 5 6 7 8 10..11 -> - in 12",
 	  "0 1 2 3 4 5 6 7 8 10..11 -> - in 12" },
 	{ "overaligned", "0 ? ? -> -", "0 ? ? -> -" },
-	{ "floating", "0 ? ? -> -", "0 ? ? -> -" },
+	{ "floating", "0 ? 1 -> -", "0 ? 1 -> -" },
 	{ "variadic", "0 -> -", "0 -> -" },
 	{ "returns_pair", "0 -> 0..1 in 1", "0 -> 0..1 in 1" },
 	{ "returns_big", "1 -> *0 in 2", "0 -> ? in 1" },
