@@ -368,14 +368,6 @@ class Recipes(TestCase):
         self.assertEqual(self.answer("kill").fields(),
                          [{"victim": NAME, "pid": self.victim, "limit_in_pages": 2048}])
 
-
-class Page(TestCase):
-    def test_every_command_is_in_a_section_that_is_run(self):
-        sections = ("Files", "Processes", "Scheduling", "System calls", "Disks", "Network",
-                    "Memory")
-        self.assertEqual(sum(len(recipes_of(section)) for section in sections),
-                         read("/src/docs/guides/recipes.md").count("```sh"))
-
     @slow
     def test_programs(self):
         def workload():
@@ -415,3 +407,11 @@ class Page(TestCase):
         shown = [100 * float(line.split()[2]) for line in self.loads]
         self.assertTrue(min(shown) - 3 <= self.answer("load").values("fifteen")[-1]
                         <= max(shown) + 3, shown)
+
+
+class Page(TestCase):
+    def test_every_command_is_in_a_section_that_is_run(self):
+        sections = ("Files", "Processes", "Scheduling", "System calls", "Disks", "Network",
+                    "Memory", "Programs", "Samples")
+        self.assertEqual(sum(len(recipes_of(section)) for section in sections),
+                         read("/src/docs/guides/recipes.md").count("```sh"))
