@@ -20,7 +20,7 @@
  *   ENOMSG      perf may not sample the event ETXTBSY  ftrace has the uprobe event
  *   ENOSTR      it is an event probe's event  ENOSR    perf gets no synthetic events
  *   ENOEXEC     a uprobe's file has changed   EBADFD   it is open for writing
- *   ELIBBAD     the kernel refuses the uprobe EPROTONOSUPPORT  it has no uprobes
+ *   ELIBBAD     the kernel refuses the uprobe ENOPKG      it has no uprobes
  *   EPERM       no CAP_SYS_ADMIN              EACCES   the kernel is locked down
  *   EINTR       a signal came; nothing is armed
  */

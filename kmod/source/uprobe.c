@@ -282,7 +282,7 @@ static int uprobe_prepare(struct plan *plan)
 	int error;
 
 	if (!IS_ENABLED(CONFIG_UPROBES))
-		return -EPROTONOSUPPORT;
+		return -ENOPKG;
 	file = kzalloc(sizeof(*file), GFP_KERNEL);
 	if (!file)
 		return -ENOMEM;

@@ -13,6 +13,12 @@ static const struct refusal shared_refusals[] = {
 	  "Take the offset from a disassembly of this very build." },
 	{ -EOPNOTSUPP, false, false, "this kernel lacks that kind of hook",
 	  "Try another kind of probe, or a kernel with ftrace and kprobes." },
+	{ -ENOEXEC, true, false, "its file has been replaced or removed since it was read",
+	  "Start again, to probe the file that is there now." },
+	{ -ELIBBAD, true, true, "the kernel cannot put a uprobe on that instruction",
+	  "It may be atomic, or have a probe with another semaphore. Try the next instruction." },
+	{ -ENOPKG, false, false, "this kernel has no uprobes",
+	  "It needs CONFIG_UPROBE_EVENTS=y." },
 	{ 0 },
 };
 

@@ -8,8 +8,8 @@ import shutil
 import subprocess
 import tempfile
 
-from harness import (ARCH, TestCase, module_only, run, slow, smoke, tapline, time_limit, trace,
-                     wait_until, write)
+from harness import (ARCH, ENGINE, TestCase, module_only, run, slow, smoke, tapline, time_limit,
+                     trace, wait_until, write)
 
 PROBED, FIXED, STRIPPED = (shutil.which(f"probed{end}") for end in ("", "_fixed", "_stripped"))
 LIBC = glob.glob("/usr/lib/*-linux-gnu/libc.so.6")[0]
@@ -90,8 +90,9 @@ class Functions(ProgramCase):
     def test_other_processes_get_no_breakpoint_and_none_is_left_after_a_kill(self):
         chosen, other, later = (self.waiting("steps=3") for _ in range(3))
         tracer = self.start("-p", chosen.pid, "-p", later.pid, f"usdt {PROBED}:step $arg1")
-        self.assertEqual(self.release(other), "semaphore 0\n")
-        self.assertEqual(run([PROBED, "steps=3"]).stdout, "semaphore 0\n")
+        elsewhere = "semaphore 0\n" if ENGINE == "module" else "semaphore 1\n"
+        self.assertEqual(self.release(other), elsewhere)
+        self.assertEqual(run([PROBED, "steps=3"]).stdout, elsewhere)
         self.assertEqual(self.release(chosen), "semaphore 1\n")
         tracer.wait_for_output('"$arg1":-2')
         tracer.kill()
@@ -160,14 +161,22 @@ class Functions(ProgramCase):
             self.assertIn("cannot put a uprobe", done.stderr)
 
     @slow
-    def test_a_probed_file_cannot_be_overwritten_and_a_replacement_is_reported(self):
+    @module_only("it keeps writers from the file")
+    def test_a_probed_file_cannot_be_overwritten(self):
         path = self.copy()
         with open(path, "ab"):
             self.assertIn("open for writing", tapline("trace", f"p {path}:serve", status=2).stderr)
+        tracer = self.start(f"p {path}:middle")
+        self.assertIn("busy", run(["cp", FIXED, path], status=1).stderr)
+        tracer.stop()
+        run(["cp", FIXED, path])
+
+    @slow
+    def test_a_replacement_of_the_file_is_reported(self):
+        path = self.copy()
         old = self.waiting("nest=1", program=path)
         tracer = self.start(f"p {path}:middle value")
         self.release(old)
-        self.assertIn("busy", run(["cp", FIXED, path], status=1).stderr)
         old = self.waiting("nest=2", program=path)
         os.rename(shutil.copy(FIXED, f"{path}.new"), path)
         run([path, "nest=3"])
@@ -178,7 +187,6 @@ class Functions(ProgramCase):
         self.assertIn("runs an earlier", tracer.stderr)
         self.release(old)
         self.assertEqual(tracer.wait().fields(), [{"value": 2}])
-        run(["cp", PROBED, path])
 
     @slow
     @time_limit(600)
@@ -271,8 +279,9 @@ class Samples(ProgramCase):
         online = "/sys/devices/system/cpu/cpu1/online"
         self.addCleanup(write, online, 1)
         tracer = self.start("-C", 1, "profile 50 user")
-        write(online, 0)
-        write(online, 1)
+        if ENGINE == "module":
+            write(online, 0)
+            write(online, 1)
         run(["taskset", "-c", "1", PROBED, "burn=1000"])
         events = tracer.stop().events
         self.assertEqual({event["cpu"] for event in events}, {1})

@@ -98,7 +98,7 @@ static bool runs_before_earlier_ones(const struct ebpf_plan *plan)
 	if (plan->spec->source == TAPLINE_SOURCE_EXIT)
 		return !trampoline_obstacle(plan->probe);
 	return plan->spec->source == TAPLINE_SOURCE_ENTRY ||
-	       plan->spec->source == TAPLINE_SOURCE_KPROBE;
+	       plan->spec->source == TAPLINE_SOURCE_KPROBE || plan->probe->site.user;
 }
 
 /* The steps go through the plans forwards, and then backwards. NULL for one that is not due. */

@@ -147,8 +147,12 @@ static void ebpf_predict_route(const struct tapline_probe *probe,
 		status->route = TAPLINE_ROUTE_TRAMPOLINE;
 	else if (source == TAPLINE_SOURCE_EXIT)
 		status->route = TAPLINE_ROUTE_KRETPROBE;
-	else if (is_function || source == TAPLINE_SOURCE_KPROBE)
+	else if (is_function || source == TAPLINE_SOURCE_KPROBE || source == TAPLINE_SOURCE_MARKER)
 		status->route = TAPLINE_ROUTE_KPROBE;
+	else if (probe->site.user)
+		status->route = TAPLINE_ROUTE_UPROBE;
+	else if (source == TAPLINE_SOURCE_PROFILE)
+		status->route = TAPLINE_ROUTE_TIMER;
 	else
 		status->route = source == TAPLINE_SOURCE_EVENT ? TAPLINE_ROUTE_PERF :
 								 TAPLINE_ROUTE_TRACEPOINT;

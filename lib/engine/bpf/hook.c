@@ -15,6 +15,9 @@
 
 #define KPROBE_PMU "/sys/bus/event_source/devices/kprobe/type"
 #define KPROBE_AT_RETURN 1
+#define UPROBE_PMU "/sys/bus/event_source/devices/uprobe/type"
+#define UPROBE_AT_RETURN 1
+#define UPROBE_SEMAPHORE_SHIFT 32
 /* The helpers that read memory are only for programs that are under the GPL. */
 #define LICENCE "GPL"
 #define LOG_SIZE (15 * MIB)
@@ -38,6 +41,9 @@ static const struct {
 	[HOOK_KPROBE] = { BPF_PROG_TYPE_KPROBE, 0 },
 	[HOOK_KRETPROBE] = { BPF_PROG_TYPE_KPROBE, 0 },
 	[HOOK_EVENT] = { BPF_PROG_TYPE_TRACEPOINT, 0 },
+	[HOOK_UPROBE] = { BPF_PROG_TYPE_KPROBE, 0 },
+	[HOOK_URETPROBE] = { BPF_PROG_TYPE_KPROBE, 0 },
+	[HOOK_TIMER] = { BPF_PROG_TYPE_PERF_EVENT, 0 },
 };
 
 /* Returns its descriptor, and puts that in the instructions. */
@@ -123,6 +129,11 @@ int hook_load(struct hook *hook, struct assembler *as)
 	}
 }
 
+static bool is_uprobe(enum hook_kind kind)
+{
+	return kind == HOOK_UPROBE || kind == HOOK_URETPROBE;
+}
+
 /* The program runs on every CPU, although the event is on one, and is never enabled. */
 static int attach_to_perf(struct hook *hook, struct perf_event_attr *attributes)
 {
@@ -133,7 +144,7 @@ static int attach_to_perf(struct hook *hook, struct perf_event_attr *attributes)
 	if (hook->event < 0)
 		return -errno;
 	/* Only a link tells of the hits that a kprobe missed. */
-	if (hook->kind == HOOK_EVENT || !hook_counts_misses(hook->kind, running_kernel_version()))
+	if (hook->kind == HOOK_EVENT || is_uprobe(hook->kind) || !hook_counts_misses(hook->kind, running_kernel_version()))
 		return ioctl(hook->event, PERF_EVENT_IOC_SET_BPF, hook->program) ? -errno : 0;
 	hook->link = bpf_link_create(hook->program, hook->event, BPF_PERF_EVENT, NULL);
 	return hook->link < 0 ? hook->link : 0;
@@ -160,6 +171,22 @@ static int attach_event(struct hook *hook)
 	return result == -EINVAL ? -ENOMSG : result;
 }
 
+static int attach_uprobe(struct hook *hook)
+{
+	struct perf_event_attr attributes = {
+		.type = strtoul(first_line(UPROBE_PMU).text, NULL, 10),
+		.config = (uint64_t)hook->id << UPROBE_SEMAPHORE_SHIFT |
+			  (hook->kind == HOOK_URETPROBE ? UPROBE_AT_RETURN : 0),
+		.uprobe_path = (uintptr_t)hook->name,
+		.probe_offset = hook->address,
+	};
+	int result = attributes.type ? attach_to_perf(hook, &attributes) : -ENOPKG;
+
+	if (result == -EACCES)
+		return -ENOKEY;
+	return result == -EINVAL || result == -ENOEXEC || result == -KERNEL_NOT_SUPPORTED ? -ELIBBAD : result;
+}
+
 int hook_attach(struct hook *hook)
 {
 	switch (hook->kind) {
@@ -172,6 +199,11 @@ int hook_attach(struct hook *hook)
 		return attach_kprobe(hook);
 	case HOOK_EVENT:
 		return attach_event(hook);
+	case HOOK_UPROBE:
+	case HOOK_URETPROBE:
+		return attach_uprobe(hook);
+	case HOOK_TIMER:
+		return hook_attach_timer(hook);
 	}
 	hook->link = bpf_raw_tracepoint_open(hook->name, hook->program);
 	if (hook->link == -KERNEL_NOT_SUPPORTED)
@@ -239,11 +271,11 @@ void hook_close(struct hook *hook)
 
 bool hook_counts_misses(enum hook_kind kind, unsigned int kernel_version)
 {
-	return kinds[kind].type == BPF_PROG_TYPE_RAW_TRACEPOINT ||
+	return is_uprobe(kind) || kind == HOOK_TIMER || kinds[kind].type == BPF_PROG_TYPE_RAW_TRACEPOINT ||
 	       kinds[kind].type == BPF_PROG_TYPE_TRACING || kernel_version >= LINUX(6, 7);
 }
 
 bool hook_can_nest(enum hook_kind kind, unsigned int kernel_version)
 {
-	return kind == HOOK_TRACEPOINT && kernel_version < LINUX(6, 1);
+	return is_uprobe(kind) || (kind == HOOK_TRACEPOINT && kernel_version < LINUX(6, 1));
 }

@@ -5,6 +5,7 @@
 
 #include "engine/bpf/assembler.h"
 
+struct cpus;
 struct emitter;
 
 enum hook_kind {
@@ -14,6 +15,9 @@ enum hook_kind {
 	HOOK_KPROBE, /* @address; or if there is a @name, that far into it */
 	HOOK_KRETPROBE,
 	HOOK_EVENT, /* @id */
+	HOOK_UPROBE, /* at the offset @address in the file @name, with the semaphore at @id */
+	HOOK_URETPROBE,
+	HOOK_TIMER, /* every @address ns, on @cpus or else on all that are not isolated, below @id */
 };
 
 /* A kprobe's or a kretprobe's program can be part of a batch instead. See batch.c. */
@@ -30,6 +34,7 @@ struct hook {
 	const char *name;
 	uint64_t address;
 	uint32_t id;
+	const struct cpus *cpus;
 	int btf_fd; /* it does not own it */
 	/* -1 until they are open. */
 	int program;
@@ -47,6 +52,7 @@ int hook_load(struct hook *hook, struct assembler *as);
 int hook_attach(struct hook *hook);
 int hook_attach_to_many(struct hook *hook, const uint64_t *addresses, const uint64_t *cookies,
 			size_t count);
+int hook_attach_timer(struct hook *hook);
 /* Runs a HOOK_TRACEPOINT's program once, in the calling thread. */
 int hook_run(const struct hook *hook);
 

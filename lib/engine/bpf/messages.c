@@ -38,6 +38,8 @@ static const struct refusal refusals[] = {
 	  "Give tapline a probe of its own at the same place." },
 	{ -ENXIO, true, true, "the kernel does not let eBPF hook that code",
 	  "It is marked notrace or nokprobe. Probe a caller instead." },
+	{ -ENOKEY, false, false, "this kernel gives uprobes only to a process with CAP_SYS_ADMIN",
+	  "Run tapline as root, as with sudo." },
 	{ -EMFILE, false, false, "each probe takes open files on eBPF, and the limit is reached",
 	  "Raise it with 'ulimit -n', or trace fewer." },
 	{ -EBADE, false, true, "the kernel's eBPF verifier rejected its program",
@@ -113,6 +115,8 @@ const char *ebpf_missed_reason(const struct tapline_plan_status *status)
 	case TAPLINE_ROUTE_KRETPROBE:
 		return "too many calls were in flight, or " SKIPPED
 		       "another; the module misses neither";
+	case TAPLINE_ROUTE_UPROBE:
+		return "the kernel follows at most 64 nested returns in a thread";
 	case TAPLINE_ROUTE_KPROBE:
 	case TAPLINE_ROUTE_PERF:
 		return SKIPPED "another; the module does not";

@@ -421,7 +421,9 @@ static void emit_pointed_at(struct emitter *e, const struct tapline_value *value
 
 void emit_contents(struct emitter *e, const struct tapline_value *value, unsigned int fault)
 {
-	if (value->kind == TAPLINE_VALUE_STACK)
+	if (value->kind == TAPLINE_VALUE_STACK && value->flags & TAPLINE_VALUE_USER)
+		emit_user_stack(e, value->length, fault);
+	else if (value->kind == TAPLINE_VALUE_STACK)
 		emit_stack(e, value->length, fault);
 	else
 		emit_pointed_at(e, value, fault);

@@ -193,7 +193,7 @@ size_t operand_step(const struct operand *operand, int64_t offset, size_t size);
 bool is_sure_array(const struct emitter *e, const struct tapline_value *value);
 bool needs_lane(const struct emitter *e, const struct tapline_value *value);
 
-/* ---- contents.c, path.c and stack.c ---- */
+/* ---- contents.c, path.c, stack.c and user_stack.c ---- */
 
 void emit_destination(struct emitter *e, enum reg to);
 /*
@@ -208,9 +208,14 @@ void emit_sure_array(struct emitter *e, const struct tapline_value *value, int o
 /* Copies the lane's length of bytes from R9 to the destination, and cuts them to the room. */
 void emit_fitted_copy(struct emitter *e, enum address_space space, unsigned int fault);
 
-/* From the lane's address. Each of these two leaves the padding to emit_contents(). */
+/* From the lane's address. Each of these three leaves the padding to emit_contents(). */
 void emit_path(struct emitter *e, bool is_dentry, unsigned int fault);
 void emit_stack(struct emitter *e, unsigned int most, unsigned int fault);
+void emit_user_stack(struct emitter *e, unsigned int most, unsigned int fault);
+/* Copies the lane's frames to the destination, and binds @empty to code that leaves none there. */
+void emit_keep_frames(struct emitter *e, unsigned int most, unsigned int empty, unsigned int fault);
+/* At the first instruction of a program's function. It needs the lane. */
+void emit_user_caller(struct emitter *e, unsigned int fault);
 
 /* For sources. Fills in the lane's frames, from its start to its end, which count in bytes. */
 void emit_frames(struct emitter *e, unsigned int most, unsigned int fault);

@@ -287,9 +287,9 @@ static void emit_start(struct emitter *e, const struct span_maps *spans)
 	struct assembler *as = &e->as;
 	unsigned int marked = ins_label(as);
 
-	/* The stack comes first, since it is the one whose room is known. */
-	if (spec->has_stack)
-		draft_add(&draft, e, e->plan->spec->field_count - 1, count - 1);
+	/* The stacks come first, since they are the ones whose room is known. */
+	for (size_t i = spec->stack_count; i; i--)
+		draft_add(&draft, e, e->plan->spec->field_count - i, count - i);
 	for (size_t i = 0; i < spec->start_field_count; i++)
 		draft_add(&draft, e, i, i);
 	emit_clear_words(e, CARRIED, fault_words(count));

@@ -184,12 +184,17 @@ void emit_check_caller(struct emitter *e, unsigned int fault)
 	}
 }
 
-void emit_stack(struct emitter *e, unsigned int most, unsigned int fault)
+static void emit_no_frames(struct emitter *e)
+{
+	ins_store_k(&e->as, LANE, IN_LANE(flags), 0);
+	ins_store_k(&e->as, LANE, IN_LANE(length), 0);
+}
+
+void emit_keep_frames(struct emitter *e, unsigned int most, unsigned int empty, unsigned int fault)
 {
 	struct assembler *as = &e->as;
+	unsigned int done = ins_label(as);
 
-	e->plan->source->unwind(e, most, fault);
-	ins_store_k(as, LANE, IN_LANE(flags), 0);
 	ins_load(as, R1, LANE, IN_LANE(room));
 	ins_op_k(as, BPF_AND, R1, -WORD);
 	ins_set(as, R2, (uint64_t)most * WORD);
@@ -204,4 +209,25 @@ void emit_stack(struct emitter *e, unsigned int most, unsigned int fault)
 	ins_forget_type(as, R9);
 	ins_op(as, BPF_ADD, R9, R1);
 	emit_fitted_copy(e, SPACE_KERNEL, fault);
+	ins_bind(as, done);
+	ins_begin_rare(as, empty);
+	emit_no_frames(e);
+	ins_jump(as, done);
+	ins_end_rare(as);
+}
+
+void emit_stack(struct emitter *e, unsigned int most, unsigned int fault)
+{
+	const struct ebpf_source *source = e->plan->source;
+	unsigned int empty = ins_label(&e->as);
+
+	if (!source->unwind) {
+		emit_no_frames(e);
+		return;
+	}
+	if (source->skip_stack)
+		source->skip_stack(e, empty);
+	source->unwind(e, most, fault);
+	ins_store_k(&e->as, LANE, IN_LANE(flags), 0);
+	emit_keep_frames(e, most, empty, fault);
 }

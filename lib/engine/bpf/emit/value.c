@@ -78,7 +78,11 @@ static void emit_start(struct emitter *e, const struct tapline_op *op, struct op
 		ins_set(as, R0, op->operand);
 		break;
 	case TAPLINE_OP_PLACE:
-		emit_place(e, op->index);
+		/* Where a program's code lies differs from one process to the next. */
+		if (e->plan->probe->site.user && !op->index)
+			e->plan->source->fetch(e, op, operand, fault);
+		else
+			emit_place(e, op->index);
 		break;
 	case TAPLINE_OP_DATA:
 		emit_data(e, tapline_plan_data(e->plan->spec) + op->operand);

@@ -16,6 +16,10 @@ const struct ebpf_source *source_of(const struct tapline_plan *spec)
 		[TAPLINE_SOURCE_KPROBE] = &ebpf_kprobe_source,
 		[TAPLINE_SOURCE_EVENT] = &ebpf_event_source,
 		[TAPLINE_SOURCE_WAIT] = &ebpf_wait_source,
+		[TAPLINE_SOURCE_UPROBE] = &ebpf_uprobe_source,
+		[TAPLINE_SOURCE_URETPROBE] = &ebpf_uretprobe_source,
+		[TAPLINE_SOURCE_PROFILE] = &ebpf_profile_source,
+		[TAPLINE_SOURCE_MARKER] = &ebpf_marker_source,
 	};
 
 	if (spec->flags & TAPLINE_PLAN_SYSTEM_CALL)
@@ -43,7 +47,8 @@ bool plan_has_op(const struct tapline_plan *spec, enum tapline_opcode code)
 bool plan_has_stack(const struct tapline_plan *spec)
 {
 	for (size_t i = 0; i < spec->field_count; i++)
-		if (tapline_plan_fields(spec)[i].kind == TAPLINE_VALUE_STACK)
+		if (tapline_plan_fields(spec)[i].kind == TAPLINE_VALUE_STACK &&
+		    !(tapline_plan_fields(spec)[i].flags & TAPLINE_VALUE_USER))
 			return true;
 	return false;
 }

@@ -19,12 +19,16 @@ struct ebpf_source {
 		      unsigned int fault);
 	/* Optional. If the context lacks that part of a record, it reads it otherwise and is true. */
 	bool (*stand_in)(struct emitter *e, int64_t offset, size_t size, unsigned int fault);
-	/* As emit_frames(), with the start at the traced code. */
+	/* Optional. It goes to @empty if the hit did not come from the kernel's code. */
+	void (*skip_stack)(struct emitter *e, unsigned int empty);
+	/* As emit_frames(), with the start at the traced code. NULL if its stacks are all empty. */
 	void (*unwind)(struct emitter *e, unsigned int most, unsigned int fault);
 };
 
 extern const struct ebpf_source ebpf_tracepoint_source, ebpf_entry_source, ebpf_exit_source,
 	ebpf_kprobe_source, ebpf_event_source, ebpf_system_call_source, ebpf_wait_source;
+extern const struct ebpf_source ebpf_uprobe_source, ebpf_uretprobe_source, ebpf_profile_source,
+	ebpf_marker_source;
 
 /* ---- source.c ---- */
 
@@ -37,6 +41,7 @@ struct hook *plan_add_hook(struct ebpf_plan *plan, enum hook_kind kind,
 			   void (*emit)(struct emitter *e));
 /* Whether a test or a field has such an op. */
 bool plan_has_op(const struct tapline_plan *spec, enum tapline_opcode code);
+/* One of the kernel. */
 bool plan_has_stack(const struct tapline_plan *spec);
 
 /* Gives the plan a table for the calls that are in flight, each of which carries that many words. */
