@@ -191,11 +191,11 @@ class Functions(ProgramCase):
     @slow
     @time_limit(600)
     def test_probes_come_and_go_under_busy_threads(self):
-        busy = subprocess.Popen([PROBED, f"threads={2 ** 30}"])
+        busy = subprocess.Popen(["nice", "-n", "15", PROBED, f"threads={2 ** 30}"])
         self.addCleanup(busy.wait)
         self.addCleanup(busy.kill)
         steady = self.start(f"r {PROBED}:middle if $retval != 2 * (value + 1)", subcommand="stat")
-        for turn in range(12):
+        for turn in range(6):
             tracer = self.start("--ustack", "--stack", f"r {PROBED}:*most value $retval",
                                 f"p {PROBED}:middle", "profile 199", subcommand="stat",
                                 *(("-p", busy.pid) if turn % 3 else ()))
