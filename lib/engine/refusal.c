@@ -17,8 +17,7 @@ static const struct refusal shared_refusals[] = {
 	  "Start again, to probe the file that is there now." },
 	{ -ELIBBAD, true, true, "the kernel cannot put a uprobe on that instruction",
 	  "It may be atomic, or have a probe with another semaphore. Try the next instruction." },
-	{ -ENOPKG, false, false, "this kernel has no uprobes",
-	  "It needs CONFIG_UPROBE_EVENTS=y." },
+	{ -ENOPKG, false, false, "this kernel has no uprobes", "It needs CONFIG_UPROBE_EVENTS=y." },
 	{ 0 },
 };
 

@@ -144,7 +144,8 @@ static int attach_to_perf(struct hook *hook, struct perf_event_attr *attributes)
 	if (hook->event < 0)
 		return -errno;
 	/* Only a link tells of the hits that a kprobe missed. */
-	if (hook->kind == HOOK_EVENT || is_uprobe(hook->kind) || !hook_counts_misses(hook->kind, running_kernel_version()))
+	if (hook->kind == HOOK_EVENT || is_uprobe(hook->kind) ||
+	    !hook_counts_misses(hook->kind, running_kernel_version()))
 		return ioctl(hook->event, PERF_EVENT_IOC_SET_BPF, hook->program) ? -errno : 0;
 	hook->link = bpf_link_create(hook->program, hook->event, BPF_PERF_EVENT, NULL);
 	return hook->link < 0 ? hook->link : 0;
@@ -184,7 +185,9 @@ static int attach_uprobe(struct hook *hook)
 
 	if (result == -EACCES)
 		return -ENOKEY;
-	return result == -EINVAL || result == -ENOEXEC || result == -KERNEL_NOT_SUPPORTED ? -ELIBBAD : result;
+	return result == -EINVAL || result == -ENOEXEC || result == -KERNEL_NOT_SUPPORTED ?
+		       -ELIBBAD :
+		       result;
 }
 
 int hook_attach(struct hook *hook)
@@ -271,7 +274,8 @@ void hook_close(struct hook *hook)
 
 bool hook_counts_misses(enum hook_kind kind, unsigned int kernel_version)
 {
-	return is_uprobe(kind) || kind == HOOK_TIMER || kinds[kind].type == BPF_PROG_TYPE_RAW_TRACEPOINT ||
+	return is_uprobe(kind) || kind == HOOK_TIMER ||
+	       kinds[kind].type == BPF_PROG_TYPE_RAW_TRACEPOINT ||
 	       kinds[kind].type == BPF_PROG_TYPE_TRACING || kernel_version >= LINUX(6, 7);
 }
 

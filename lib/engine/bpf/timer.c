@@ -20,8 +20,8 @@ static int start_clock(const struct hook *hook, uint32_t cpu)
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = hook->address,
 	};
-	AUTO_CLOSE int event =
-		(int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	AUTO_CLOSE int event = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1,
+					    PERF_FLAG_FD_CLOEXEC);
 
 	/* The CPU may be offline. */
 	if (event < 0)

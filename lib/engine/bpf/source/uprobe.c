@@ -50,8 +50,8 @@ static void fetch(struct emitter *e, const struct tapline_op *op, struct operand
 		emit_register(e, "ip", "pc");
 	} else if (op->code == TAPLINE_OP_ARG && on_stack >= 0) {
 		emit_register(e, "sp", "sp");
-		emit_read(e, WORD, (on_stack + (e->features->arch == ARCH_X86_64)) * WORD, SPACE_USER,
-			  fault);
+		emit_read(e, WORD, (on_stack + (e->features->arch == ARCH_X86_64)) * WORD,
+			  SPACE_USER, fault);
 	} else if (op->code != TAPLINE_OP_CALLER) {
 		ebpf_kprobe_source.fetch(e, op, operand, fault);
 	} else if (e->plan->spec->user.is_function_start) {
@@ -73,8 +73,9 @@ static size_t carried_words(const struct tapline_plan *spec)
 	size_t words = 0;
 
 	for (size_t i = 0; i < spec->op_count; i++) {
-		size_t needed = ops[i].code == TAPLINE_OP_ARG ? ops[i].index + 2U :
-				ops[i].code == TAPLINE_OP_DURATION ||
+		size_t needed = ops[i].code == TAPLINE_OP_ARG ?
+					ops[i].index + 2U :
+					ops[i].code == TAPLINE_OP_DURATION ||
 						(ops[i].code == TAPLINE_OP_PLACE && !ops[i].index);
 
 		words = needed > words ? needed : words;
@@ -106,7 +107,8 @@ static void emit_entry(struct emitter *e)
 	emit_opening(e);
 	emit_task(e, true);
 	emit_task_member(e, "utask", WORD, 0);
-	emit_read(e, sizeof(uint32_t), member_at(e, "uprobe_task", "depth"), SPACE_KERNEL, e->ignored);
+	emit_read(e, sizeof(uint32_t), member_at(e, "uprobe_task", "depth"), SPACE_KERNEL,
+		  e->ignored);
 	ins_jump_if_k(as, BPF_JGE, R0, MOST_RETURNS, too_deep);
 	ins_begin_rare(as, too_deep);
 	emit_loss(e, TAPLINE_LOSS_MISSED);
