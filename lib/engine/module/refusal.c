@@ -27,6 +27,8 @@ static const struct refusal refusals[] = {
 	  "Give tapline the probe's line from dynamic_events instead." },
 	{ -ENOSR, true, true, "this kernel gives the hits of synthetic events only to ftrace",
 	  "Probe the events that it is made from; 'tapline stat --until' pairs them." },
+	{ -EBADFD, true, false, "its file is open for writing",
+	  "Wait until the file has been written." },
 	{ -EINVAL, false, false, "the module rejected its plan",
 	  "This is a fault in tapline: please report it, with the probe." },
 	{ 0 },
