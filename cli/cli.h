@@ -139,6 +139,9 @@ struct probe_set {
 	const char *btf_file;
 	const char *vmlinux;
 	const char *engine; /* NULL for the default */
+	const char *debuginfod;
+	bool inlined;
+	bool lines;
 	bool wait;
 	bool stack;
 	bool kretprobe;

@@ -10,6 +10,10 @@
 const struct cli_option probe_options[] = {
 	{ "file", 'f', "FILE", "Read probes from a file, one a line",
 	  STORED_IN(struct probe_set, files) },
+	{ "inlined", 0, NULL, "Have f hook the inlined copies of a function too",
+	  STORED_IN(struct probe_set, inlined) },
+	{ "lines", 0, NULL, "Show files, lines and inlined calls in stacks and callers",
+	  STORED_IN(struct probe_set, lines) },
 	{ "wait", 0, NULL, "Accept a module that is installed but not loaded",
 	  STORED_IN(struct probe_set, wait) },
 	{ "stack", 0, NULL, "Add the kernel stack", STORED_IN(struct probe_set, stack) },
@@ -25,6 +29,8 @@ const struct cli_option module_options[] = {
 	  STORED_IN(struct probe_set, modules) },
 	{ "vmlinux", 0, "FILE", "Take the kernel's types from this vmlinux or BTF",
 	  STORED_IN(struct probe_set, vmlinux) },
+	{ "debuginfod", 0, "URL", "Ask this server for DWARF that is not installed",
+	  STORED_IN(struct probe_set, debuginfod) },
 	{ 0 },
 };
 
@@ -43,7 +49,7 @@ const struct cli_option engine_options[] = {
 int probe_set_open_target(struct probe_set *set)
 {
 	struct tapline_target_options options = { sizeof(options), .btf_file = set->btf_file,
-						  .vmlinux = set->vmlinux };
+						  .vmlinux = set->vmlinux, .debuginfod = set->debuginfod };
 	struct tapline_error *error = NULL;
 
 	if (tapline_target_create(&options, &set->target, &error))
@@ -69,6 +75,8 @@ int probe_set_load(struct probe_set *set, const struct arguments *arguments)
 
 	memset(&options, 0, sizeof(options));
 	options.size = sizeof(options);
+	options.inlined = set->inlined;
+	options.lines = set->lines;
 	options.wait = set->wait;
 	options.stack = set->stack;
 	options.kretprobe = set->kretprobe;
@@ -139,7 +147,7 @@ void probe_set_explain_silence(const struct probe_set *set, const struct tapline
 		if (!tapline_probe_may_be_inlined(probe) || tapline_probe_is_waiting(probe) ||
 		    !had_no_hit(probe, tally))
 			continue;
-		say("note: %s had no hit; if it did run, its callers may have it inlined, so probe a caller or a callee",
+		say("note: %s had no hit; if it did run, its callers may have it inlined, so add --inlined, or probe a caller or a callee",
 		    tapline_probe_symbol(probe));
 		return;
 	}

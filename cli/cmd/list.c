@@ -40,9 +40,16 @@ static int add_kind(void *list, const char *value)
 		value);
 }
 
+static int ask_for_lines(void *list, const char *value __attribute__((unused)))
+{
+	((struct list *)list)->options.kinds |= TAPLINE_LIST_LINES;
+	return STATUS_OK;
+}
+
 static const struct cli_option list_options[] = {
 	{ "kind", 'k', "KIND", "Only this: function, tracepoint, event or syscall", .set = add_kind,
 	  .repeats = true },
+	{ "lines", 0, NULL, "The lines of one function, with their variables", .set = ask_for_lines },
 	{ "names", 0, NULL, "Only the names, as for shell completion",
 	  STORED_IN(struct list, options.names_only) },
 	{ 0 },
@@ -60,6 +67,29 @@ static void print_as_json(const struct tapline_listing *listing)
 	json_string(&json, "name", listing->name);
 	json_string(&json, "module", listing->module);
 	json_string(&json, "prototype", listing->declaration);
+	json_end_object(&json);
+}
+
+static void print_line_as_json(const struct tapline_listing *listing)
+{
+	struct json json = { .stream = stdout };
+
+	json_begin_object(&json, NULL);
+	json_string(&json, "kind", "line");
+	json_string(&json, "probe", listing->probe);
+	json_string(&json, "name", listing->name);
+	json_string(&json, "module", listing->module);
+	json_string(&json, "function", listing->function);
+	json_unsigned(&json, "line", listing->line);
+	json_unsigned(&json, "copies", listing->copy_count);
+	json_begin_array(&json, "variables");
+	for (size_t i = 0; i < listing->member_count; i++) {
+		json_begin_object(&json, NULL);
+		json_string(&json, "name", listing->members[i]->name);
+		json_string(&json, "type", listing->members[i]->type);
+		json_end_object(&json);
+	}
+	json_end_array(&json);
 	json_end_object(&json);
 }
 
@@ -161,6 +191,8 @@ static int print_listing(const struct tapline_listing *listing, void *context)
 		return 1;
 	if (list->destination.format.json && !listing->probe)
 		print_type_as_json(listing);
+	else if (list->destination.format.json && listing->kind == TAPLINE_LIST_LINES)
+		print_line_as_json(listing);
 	else if (list->destination.format.json)
 		print_as_json(listing);
 	else if (list->options.names_only)
@@ -184,7 +216,7 @@ static void set_pattern(struct tapline_list_options *options, const char *patter
 		if (strlen(kinds[i].letter) != length ||
 		    strncmp(pattern, kinds[i].letter, length) != 0)
 			continue;
-		options->kinds = kinds[i].kind;
+		options->kinds = kinds[i].kind | (options->kinds & TAPLINE_LIST_LINES);
 		options->pattern += length + strspn(pattern + length, " ");
 	}
 }
@@ -236,11 +268,13 @@ const struct command list_command = {
 		"Each line is a probe for a function, a tracepoint or an event, with its prototype or\n"
 		"fields as a comment. MODULE need only be installed; it also stands for a system of\n"
 		"events. Without root there are no events, and functions that cannot be hooked show too.\n"
-		"With struct, union or enum before GLOB, it shows those types and their members.\n",
+		"With struct, union or enum before GLOB, it shows those types and their members.\n"
+		"With a file such as read_write.c, it shows the lines that have code, and their variables.\n",
 	.examples = "  tapline list 'vfs_*'\n"
 		    "  tapline list 'ext4:*sync*'\n"
 		    "  tapline list 'syscall *'\n"
 		    "  tapline list 'struct file'\n"
+		    "  tapline list --lines vfs_read\n"
 		    "  tapline list --kind tracepoint --btf /sys/kernel/btf/vmlinux 'sched_*'\n",
 	.run = run_list,
 };

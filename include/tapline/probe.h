@@ -22,6 +22,9 @@ struct tapline_probe_options {
 	/* Catch exits with kretprobes, so that eBPF and live patches can have the functions. */
 	bool kretprobe;
 	bool duration; /* every exit records $duration, which a recording's timeline needs */
+	uint32_t unused; /* this was padding, so it is ignored */
+	bool inlined; /* an f probe on a function's entry also hooks each inlined copy of it */
+	bool lines; /* stacks and callers show their files, lines and inlined calls */
 };
 
 /* Creates an empty list of probes for @target, which must outlive it. @options may be NULL. */

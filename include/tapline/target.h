@@ -21,6 +21,13 @@ struct tapline_target_options {
 	 * from the environment's TAPLINE_VMLINUX, or else from the usual places.
 	 */
 	const char *vmlinux;
+	/*
+	 * The URLs of debuginfod servers, with spaces between them, to ask for DWARF that is not on this
+	 * machine. NULL takes them from the environment's TAPLINE_DEBUGINFOD. No other server is asked.
+	 * elfutils can be told of them only through DEBUGINFOD_URLS, so the library changes that during
+	 * a download, and no other thread may use the environment meanwhile.
+	 */
+	const char *debuginfod;
 };
 
 /* Creates a target. With NULL for @options, it is the running kernel. */
@@ -47,14 +54,16 @@ enum tapline_listing_kind {
 	TAPLINE_LIST_UNIONS = 0x10,
 	TAPLINE_LIST_ENUMS = 0x20,
 	TAPLINE_LIST_SYSTEM_CALLS = 0x8, /* only if asked for, since each has events too */
+	/* The lines of the function that the pattern names. A pattern that names a file implies it. */
+	TAPLINE_LIST_LINES = 0x40,
 };
 
 /* Options for tapline_target_list(). */
 struct tapline_list_options {
 	size_t size;
 	/*
-	 * [MODULE:]GLOB, SYSTEM:GLOB for events, or [MODULE:]KEYWORD GLOB for types. NULL stands for
-	 * everything that can be probed.
+	 * [MODULE:]GLOB, SYSTEM:GLOB for events, [MODULE:]KEYWORD GLOB for types, or
+	 * [MODULE:]FILE.c[:LINE] for lines. NULL stands for everything that can be probed.
 	 */
 	const char *pattern;
 	unsigned int kinds; /* a mask of enum tapline_listing_kind; 0 for the first three */
@@ -63,8 +72,8 @@ struct tapline_list_options {
 };
 
 /*
- * A member of a struct or union, or a constant of an enum. A later library may add members at the
- * end.
+ * A member of a struct or union, a constant of an enum, or a variable at a line. A later library may
+ * add members at the end.
  */
 struct tapline_member {
 	const char *name; /* as a probe writes it after "->", such as "f_mode" or "u.count" */
@@ -91,8 +100,12 @@ struct tapline_listing {
 	const char *module; /* NULL if it is not in a module, and for an event with @names_only */
 	const char *declaration; /* a C prototype, or an event's fields; NULL if unknown */
 	uint64_t size; /* of a type, in bytes */
-	const struct tapline_member *const *members; /* of a type; none with @names_only */
+	const struct tapline_member *const *members; /* of a type or a line; none with @names_only */
 	size_t member_count;
+	/* These three are for a line, whose @declaration is its function and its variables. */
+	const char *function; /* NULL in assembly */
+	uint32_t line;
+	uint32_t copy_count; /* how many places a probe on it hooks */
 };
 
 /*

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Arguments and results: the true value where the calling convention put it, or a refusal. */
-#include "compile/compiler.h"
+#include "compile/locals.h"
 #include "util/cleanup.h"
 
 int show_prototype(struct compiler *c, int err)
@@ -19,7 +19,7 @@ int require_entry(struct compiler *c, struct text_span span)
 {
 	int err = c->site->prototype ? 0 : require_call(c, span);
 
-	if (err || !c->site->offset)
+	if (err || !c->site->offset || c->site->is_at_point)
 		return err;
 	return FAIL(c, NOT_AT_ENTRY, span, TEXT(c, span), (unsigned long long)c->site->offset);
 }
@@ -86,6 +86,12 @@ static int evaluate_location(struct compiler *c, const struct argument *argument
 	if (location->doubt && location->kind != LOCATION_UNKNOWN &&
 	    warn_of_doubt(c, argument, code, span))
 		return -ENOMEM;
+	if (location->kind == LOCATION_UNKNOWN && code == TAPLINE_OP_ARG && c->site->point) {
+		int result = evaluate_parameter(c, argument, span, datum);
+
+		if (result <= 0)
+			return result;
+	}
 	switch (location->kind) {
 	case LOCATION_WORDS:
 		datum_start(datum, op, shape);

@@ -4,6 +4,7 @@
 
 #include "abi/record.h"
 #include "compile/compiler.h"
+#include "kernel/find/source.h"
 #include "lang/scanner.h"
 #include "util/cleanup.h"
 #include "util/text.h"
@@ -52,6 +53,13 @@ int compiler_warn(struct compiler *c, const char *format, ...)
 	return add_warning(c, format, text);
 }
 
+static int warn_of_missing_lines(struct compiler *c, const char *module)
+{
+	const char *lack = target_lacks_lines(c->target, module);
+
+	return lack ? compiler_warn(c, "some addresses will have no lines, as %s", lack) : 0;
+}
+
 static int pass_on_warnings(struct compiler *c)
 {
 	const struct site *site = c->site;
@@ -61,6 +69,8 @@ static int pass_on_warnings(struct compiler *c)
 		err = add_warning(c, site->warning_kind, strdup(site->warning));
 	if (!err && site->inlining)
 		err = compiler_warn(c, "%s", site->inlining);
+	if (!err && c->options->lines)
+		err = warn_of_missing_lines(c, NULL) ?: warn_of_missing_lines(c, site->place.module);
 	return err;
 }
 
@@ -126,6 +136,7 @@ static int name_probe(struct compiler *c)
 	probe->event = strchr(probe->name, '/') + 1;
 	probe->origin.line = origin->line;
 	probe->target_span = c->syntax->target;
+	probe->shows_lines = c->options->lines;
 	probe->arch = target_arch(c->target);
 	return probe_make_title(probe) ? compiler_no_memory(c) : 0;
 }
@@ -136,7 +147,7 @@ static int begin_plan(struct compiler *c)
 	struct builder *builder = &c->builder;
 	struct tapline_plan *header = &builder->header;
 
-	header->source = c->kind->source;
+	header->source = c->site->is_at_point ? TAPLINE_SOURCE_KPROBE : c->kind->source;
 	header->max_active = c->syntax->max_active;
 	header->name = builder_add_string(builder, c->probe->name, strlen(c->probe->name));
 	header->text = builder_add_string(builder, c->probe->text,

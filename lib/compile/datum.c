@@ -237,8 +237,12 @@ bool datum_load(struct datum *datum)
 		return true;
 	if (datum->storage == STORAGE_MEMORY)
 		lead = load_from_memory(datum);
-	else
+	else if (!datum->placement)
 		datum->ops[0].index += datum->offset / 8;
+	else if (datum_load_pieces(datum, width))
+		lead = 0;
+	else
+		return false;
 	first_bit = 8 * lead + datum->bit_offset;
 	if (first_bit + width > 64)
 		return false;

@@ -48,10 +48,14 @@ enum storage {
 	STORAGE_MEMORY, /* at the accumulator plus @offset */
 };
 
+struct placement;
+
 struct datum {
 	struct datum_shape shape;
 	enum storage storage;
 	uint64_t offset;
+	const struct placement *placement; /* of STORAGE_WORDS: these pieces, in place of its op */
+	bool allows_gaps; /* a part that no piece has is unreadable, and not refused */
 	/* Of a bitfield that has not been loaded; the offset is below 8. */
 	uint8_t bit_offset;
 	uint8_t bit_count;
@@ -92,7 +96,7 @@ void datum_step(struct datum *datum, struct tapline_op op);
 void datum_point(struct datum *datum, uint64_t offset, struct datum_shape shape);
 /* Narrows a struct that is not in the accumulator to one of its members. */
 void datum_select(struct datum *datum, const struct member *member);
-/* Brings a scalar into the accumulator. False if it straddles two words. */
+/* Brings a scalar into the accumulator. False if it straddles two words, or lacks a piece. */
 bool datum_load(struct datum *datum);
 /* Makes all 64 bits of a loaded value mean what its own bits do. */
 void datum_extend(struct datum *datum);
@@ -104,5 +108,14 @@ void datum_take_bits(struct datum *datum, unsigned int offset, unsigned int coun
 void datum_swap_bytes(struct datum *datum);
 /* Leaves the address of what is in memory in the accumulator. */
 void datum_take_address(struct datum *datum);
+
+/* ---- pieces.c ---- */
+
+void datum_start_unreadable(struct datum *datum, struct datum_shape shape);
+/* @placement must outlive it. */
+void datum_start_in_pieces(struct datum *datum, const struct placement *placement,
+			   struct datum_shape shape);
+/* For datum_load(): leaves @width bits at the bottom of the accumulator, with garbage above. */
+bool datum_load_pieces(struct datum *datum, unsigned int width);
 
 #endif

@@ -52,7 +52,7 @@ static void print_start(const struct tapline_probe *probe, const struct tapline_
 		fputs(abi_result_word_name(probe->arch, op->index), stream);
 		break;
 	case TAPLINE_OP_REGISTER:
-		fprintf(stream, "pt_regs[%u]", op->index);
+		fprintf(stream, "%%%s", abi_register_name(probe->arch, op->index));
 		break;
 	case TAPLINE_OP_CONSTANT:
 		fprintf(stream, "0x%llx", op->operand);
@@ -156,6 +156,11 @@ static bool is_suffix(const struct tapline_op *op)
 	       op->code == TAPLINE_OP_SIGNED_BITS;
 }
 
+static bool is_zero(const struct tapline_op *op)
+{
+	return op->code == TAPLINE_OP_CONSTANT && !op->operand;
+}
+
 static void print_ops(const struct tapline_probe *probe, const struct tapline_op *last,
 		      FILE *stream);
 
@@ -182,6 +187,8 @@ static void print_ops(const struct tapline_probe *probe, const struct tapline_op
 
 	if (op->code < TAPLINE_OP_FIRST_STEP) {
 		print_start(probe, op, stream);
+	} else if (op->code == TAPLINE_OP_DIVIDE && is_zero(op - 1) && is_zero(op - 2)) {
+		fputs("unreadable", stream);
 	} else if (operators[op->code]) {
 		print_operand(probe, operand_start(op - 1) - 1, stream);
 		fprintf(stream, " %s ", operators[op->code]);

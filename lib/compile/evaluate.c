@@ -9,7 +9,9 @@ int load_scalar(struct compiler *c, struct text_span span, struct datum *datum)
 	if (!shape_is_scalar(&datum->shape))
 		return FAIL_SHAPE(c, NOT_ONE_VALUE, span, &datum->shape);
 	if (!datum_load(datum))
-		return FAIL(c, UNREADABLE, span, TEXT(c, span), "it lies across two words");
+		return FAIL(c, UNREADABLE, span, TEXT(c, span),
+			    datum->placement ? "that part is optimised out here" :
+					       "it lies across two words");
 	return 0;
 }
 
@@ -64,7 +66,7 @@ int find_symbol(struct compiler *c, struct text_span module, struct text_span na
 {
 	AUTO_FREE char *module_text = span_copy(compiler_text(c), module);
 	AUTO_FREE char *name_text = span_copy(compiler_text(c), name);
-	struct lookup lookup = { module.length ? module_text : NULL, name_text, c->options->wait };
+	struct lookup lookup = { module.length ? module_text : NULL, name_text, .wait = c->options->wait };
 	int err;
 
 	if (!module_text || !name_text)
@@ -206,6 +208,7 @@ static int apply_index(struct compiler *c, const struct expr *expr, uint64_t siz
 		if (datum->storage != STORAGE_MEMORY)
 			return FAIL(
 				c, UNREADABLE, expr->span, TEXT(c, expr->span),
+				datum->placement ? "the array is not in memory here, so its index must be a constant" :
 				"the array is passed by value, so its index must be a constant");
 		return append_index(c, expr->span, datum, &index, size, count);
 	}
@@ -403,12 +406,18 @@ int evaluate_with_c_type(struct compiler *c, const struct expr *expr, struct dat
 static int evaluate_this_cpu(struct compiler *c, const struct expr *expr, struct datum *datum)
 {
 	struct type type;
+	bool is_named;
 	int err = evaluate(c, expr->inner, datum);
 
 	if (err)
 		return err;
+	/* At a line, the bare name of a per-CPU variable is this CPU's copy already. */
+	is_named = c->site->is_at_point && expr->inner->kind == EXPR_NAME &&
+		   datum->storage == STORAGE_MEMORY &&
+		   datum->ops[datum->op_count - 1].code == TAPLINE_OP_THIS_CPU;
+	datum->op_count -= is_named;
 	/* In this_cpu_ptr(@SYM), the symbol is the per-CPU variable, not a pointer to one. */
-	if (expr->inner->kind == EXPR_SYMBOL || expr->inner->kind == EXPR_ADDRESS) {
+	if (is_named || expr->inner->kind == EXPR_SYMBOL || expr->inner->kind == EXPR_ADDRESS) {
 		type = datum->shape.type;
 		datum_take_address(datum);
 	} else {

@@ -2,6 +2,7 @@
 /* The fields of a record: what the plan fetches, and how each is to be labelled and printed. */
 #include "compile/compiler.h"
 #include "compile/meanings.h"
+#include "kernel/find/source.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -196,6 +197,7 @@ static int add_parts(struct compiler *c, const struct field_request *whole, stru
 		int err;
 
 		value->datum = original;
+		value->datum.allows_gaps = true;
 		if (!select_part(&value->datum, i, whole->label, &label))
 			return 0;
 		part.label = label;
@@ -394,6 +396,22 @@ static int add_result(struct compiler *c)
 		       0;
 }
 
+/* For the line of a call. It costs each hit a word, so only where there is DWARF to tell that. */
+static int add_call_site(struct compiler *c)
+{
+	int err;
+
+	if (c->kind->refuse_call ||
+	    (!c->options->lines && target_lacks_lines(c->target, c->site->place.module)))
+		return 0;
+	err = add_plain_word(c, "$caller", (struct tapline_op){ .code = TAPLINE_OP_CALLER });
+	if (err)
+		return err;
+	c->probe->caller_at = c->probe->field_count;
+	c->probe->fields[c->probe->caller_at - 1].format = FIELD_SYMBOL;
+	return 0;
+}
+
 static int add_place_in_tree(struct compiler *c)
 {
 	const struct tapline_op start = { TAPLINE_OP_DURATION, .index = TAPLINE_START_STAMP };
@@ -421,7 +439,7 @@ int compile_fields(struct compiler *c)
 	    (c->options->duration || syntax->is_in_tree))
 		err = add_duration(c);
 	if (!err && syntax->is_in_tree)
-		err = add_place_in_tree(c);
+		err = add_place_in_tree(c) ?: add_call_site(c);
 	if (!err && c->options->stack)
 		err = add_stack(c);
 	return err;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* What NAME and $NAME stand for: a field of the probe, a name of its kind's, or a variable. */
 #include "compile/compiler.h"
+#include "kernel/find/source.h"
 #include "util/cleanup.h"
 
 /* The kernel's own bound: the words of a 16 KiB stack. */
@@ -60,6 +61,11 @@ static int evaluate_current(struct compiler *c, struct text_span span __attribut
 
 static int evaluate_caller(struct compiler *c, struct text_span span, struct datum *datum)
 {
+	if (c->syntax->kind == PROBE_LINE)
+		return FAIL(c, NOT_AT_LINE, span, TEXT(c, span));
+	/* An inlined copy is not called: it lies in its caller. */
+	if (c->site->is_at_point && !site_is_function_start(c->site))
+		datum->ops[0] = (struct tapline_op){ .code = TAPLINE_OP_PLACE };
 	datum->shape = shape_integer(FIELD_SYMBOL, 8);
 	return require_call(c, span) ?: require_entry(c, span);
 }

@@ -83,6 +83,7 @@ struct tapline_probe {
 	bool wants_kretprobe; /* an exit that is to leave the function's trampoline to others */
 	bool waits_for_any_module; /* its target is in whichever module first has that name */
 	bool ends_with_module; /* it is not armed again when its module is reloaded */
+	bool shows_lines; /* with its addresses */
 	enum arch arch;
 	struct tapline_plan *plan; /* tapline_plan_size() bytes */
 	struct field *fields; /* one for each field of the plan; the stack, if any, is last */
@@ -90,6 +91,7 @@ struct tapline_probe {
 	/* Each counts from 1, and is 0 for none. In a recording, the duration may follow the fields. */
 	size_t duration_at;
 	size_t place_in_tree_at; /* of two fields: its TAPLINE_START_STAMP, and its context */
+	size_t caller_at; /* in a tree: the return address, which follows those two */
 	uint32_t ring_flags;
 	/* Of either side of a span, or NULL. The start has no fields, and the end the joined ones. */
 	struct tapline_span_config *span;

@@ -2,6 +2,7 @@
 #include "format/call_tree.h"
 
 #include "format/call_values.h"
+#include "format/lines.h"
 
 #define INDENT 2
 #define RESULT_WIDTH 18
@@ -40,8 +41,31 @@ static void write_root_notes(const struct page *page)
 		WRITE_LITERAL(writer, "; some calls may be missing");
 }
 
-static void write_lines(const struct page *page, const struct call *call)
+static uint64_t return_address_of(const struct call *call)
 {
+	size_t at = call ? call->probe->caller_at : 0;
+
+	return at && !tapline_record_has_fault(call->record, at - 1) ? call->record->field[at - 1] : 0;
+}
+
+/* Where it was called, if that is to be shown. A tail call returns to where its @caller would. */
+static const struct source_frame *line_of(const struct page *page, const struct call *call,
+					  const struct call *caller)
+{
+	uint64_t address = return_address_of(call);
+	struct source_frames frames;
+
+	if (!address || address == return_address_of(caller) ||
+	    !(page->out->namer.shows_lines || (call->is_origin && caller)))
+		return NULL;
+	frames = frames_of_address(page->out, address, false);
+	return frames.count && frames.items[frames.count - 1].line ? &frames.items[frames.count - 1] :
+								     NULL;
+}
+
+static void write_lines(const struct page *page, const struct call *call, const struct call *caller)
+{
+	const struct source_frame *line = line_of(page, call, caller);
 	size_t result = probe_result_index(call->probe);
 	struct writer *writer = &page->out->writer;
 	const char *start;
@@ -60,14 +84,20 @@ static void write_lines(const struct page *page, const struct call *call)
 		write_root_notes(page);
 	if (call->is_origin)
 		WRITE_LITERAL(writer, "   <- the error starts here");
+	if (line) {
+		write_text(writer, call->is_origin ? ", called" : "  called");
+		format_frames(page->out, (struct source_frames){ line, 1 });
+	}
 	write_call_stack(page->out, call->probe, call->record);
 	writer_end_line(writer);
 	for (size_t i = call->first_callee; i != NO_CALL; i = page->tree->calls[i].next)
-		write_lines(page, &page->tree->calls[i]);
+		write_lines(page, &page->tree->calls[i], call);
 }
 
-static void write_object(struct page *page, const char *key, const struct call *call)
+static void write_object(struct page *page, const char *key, const struct call *call,
+			 const struct call *caller)
 {
+	const struct source_frame *line = line_of(page, call, caller);
 	struct json *json = &page->json;
 
 	json_begin_object(json, key);
@@ -81,13 +111,17 @@ static void write_object(struct page *page, const char *key, const struct call *
 	}
 	json_unsigned(json, "duration", duration_of(call));
 	json_call_fields(json, page->out, call->probe, call->record);
+	if (line) {
+		json_string(json, "file", line->file);
+		json_unsigned(json, "line", line->line);
+	}
 	if (call->is_origin)
 		json_bool(json, "origin", true);
 	if (!call->depth && page->tree->is_incomplete)
 		json_bool(json, "incomplete", true);
 	json_begin_array(json, "calls");
 	for (size_t i = call->first_callee; i != NO_CALL; i = page->tree->calls[i].next)
-		write_object(page, NULL, &page->tree->calls[i]);
+		write_object(page, NULL, &page->tree->calls[i], call);
 	json_end_array(json);
 	json_end_object(json);
 }
@@ -99,7 +133,7 @@ void call_tree_write(struct formatter *out, struct time_style *time,
 
 	if (out->json) {
 		json_begin_object(&page.json, NULL);
-		write_object(&page, "call", tree->calls);
+		write_object(&page, "call", tree->calls, NULL);
 		json_end_object(&page.json);
 		writer_end_line(&out->writer);
 		return;
@@ -107,5 +141,5 @@ void call_tree_write(struct formatter *out, struct time_style *time,
 	for (size_t i = 0; i < tree->count; i++)
 		if (width_of(&tree->calls[i]) > page.name_width)
 			page.name_width = width_of(&tree->calls[i]);
-	write_lines(&page, tree->calls);
+	write_lines(&page, tree->calls, NULL);
 }

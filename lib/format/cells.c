@@ -99,14 +99,12 @@ static void write_array(struct formatter *out, const struct field *field, struct
 
 static void write_bare_stack(struct formatter *out, struct blob frames)
 {
-	static const struct field address = { .format = FIELD_SYMBOL, .size = sizeof(uint64_t) };
-
 	write_text(out, frames.cut ? "...;" : "");
 	for (size_t end = frames.size; end; end -= sizeof(uint64_t)) {
 		uint64_t frame;
 
 		memcpy(&frame, frames.bytes + end - sizeof(frame), sizeof(frame));
-		format_word(out, &address, frame);
+		format_frame(out, frame, end == sizeof(frame));
 		write_text(out, end > sizeof(frame) ? ";" : "");
 	}
 }

@@ -13,6 +13,7 @@
 #include "format/text_fields.h"
 #include "format/time_style.h"
 #include "recording/recording.h"
+#include "session/line_namer.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -97,6 +98,18 @@ struct formatter *printer_formatter(struct tapline_printer *printer)
 	return &printer->out;
 }
 
+static int load_namer(struct tapline_printer *printer, struct tapline_target *target,
+		      const struct tapline_probes *probes, struct tapline_error **error)
+{
+	struct namer *namer = &printer->out.namer;
+	int result = live_namer_init(&printer->live, target_symbols(target), namer, error);
+
+	for (size_t i = 0; !result && i < tapline_probes_count(probes); i++)
+		if (live_namer_add_lines(&printer->live, target, tapline_probes_get(probes, i), namer))
+			return error_no_memory(error);
+	return result;
+}
+
 int tapline_printer_load_symbols(struct tapline_printer *printer, struct tapline_target *target,
 				 const struct tapline_probes *probes, struct tapline_error **error)
 {
@@ -107,8 +120,7 @@ int tapline_printer_load_symbols(struct tapline_printer *printer, struct tapline
 			cgroup_paths_watch(&printer->cgroups);
 	for (size_t i = 0; i < tapline_probes_count(probes); i++)
 		if (probe_has_addresses(tapline_probes_get(probes, i)))
-			return live_namer_init(&printer->live, target_symbols(target),
-					       &printer->out.namer, error);
+			return load_namer(printer, target, probes, error);
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 #include "format/value.h"
 
 #include "format/compound.h"
+#include "format/lines.h"
 #include "util/errno_names.h"
 
 #define ERRNO_MAX 4095
@@ -30,7 +31,14 @@ static void format_cut(struct formatter *out, bool cut)
 		WRITE_LITERAL(&out->writer, "...");
 }
 
-static void format_address(struct formatter *out, uint64_t address)
+static struct source_frames shown_frames(const struct formatter *out, uint64_t address,
+					 bool may_be_probe)
+{
+	return out->namer.shows_lines ? frames_of_address(out, address, may_be_probe) :
+					(struct source_frames){};
+}
+
+static void format_address(struct formatter *out, uint64_t address, struct source_frames frames)
 {
 	struct symbol_match match;
 
@@ -44,10 +52,16 @@ static void format_address(struct formatter *out, uint64_t address)
 			format_name(out, match.module);
 			write_char(&out->writer, ']');
 		}
+		format_frames(out, frames);
 	} else {
 		write_hex(&out->writer, address);
 	}
 	quote_if_json(out);
+}
+
+void format_frame(struct formatter *out, uint64_t address, bool is_innermost)
+{
+	format_address(out, address, shown_frames(out, address, is_innermost));
 }
 
 static void format_char(struct formatter *out, char byte)
@@ -132,7 +146,7 @@ static __attribute__((noinline)) void format_any_word(struct formatter *out,
 		format_enum(out, field, value);
 		break;
 	case FIELD_SYMBOL:
-		format_address(out, value);
+		format_address(out, value, shown_frames(out, value, true));
 		break;
 	case FIELD_IP4:
 		format_ip4(out, value);
@@ -238,8 +252,11 @@ void format_stack(struct formatter *out, struct blob frames)
 	if (out->json)
 		write_char(&out->writer, '[');
 	for (size_t at = 0; at + sizeof(uint64_t) <= frames.size; at += sizeof(uint64_t)) {
+		uint64_t address = load_element(frames.bytes + at, sizeof(uint64_t));
+		struct source_frames source = shown_frames(out, address, !at);
+
 		start_frame(out, !at);
-		format_address(out, load_element(frames.bytes + at, sizeof(uint64_t)));
+		format_address(out, address, out->json ? source : format_inlined_frames(out, source));
 	}
 	if (out->json)
 		write_char(&out->writer, ']');

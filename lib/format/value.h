@@ -24,6 +24,8 @@ static inline void quote_if_json(struct formatter *out)
 void format_word(struct formatter *out, const struct field *field, uint64_t word);
 /* Text marks a cut with "..."; in JSON that is left to the caller. */
 void format_string(struct formatter *out, struct blob text);
+/* One address of a stack. */
+void format_frame(struct formatter *out, uint64_t address, bool is_innermost);
 /* A JSON array, or in text a newline and an indented line for each frame. */
 void format_stack(struct formatter *out, struct blob frames);
 

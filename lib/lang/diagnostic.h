@@ -41,6 +41,9 @@
 	X(OFFSET_NEEDS_KPROBE, "f hooks a function's entry or exit; for an offset, use p") \
 	X(ADDRESS_NEEDS_KPROBE, "f takes a function's name; for an address, use p") \
 	X(BAD_OFFSET, "an offset is a number of bytes past the symbol, such as +0x10") \
+	X(LINE_NEEDS_KPROBE, "only p can hook a line of source") \
+	X(BAD_LINE_NUMBER, "no file has such a line; they count from 1") \
+	X(BAD_LINE_SUFFIX, "only @all can follow a line's number") \
 	X(RETURN_AT_OFFSET, "a return probe must be at the start of a function") \
 	X(FIELDS_ON_WHOLE_EVENT, "SYSTEM:EVENT records every field; to choose some, write 'e %.*s.%.*s $FIELD...'") \
 	X(NO_SUCH_TARGET, "there is nothing of that name to probe") \
@@ -91,6 +94,7 @@
 	X(TOO_MANY_TESTS, "a filter has at most %d comparisons") \
 	/* Names */ \
 	X(NO_SUCH_ARGUMENT, "%s has no argument \"%s\"") \
+	X(NO_SUCH_LOCAL, "%s has no variable \"%s\"") \
 	X(FIELD_OF_EVENT, "\"%s\" is not an argument of the tracepoint but a field of its event; use 'e %s.%s $%s'") \
 	X(NO_SUCH_EVENT_FIELD, "%s.%s has no field \"%s\"") \
 	X(NO_SUCH_VARIABLE, "there is no variable \"%s\"") \
@@ -108,6 +112,7 @@
 	X(BAD_STACK_NUMBER, "the stack's words count from $stack0 to $stack%d") \
 	X(UNREADABLE, "cannot read %.*s: %s") \
 	X(NOT_AT_ENTRY, "%.*s is only known at the start of a function, not %llu bytes into it; use a %%REGISTER") \
+	X(NOT_AT_LINE, "%.*s is only known at the start of a function; for a line, use --stack") \
 	X(NOT_AT_EXIT, "%.*s is only known at a function's exit; use f FUNCTION%%return, syscall NAME%%return, or r") \
 	X(NOT_IN_EVENT, "%.*s is not known in an event, which has only its fields; use t for the tracepoint") \
 	X(NOT_IN_SYSTEM_CALL, "%.*s is not known in a system call; use f for a function that serves it") \

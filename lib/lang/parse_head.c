@@ -304,6 +304,8 @@ int parse_head(struct parser *parser)
 
 	in->at = span_end(next);
 	syntax->target = next;
+	if (parser_at_line(parser, next))
+		return parse_line_target(parser, next);
 	if (syntax->kind == PROBE_EVENT)
 		return parse_event_target(parser, next);
 	return parse_code_target(parser, next);

@@ -41,6 +41,9 @@ void parser_skip_blanks(struct parser *parser);
 
 /* The kind, the names and the target. */
 int parse_head(struct parser *parser);
+/* Whether @word, a target, is [MOD:]FILE:LINE. Only then may it be parsed as one. */
+bool parser_at_line(const struct parser *parser, struct text_span word);
+int parse_line_target(struct parser *parser, struct text_span word);
 /* A value with its members and indexes, but with no operator outside parentheses. */
 int parse_expr(struct parser *parser, struct expr **expr);
 /* EXPR[:TYPE], up to any operator that binds less tightly than @lowest. */

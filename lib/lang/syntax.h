@@ -169,6 +169,7 @@ enum probe_kind {
 	PROBE_FUNCTION, /* f */
 	PROBE_TRACEPOINT, /* t */
 	PROBE_KPROBE, /* p and r */
+	PROBE_LINE, /* p FILE:LINE */
 	PROBE_EVENT, /* e */
 	PROBE_WHOLE_EVENT, /* SYSTEM:EVENT */
 	PROBE_SYSTEM_CALL, /* syscall */
@@ -204,6 +205,8 @@ struct syntax {
 	struct text_span symbol; /* empty for a kprobe at an address */
 	struct text_span return_span;
 	uint64_t offset; /* from the symbol, or the address */
+	uint32_t line; /* of the file, which is in @symbol */
+	bool takes_every_start; /* of that line: @all */
 	bool is_glob;
 	bool is_only_counted; /* by stat, which has no use for a kind's default fields */
 	bool is_in_tree; /* of calls, so it records what it takes to place it there */
@@ -246,6 +249,17 @@ void syntax_drop(struct syntax **syntax);
  */
 bool syntax_refuse_foreign(struct report *report);
 
+/* [MODULE:]FILE[:NUMBER[SUFFIX]] */
+struct source_target {
+	struct text_span module;
+	struct text_span file;
+	struct text_span number;
+	struct text_span suffix;
+	uint32_t line; /* 0 with no number */
+};
+
+/* False unless @word has that form, with a FILE whose name is that of source code. */
+bool syntax_split_source(const char *text, struct text_span word, struct source_target *parts);
 /* Whether a probe can start with @letter, as one does with f or t. */
 bool syntax_kind_of_letter(char letter, enum probe_kind *kind);
 /* Whether the line holds nothing but blanks and a comment. */

@@ -448,6 +448,17 @@ static bool needs_symbols(const struct manifest *manifest)
 	return false;
 }
 
+static int load_lines(struct tapline_recorder *recorder, struct tapline_target *target)
+{
+	struct symbol_log *log = &recorder->transcoder.symbols;
+	int result = 0;
+
+	for (size_t id = 0; !result && id < recorder->manifest.probe_count; id++)
+		result = live_namer_add_lines(&log->live, target, recorder->manifest.probes[id].probe,
+					      &log->namer);
+	return result;
+}
+
 /* A failure is only a warning, since addresses are worth recording even without their names. */
 static int load_symbols(struct tapline_recorder *recorder, struct tapline_target *target)
 {
@@ -457,9 +468,10 @@ static int load_symbols(struct tapline_recorder *recorder, struct tapline_target
 	for (size_t id = 0; id < recorder->manifest.probe_count; id++)
 		if (probe_has_cgroups(recorder->manifest.probes[id].probe))
 			cgroup_paths_watch(&log->cgroups);
-	if (!needs_symbols(&recorder->manifest) ||
-	    !live_namer_init(&log->live, target_symbols(target), &log->namer, &error))
+	if (!needs_symbols(&recorder->manifest))
 		return 0;
+	if (!live_namer_init(&log->live, target_symbols(target), &log->namer, &error))
+		return load_lines(recorder, target);
 	recorder->warning = strdup(tapline_error_message(error));
 	tapline_error_destroy(error);
 	return recorder->warning ? 0 : -ENOMEM;

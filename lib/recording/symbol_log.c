@@ -116,7 +116,34 @@ static int note_symbol(struct symbol_log *log, uint64_t start, const struct symb
 				  });
 }
 
-static int note_address(struct symbol_log *log, uint64_t address)
+static int append_line(struct symbol_log *log, struct line_key key, struct source_frames frames)
+{
+	int result = log->table.stream ? 0 : open_log(log);
+
+	for (size_t i = 0; !result && i < frames.count; i++) {
+		table_begin(&log->table, "line");
+		table_number(&log->table, key.address);
+		table_number(&log->table, key.since);
+		table_text(&log->table, key.may_be_probe ? "first" : "return");
+		table_text(&log->table, frames.items[i].function);
+		table_text(&log->table, frames.items[i].file);
+		table_number(&log->table, frames.items[i].line);
+		table_end(&log->table);
+	}
+	return result ?: fflush(log->table.stream) ? -errno : 0;
+}
+
+static int note_line(struct symbol_log *log, uint64_t address, bool may_be_probe)
+{
+	struct source_frames frames = log->namer.locate(log->namer.context, address, may_be_probe);
+	struct line_key key = { address, log->live.named_since, may_be_probe };
+
+	if (!frames.count || line_table_find(&log->logged_lines, key))
+		return 0;
+	return line_table_add(&log->logged_lines, key) ? append_line(log, key, frames) : -ENOMEM;
+}
+
+static int note_name(struct symbol_log *log, uint64_t address)
 {
 	struct recent_address *recent = &log->recent[address % RECENT_ADDRESSES];
 	struct symbol_match match;
@@ -132,6 +159,16 @@ static int note_address(struct symbol_log *log, uint64_t address)
 	return result || !found ? result : note_symbol(log, address - match.offset, &match);
 }
 
+static int note_address(struct symbol_log *log, const struct field *field, uint64_t address,
+			bool is_first)
+{
+	int result = note_name(log, address);
+
+	if (result || !log->namer.shows_lines || !field_has_addresses(field))
+		return result;
+	return note_line(log, address, is_first || field->format != FIELD_STACK);
+}
+
 static int note_field(struct symbol_log *log, const struct field *field,
 		      const struct tapline_record *record, size_t index)
 {
@@ -139,7 +176,7 @@ static int note_field(struct symbol_log *log, const struct field *field,
 	int result = 0;
 
 	if (!field_is_ref(field))
-		return note_address(log, field_narrow(field, record->field[index]));
+		return note_address(log, field, field_narrow(field, record->field[index]), true);
 	addresses = record_blob(record, index);
 	if (addresses.fault)
 		return 0;
@@ -147,7 +184,7 @@ static int note_field(struct symbol_log *log, const struct field *field,
 		uint64_t address = 0;
 
 		memcpy(&address, addresses.bytes + at, field->size);
-		result = note_address(log, address);
+		result = note_address(log, field, address, !at);
 	}
 	return result;
 }
@@ -192,6 +229,7 @@ void symbol_log_close(struct symbol_log *log)
 	close_stream(&log->table.stream);
 	tdestroy(log->known, free);
 	free(log->symbols);
+	line_table_release(&log->logged_lines);
 	cgroup_paths_release(&log->cgroups);
 	cgroup_paths_release(&log->logged_cgroups);
 	live_namer_release(&log->live);
@@ -217,6 +255,33 @@ static int read_cgroup(struct symbol_index *index, const struct table_line *line
 	return cgroup_paths_add(&index->cgroups, id, line->cells[2]) < 0 ? -ENOMEM : 0;
 }
 
+/* Each adds the next frame of its address. */
+static int read_line(struct symbol_index *index, const struct table_line *line)
+{
+	struct line_key key = { .may_be_probe = !strcmp(line->cells[3], "first") };
+	struct source_frames *frames;
+	struct source_frame *items;
+	uint64_t number;
+
+	if (!table_parse_number(line->cells[1], &key.address) ||
+	    !table_parse_number(line->cells[2], &key.since) ||
+	    !table_parse_number(line->cells[6], &number) || number > UINT32_MAX)
+		return -EBADMSG;
+	frames = line_table_find(&index->lines, key) ?: line_table_add(&index->lines, key);
+	if (frames && frames->count == SOURCE_FRAMES_MAX)
+		return -EBADMSG;
+	items = frames ? arena_allocate(&index->names, frames->count + 1, sizeof(*items)) : NULL;
+	if (!items)
+		return -ENOMEM;
+	for (size_t i = 0; i < frames->count; i++)
+		items[i] = frames->items[i];
+	items[frames->count++] = (struct source_frame){ arena_copy(&index->names, line->cells[4]),
+							arena_copy(&index->names, line->cells[5]),
+							number };
+	frames->items = items;
+	return index->names.is_exhausted ? -ENOMEM : 0;
+}
+
 static int read_symbol(void *context, const struct table_line *line)
 {
 	struct symbol_index *index = context;
@@ -226,6 +291,8 @@ static int read_symbol(void *context, const struct table_line *line)
 		return read_vacancy(index, line);
 	if (table_line_is(line, "cgroup"))
 		return read_cgroup(index, line);
+	if (table_line_is(line, "line"))
+		return read_line(index, line);
 	if (!table_line_is(line, "symbol"))
 		return 0;
 	if (*line->cells[6] && !table_parse_number(line->cells[6], &symbol.earliest))
@@ -282,9 +349,8 @@ static bool was_there(const struct symbol_index *index, const struct logged_symb
 		!was_vacated(index, symbol->start, symbol->earliest));
 }
 
-static bool find(void *context, uint64_t address, struct symbol_match *match)
+static const struct logged_symbol *symbol_at(const struct symbol_index *index, uint64_t address)
 {
-	const struct symbol_index *index = context;
 	const struct logged_symbol *best = NULL;
 	size_t low = 0, high = index->count;
 
@@ -304,6 +370,13 @@ static bool find(void *context, uint64_t address, struct symbol_match *match)
 		    was_there(index, symbol, address))
 			best = symbol;
 	}
+	return best;
+}
+
+static bool find(void *context, uint64_t address, struct symbol_match *match)
+{
+	const struct logged_symbol *best = symbol_at(context, address);
+
 	if (best)
 		*match = (struct symbol_match){ .name = best->name,
 						.module = best->module,
@@ -312,15 +385,28 @@ static bool find(void *context, uint64_t address, struct symbol_match *match)
 	return best;
 }
 
+static struct source_frames locate(void *context, uint64_t address, bool may_be_probe)
+{
+	const struct symbol_index *index = context;
+	const struct logged_symbol *symbol = symbol_at(index, address);
+	const struct source_frames *frames = NULL;
+
+	if (symbol)
+		frames = line_table_find(&index->lines,
+					 (struct line_key){ address, symbol->earliest, may_be_probe });
+	return frames ? *frames : (struct source_frames){};
+}
+
 struct namer symbol_index_namer(struct symbol_index *index)
 {
-	return (struct namer){ find, index, &index->cgroups };
+	return (struct namer){ find, index, &index->cgroups, locate, index->lines.tree };
 }
 
 void symbol_index_release(struct symbol_index *index)
 {
 	arena_release(&index->names);
 	free(index->symbols);
+	line_table_release(&index->lines);
 	cgroup_paths_release(&index->cgroups);
 	free(index->vacancies.items);
 }

@@ -4,7 +4,7 @@
 #define TAPLINE_RECORDING_SYMBOL_LOG_H
 
 #include "recording/table.h"
-#include "session/live_namer.h"
+#include "session/line_namer.h"
 #include "util/arena.h"
 
 #define RECENT_ADDRESSES 509
@@ -39,6 +39,7 @@ struct symbol_log {
 	size_t count;
 	void *known; /* for tsearch() */
 	uint64_t since;
+	struct line_table logged_lines;
 	size_t vacancies_written;
 	struct cgroup_paths cgroups;
 	struct cgroup_paths logged_cgroups;
@@ -59,6 +60,7 @@ struct symbol_index {
 	size_t count;
 	struct vacancies vacancies;
 	struct cgroup_paths cgroups;
+	struct line_table lines;
 	uint64_t now; /* set it to the time of the event to be named */
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "session/live_namer.h"
 
+#include "session/line_namer.h"
 #include "util/cleanup.h"
 #include "util/clock_ns.h"
 
@@ -209,7 +210,7 @@ int live_namer_init(struct live_namer *live, struct symbols *symbols, struct nam
 	/* If the table was read earlier, modules may have come since. */
 	result = read_table(live, error);
 	if (!result)
-		*namer = (struct namer){ find, live, namer->cgroups };
+		*namer = (struct namer){ find, live, .cgroups = namer->cgroups };
 	return result;
 }
 
@@ -217,6 +218,7 @@ void live_namer_release(struct live_namer *live)
 {
 	if (!live->symbols)
 		return;
+	line_namer_destroy(live->lines);
 	engine_close(&live->engine);
 	free(live->vacancies.items);
 	free(live->bpf.functions);

@@ -7,6 +7,7 @@
 #define TAPLINE_SESSION_LIVE_NAMER_H
 
 #include "engine/engine.h"
+#include "kernel/symbols/source_frame.h"
 #include "kernel/symbols/symbols.h"
 #include "session/cgroups.h"
 #include "session/vacancies.h"
@@ -16,6 +17,9 @@ struct namer {
 	bool (*find)(void *context, uint64_t address, struct symbol_match *match);
 	void *context;
 	struct cgroup_paths *cgroups; /* NULL if no cgroup has a name */
+	/* Optional. Unless it @may_be_probe, the address is one that a call returns to. */
+	struct source_frames (*locate)(void *context, uint64_t address, bool may_be_probe);
+	bool shows_lines; /* with every address, and not only for the call that failed in a tree */
 };
 
 /* The set of loaded modules, or of eBPF programs. A change in it makes the symbol table stale. */
@@ -43,6 +47,7 @@ struct live_namer {
 	struct code_watch programs;
 	struct bpf_code bpf;
 	uint64_t last_change;
+	struct line_namer *lines; /* NULL unless a probe asks for them */
 };
 
 int live_namer_init(struct live_namer *live, struct symbols *symbols, struct namer *namer,

@@ -4,6 +4,7 @@
 
 #include "compile/span_end.h"
 #include "session/event.h"
+#include "session/line_namer.h"
 #include "util/cleanup.h"
 
 struct stat_request {
@@ -269,6 +270,19 @@ const char *tapline_stat_warning(const struct tapline_stat *stat, size_t index)
 	return index < stat->warning_count ? stat->warnings[index] : NULL;
 }
 
+static int load_namer(struct tapline_stat *stat, struct tapline_error **error)
+{
+	struct namer *namer = &stat->schema.namer;
+	int result = live_namer_init(&stat->live, target_symbols(stat->target), namer, error);
+
+	for (enum side side = 0; !result && side < SIDE_COUNT; side++)
+		for (size_t i = 0; stat->sides[side] && i < stat->sides[side]->count; i++)
+			if (live_namer_add_lines(&stat->live, stat->target, stat->sides[side]->items[i],
+						 namer))
+				return error_no_memory(error);
+	return result;
+}
+
 int tapline_stat_load_symbols(struct tapline_stat *stat, struct tapline_error **error)
 {
 	stat->schema.live = &stat->live;
@@ -278,7 +292,6 @@ int tapline_stat_load_symbols(struct tapline_stat *stat, struct tapline_error **
 			cgroup_paths_watch(&stat->cgroups);
 	for (size_t i = 0; i < stat->schema.count; i++)
 		if (field_needs_symbols(&stat->schema.columns[i].field))
-			return live_namer_init(&stat->live, target_symbols(stat->target),
-					       &stat->schema.namer, error);
+			return load_namer(stat, error);
 	return 0;
 }

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* f: the entry or the exit of a function that ftrace can hook. */
 #include "compile/compiler.h"
+#include "kernel/find/source.h"
 #include "util/text.h"
 
-static int find(struct tapline_target *target, const struct syntax *syntax __attribute__((unused)),
+static int find(struct tapline_target *target, const struct syntax *syntax,
 		const struct lookup *lookup, struct sites *sites, struct tapline_error **error)
 {
+	if (lookup->inlined && !syntax->is_return)
+		return target_find_every_copy(target, lookup, sites, error);
 	return target_find_functions(target, lookup, sites, error);
 }
 

@@ -15,6 +15,7 @@ const struct kind *kind_of(const struct syntax *syntax)
 		[PROBE_FUNCTION] = { &entry_kind, &exit_kind },
 		[PROBE_TRACEPOINT] = { &tracepoint_kind },
 		[PROBE_KPROBE] = { &kprobe_kind, &kretprobe_kind },
+		[PROBE_LINE] = { &line_kind },
 		[PROBE_EVENT] = { &event_kind },
 		[PROBE_WHOLE_EVENT] = { &whole_event_kind },
 		[PROBE_SYSTEM_CALL] = { &system_call_kind, &system_call_kind },
@@ -60,21 +61,45 @@ char *kind_name_probe(const struct syntax *syntax, const struct site *site)
 	return text_format("%s/%.*s", kind->group, LIMIT_NAME, event);
 }
 
+/* The symbol of an inlined copy is its caller's, so then only the line or the event has the name. */
+static const char *function_of(const struct syntax *syntax, const struct tapline_probe *probe,
+			       int *length)
+{
+	const char *typed = syntax->origin.text + syntax->symbol.start;
+
+	*length = (int)strcspn(probe->symbol, ".");
+	if (syntax->kind != PROBE_FUNCTION || syntax->is_return)
+		return probe->symbol;
+	if (!syntax->is_glob) {
+		*length = (int)(span_find(syntax->origin.text, syntax->symbol, ".@") -
+				syntax->symbol.start);
+		return typed;
+	}
+	if (strlen(probe->event) == LIMIT_NAME ||
+	    strlen(probe->event) <= syntax->scope.length + strlen("___entry"))
+		return probe->symbol;
+	typed = probe->event + syntax->scope.length + 1;
+	*length = (int)(strlen(typed) - strlen("__entry"));
+	return typed;
+}
+
 int kind_title_probe(const struct syntax *syntax, const struct tapline_probe *probe, char **title)
 {
-	const char *module = probe->module, *symbol = probe->symbol;
+	const char *module = probe->module, *symbol;
 	const struct kind *kind = kind_of(syntax);
 	AUTO_FREE char *function = NULL;
 	AUTO_FREE char *event = NULL;
 	bool shows_module;
+	int length;
 
 	if (!kind->name_event || syntax->event.length ||
 	    (!syntax->scope.length && strlen(probe->event) != LIMIT_NAME))
 		return 0;
+	symbol = function_of(syntax, probe, &length);
 	shows_module = syntax->scope.length && module &&
 		       strncmp(symbol, module, strlen(module)) != 0;
 	function = text_format("%s%s%.*s", shows_module ? module : "", shows_module ? ":" : "",
-			       (int)strcspn(symbol, "."), symbol);
+			       length, symbol);
 	event = function ? kind->name_event(syntax, function) : NULL;
 	*title = event ? text_format("%.*s%s", (int)(probe->event - probe->name), probe->name,
 				     event) :
@@ -110,7 +135,7 @@ void kind_print_symbol(const struct tapline_probe *probe, FILE *stream)
 	if (syntax->is_glob && !probe->is_listed_as_typed) {
 		if (syntax->scope.length || probe->module)
 			fprintf(stream, "%s:", probe->module ?: "vmlinux");
-		fputs(probe->symbol, stream);
+		fputs(probe->site.is_at_point ? probe->site.name : probe->symbol, stream);
 	} else {
 		fprintf(stream, "%.*s%s%.*s", SPAN_TEXT(text, syntax->scope),
 			syntax->scope.length ? ":" : "", SPAN_TEXT(text, syntax->symbol));

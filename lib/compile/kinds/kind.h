@@ -60,6 +60,7 @@ struct kind {
 	int (*end_plan)(struct compiler *c);
 };
 
+extern const struct kind line_kind;
 extern const struct kind entry_kind, exit_kind, kprobe_kind, kretprobe_kind, tracepoint_kind,
 	event_kind, whole_event_kind, system_call_kind, wait_kind;
 

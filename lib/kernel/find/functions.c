@@ -227,7 +227,7 @@ static void warn_of_inlining(const struct search *search, const struct candidate
 		site->inlining = describe_inlining(&target->arena, site, &inlining);
 }
 
-static int add_site(const struct search *search, const struct candidate *candidate, uint64_t offset,
+int add_function_site(const struct search *search, const struct candidate *candidate, uint64_t offset,
 		    struct sites *sites, struct tapline_error **error)
 {
 	struct tapline_target *target = search->target;
@@ -283,7 +283,7 @@ static int add_sites(struct search *search, uint64_t offset, struct sites *sites
 
 	sites->from_glob = search->is_glob || search->choice == CHOICE_ALL;
 	for (size_t i = 0; !result && i < search->count; i++)
-		result = add_site(search, &search->candidates[i], offset, sites, error);
+		result = add_function_site(search, &search->candidates[i], offset, sites, error);
 	return result;
 }
 
@@ -366,7 +366,7 @@ static int add_site_at(struct tapline_target *target, uint64_t address, struct s
 							   candidate.symbol)))
 			if (candidate.symbol->address == address - match.offset &&
 			    is_present_code(candidate, candidate.symbol))
-				return add_site(&search, &candidate, match.offset, sites, error);
+				return add_function_site(&search, &candidate, match.offset, sites, error);
 	return error_usage(error, -ENOENT,
 			   "0x%" PRIx64 " is in no function of the kernel or of a loaded module",
 			   address);

@@ -24,6 +24,8 @@ bool is_sole_source(const struct candidate *candidate);
 int gather_functions(struct search *search, struct candidate from);
 /* The index of the candidate that a name with no @N means, or -1. */
 int pick_original(const struct search *search);
+int add_function_site(const struct search *search, const struct candidate *candidate,
+		      uint64_t offset, struct sites *sites, struct tapline_error **error);
 /* Explains why the search found nothing. */
 int fail_no_function(struct search *search, struct tapline_error **error);
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include "kernel/find/debug_files.h"
 #include "kernel/types/raw.h"
 #include "util/cleanup.h"
 
@@ -24,6 +25,7 @@ static const struct usual_place vmlinux_places[] = {
 	{ DEBUG_DIRECTORY "/boot/vmlinux-", "" },
 	{ DEBUG_DIRECTORY "/boot/vmlinux-", ".debug" },
 	{ DEBUG_DIRECTORY "/lib/modules/", "/vmlinux" },
+	{ DEBUG_DIRECTORY "/usr/lib/modules/", "/vmlinux.debug" },
 	{ "/lib/modules/", "/build/vmlinux" },
 	{ "/lib/modules/", "/vmlinux" },
 	{ "/boot/vmlinux-", "" },
@@ -207,15 +209,6 @@ int kernel_types_find_btf(struct tapline_target *target)
 	return target->btf_path ? 0 : result;
 }
 
-int debug_info_open_by_build_id(const struct build_id *id, struct debug_info **info)
-{
-	char path[PATH_MAX], text[BUILD_ID_TEXT_MAX];
-
-	build_id_text(id, text);
-	snprintf(path, sizeof(path), DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", text, text + 2);
-	return debug_info_open(path, id, info);
-}
-
 void kernel_types_find_dwarf(struct tapline_target *target)
 {
 	struct object *kernel = &target->kernel;
@@ -223,6 +216,8 @@ void kernel_types_find_dwarf(struct tapline_target *target)
 
 	if (target->vmlinux)
 		debug_info_open(target->vmlinux, &kernel->build_id, &kernel->debug_info);
+	if (!kernel->debug_info && !target->is_live && kernel->build_id.size)
+		debug_info_open_by_build_id(&kernel->build_id, &kernel->debug_info);
 	if (kernel->debug_info || !target->is_live)
 		return;
 	kernel->build_id = running_build_id();

@@ -6,7 +6,6 @@
 #include "kernel/find/object.h"
 
 #define BTF_DIRECTORY "/sys/kernel/btf"
-#define DEBUG_DIRECTORY "/usr/lib/debug"
 
 /* These take raw BTF or a vmlinux. The first is for a target that is not live. */
 int kernel_types_read_other(struct tapline_target *target, const char *path,
@@ -17,7 +16,5 @@ int kernel_types_read_named(struct tapline_target *target, const char *path,
 /* These look in the usual places, and fill in target->kernel. -ENOENT if there is no BTF. */
 int kernel_types_find_btf(struct tapline_target *target);
 void kernel_types_find_dwarf(struct tapline_target *target);
-
-int debug_info_open_by_build_id(const struct build_id *id, struct debug_info **info);
 
 #endif

@@ -4,6 +4,7 @@
 #include "kernel/find/functions.h"
 #include "kernel/find/system_calls.h"
 #include "kernel/find/list_types.h"
+#include "kernel/find/points.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 
@@ -256,12 +257,14 @@ int tapline_target_list(struct tapline_target *target, const struct tapline_list
 	pattern = ours.pattern ? ours.pattern : "*";
 	if (pattern_names_types(pattern))
 		return list_types(target, &ours, callback, context, error);
+	if (ours.kinds & TAPLINE_LIST_LINES || pattern_names_source(pattern))
+		return list_lines(target, &ours, callback, context, error);
 	colon = strchr(pattern, ':');
 	module = colon ? strndup(pattern, colon - pattern) : NULL;
 	if (colon && !module)
 		return error_no_memory(error);
 	lister.names_only = ours.names_only;
-	lister.lookup = (struct lookup){ module, colon ? colon + 1 : pattern, ours.wait };
+	lister.lookup = (struct lookup){ module, colon ? colon + 1 : pattern, .wait = ours.wait };
 	if (!lister.lookup.name[0])
 		lister.lookup.name = "*";
 	if (!ours.kinds)

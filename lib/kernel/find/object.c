@@ -217,37 +217,6 @@ const struct catalog *object_catalog(struct tapline_target *target, struct objec
 	return &object->catalog;
 }
 
-struct debug_info *object_debug_info(struct tapline_target *target, struct object *object)
-{
-	const struct module_file *file;
-	const struct build_id *id;
-	char path[PATH_MAX];
-
-	if (object->has_sought_debug_info)
-		return object->debug_info;
-	object->has_sought_debug_info = true;
-	if (object_is_kernel(object)) {
-		kernel_types_find_dwarf(target);
-		return object->debug_info;
-	}
-	file = object_file(target, object);
-	id = object_build_id(object);
-	if (file && !debug_info_open(file->path, id, &object->debug_info))
-		return object->debug_info;
-	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it points into the object */
-	if (!id->size)
-		return NULL;
-	if (debug_info_open_by_build_id(id, &object->debug_info) && file) {
-		/* Debian's debug packages mirror the tree of modules, uncompressed. */
-		const char *suffix = strstr(file->path, ".ko.");
-		int length = suffix ? (int)(suffix - file->path + strlen(".ko")) : INT_MAX;
-
-		snprintf(path, sizeof(path), DEBUG_DIRECTORY "%.*s", length, file->path);
-		debug_info_open(path, id, &object->debug_info);
-	}
-	return object->debug_info;
-}
-
 struct debug_info *object_debug_types(struct tapline_target *target, struct object *object)
 {
 	if (object_is_kernel(object) && object_catalog(target, object)->btf)

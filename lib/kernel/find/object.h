@@ -18,6 +18,7 @@ struct object {
 	bool has_sought_debug_info;
 	const struct module_file *file; /* of a loaded module: only if it is the same build */
 	const char *trouble; /* a clause on why its file or BTF is of no use; or NULL */
+	const char *server_trouble; /* a clause on why debuginfod gave no DWARF; NULL until then */
 	struct symbol_table *live_symbols; /* its part of kallsyms, once that is read */
 	struct catalog catalog;
 	struct debug_info *debug_info;
@@ -50,6 +51,7 @@ struct tapline_target {
 	struct arena arena; /* objects, and all results */
 	struct object kernel;
 	const char *vmlinux; /* the kernel's ELF file, if one was named or has been found */
+	const char *debuginfod; /* the servers that the user has named; or NULL */
 	const char *btf_path; /* where the kernel's BTF came from; or NULL */
 	struct objects loaded; /* as of the last target_refresh() */
 	struct objects files; /* each owns its file */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Which prototype belongs to a symbol, and how far the symbol can be trusted to follow it. */
 #include "kernel/find/functions.h"
+#include "kernel/find/points.h"
 #include "kernel/types/raw.h"
 #include "util/cleanup.h"
 
@@ -441,6 +442,18 @@ static void distrust(struct tapline_target *target, struct finding *finding,
 	}
 }
 
+/* A copy may take a struct in parts, or have an address for a constant, which no location can say. */
+static const struct site_point *entry_point(struct tapline_target *target, struct object *object,
+					    const struct debug_function *function)
+{
+	struct site_point *point = arena_allocate(&target->arena, 1, sizeof(*point));
+
+	if (point)
+		*point = (struct site_point){ debug_function_entry(object->debug_info, function),
+					      .object = object };
+	return point;
+}
+
 void describe_function(struct tapline_target *target, const struct candidate *candidate,
 		       struct site *site)
 {
@@ -473,5 +486,7 @@ void describe_function(struct tapline_target *target, const struct candidate *ca
 				      site, prototype);
 	else if (prototype && site->irregular)
 		distrust(target, &finding, site, prototype);
+	if (finding.has_debug && !is_from_clang && variant_of(site->symbol) == VARIANT_CLONE)
+		site->point = entry_point(target, candidate->object, &finding.debug);
 	site->prototype = prototype;
 }

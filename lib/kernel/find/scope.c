@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Structs, enumerators and variables by name, as seen from the module that is being probed. */
 
-#include "kernel/find/search.h"
+#include "kernel/find/points.h"
 #include "kernel/types/raw.h"
 #include "util/cleanup.h"
 #include "util/suggest.h"
@@ -597,8 +597,14 @@ struct type target_variable_type(struct tapline_target *target, const struct var
 	struct debug_info *info = object_debug_info(target, variable->object);
 	const char *name = variable->place.symbol;
 	struct type type = {};
+	uint64_t address;
 
 	if (info && debug_info_has_symbol(info, name, 0) && !debug_info_has_symbol(info, name, 1))
 		debug_info_visit(info, name, KIND_BIT(BTF_KIND_VAR), take_first, &type);
+	/* A function's static variable, and one of several with a name, go by their address. */
+	if (info && !type.id && (strchr(name, '.') || debug_info_has_symbol(info, name, 1)) &&
+	    (target->is_live || !object_is_kernel(variable->object) || strchr(name, '.')) &&
+	    object_debug_address(target, variable->object, &variable->place, &address))
+		type = debug_info_type_at(info, address);
 	return type.id ? type : variable->type;
 }

@@ -21,11 +21,14 @@ static int set_up(struct tapline_target *target, const struct tapline_target_opt
 		  struct tapline_error **error)
 {
 	const char *named = options->vmlinux ?: secure_getenv("TAPLINE_VMLINUX");
+	const char *servers = options->debuginfod ?: secure_getenv("TAPLINE_DEBUGINFOD");
 
 	if (options->btf_file && options->vmlinux)
 		return error_usage(
 			error, -EINVAL,
 			"--btf is for another kernel and --vmlinux for the running one; give only one");
+	if (servers && servers[0])
+		target->debuginfod = arena_copy(&target->arena, servers);
 	target->arch = NATIVE_ARCH;
 	target->is_live = !options->btf_file;
 	target->kernel = (struct object){ .name = "",

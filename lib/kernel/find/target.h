@@ -42,9 +42,11 @@ struct lookup {
 	const char *module; /* NULL for wherever it is */
 	const char *name;
 	bool wait; /* look in modules that are installed but not loaded, too */
+	bool inlined; /* a function's entry includes those of its inlined copies */
 };
 
 struct event;
+struct site_point;
 
 /* Something to hook. */
 struct site {
@@ -65,6 +67,9 @@ struct site {
 	const char *inlining; /* a warning that callers have the function inlined; or NULL */
 	bool may_be_inlined; /* that was not looked into, as without DWARF */
 	const struct event *event; /* the trace event whose record each hit brings; or NULL */
+	/* Where it is in DWARF, if its values can be located from that; else NULL. See source.h. */
+	const struct site_point *point;
+	bool is_at_point; /* a kprobe hooks that point: a line, or the start of an inlined copy */
 };
 
 /* The caller frees @items, but nothing that they point to. */
@@ -119,7 +124,7 @@ struct variable {
 int target_find_variable(struct tapline_target *target, const struct lookup *lookup,
 			 const char *scope, struct variable *variable,
 			 struct tapline_error **error);
-/* Its type, from DWARF or else BTF; void if neither has, or if several share its name. */
+/* Its type, from DWARF or else BTF; void if neither has it. */
 struct type target_variable_type(struct tapline_target *target, const struct variable *variable);
 /* For casts: "task_struct", "struct task_struct", "union x", or a typedef of one. */
 int target_find_struct(struct tapline_target *target, const char *scope, const char *name,

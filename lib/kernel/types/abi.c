@@ -369,6 +369,11 @@ int abi_find_register(enum arch arch, const char *name)
 	return arch == ARCH_ARM64 && !strcmp(name, "lr") ? ARM64_LINK_REGISTER : -1;
 }
 
+const char *abi_register_name(enum arch arch, unsigned int word)
+{
+	return registers_of(arch)[word];
+}
+
 void abi_suggest_register(enum arch arch, struct suggestion *suggestion)
 {
 	const char *typed = suggestion->typed;

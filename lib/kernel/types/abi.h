@@ -76,6 +76,8 @@ const char *abi_result_word_name(enum arch arch, unsigned int word);
 
 /* The word of pt_regs that kprobe events call %@name, or -1. */
 int abi_find_register(enum arch arch, const char *name);
+/* The reverse, for a word that it has given. */
+const char *abi_register_name(enum arch arch, unsigned int word);
 void abi_suggest_register(enum arch arch, struct suggestion *suggestion);
 
 #endif

@@ -1,55 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "kernel/types/debug_info.h"
 
-#include <dwarf.h>
-#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 
-#include "kernel/types/dwarf_index.h"
-#include "kernel/types/dwarf_types.h"
-#include "kernel/types/module_file.h"
+#include "kernel/types/debug_unit.h"
 #include "kernel/types/raw.h"
 #include "util/cleanup.h"
 
 #define PREAMBLE_MAX 16
-#define SCOPE_DEPTH_MAX 256
-
-/* A function that has code of its own. */
-struct instance {
-	Dwarf_Die die;
-	Dwarf_Addr entry;
-};
-
-struct debug_unit {
-	Dwarf_Die die;
-	struct instance *instances; /* none until needed */
-	size_t instance_count;
-	struct unit_types *types; /* NULL until needed */
-	bool is_tried;
-};
-
-/* A run of one unit's code. */
-struct extent {
-	Dwarf_Addr start;
-	Dwarf_Addr end;
-	struct debug_unit *unit;
-};
-
-struct debug_info {
-	Dwfl *session;
-	Dwfl_Module *module;
-	Dwarf *dwarf;
-	Dwarf_Addr bias;
-	struct dwarf_index index;
-	struct debug_unit *units;
-	size_t unit_count;
-	struct extent *extents; /* by address */
-	size_t extent_count;
-	bool is_module;
-	struct symbol_table symbols; /* this file's, whose numbers a stripped copy does not share */
-	struct arena strings;
-};
 
 /* The standard search may ask a debuginfod server, and a tracer should not wait for one. */
 static int find_nothing(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
@@ -174,6 +133,7 @@ void debug_info_close(struct debug_info *info)
 		free(info->units[i].instances);
 	}
 	dwarf_index_release(&info->index);
+	free(info->by_address);
 	free(info->extents);
 	free(info->units);
 	symbol_table_release(&info->symbols);
@@ -182,12 +142,30 @@ void debug_info_close(struct debug_info *info)
 	free(info);
 }
 
-static struct type type_of(struct debug_unit *unit, Dwarf_Die *die)
+struct unit_types *debug_unit_types(struct debug_unit *unit)
 {
 	if (!unit->is_tried && unit_types_create(&unit->die, &unit->types))
 		unit->types = NULL;
 	unit->is_tried = true;
-	return unit->types ? unit_types_find(unit->types, die) : (struct type){};
+	return unit->types;
+}
+
+static struct type type_of(struct debug_unit *unit, Dwarf_Die *die)
+{
+	return debug_unit_types(unit) ? unit_types_find(unit->types, die) : (struct type){};
+}
+
+struct debug_unit *debug_unit_of(const struct debug_info *info, const Dwarf_Die *die)
+{
+	for (size_t i = 0; i < info->unit_count; i++)
+		if (info->units[i].die.cu == die->cu)
+			return &info->units[i];
+	return NULL;
+}
+
+struct bytes debug_section(const struct debug_info *info, const char *name)
+{
+	return elf_file_section(&(struct elf_file){ -1, dwarf_getelf(info->dwarf) }, name);
 }
 
 static int compare_with_extent(const void *key, const void *element)
@@ -198,7 +176,7 @@ static int compare_with_extent(const void *key, const void *element)
 	return (address >= extent->end) - (address < extent->start);
 }
 
-static struct debug_unit *unit_at(const struct debug_info *info, Dwarf_Addr address)
+struct debug_unit *debug_unit_at(const struct debug_info *info, Dwarf_Addr address)
 {
 	const struct extent *extent = NULL;
 
@@ -209,7 +187,7 @@ static struct debug_unit *unit_at(const struct debug_info *info, Dwarf_Addr addr
 }
 
 /* A glob asks for each of them, and a walk of the unit is slow. */
-static bool list_instances(struct debug_unit *unit)
+bool debug_unit_list_instances(struct debug_unit *unit)
 {
 	struct instance instance, *slot;
 	Dwarf_Addr base, end;
@@ -246,7 +224,7 @@ static bool is_instance_of(struct instance *instance, const struct symbol *symbo
 	return !strncmp(name, symbol->name, length) && !name[length];
 }
 
-static unsigned int clang_version_of(struct debug_unit *unit)
+unsigned int debug_unit_clang_version(struct debug_unit *unit)
 {
 	static const char mark[] = "clang version ";
 	Dwarf_Attribute attribute;
@@ -265,7 +243,7 @@ static bool is_irregular(Dwarf_Die *function)
 	       !dwarf_formudata(&attribute, &convention) && convention != DW_CC_normal;
 }
 
-static bool address_of(const struct debug_info *info, const struct symbol *symbol,
+bool debug_symbol_address(const struct debug_info *info, const struct symbol *symbol,
 		       Dwarf_Addr *address)
 {
 	GElf_Sym raw;
@@ -284,7 +262,7 @@ static uint32_t count_namesakes_below(const struct debug_info *info, const struc
 	uint32_t count = 0;
 
 	for (uint32_t i = 0; (other = symbol_find(&info->symbols, symbol->name, i)); i++)
-		count += address_of(info, symbol, &own) && address_of(info, other, &address) &&
+		count += debug_symbol_address(info, symbol, &own) && debug_symbol_address(info, other, &address) &&
 			 address < own;
 	return count;
 }
@@ -308,6 +286,14 @@ bool debug_info_has_symbol(const struct debug_info *info, const char *symbol, ui
 	return symbol_find(&info->symbols, symbol, ordinal);
 }
 
+bool debug_info_symbol_address(const struct debug_info *info, const char *symbol, uint32_t ordinal,
+			       uint64_t *address)
+{
+	const struct symbol *found = find_symbol(info, symbol, ordinal);
+
+	return found && debug_symbol_address(info, found, address);
+}
+
 bool debug_info_function(struct debug_info *info, const char *symbol, uint32_t ordinal,
 			 struct debug_function *function)
 {
@@ -315,10 +301,10 @@ bool debug_info_function(struct debug_info *info, const char *symbol, uint32_t o
 	struct debug_unit *unit;
 	Dwarf_Addr address;
 
-	if (!found || !address_of(info, found, &address))
+	if (!found || !debug_symbol_address(info, found, &address))
 		return false;
-	unit = unit_at(info, address + found->size - 1);
-	if (!unit || !list_instances(unit))
+	unit = debug_unit_at(info, address + found->size - 1);
+	if (!unit || !debug_unit_list_instances(unit))
 		return false;
 	for (size_t i = 0; i < unit->instance_count; i++) {
 		struct instance *instance = &unit->instances[i];
@@ -326,7 +312,7 @@ bool debug_info_function(struct debug_info *info, const char *symbol, uint32_t o
 		if (!is_instance_of(instance, found, address))
 			continue;
 		*function = (struct debug_function){ .unit = unit,
-						     .clang_version = clang_version_of(unit),
+						     .clang_version = debug_unit_clang_version(unit),
 						     .is_irregular = is_irregular(&instance->die),
 						     .die = instance->die,
 						     .entry = instance->entry };

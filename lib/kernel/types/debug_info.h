@@ -25,6 +25,20 @@ struct debug_function {
 };
 
 bool debug_info_has_symbol(const struct debug_info *info, const char *symbol, uint32_t ordinal);
+/* In DWARF's own addresses. Those of a module are made up, and those of a kernel lack KASLR. */
+bool debug_info_symbol_address(const struct debug_info *info, const char *symbol, uint32_t ordinal,
+			       uint64_t *address);
+
+struct debug_symbol {
+	const struct symbol *symbol;
+	uint32_t ordinal; /* in a module */
+	uint64_t offset; /* of the address that was asked for */
+	bool is_per_cpu;
+};
+
+/* The last symbol at or before @address in its section. Of aliases, it prefers one called @name. */
+bool debug_info_symbol_at(struct debug_info *info, uint64_t address, const char *name,
+			  struct debug_symbol *found);
 /* The function whose code starts at the @ordinal'th symbol of that name. */
 bool debug_info_function(struct debug_info *info, const char *symbol, uint32_t ordinal,
 			 struct debug_function *function);

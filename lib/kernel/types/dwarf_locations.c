@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Where DWARF says that a function's arguments are, at its first instruction. */
-#include <dwarf.h>
-
-#include "kernel/types/debug_info.h"
-#include "kernel/types/dwarf_types.h"
+#include "kernel/types/debug_unit.h"
 #include "util/cleanup.h"
 
 #define WORD_SIZE 8
@@ -22,15 +19,23 @@ static bool frame_base_is_cfa(Dwarf_Die *function)
 	       count == 1 && ops[0].atom == DW_OP_call_frame_cfa;
 }
 
+int argument_word_of_register(enum arch arch, uint64_t number)
+{
+	static const uint8_t x86_64_numbers[] = { 5, 4, 1, 2, 8, 9 };
+
+	for (unsigned int word = 0; word < abi_register_words(arch); word++)
+		if (number == (arch == ARCH_X86_64 ? x86_64_numbers[word] : word))
+			return (int)word;
+	return -1;
+}
+
 /* The argument word that one operation names, or -1. */
 static int word_of(struct debug_function *function, enum arch arch, const Dwarf_Op *op)
 {
-	static const uint8_t x86_64_numbers[] = { 5, 4, 1, 2, 8, 9 };
 	unsigned int registers = abi_register_words(arch);
 
-	for (unsigned int word = 0; word < registers; word++)
-		if (op->atom == DW_OP_reg0 + (arch == ARCH_X86_64 ? x86_64_numbers[word] : word))
-			return (int)word;
+	if (op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31)
+		return argument_word_of_register(arch, op->atom - DW_OP_reg0);
 	/* The frame address is that of the first word on the stack; below it are only spills. */
 	if (op->atom == DW_OP_fbreg && op->number % WORD_SIZE == 0 &&
 	    op->number / WORD_SIZE < TAPLINE_MAX_ARG_WORDS && frame_base_is_cfa(&function->die))
@@ -67,11 +72,9 @@ static struct location locate_constant(Dwarf_Attribute *attribute, struct type t
 }
 
 /* clang starts its lists after the landing pad and the room for ftrace, which move no argument. */
-static bool is_entry(const struct debug_function *function, enum arch arch, Dwarf_Addr start)
+bool starts_at_entry(enum arch arch, bool is_from_clang, Dwarf_Addr skipped)
 {
-	Dwarf_Addr skipped = start - function->entry;
-
-	if (!function->clang_version)
+	if (!is_from_clang)
 		return !skipped;
 	if (arch == ARCH_ARM64)
 		return skipped <= ARM64_PREAMBLE;
@@ -100,7 +103,7 @@ static struct debug_parameter locate(struct debug_function *function, enum arch 
 	 */
 	if (!size || !parameter.is_used ||
 	    dwarf_getlocations(&attribute, 0, &base, &start, &end, &ops, &count) <= 0 || !count ||
-	    (start && !is_entry(function, arch, start)))
+	    (start && !starts_at_entry(arch, function->clang_version, start - function->entry)))
 		return parameter;
 	parameter.is_present = ops[0].atom == DW_OP_fbreg ||
 			       (ops[0].atom >= DW_OP_reg0 && ops[0].atom <= DW_OP_breg31);

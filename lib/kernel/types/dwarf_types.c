@@ -295,6 +295,23 @@ static bool find_root(Dwarf_Die *die, Dwarf_Die *root)
 	}
 }
 
+/* Adding a type later would move those that are in use, so every variable's is added at once. */
+static void queue_variables(struct unit_types *types, Dwarf_Die *scope, unsigned int depth)
+{
+	Dwarf_Die child;
+
+	for_each_child(&child, scope)
+	{
+		int tag = dwarf_tag(&child);
+
+		if (tag == DW_TAG_variable)
+			referent_id(types, &child);
+		else if ((tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block) &&
+			 depth < SCOPE_DEPTH_MAX)
+			queue_variables(types, &child, depth + 1);
+	}
+}
+
 static int convert(struct unit_types *types, Dwarf_Die *unit)
 {
 	Dwarf_Die child, root;
@@ -304,6 +321,7 @@ static int convert(struct unit_types *types, Dwarf_Die *unit)
 		if (find_root(&child, &root))
 			id_of(types, &root, 0);
 	}
+	queue_variables(types, unit, 0);
 	for (size_t i = 0; i < types->count && !types->is_exhausted; i++) {
 		struct pending *entry = types->queue[i];
 		int result = add_entry(types, entry);
@@ -359,4 +377,11 @@ struct type unit_types_find(const struct unit_types *types, Dwarf_Die *die)
 	struct pending key = {};
 
 	return (struct type){ types->btf, find_root(die, &key.die) ? known_id(types, &key) : 0 };
+}
+
+struct type unit_types_find_variable(const struct unit_types *types, Dwarf_Die *variable)
+{
+	struct pending key = {};
+
+	return (struct type){ types->btf, die_type(variable, &key.die) ? known_id(types, &key) : 0 };
 }

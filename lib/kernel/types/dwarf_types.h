@@ -9,6 +9,8 @@
 
 struct unit_types;
 
+#define SCOPE_DEPTH_MAX 256
+
 #define for_each_child(child, parent) \
 	for (int more = !dwarf_child(parent, child); more; more = !dwarf_siblingof(child, child))
 
@@ -17,6 +19,8 @@ void unit_types_destroy(struct unit_types *types);
 bool unit_types_holds(const struct unit_types *types, struct type type);
 /* The type that a child of the unit defines or, for a function or variable, has. Else void. */
 struct type unit_types_find(const struct unit_types *types, Dwarf_Die *die);
+/* That of any variable or parameter of the unit, even one that it only declares. */
+struct type unit_types_find_variable(const struct unit_types *types, Dwarf_Die *variable);
 
 /* The entry that an inlined or cloned one is an instance of, or else itself. */
 Dwarf_Die die_origin(Dwarf_Die *die);
