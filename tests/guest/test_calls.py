@@ -94,7 +94,7 @@ demo_root        -2 \(ENOENT\){time} depth=0  in sh-\d+, until [\d.]+
   demo_step      -2 \(ENOENT\){time}
   demo_middle    -2 \(ENOENT\){time} asked=-2
     demo_silent  {time}
-    demo_step    -2 \(ENOENT\){time}   <- the error starts here
+    demo_step    -2 \(ENOENT\){time}   <- the error starts here, called at demo_late.c:\d+
     demo_step    1{time}
 \Z""")
 

@@ -80,38 +80,17 @@ static int add_inlined(struct copy_search *self, struct object *object)
 	return result;
 }
 
-static bool has_object(const struct objects *objects, const struct object *object)
+static int gather_inlined(struct copy_search *self, struct tapline_error **error)
 {
-	for (size_t i = 0; i < objects->count; i++)
-		if (objects->items[i] == object)
-			return true;
-	return false;
-}
+	const struct objects *objects = &self->search.objects;
 
-static int gather_inlined(struct copy_search *self, const char *purpose,
-			  struct tapline_error **error)
-{
-	struct search *search = &self->search;
-	struct objects *objects = &search->objects;
-
-	/* With --wait, the function may have been found in a module that is only installed. */
-	for (size_t i = 0; i < search->count; i++)
-		if (!has_object(objects, search->candidates[i].object) &&
-		    objects_add(objects, search->candidates[i].object))
-			return error_no_memory(error);
 	for (size_t i = 0; i < objects->count; i++) {
-		if (!object_local_debug_info(search->target, objects->items[i]))
+		if (!object_local_debug_info(self->search.target, objects->items[i]))
 			self->undescribed = self->undescribed ?: objects->items[i];
 		else if (add_inlined(self, objects->items[i]))
 			return error_no_memory(error);
 	}
-	/* Only the module that was named, or else the kernel, is worth a download. */
-	if (self->count || !objects->count || objects->items[0]->debug_info)
-		return 0;
-	self->undescribed = NULL;
-	return object_require_debug_info(search->target, objects->items[0], purpose, error) ?:
-	       add_inlined(self, objects->items[0]) ? error_no_memory(error) :
-						      0;
+	return 0;
 }
 
 /* Each build spells a header's path in its own way. */
@@ -184,16 +163,45 @@ static int choose_source(struct copy_search *self, struct tapline_error **error)
 	return 0;
 }
 
+static int add_wholes(struct copy_search *self, const char *purpose, struct tapline_error **error)
+{
+	int result = 0;
+
+	for (size_t i = 0; !result && i < self->search.count; i++)
+		result = add_whole(self, &self->search.candidates[i], purpose, error);
+	return result;
+}
+
+/* What is not in the code at hand may be in a module that is only installed, or lack its DWARF. */
+static int search_further(struct copy_search *self, const char *purpose,
+			  struct tapline_error **error)
+{
+	struct search *search = &self->search;
+	int result = search_everywhere(search, gather_whole, error) ?: add_wholes(self, purpose, error);
+	struct object *object;
+
+	if (result || !search->objects.count)
+		return result;
+	/* Only the module that was named, or else the kernel, is worth a download. */
+	object = search->count ? search->candidates->object : search->objects.items[0];
+	if (!search->count && object->debug_info)
+		return 0;
+	if (object == self->undescribed)
+		self->undescribed = NULL;
+	result = object_require_debug_info(search->target, object, purpose, error);
+	return result ?: add_inlined(self, object) ? error_no_memory(error) : 0;
+}
+
 static int find_copies(struct copy_search *self, const char *purpose, bool needs_all,
 		       struct tapline_error **error)
 {
 	struct search *search = &self->search;
-	int result = search_everywhere(search, gather_whole, error);
+	int result = search_present(search, gather_whole, error) ?: add_wholes(self, purpose, error);
 
-	for (size_t i = 0; !result && i < search->count; i++)
-		result = add_whole(self, &search->candidates[i], purpose, error);
 	if (!result && (needs_all || !self->count))
-		result = gather_inlined(self, purpose, error);
+		result = gather_inlined(self, error);
+	if (!result && !self->count)
+		result = search_further(self, purpose, error);
 	if (result)
 		return result;
 	return self->count ? choose_source(self, error) : fail_no_function(search, error);
@@ -239,8 +247,7 @@ static int add_copy(struct copy_search *self, const struct copy *copy, struct co
 
 	if (!whole->symbol ||
 	    (copy->entry.code.unit && ftrace_lacks(target, whole->object, whole->table, whole->symbol)))
-		return point_is_present(target, copy->entry.object, &copy->entry.code,
-					self->search.lookup->wait) ?
+		return point_is_present(copy->entry.object, &copy->entry.code) ?
 			       add_point_site(target, copy->entry.object, &copy->entry.code, copies,
 					      sites, error) :
 			       0;

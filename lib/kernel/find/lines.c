@@ -162,7 +162,7 @@ static int fail_freed(const struct object *object, const struct line_query *quer
 	error_usage(error, -ENOENT, "line %u of %s is in init code, which has run and been freed",
 		    query->first, query->file);
 	if (!object_is_kernel(object))
-		error_add_line(error, "Add --wait to trace it when the module is next loaded.");
+		error_add_line(error, "Unload the module, and add --wait to trace its next load.");
 	return -ENOENT;
 }
 
@@ -195,7 +195,7 @@ int target_find_line(struct tapline_target *target, const struct lookup *lookup,
 	for (size_t i = 0; !result && i < matches.points.count; i++) {
 		const struct code_point *point = &matches.points.items[i];
 
-		if (!point_is_present(target, object, point, lookup->wait))
+		if (!point_is_present(object, point))
 			continue;
 		result = add_point_site(target, object, point, copies, sites, error);
 		if (!result && point->other_starts)

@@ -93,7 +93,7 @@ static int list_line(struct line_lister *self, const struct code_point *points, 
 		const char *function = point_function_name(&points[i]);
 
 		if ((self->function && strcmp(function, self->function) != 0) ||
-		    !point_is_present(self->target, self->object, &points[i], self->options->wait))
+		    !point_is_present(self->object, &points[i]))
 			continue;
 		if (!listing->copy_count++ && *function)
 			listing->function = listing->declaration = function;

@@ -45,8 +45,6 @@ bool object_place_at(struct tapline_target *target, struct object *object, uint6
 	if (!object_is_kernel(object)) {
 		place->ordinal = symbol->ordinal;
 		place->offset = symbol->offset;
-		/* A loaded module's init code is gone until its next load. */
-		place->is_absent |= target->is_live && symbol->symbol->is_init;
 		return true;
 	}
 	if (!find_slide(target, &slide))
@@ -80,8 +78,7 @@ static const char *outer_name(const struct code_point *point)
 	return point_function_name(&outer);
 }
 
-bool point_is_present(struct tapline_target *target, struct object *object,
-		      const struct code_point *point, bool wait)
+bool point_is_present(const struct object *object, const struct code_point *point)
 {
 	struct debug_symbol found;
 
@@ -90,7 +87,7 @@ bool point_is_present(struct tapline_target *target, struct object *object,
 	    !debug_info_symbol_at(point->info, point->address, outer_name(point), &found) ||
 	    !found.symbol->is_code)
 		return false;
-	return !found.symbol->is_init || !target->is_live || (wait && !object_is_kernel(object));
+	return !found.symbol->is_init || !object->is_loaded;
 }
 
 /* Its parameters are read by name, from wherever they are at the point. */

@@ -35,9 +35,8 @@ bool object_place_at(struct tapline_target *target, struct object *object, uint6
 /* The reverse, for the kernel proper or for a place that has a symbol. */
 bool object_debug_address(struct tapline_target *target, struct object *object,
 			  const struct place *place, uint64_t *address);
-/* Whether the point's code is still there, or with @wait will be back. */
-bool point_is_present(struct tapline_target *target, struct object *object,
-		      const struct code_point *point, bool wait);
+/* False for code that the linker has discarded, and for init code that has been freed. */
+bool point_is_present(const struct object *object, const struct code_point *point);
 void copies_add(struct copies *copies, struct site_point *point);
 /* Adds a site for a kprobe at @point, which is present, as one of @copies. */
 int add_point_site(struct tapline_target *target, struct object *object,

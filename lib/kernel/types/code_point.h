@@ -35,6 +35,8 @@ struct code_points {
 
 /* "" in assembly. */
 const char *point_function_name(const struct code_point *point);
+/* The address at which @outer is entered; 0 in assembly. */
+Dwarf_Addr point_outer_entry(const struct code_point *point);
 /* As written in the source; void if unknown. */
 struct type point_function_type(const struct code_point *point);
 

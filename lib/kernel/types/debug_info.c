@@ -8,7 +8,6 @@
 #include "kernel/types/raw.h"
 #include "util/cleanup.h"
 
-#define PREAMBLE_MAX 16
 
 /* The standard search may ask a debuginfod server, and a tracer should not wait for one. */
 static int find_nothing(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,

@@ -11,6 +11,9 @@
 #include "kernel/types/dwarf_types.h"
 #include "kernel/types/module_file.h"
 
+/* A landing pad and the room for ftrace take no more bytes than this. */
+#define PREAMBLE_MAX 16
+
 /* A function that has code of its own. */
 struct instance {
 	Dwarf_Die die;

@@ -245,13 +245,11 @@ static void push_frame_base(struct machine *m)
 static void push_entry_value(struct machine *m, const Dwarf_Op *op)
 {
 	const struct code_point *point = m->context->point;
-	Dwarf_Die outer = point->outer;
-	Dwarf_Addr base, entry, end;
 	Dwarf_Attribute inner;
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (dwarf_ranges(&outer, 0, &base, &entry, &end) <= 0 || entry != point->address ||
+	if (point->address != point_outer_entry(point) ||
 	    dwarf_getlocation_attr(m->context->attribute, op, &inner) ||
 	    dwarf_getlocation(&inner, &ops, &count) || count != 1 || !push_register(m, ops))
 		give_up(m, OPTIMISED_OUT);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Which function, and which inlined copy within it, a point belongs to. */
 #include <fnmatch.h>
-#include <limits.h>
 
 #include "kernel/types/code_point.h"
 #include "kernel/types/debug_unit.h"
@@ -31,6 +30,14 @@ const char *point_function_name(const struct code_point *point)
 	Dwarf_Die function = point->function;
 
 	return function.addr ? die_name(&function) : "";
+}
+
+Dwarf_Addr point_outer_entry(const struct code_point *point)
+{
+	Dwarf_Die outer = point->outer;
+	Dwarf_Addr base, start, end;
+
+	return outer.addr && dwarf_ranges(&outer, 0, &base, &start, &end) > 0 ? start : 0;
 }
 
 struct type point_function_type(const struct code_point *point)
@@ -294,7 +301,13 @@ static bool step_towards(Dwarf_Die *scope, const Dwarf_Die *descendant)
 static void place_frame(const struct code_point *point, const char *file, unsigned int line,
 			struct source_frame *frame)
 {
+	const char *own = die_name(&point->unit->die);
+	size_t directory = source_base_name(own) - own;
+
 	frame->file = file ? source_path(point->info, point->unit, file) : "";
+	/* A module that is built outside the kernel's tree has the whole path of its directory. */
+	if (*own == '/' && !strncmp(frame->file, own, directory))
+		frame->file += directory;
 	frame->line = line;
 }
 

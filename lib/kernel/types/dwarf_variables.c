@@ -252,6 +252,40 @@ static uint64_t take_view(struct views *views)
 	return view;
 }
 
+static Dwarf_Addr row_address(Dwarf_Lines *rows, size_t index)
+{
+	Dwarf_Addr address = UINT64_MAX;
+
+	dwarf_lineaddr(dwarf_onesrcline(rows, index), &address);
+	return address;
+}
+
+/*
+ * gcc does not count its call of __fentry__ as an instruction. So for the statements that start just
+ * after it, its lists have the right views, but the address of the function's entry.
+ */
+static bool shares_entry_address(const struct code_point *point, Dwarf_Addr entry)
+{
+	size_t low = 0, high;
+	Dwarf_Lines *rows;
+	bool is_end;
+
+	if (point->address - entry > PREAMBLE_MAX || debug_unit_clang_version(point->unit) ||
+	    dwarf_getsrclines(&point->unit->die, &rows, &high))
+		return false;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (row_address(rows, middle) < entry)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (!dwarf_lineendsequence(dwarf_onesrcline(rows, low), &is_end) && is_end)
+		low++;
+	return row_address(rows, low) == entry && row_address(rows, low + 1) == point->address;
+}
+
 static bool has_reached(const struct code_point *point, Dwarf_Addr address, uint64_t view)
 {
 	return point->address > address || (point->address == address && point->view >= view);
@@ -259,29 +293,27 @@ static bool has_reached(const struct code_point *point, Dwarf_Addr address, uint
 
 /* A list of clang's starts a few instructions late, but those move no argument. */
 static bool is_passed_in(const struct code_point *point, enum arch arch, Dwarf_Die *die,
-			 Dwarf_Addr start)
+			 Dwarf_Addr skipped)
 {
-	Dwarf_Die outer = point->outer;
-	Dwarf_Addr base, entry, end;
-
-	return dwarf_tag(die) == DW_TAG_formal_parameter && !point_is_inlined(point) &&
-	       dwarf_ranges(&outer, 0, &base, &entry, &end) > 0 && point->address == entry &&
-	       start != entry &&
-	       starts_at_entry(arch, debug_unit_clang_version(point->unit), start - entry);
+	return dwarf_tag(die) == DW_TAG_formal_parameter && !point_is_inlined(point) && skipped &&
+	       starts_at_entry(arch, debug_unit_clang_version(point->unit), skipped);
 }
 
 bool point_select_location(const struct code_point *point, enum arch arch, Dwarf_Die *die,
 			   Dwarf_Attribute *attribute, Dwarf_Op **ops, size_t *count)
 {
+	Dwarf_Addr entry = point_outer_entry(point), base, start, end;
+	Dwarf_Addr alias = shares_entry_address(point, entry) ? point->address : entry;
 	struct views views = views_of(point, die);
-	Dwarf_Addr base, start, end;
 
 	for (ptrdiff_t at = 0;
 	     (at = dwarf_getlocations(attribute, at, &base, &start, &end, ops, count)) > 0;) {
 		uint64_t first_view = take_view(&views), last_view = take_view(&views);
 
-		if ((has_reached(point, start, first_view) && !has_reached(point, end, last_view)) ||
-		    is_passed_in(point, arch, die, start))
+		if (has_reached(point, start == entry ? alias : start, first_view) &&
+		    !has_reached(point, end == entry ? alias : end, last_view))
+			return *count;
+		if (point->address == entry && is_passed_in(point, arch, die, start - entry))
 			return *count;
 	}
 	return false;

@@ -7,12 +7,12 @@
 
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wmissing-prototypes"
-#define OPAQUE __attribute__((noinline, weak))
+#define OPAQUE __attribute__((__noinline__, __weak__))
 #else
 #define OPAQUE static __attribute__((noipa))
 #endif
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-#define NOINLINE __attribute__((noinline))
+#define ALWAYS_INLINE inline __attribute__((__always_inline__))
+#define NOINLINE __attribute__((__noinline__))
 
 enum known_mode { KNOWN_IDLE, KNOWN_BUSY };
 
