@@ -59,7 +59,8 @@ class Known:
     @smoke
     def test_each_call_of_an_inlined_function_is_one_event(self):
         result = self.trace("--inlined", "f known_inlined $arg* $caller", "f known_both value",
-                            "f known_split wanted", "f known_copied last")
+                            "f known_split wanted", "f known_copied last",
+                            "f known_forgets spare")
         self.assertEqual([(f["value"], f["tag"], short(f["$caller"]))
                           for f in result.fields("known_inlined__entry")],
                          [(43, 1, "known_callers"), (44, 2, "known_callers"),
@@ -67,6 +68,7 @@ class Known:
         self.assertEqual(result.values("value", "known_both__entry"), [53, 54])
         self.assertEqual(result.values("wanted", "known_split__entry"), [0, 1, 2])
         self.assertEqual(result.values("last", "known_copied__entry"), [63])
+        self.assertEqual(result.values("spare", "known_forgets__entry"), [9, None])
 
 
 class Gcc(Known, TestCase):
@@ -77,6 +79,14 @@ class Gcc(Known, TestCase):
         result = self.trace(*(f"p {at(f'view {added}')} step" for added in (0, 1, 3)))
         self.assertEqual([result.values("step", f"p_known_c_{line(f'view {added}')}")
                           for added in (0, 1, 3)], [[3], [4], [6]])
+
+    @smoke
+    @not_on("6.12-clang")
+    def test_a_statement_that_gcc_has_copied_is_hit_on_either_path(self):
+        result = self.trace("--inlined", f"p {at('threaded')} value", "f known_twice value")
+        self.assertEqual(len(result.summary["probes"]), 4)
+        for event in f"p_known_c_{line('threaded')}", "known_twice__entry":
+            self.assertEqual(sorted(result.values("value", event)), [90, 91])
 
     @not_on("6.12-clang")
     def test_a_copy_has_an_argument_that_became_an_address(self):

@@ -95,8 +95,7 @@ static int fail_several_files(const struct file_search *self, struct tapline_err
 		    matches->path_count, object_title(self->search.target, self->object),
 		    self->query->file);
 	for (size_t i = 0; i < matches->path_count && i < PATHS_SHOWN; i++)
-		error_add_line(error, "%s%s", strchr(matches->paths[i], '/') ? "" : "./",
-			       matches->paths[i]);
+		error_add_line(error, "%s", matches->paths[i]);
 	if (matches->path_count > PATHS_SHOWN)
 		error_add_line(error, "and %zu more", matches->path_count - PATHS_SHOWN);
 	return -ENOTUNIQ;
@@ -166,14 +165,14 @@ static int fail_freed(const struct object *object, const struct line_query *quer
 	return -ENOENT;
 }
 
-static void warn_of_other_starts(struct tapline_target *target, const struct line_query *query,
+static void warn_of_copy(struct tapline_target *target, const struct line_query *query,
 				 const struct code_point *point, struct site *site)
 {
 	static const char format[] =
-		"line %u starts in %u places of %s, and only the first is hooked; if the compiler has copied it, passes are missed, and %s:%u@all hooks them all";
+		"line %u has more code in %s that is not hooked; if that is a copy of the line, passes are missed, and %s:%u@all hooks it too";
 
 	site->warning_kind = format;
-	site->warning = arena_format(&target->arena, format, point->line, point->other_starts + 1,
+	site->warning = arena_format(&target->arena, format, point->line,
 				     site->name, query->file, point->line);
 }
 
@@ -198,8 +197,8 @@ int target_find_line(struct tapline_target *target, const struct lookup *lookup,
 		if (!point_is_present(object, point))
 			continue;
 		result = add_point_site(target, object, point, copies, sites, error);
-		if (!result && point->other_starts)
-			warn_of_other_starts(target, &query, point, &sites->items[sites->count - 1]);
+		if (!result && point->may_have_copy)
+			warn_of_copy(target, &query, point, &sites->items[sites->count - 1]);
 	}
 	if (!result && !sites->count)
 		result = fail_freed(object, &query, error);

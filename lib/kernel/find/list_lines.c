@@ -97,7 +97,9 @@ static int list_line(struct line_lister *self, const struct code_point *points, 
 			continue;
 		if (!listing->copy_count++ && *function)
 			listing->function = listing->declaration = function;
+		/* A macro can define several functions on one line, each with variables of its own. */
 		if (!self->options->names_only && listing->function &&
+		    !strcmp(function, listing->function) &&
 		    add_variables(self->target, &points[i], &line))
 			return -ENOMEM;
 	}

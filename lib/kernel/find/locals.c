@@ -138,7 +138,7 @@ bool variable_is_readable(struct tapline_target *target, const struct code_point
 	struct placement placement;
 
 	debug_variable_locate(point, variable, target->arch, FRAME_REGISTERS, &placement);
-	return placement.piece_count;
+	return placement.piece_count && type_size(debug_variable_type(point->info, variable));
 }
 
 static bool is_readable_at(struct tapline_target *target, const struct code_point *point,

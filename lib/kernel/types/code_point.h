@@ -24,7 +24,7 @@ struct code_point {
 	bool is_entry; /* of @function, where only the parameters count */
 	bool is_cold; /* in a part of @outer that was moved away */
 	bool is_resumed; /* no other line of its function has begun since this one last did */
-	unsigned int other_starts; /* how many more times its statement starts in @function */
+	bool may_have_copy; /* more of its line, in @function, may or may not be a copy of it */
 };
 
 /* The caller frees @items. */
@@ -49,7 +49,7 @@ static inline bool point_is_inlined(const struct code_point *point)
 
 /* @file of @unit, from the top of its build if it lies below that. It lasts as long as @info. */
 const char *source_path(struct debug_info *info, struct debug_unit *unit, const char *file);
-/* Whether @typed is all of that file's path, or its last parts. */
+/* Whether @typed is all of that file's path, or its last parts. "./" is the build's top. */
 bool source_path_matches(struct debug_unit *unit, const char *file, const char *typed);
 const char *source_base_name(const char *path);
 /* The file that DW_AT_decl_file or DW_AT_call_file names; NULL if there is none. */
@@ -69,7 +69,7 @@ struct line_query {
 	const char *file; /* as typed */
 	unsigned int first;
 	unsigned int last;
-	bool takes_every_start; /* and not just the first in each copy of a function */
+	bool takes_every_start; /* and not just that of each copy of its first statement */
 	const struct code_point *within; /* only that copy of that function; or NULL */
 };
 
@@ -85,6 +85,11 @@ struct line_matches {
 int debug_info_find_lines(struct debug_info *info, const struct line_query *query,
 			  struct line_matches *matches);
 void line_matches_release(struct line_matches *matches);
+/*
+ * gcc may copy an inlined call, as it may any statement, yet it describes only one entry. This
+ * appends the others, from the line table, for the entries from @first on. Those are of one unit.
+ */
+int add_repeated_entries(struct code_points *points, size_t first);
 /* Where the next function of that file is defined, as far as the point's unit knows. */
 unsigned int point_next_function_line(const struct code_point *point);
 

@@ -103,6 +103,11 @@ static bool find_scopes(const struct line_query *query, const struct definition 
 		return false;
 	if (query->within && query->within->function.addr != point->function.addr)
 		return false;
+	/* gcc marks an inlined call with the place of the function's name, which is no statement. */
+	if (point_is_inlined(point) && !debug_unit_clang_version(point->unit) &&
+	    point->line == die_unsigned(&point->function, DW_AT_decl_line) &&
+	    point->column == die_unsigned(&point->function, DW_AT_decl_column))
+		return false;
 	/* If the line's own function is not described here, an earlier one has been found. */
 	return die_unsigned(&point->function, DW_AT_decl_line) >= definition->line;
 }
@@ -214,29 +219,79 @@ static bool are_of_one_copy(const struct code_point *a, const struct code_point 
 	       (a->function.addr || a->address == b->address);
 }
 
-static void keep_first_starts(struct code_points *points, bool takes_every_start)
+/* How many statements start at the address and the column of the first of @points. */
+static size_t count_marks(const struct code_point *points, size_t count)
 {
-	size_t kept = 0, first = 0;
+	size_t marks = 1;
 
-	for (size_t i = 0; i < points->count; i++) {
-		const struct code_point *point = &points->items[i];
-		bool is_wanted = true;
+	while (marks < count && points[marks].address == points->address &&
+	       points[marks].column == points->column)
+		marks++;
+	return marks;
+}
 
-		if (!kept || !are_of_one_copy(&points->items[first], point)) {
-			first = kept;
-		} else if (takes_every_start) {
-			for (size_t n = first; n < kept; n++)
-				is_wanted &= points->items[n].address != point->address;
-		} else {
-			is_wanted = false;
-			points->items[first].other_starts +=
-				!point->is_resumed && point->column == points->items[first].column &&
-				point->address != points->items[first].address;
-		}
-		if (is_wanted)
-			points->items[kept++] = *point;
+/*
+ * A later start in the same column is either a copy of the statement, as when gcc gives each branch
+ * its own, or more of a macro. A copy follows another line, and has as many marks as the first. With
+ * only one of those signs it is in doubt, and so it always is under clang.
+ */
+static size_t keep_copies(struct code_point *kept, const struct code_point *points, size_t count)
+{
+	const struct code_point first = *points;
+	size_t first_marks = count_marks(points, count), kept_count = 1;
+	bool is_from_clang = debug_unit_clang_version(first.unit);
+
+	*kept = first;
+	for (size_t i = first_marks, marks; i < count; i += marks) {
+		const struct code_point *point = &points[i];
+
+		marks = count_marks(point, count - i);
+		if (point->column != first.column || (is_from_clang && point->is_resumed))
+			continue;
+		if (!is_from_clang && !point->is_resumed && marks == first_marks)
+			kept[kept_count++] = *point;
+		else if (!point->is_resumed || (marks == 1 && first_marks == 1))
+			kept->may_have_copy = true;
+	}
+	return kept_count;
+}
+
+static size_t keep_addresses(struct code_point *kept, const struct code_point *points, size_t count)
+{
+	size_t kept_count = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t same = 0;
+
+		while (same < kept_count && kept[same].address != points[i].address)
+			same++;
+		if (same == kept_count)
+			kept[kept_count++] = points[i];
+	}
+	return kept_count;
+}
+
+static void choose_starts(struct code_points *points, bool takes_every_start)
+{
+	struct code_point *items = points->items;
+	size_t kept = 0;
+
+	for (size_t first = 0, end = 0; first < points->count; first = end) {
+		while (end < points->count && are_of_one_copy(&items[first], &items[end]))
+			end++;
+		kept += (takes_every_start ? keep_addresses : keep_copies)(items + kept, items + first,
+									    end - first);
 	}
 	points->count = kept;
+}
+
+/* mm/mmap.c means just that, though arch/x86/mm/mmap.c ends with it. */
+static bool needs_anchor(const struct line_matches *matches, const char *typed)
+{
+	for (size_t i = 0; matches->path_count > 1 && i < matches->path_count; i++)
+		if (*typed != '/' && !strcmp(matches->paths[i], typed))
+			return true;
+	return false;
 }
 
 int debug_info_find_lines(struct debug_info *info, const struct line_query *query,
@@ -252,9 +307,16 @@ int debug_info_find_lines(struct debug_info *info, const struct line_query *quer
 						    search_unit, &search);
 	if (err || info->strings.is_exhausted)
 		return -ENOMEM;
+	if (needs_anchor(matches, query->file)) {
+		struct line_query anchored = *query;
+
+		anchored.file = arena_format(&info->strings, "./%s", query->file);
+		line_matches_release(matches);
+		return debug_info_find_lines(info, &anchored, matches);
+	}
 	if (points->count)
 		qsort(points->items, points->count, sizeof(*points->items), compare_points);
-	keep_first_starts(points, query->takes_every_start);
+	choose_starts(points, query->takes_every_start);
 	return 0;
 }
 
@@ -263,4 +325,79 @@ void line_matches_release(struct line_matches *matches)
 	free(matches->points.items);
 	free(matches->paths);
 	*matches = (struct line_matches){};
+}
+
+/* ---- Inlined calls that have been copied ---- */
+
+/* The entry among @entries whose function has its name at the point's line and column; or NULL. */
+static const struct code_point *entry_marked_by(const struct code_point *point,
+						const struct code_point *entries, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (entries[i].line == point->line && entries[i].column == point->column &&
+		    entries[i].file && !strcmp(entries[i].file, point->file) &&
+		    (!point->function.addr || point->function.addr == entries[i].function.addr))
+			return &entries[i];
+	return NULL;
+}
+
+/* If a macro defines the function, its statements look like entries. The first shares the address. */
+static bool is_marked_twice(Dwarf_Lines *rows, size_t count, size_t index,
+			    const struct code_point *point)
+{
+	struct code_point next = *point;
+	unsigned int view = 0;
+
+	return index + 1 < count && read_row(dwarf_onesrcline(rows, index + 1), &next, &view) &&
+	       next.line == point->line && next.column == point->column && next.file == point->file;
+}
+
+static void drop_entries_of(struct code_points *points, size_t first, const struct code_point *model)
+{
+	size_t kept = first;
+
+	for (size_t i = first; i < points->count; i++)
+		if (points->items[i].line != model->line || points->items[i].column != model->column)
+			points->items[kept++] = points->items[i];
+	points->count = kept;
+}
+
+int add_repeated_entries(struct code_points *points, size_t first)
+{
+	struct code_point point = { .info = points->items[first].info,
+				    .unit = points->items[first].unit };
+	size_t row_count, end = points->count;
+	struct code_points doubtful = {};
+	unsigned int next_view = 0;
+	Dwarf_Lines *rows;
+	int err = 0;
+
+	if (debug_unit_clang_version(point.unit) ||
+	    dwarf_getsrclines(&point.unit->die, &rows, &row_count))
+		return 0;
+	for (size_t i = 0; !err && i < row_count; i++) {
+		const struct code_point *entry;
+		struct code_points *list;
+		struct code_point *slot;
+
+		point.function = (Dwarf_Die){};
+		if (!read_row(dwarf_onesrcline(rows, i), &point, &next_view) ||
+		    !entry_marked_by(&point, points->items + first, end - first) ||
+		    !point_find_outer(&point) || !point_find_function(&point))
+			continue;
+		entry = entry_marked_by(&point, points->items + first, end - first);
+		list = is_marked_twice(rows, row_count, i, &point) ? &doubtful : points;
+		if (!entry || (list == points && entry->address == point.address))
+			continue;
+		point.is_entry = true;
+		slot = APPEND(list->items, list->count);
+		if (slot)
+			*slot = point;
+		else
+			err = -ENOMEM;
+	}
+	for (size_t i = 0; i < doubtful.count; i++)
+		drop_entries_of(points, end, &doubtful.items[i]);
+	free(doubtful.items);
+	return err;
 }

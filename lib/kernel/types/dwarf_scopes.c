@@ -161,7 +161,6 @@ static void seek_owner(const struct code_point *point, Dwarf_Die *scope, unsigne
 bool point_find_function(struct code_point *point)
 {
 	struct owner best = {};
-	unsigned int view;
 
 	if (debug_unit_clang_version(point->unit)) {
 		point->function = innermost_function(point);
@@ -170,10 +169,7 @@ bool point_find_function(struct code_point *point)
 	consider_owner(point, &point->outer, REACH_INSIDE, &best);
 	seek_owner(point, &point->outer, 0, &best);
 	point->function = best.die;
-	/* gcc marks an inlined call with the line of the function's name, which is no statement. */
-	return best.die.addr &&
-	       !(point_is_inlined(point) && point->line == best.line &&
-		 entry_of(&best.die, &view) == point->address && view == point->view);
+	return best.die.addr;
 }
 
 bool debug_info_point_at(struct debug_info *info, uint64_t address, struct code_point *point)
@@ -199,6 +195,7 @@ static void become_entry(struct code_point *point, Dwarf_Die *function)
 	point->function = *function;
 	point->file = die_file(function, DW_AT_decl_file);
 	point->line = die_unsigned(function, DW_AT_decl_line);
+	point->column = die_unsigned(function, DW_AT_decl_column);
 	point->is_entry = true;
 }
 
@@ -269,6 +266,7 @@ int debug_info_find_inlined(struct debug_info *info, const char *name, struct co
 
 	for (size_t i = 0; i < info->unit_count; i++) {
 		struct debug_unit *unit = search.point.unit = &info->units[i];
+		size_t first = points->count;
 
 		if (!debug_unit_list_instances(unit))
 			return -ENOMEM;
@@ -279,6 +277,8 @@ int debug_info_find_inlined(struct debug_info *info, const char *name, struct co
 			if (seek_inlined(&search, outer, outer, 0))
 				return -ENOMEM;
 		}
+		if (points->count > first && add_repeated_entries(points, first))
+			return -ENOMEM;
 	}
 	return 0;
 }

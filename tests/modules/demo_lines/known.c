@@ -152,18 +152,46 @@ static NOINLINE long known_copied(const struct known_pair *fixed, long unused, l
 	return known_use(last) + last;
 }
 
+static ALWAYS_INLINE long known_forgets(long spare)
+{
+	return known_use(8);
+}
+
 OPAQUE long known_callers(long seed)
 {
 	long sum = known_inlined(seed + 40, 1); /* [first call] */
+	long lost;
 
 	sum += known_inlined(seed + 41, 2);
 	sum += known_nested(seed + 42); /* [outer] */
+	sum += known_forgets(9);
+	lost = known_use(10);
+	known_use(11);
+	sum += known_forgets(lost);
 	sum += known_both(seed + 50);
 	sum += known_pointer(seed + 51);
 	sum += known_split(known_use(0), seed);
 	sum += known_split(known_use(1), seed);
 	sum += known_split(known_use(2), seed);
 	return sum + known_copied(&known_global, seed, seed + 60);
+}
+
+static ALWAYS_INLINE long known_twice(long value)
+{
+	return known_use(value);
+}
+
+/* gcc gives each branch a copy of the call between the two tests, and so needs only one test. */
+OPAQUE long known_threaded(long which)
+{
+	long value = 90, result;
+
+	if (which)
+		value = known_use(91);
+	result = known_twice(value); /* [threaded] */
+	if (which)
+		result += known_use(92);
+	return result;
 }
 
 OPAQUE long known_step(long result)
@@ -191,5 +219,6 @@ long known_run(long seed)
 	sum += known_views(seed);
 	sum += known_scopes(seed);
 	sum += known_callers(seed); /* [callers] */
+	sum += known_threaded(0) + known_threaded(1);
 	return sum + known_failing(seed);
 }
