@@ -49,7 +49,8 @@ const struct cli_option engine_options[] = {
 int probe_set_open_target(struct probe_set *set)
 {
 	struct tapline_target_options options = { sizeof(options), .btf_file = set->btf_file,
-						  .vmlinux = set->vmlinux, .debuginfod = set->debuginfod };
+						  .vmlinux = set->vmlinux,
+						  .debuginfod = set->debuginfod };
 	struct tapline_error *error = NULL;
 
 	if (tapline_target_create(&options, &set->target, &error))

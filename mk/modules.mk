@@ -21,6 +21,8 @@ LAB_MODULE_DIRS := $(foreach dir,$(LAB_MODULE_DIRS),$(if $(call uses_tapline,$(d
 endif
 kbuild = +$(Q)mk/kbuild '$(KDIR)' $(@D) $(1) $(KBUILD_FLAGS) $(if $(WERROR),KCFLAGS=-Werror)
 
+$(call built,tests/modules/demo_clang): $(wildcard tests/modules/demo_lines/*.c)
+
 .PHONY: kmod
 kmod: $(call built,kmod) ## Only tapline.ko (KDIR=)
 	$(Q)mkdir -p $(BUILD) && cp -p $(MODULE_BUILD)/kmod/out/*.ko $(BUILD)/

@@ -9,7 +9,7 @@ SONAME := libtapline.so.0
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 LIBRARY_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
-LIBRARY_LIBS = $(shell $(PKG_CONFIG) $(if $(STATIC),--static) --libs $(LIBRARIES)) -pthread -lm
+LIBRARY_LIBS = $(shell $(PKG_CONFIG) $(if $(STATIC),--static) --libs $(LIBRARIES)) -pthread -lm -ldl
 # Only "tapline compat" needs libfuse3. FUSE_LIBS= builds without it.
 FUSE_LIBS := $(if $(STATIC),,$(shell $(PKG_CONFIG) --libs fuse3 2>/dev/null))
 FUSE_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags fuse3))

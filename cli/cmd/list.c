@@ -49,7 +49,8 @@ static int ask_for_lines(void *list, const char *value __attribute__((unused)))
 static const struct cli_option list_options[] = {
 	{ "kind", 'k', "KIND", "Only this: function, tracepoint, event or syscall", .set = add_kind,
 	  .repeats = true },
-	{ "lines", 0, NULL, "The lines of one function, with their variables", .set = ask_for_lines },
+	{ "lines", 0, NULL, "The lines of one function, with their variables",
+	  .set = ask_for_lines },
 	{ "names", 0, NULL, "Only the names, as for shell completion",
 	  STORED_IN(struct list, options.names_only) },
 	{ 0 },

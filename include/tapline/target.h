@@ -100,7 +100,8 @@ struct tapline_listing {
 	const char *module; /* NULL if it is not in a module, and for an event with @names_only */
 	const char *declaration; /* a C prototype, or an event's fields; NULL if unknown */
 	uint64_t size; /* of a type, in bytes */
-	const struct tapline_member *const *members; /* of a type or a line; none with @names_only */
+	const struct tapline_member *const
+		*members; /* of a type or a line; none with @names_only */
 	size_t member_count;
 	/* These three are for a line, whose @declaration is its function and its variables. */
 	const char *function; /* NULL in assembly */

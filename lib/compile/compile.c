@@ -70,7 +70,8 @@ static int pass_on_warnings(struct compiler *c)
 	if (!err && site->inlining)
 		err = compiler_warn(c, "%s", site->inlining);
 	if (!err && c->options->lines)
-		err = warn_of_missing_lines(c, NULL) ?: warn_of_missing_lines(c, site->place.module);
+		err = warn_of_missing_lines(c, NULL) ?:
+						       warn_of_missing_lines(c, site->place.module);
 	return err;
 }
 

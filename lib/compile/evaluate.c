@@ -66,7 +66,8 @@ int find_symbol(struct compiler *c, struct text_span module, struct text_span na
 {
 	AUTO_FREE char *module_text = span_copy(compiler_text(c), module);
 	AUTO_FREE char *name_text = span_copy(compiler_text(c), name);
-	struct lookup lookup = { module.length ? module_text : NULL, name_text, .wait = c->options->wait };
+	struct lookup lookup = { module.length ? module_text : NULL, name_text,
+				 .wait = c->options->wait };
 	int err;
 
 	if (!module_text || !name_text)
@@ -208,8 +209,9 @@ static int apply_index(struct compiler *c, const struct expr *expr, uint64_t siz
 		if (datum->storage != STORAGE_MEMORY)
 			return FAIL(
 				c, UNREADABLE, expr->span, TEXT(c, expr->span),
-				datum->placement ? "the array is not in memory here, so its index must be a constant" :
-				"the array is passed by value, so its index must be a constant");
+				datum->placement ?
+					"the array is not in memory here, so its index must be a constant" :
+					"the array is passed by value, so its index must be a constant");
 		return append_index(c, expr->span, datum, &index, size, count);
 	}
 	if ((count || datum->storage != STORAGE_MEMORY) && (number < 0 || number >= count))

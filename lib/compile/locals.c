@@ -105,7 +105,7 @@ int evaluate_parameter(struct compiler *c, const struct argument *argument, stru
 	if (!local)
 		return compiler_no_memory(c);
 	if (!c->site->is_at_point && !local->placement.piece_count &&
- !target_copies_have_local(c->target, c->site, argument->name))
+	    !target_copies_have_local(c->target, c->site, argument->name))
 		return 1;
 	local->type = argument->type;
 	return evaluate_found(c, argument->name, local, span, datum);

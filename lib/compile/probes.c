@@ -384,7 +384,7 @@ static int find_sites(const struct tapline_probes *probes, const struct syntax *
 	AUTO_FREE char *scope = span_copy(syntax->origin.text, syntax->scope);
 	AUTO_FREE char *name = span_copy(syntax->origin.text, syntax->symbol);
 	struct lookup lookup = { syntax->scope.length ? scope : NULL, name, probes->options.wait,
- probes->options.inlined };
+				 probes->options.inlined };
 	struct text_span blamed = syntax->target;
 	int err;
 

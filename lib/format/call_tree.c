@@ -45,7 +45,8 @@ static uint64_t return_address_of(const struct call *call)
 {
 	size_t at = call ? call->probe->caller_at : 0;
 
-	return at && !tapline_record_has_fault(call->record, at - 1) ? call->record->field[at - 1] : 0;
+	return at && !tapline_record_has_fault(call->record, at - 1) ? call->record->field[at - 1] :
+								       0;
 }
 
 /* Where it was called, if that is to be shown. A tail call returns to where its @caller would. */
@@ -59,8 +60,9 @@ static const struct source_frame *line_of(const struct page *page, const struct 
 	    !(page->out->namer.shows_lines || (call->is_origin && caller)))
 		return NULL;
 	frames = frames_of_address(page->out, address, false);
-	return frames.count && frames.items[frames.count - 1].line ? &frames.items[frames.count - 1] :
-								     NULL;
+	return frames.count && frames.items[frames.count - 1].line ?
+		       &frames.items[frames.count - 1] :
+		       NULL;
 }
 
 static void write_lines(const struct page *page, const struct call *call, const struct call *caller)

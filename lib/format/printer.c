@@ -105,7 +105,8 @@ static int load_namer(struct tapline_printer *printer, struct tapline_target *ta
 	int result = live_namer_init(&printer->live, target_symbols(target), namer, error);
 
 	for (size_t i = 0; !result && i < tapline_probes_count(probes); i++)
-		if (live_namer_add_lines(&printer->live, target, tapline_probes_get(probes, i), namer))
+		if (live_namer_add_lines(&printer->live, target, tapline_probes_get(probes, i),
+					 namer))
 			return error_no_memory(error);
 	return result;
 }

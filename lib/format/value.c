@@ -256,7 +256,8 @@ void format_stack(struct formatter *out, struct blob frames)
 		struct source_frames source = shown_frames(out, address, !at);
 
 		start_frame(out, !at);
-		format_address(out, address, out->json ? source : format_inlined_frames(out, source));
+		format_address(out, address,
+			       out->json ? source : format_inlined_frames(out, source));
 	}
 	if (out->json)
 		write_char(&out->writer, ']');

@@ -11,7 +11,8 @@ static bool is_source_file(const char *text, struct text_span path)
 		uint32_t length = strlen(suffixes[i]);
 
 		if (path.length > length &&
-		    span_is(text, span_between(span_end(path) - length, span_end(path)), suffixes[i]))
+		    span_is(text, span_between(span_end(path) - length, span_end(path)),
+			    suffixes[i]))
 			return true;
 	}
 	return false;

@@ -454,8 +454,8 @@ static int load_lines(struct tapline_recorder *recorder, struct tapline_target *
 	int result = 0;
 
 	for (size_t id = 0; !result && id < recorder->manifest.probe_count; id++)
-		result = live_namer_add_lines(&log->live, target, recorder->manifest.probes[id].probe,
-					      &log->namer);
+		result = live_namer_add_lines(&log->live, target,
+					      recorder->manifest.probes[id].probe, &log->namer);
 	return result;
 }
 

@@ -393,7 +393,8 @@ static struct source_frames locate(void *context, uint64_t address, bool may_be_
 
 	if (symbol)
 		frames = line_table_find(&index->lines,
-					 (struct line_key){ address, symbol->earliest, may_be_probe });
+					 (struct line_key){ address, symbol->earliest,
+							    may_be_probe });
 	return frames ? *frames : (struct source_frames){};
 }
 

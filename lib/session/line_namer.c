@@ -63,9 +63,9 @@ static const struct site *kprobe_at(const struct line_namer *lines, uint64_t add
 
 		if (strcmp(place->module, match->module ?: "") != 0)
 			continue;
-		if (match->module ? place->offset == match->offset &&
-					    !strcmp(place->symbol, match->name) :
-				    place->offset == address)
+		if (match->module ?
+			    place->offset == match->offset && !strcmp(place->symbol, match->name) :
+			    place->offset == address)
 			return &lines->kprobes[i];
 	}
 	return NULL;

@@ -277,8 +277,8 @@ static int load_namer(struct tapline_stat *stat, struct tapline_error **error)
 
 	for (enum side side = 0; !result && side < SIDE_COUNT; side++)
 		for (size_t i = 0; stat->sides[side] && i < stat->sides[side]->count; i++)
-			if (live_namer_add_lines(&stat->live, stat->target, stat->sides[side]->items[i],
-						 namer))
+			if (live_namer_add_lines(&stat->live, stat->target,
+						 stat->sides[side]->items[i], namer))
 				return error_no_memory(error);
 	return result;
 }

@@ -56,11 +56,10 @@ class Known:
                               for fields in result.fields(f"p_known_c_{line(tag)}")], values, tag)
         self.assertEqual(result.summary["faults"], 0)
 
-    @smoke
+    @slow
     def test_each_call_of_an_inlined_function_is_one_event(self):
         result = self.trace("--inlined", "f known_inlined $arg* $caller", "f known_both value",
-                            "f known_split wanted", "f known_copied last",
-                            "f known_forgets spare")
+                            "f known_split wanted", "f known_copied last")
         self.assertEqual([(f["value"], f["tag"], short(f["$caller"]))
                           for f in result.fields("known_inlined__entry")],
                          [(43, 1, "known_callers"), (44, 2, "known_callers"),
@@ -68,7 +67,6 @@ class Known:
         self.assertEqual(result.values("value", "known_both__entry"), [53, 54])
         self.assertEqual(result.values("wanted", "known_split__entry"), [0, 1, 2])
         self.assertEqual(result.values("last", "known_copied__entry"), [63])
-        self.assertEqual(result.values("spare", "known_forgets__entry"), [9, None])
 
 
 class Gcc(Known, TestCase):
@@ -80,13 +78,18 @@ class Gcc(Known, TestCase):
         self.assertEqual([result.values("step", f"p_known_c_{line(f'view {added}')}")
                           for added in (0, 1, 3)], [[3], [4], [6]])
 
-    @smoke
+    @slow
     @not_on("6.12-clang")
     def test_a_statement_that_gcc_has_copied_is_hit_on_either_path(self):
         result = self.trace("--inlined", f"p {at('threaded')} value", "f known_twice value")
         self.assertEqual(len(result.summary["probes"]), 4)
         for event in f"p_known_c_{line('threaded')}", "known_twice__entry":
             self.assertEqual(sorted(result.values("value", event)), [90, 91])
+
+    @slow
+    @not_on("6.12-clang")
+    def test_a_copy_that_has_lost_an_argument_still_has_its_hit(self):
+        self.assertEqual(self.trace("--inlined", "f known_forgets spare").values("spare"), [9, None])
 
     @not_on("6.12-clang")
     def test_a_copy_has_an_argument_that_became_an_address(self):
@@ -95,26 +98,29 @@ class Gcc(Known, TestCase):
         self.assertEqual([list(fields.values()) for fields in result.fields()],
                          [[-62, 63, 126, 70, 71]])
 
-    @smoke
     def test_a_per_cpu_variable_is_this_cpus(self):
         with on_cpu(1):
             result = self.trace(f"p demo_lines:{at('kernel', 'main.c')} argument->number "
                                 "demo_per_cpu again=this_cpu_read(demo_per_cpu)")
         self.assertEqual([list(f.values()) for f in result.fields()], [[SEED, 801, 801]])
 
+    @slow
     @not_on("6.12-clang")
     def test_a_variable_that_the_file_only_declares(self):
         fields, = self.trace(f"p demo_lines:{at('kernel', 'main.c')} jiffies @jiffies:u64").fields()
         self.assertAlmostEqual(fields["jiffies"], fields["@jiffies"], delta=1000)
 
+    @slow
     def test_the_copies_count_as_one_event(self):
         result = self.trace("--inlined", "f known_inlined", "--sum", "value", subcommand="stat")
         self.assertEqual([(row["count"], *row["sum"].values()) for row in result.rows], [(3, 132)])
 
+    @slow
     def test_a_span_runs_from_one_line_to_another(self):
         result = self.trace(f"p {at('registers')} derived", "--until", f"p {at('stack')} escaped")
         self.assertEqual([(f["derived"], f["escaped"]) for f in result.fields()], [(15, 7)])
 
+    @slow
     @module_only("add")
     def test_an_added_event_has_every_copy(self):
         tapline("add", "--inlined", "f:lines/inlined known_inlined value",
@@ -130,7 +136,7 @@ class Gcc(Known, TestCase):
                 f"known_inlined at {at('inlined')}", f"known_run at {at('callers')}",
                 f"demo_known at {at('kernel', 'main.c')}"]
 
-    @smoke
+    @slow
     def test_a_stack_and_a_caller_have_lines_and_inlined_calls(self):
         result = self.trace("--lines", "--stack", f"p {at('inlined')} if tag == 3",
                             f"f known_use $caller if value == {SEED + 40}")
@@ -149,12 +155,13 @@ class Gcc(Known, TestCase):
                           f"known_nested (inlined) at {at('nested')}",
                           f"known_callers at {at('outer')}", f"known_run at {at('callers')}"])
 
+    @slow
     def test_stat_shows_lines_in_its_keys(self):
         text = tapline("stat", "--lines", "--format", "folded", "--by", "stack",
                        f"p {at('inlined')} if tag == 3", "--", "sh", "-c", self.command).stdout
         self.assertTrue(short(text).endswith(";".join(reversed(self.frames())) + " 1\n"), text)
 
-    @smoke
+    @slow
     def test_calls_gives_the_line_of_the_call_that_failed(self):
         def lines_of_calls(*options):
             tree, = (row["call"] for row in self.trace(*options, "f known_failing%return",
@@ -184,6 +191,7 @@ class Clang(Known, TestCase):
 
 
 class Loading(TestCase):
+    @slow
     @module_only("--wait")
     def test_init_code_is_hooked_at_the_next_load(self):
         probe = f"p demo_lines:{at('init', 'main.c')}"
@@ -211,6 +219,7 @@ class Loading(TestCase):
         self.assertEqual(trace(probe, command=f"echo run {SEED} >/proc/demo_lines").values("brief"),
                          [23])
 
+    @slow
     def test_without_the_kernels_dwarf_the_package_is_named(self):
         for arguments in (["p fs/read_write.c:500"], ["--inlined", "f vfs_read"]):
             self.assertIn(f"apt install linux-image-{os.uname().release}-dbg",

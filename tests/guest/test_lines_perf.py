@@ -3,6 +3,7 @@
 import collections
 import concurrent.futures
 import json
+import os
 import random
 import re
 import time
@@ -20,7 +21,7 @@ DWARF = "/usr/share/kernel/vmlinux"
 FILES = ("fs/read_write.c", "fs/dcache.c", "mm/filemap.c", "mm/slub.c", "kernel/fork.c",
          "kernel/workqueue.c", "kernel/sched/fair.c", "kernel/time/hrtimer.c", "lib/vsprintf.c",
          "block/blk-mq.c")
-LINES_OF_A_FILE = 40
+LINES_OF_A_FILE = int(os.environ.get("LINES_OF_A_FILE", 40))
 # perf drops the arithmetic from any other location, and reads the wrong place.
 PLAIN = re.compile(r"%\w+|[+-]\d+\(%[sb]p\)")
 
@@ -75,7 +76,7 @@ class Perf(TestCase):
                         counts["in perf's place"] += perfs[place][variable] == location
         print(f"of {len(ours)} lines: {dict(counts)}")
         self.assertEqual(strays, [])
-        self.assertGreaterEqual(counts["lines"], 200)
+        self.assertGreaterEqual(counts["lines"], len(listed) // 2)
         self.assertGreater(counts["with perf's functions"], 0.95 * counts["lines"], counts)
         # perf ignores views, and so has a variable as it is after the last statement at an address.
         self.assertGreater(counts["in perf's place"], 0.95 * counts["variables"], counts)

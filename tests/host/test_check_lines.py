@@ -120,8 +120,8 @@ class Lines(Case):
             f"{at('stack')} $retval": "only known at a function's exit",
             f"{at('pieces')} &split": "has no address",
             f"{at('stack')}%return": "only @all can follow",
-            f"p known.c:{line('registers') - 1}": f"nearest lines with code are "
-                                                  f"{line('registers') - 2} and {line('registers')}",
+            f"p known.c:{line('alive') - 1}":
+                f"nearest lines with code are {line('alive') - 2} and {line('alive')}",
             "p known.c:0": "count from 1",
             "p known.c:99999999999999999999": "count from 1",
             "f known.c:12": "only p can hook a line",

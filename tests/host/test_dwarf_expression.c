@@ -85,7 +85,8 @@ static bool run_plan(const struct tapline_op *ops, size_t count, uint64_t *resul
 
 	for (const struct tapline_op *op = ops; op < ops + count; op++) {
 		if (op->code < TAPLINE_OP_FIRST_STEP) {
-			*++top = op->code == TAPLINE_OP_REGISTER ? registers[op->index] : op->operand;
+			*++top = op->code == TAPLINE_OP_REGISTER ? registers[op->index] :
+								   op->operand;
 		} else if (op->code == TAPLINE_OP_ADD) {
 			*top += op->operand;
 		} else if (op->code == TAPLINE_OP_BITS) {
@@ -194,7 +195,8 @@ static void any_operations_stay_within_bounds(void **state)
 		translate_location(&on_arm64, expression.ops, expression.count, &placement);
 		assert_in_range(placement.op_count, 0, PLACEMENT_OPS_MAX);
 		for (size_t i = 0; i < placement.piece_count; i++)
-			assert_true(placement.pieces[i].is_in_memory || placement.pieces[i].size <= 64);
+			assert_true(placement.pieces[i].is_in_memory ||
+				    placement.pieces[i].size <= 64);
 	}
 }
 

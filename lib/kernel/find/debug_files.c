@@ -65,7 +65,8 @@ struct debug_info *object_debug_info(struct tapline_target *target, struct objec
 	AUTO_FREE char *path = NULL;
 	const struct build_id *id;
 
-	if (object_local_debug_info(target, object) || !target->debuginfod || object->server_trouble)
+	if (object_local_debug_info(target, object) || !target->debuginfod ||
+	    object->server_trouble)
 		return object->debug_info;
 	id = object_is_kernel(object) ? &object->build_id : object_build_id(object);
 	if (id->size)
@@ -114,7 +115,8 @@ static const char *name_package(struct tapline_target *target)
 	if (read_lines("/etc/os-release", note_distribution, &found))
 		read_lines("/usr/lib/os-release", note_distribution, &found);
 	if (!found)
-		return arena_format(&target->arena, "Install the debug package of Linux %s", release);
+		return arena_format(&target->arena, "Install the debug package of Linux %s",
+				    release);
 	/* SUSE's packages go by the flavour, which ends the release. */
 	if (!strcmp(found->id, "suse") && strrchr(release, '-'))
 		release = strrchr(release, '-') + 1;
@@ -137,7 +139,8 @@ const char *object_debug_advice(struct tapline_target *target, struct object *ob
 	    strstr(file->path, "/kernel/"))
 		return arena_format(arena, "%s%s.", name_package(target), other);
 	return arena_format(
-		arena, "Build it with -g, and give its unstripped file with --module FILE.ko%s.", other);
+		arena, "Build it with -g, and give its unstripped file with --module FILE.ko%s.",
+		other);
 }
 
 int object_require_debug_info(struct tapline_target *target, struct object *object,

@@ -4,6 +4,7 @@
  * libraries, so it is loaded only when a server has been named.
  */
 #include <dlfcn.h>
+#include <sys/auxv.h>
 
 #include "kernel/find/debug_files.h"
 #include "util/cleanup.h"
@@ -69,6 +70,11 @@ char *debuginfod_fetch(const char *servers, const struct build_id *id, const cha
 	char *path = NULL;
 	int fd;
 
+	/* In a static program, the client would bring a second libc, with an environment of its own. */
+	if (!getauxval(AT_BASE)) {
+		*trouble = "a static build cannot load elfutils' client";
+		return NULL;
+	}
 	if (!load_client(&calls)) {
 		*trouble = "elfutils' client, " CLIENT_LIBRARY ", is not installed";
 		return NULL;

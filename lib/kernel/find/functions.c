@@ -227,8 +227,8 @@ static void warn_of_inlining(const struct search *search, const struct candidate
 		site->inlining = describe_inlining(&target->arena, site, &inlining);
 }
 
-int add_function_site(const struct search *search, const struct candidate *candidate, uint64_t offset,
-		    struct sites *sites, struct tapline_error **error)
+int add_function_site(const struct search *search, const struct candidate *candidate,
+		      uint64_t offset, struct sites *sites, struct tapline_error **error)
 {
 	struct tapline_target *target = search->target;
 	const struct symbol *symbol = candidate->symbol;
@@ -366,7 +366,8 @@ static int add_site_at(struct tapline_target *target, uint64_t address, struct s
 							   candidate.symbol)))
 			if (candidate.symbol->address == address - match.offset &&
 			    is_present_code(candidate, candidate.symbol))
-				return add_function_site(&search, &candidate, match.offset, sites, error);
+				return add_function_site(&search, &candidate, match.offset, sites,
+							 error);
 	return error_usage(error, -ENOENT,
 			   "0x%" PRIx64 " is in no function of the kernel or of a loaded module",
 			   address);

@@ -123,9 +123,10 @@ static int fail_several_sources(struct copy_search *self, struct tapline_error *
 	const struct copy *shown[SOURCES_SHOWN];
 	size_t count = 0;
 
-	error_usage(error, -ENOTUNIQ,
-		    "several functions are named %s; name a module, pick a whole one with %s@N, or take all with %s@all",
-		    search->name, search->name, search->name);
+	error_usage(
+		error, -ENOTUNIQ,
+		"several functions are named %s; name a module, pick a whole one with %s@N, or take all with %s@all",
+		search->name, search->name, search->name);
 	for (size_t i = 0; i < self->count && count < SOURCES_SHOWN; i++) {
 		const struct copy *copy = &self->copies[i];
 		const struct code_point *code = &copy->entry.code;
@@ -177,7 +178,8 @@ static int search_further(struct copy_search *self, const char *purpose,
 			  struct tapline_error **error)
 {
 	struct search *search = &self->search;
-	int result = search_everywhere(search, gather_whole, error) ?: add_wholes(self, purpose, error);
+	int result = search_everywhere(search, gather_whole, error) ?:
+			     add_wholes(self, purpose, error);
 	struct object *object;
 
 	if (result || !search->objects.count)
@@ -189,6 +191,10 @@ static int search_further(struct copy_search *self, const char *purpose,
 	if (object == self->undescribed)
 		self->undescribed = NULL;
 	result = object_require_debug_info(search->target, object, purpose, error);
+	if (result && !search->count)
+		error_add_line(error,
+			       "No symbol is called %s, so only DWARF can tell if it exists.",
+			       search->name);
 	return result ?: add_inlined(self, object) ? error_no_memory(error) : 0;
 }
 
@@ -196,7 +202,8 @@ static int find_copies(struct copy_search *self, const char *purpose, bool needs
 		       struct tapline_error **error)
 {
 	struct search *search = &self->search;
-	int result = search_present(search, gather_whole, error) ?: add_wholes(self, purpose, error);
+	int result = search_present(search, gather_whole, error) ?:
+								   add_wholes(self, purpose, error);
 
 	if (!result && (needs_all || !self->count))
 		result = gather_inlined(self, error);
@@ -214,14 +221,16 @@ int find_any_copy(struct tapline_target *target, const struct lookup *lookup,
 	int result = search_init(&self.search, target, lookup, error);
 
 	if (!result && (self.search.is_glob || self.search.choice == CHOICE_ALL))
-		return error_usage(error, -EINVAL, "lines are listed for one function, not for \"%s\"",
+		return error_usage(error, -EINVAL,
+				   "lines are listed for one function, not for \"%s\"",
 				   lookup->name);
 	result = result ?: find_copies(&self, "a function's list of lines", false, error);
 	if (result)
 		return result;
 	*copy = self.copies->entry;
-	return copy->code.file ? 0 :
-				 error_usage(error, -ENOENT, "DWARF has no lines for %s", lookup->name);
+	return copy->code.file ?
+		       0 :
+		       error_usage(error, -ENOENT, "DWARF has no lines for %s", lookup->name);
 }
 
 static int compare_copies(const void *left, const void *right)
@@ -229,8 +238,8 @@ static int compare_copies(const void *left, const void *right)
 	const struct copy *a = left, *b = right;
 	uint64_t x = a->entry.code.address, y = b->entry.code.address;
 
-	return strcmp(a->name, b->name)					      ?:
-		       !a->whole.symbol - !b->whole.symbol		      ?:
+	return strcmp(a->name, b->name)					    ?:
+		       !a->whole.symbol - !b->whole.symbol		    ?:
 		       strcmp(a->entry.object->name, b->entry.object->name) ?:
 									      (x > y) - (x < y);
 }
@@ -245,8 +254,8 @@ static int add_copy(struct copy_search *self, const struct copy *copy, struct co
 	struct site *site;
 	int result;
 
-	if (!whole->symbol ||
-	    (copy->entry.code.unit && ftrace_lacks(target, whole->object, whole->table, whole->symbol)))
+	if (!whole->symbol || (copy->entry.code.unit &&
+			       ftrace_lacks(target, whole->object, whole->table, whole->symbol)))
 		return point_is_present(copy->entry.object, &copy->entry.code) ?
 			       add_point_site(target, copy->entry.object, &copy->entry.code, copies,
 					      sites, error) :
@@ -314,9 +323,10 @@ static int add_copies(struct copy_search *self, struct sites *sites, struct tapl
 	if (result)
 		return result;
 	if (!sites->count)
-		return error_usage(error, -ENOENT,
-				   "no copy of %s has code to hook: each is optimised out, or is init code that has been freed",
-				   self->search.name);
+		return error_usage(
+			error, -ENOENT,
+			"no copy of %s has code to hook: each is optimised out, or is init code that has been freed",
+			self->search.name);
 	warn_of_misses(self, sites->items);
 	sites->from_glob = self->search.is_glob || sites->count > 1;
 	return 0;
@@ -332,8 +342,8 @@ int target_find_every_copy(struct tapline_target *target, const struct lookup *l
 	if (strchr(lookup->name, '.'))
 		return target_find_functions(target, lookup, sites, error);
 	*sites = (struct sites){};
-	result = search_init(&self.search, target, lookup, error)	?:
+	result = search_init(&self.search, target, lookup, error)     ?:
 			 find_copies(&self, "--inlined", true, error) ?:
-									add_copies(&self, sites, error);
+			 add_copies(&self, sites, error);
 	return finish_sites(target, result, sites, error);
 }

@@ -34,7 +34,8 @@ static int search_object(struct file_search *self, struct object *object,
 	if (!found.path_count)
 		return 0;
 	if (self->object)
-		return error_usage(error, -ENOTUNIQ, "both %s and %s have a %s; write %s:%s or %s:%s",
+		return error_usage(error, -ENOTUNIQ,
+				   "both %s and %s have a %s; write %s:%s or %s:%s",
 				   object_title(self->search.target, self->object),
 				   object_title(self->search.target, object), file,
 				   scope_name(self->object), file, scope_name(object), file);
@@ -76,9 +77,8 @@ static int fail_no_file(struct file_search *self, struct object *likeliest,
 
 	if (!result)
 		result = error_usage(error, -ENOENT, "no code %s comes from a file called %s",
-				     search->lookup->module ?
-					     search_scope_phrase(search) + 1 :
-					     "that DWARF describes",
+				     search->lookup->module ? search_scope_phrase(search) + 1 :
+							      "that DWARF describes",
 				     file);
 	if (!search->lookup->module && search->target->is_live)
 		error_add_line(error, "If the file is a module's, write MODULE:%s.", file);
@@ -104,7 +104,7 @@ static int fail_several_files(const struct file_search *self, struct tapline_err
 static int search_for_file(struct file_search *self, struct tapline_error **error)
 {
 	int result = search_select_objects(&self->search, error) ?:
-			     search_objects(self, true, error);
+								   search_objects(self, true, error);
 	struct object *first;
 
 	if (!result && !self->object)
@@ -129,7 +129,9 @@ int find_source_lines(struct tapline_target *target, const struct lookup *lookup
 		      const struct line_query *query, struct object **object,
 		      struct line_matches *matches, struct tapline_error **error)
 {
-	struct file_search self = { { .target = target, .lookup = lookup }, query, .matches = matches };
+	struct file_search self = { { .target = target, .lookup = lookup },
+				    query,
+				    .matches = matches };
 	int result = search_for_file(&self, error);
 
 	*object = self.object;
@@ -166,14 +168,14 @@ static int fail_freed(const struct object *object, const struct line_query *quer
 }
 
 static void warn_of_copy(struct tapline_target *target, const struct line_query *query,
-				 const struct code_point *point, struct site *site)
+			 const struct code_point *point, struct site *site)
 {
 	static const char format[] =
 		"line %u has more code in %s that is not hooked; if that is a copy of the line, passes are missed, and %s:%u@all hooks it too";
 
 	site->warning_kind = format;
-	site->warning = arena_format(&target->arena, format, point->line,
-				     site->name, query->file, point->line);
+	site->warning = arena_format(&target->arena, format, point->line, site->name, query->file,
+				     point->line);
 }
 
 int target_find_line(struct tapline_target *target, const struct lookup *lookup, unsigned int line,

@@ -200,7 +200,8 @@ int list_lines(struct tapline_target *target, const struct tapline_list_options 
 	if (is_file ? parts.module.length : !!colon)
 		lookup.module = arena_copy_part(&arena, pattern, strcspn(pattern, ":"));
 	if (is_file)
-		lookup.name = arena_copy_part(&arena, pattern + parts.file.start, parts.file.length);
+		lookup.name = arena_copy_part(&arena, pattern + parts.file.start,
+					      parts.file.length);
 	if (arena.is_exhausted)
 		return error_no_memory(error);
 	return is_file ? list_file(&self, &lookup, parts.line, error) :

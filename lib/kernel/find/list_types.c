@@ -301,6 +301,7 @@ int list_types(struct tapline_target *target, const struct tapline_list_options 
 	module = colon ? strndup(start, colon - start) : NULL;
 	if (colon && !module)
 		return error_no_memory(error);
-	return list_matches(target, &(struct lookup){ module, name[0] ? name : "*", .wait = options->wait },
+	return list_matches(target,
+			    &(struct lookup){ module, name[0] ? name : "*", .wait = options->wait },
 			    &lister, error);
 }

@@ -26,7 +26,8 @@ static void note_static(struct local *local, bool is_per_cpu)
 
 	local->is_static = placement->op_count == 1 && placement->pieces->is_in_memory;
 	if (local->is_static && is_per_cpu) {
-		placement->ops[placement->op_count++] = (struct tapline_op){ .code = TAPLINE_OP_THIS_CPU };
+		placement->ops[placement->op_count++] =
+			(struct tapline_op){ .code = TAPLINE_OP_THIS_CPU };
 		placement->pieces->op_count++;
 	}
 }
@@ -37,8 +38,8 @@ static void refuse(struct local *local, const char *problem)
 	local->placement.problem = problem;
 }
 
-static void resolve_addresses(struct tapline_target *target, struct object *object, const char *name,
-			      struct local *local)
+static void resolve_addresses(struct tapline_target *target, struct object *object,
+			      const char *name, struct local *local)
 {
 	for (size_t i = 0; i < local->placement.op_count; i++) {
 		struct tapline_op *op = &local->placement.ops[i];

@@ -187,7 +187,8 @@ int fail_no_function(struct search *search, struct tapline_error **error)
 		return fail_unknown(search, &evidence, error);
 	error_usage(error, -ENOENT, "%s was inlined into every caller%s, so it has no code to hook",
 		    search->name, search_scope_phrase(search));
-	error_add_line(error, "Add --inlined to hook its entry in each of them, or probe a caller.");
+	error_add_line(error,
+		       "Add --inlined to hook its entry in each of them, or probe a caller.");
 	return -ENOENT;
 }
 

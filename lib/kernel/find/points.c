@@ -129,15 +129,17 @@ int add_point_site(struct tapline_target *target, struct object *object,
 
 	if (!site)
 		return error_no_memory(error);
-	result = object_is_kernel(object) && target->is_live ? symbols_load(target->symbols, error) :
-							       0;
+	result = object_is_kernel(object) && target->is_live ?
+			 symbols_load(target->symbols, error) :
+			 0;
 	if (result)
 		return result;
 	if (!object_place_at(target, object, point->address, outer_name(point), &site->place,
 			     &symbol))
-		return error_usage(error, -ENOENT,
-				   "the kernel's DWARF and its kallsyms do not both have " ANCHOR_SYMBOL
-				   ", so there is no telling where its code is");
+		return error_usage(
+			error, -ENOENT,
+			"the kernel's DWARF and its kallsyms do not both have " ANCHOR_SYMBOL
+			", so there is no telling where its code is");
 	*own = (struct site_point){ .code = *point, .object = object };
 	copies_add(copies, own);
 	site->point = own;
@@ -199,7 +201,8 @@ static struct object *find_loaded(struct tapline_target *target, const struct sy
 	if (!object || object_symbols(target, object, &table, NULL))
 		return NULL;
 	place->offset = match->offset;
-	while ((symbol = symbol_find(table, match->name, place->ordinal)) && symbol->address != start)
+	while ((symbol = symbol_find(table, match->name, place->ordinal)) &&
+	       symbol->address != start)
 		place->ordinal++;
 	return symbol ? object : NULL;
 }
@@ -208,7 +211,8 @@ struct source_frames target_frames_at(struct tapline_target *target, uint64_t ad
 				      const struct symbol_match *match, unsigned int back)
 {
 	struct place place = { .symbol = match->name, .offset = address };
-	struct object *object = match->module ? find_loaded(target, match, &place) : &target->kernel;
+	struct object *object = match->module ? find_loaded(target, match, &place) :
+						&target->kernel;
 	struct code_point point;
 
 	if (!object || !object_local_debug_info(target, object) ||

@@ -8,7 +8,6 @@
 #include "kernel/types/raw.h"
 #include "util/cleanup.h"
 
-
 /* The standard search may ask a debuginfod server, and a tracer should not wait for one. */
 static int find_nothing(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
 			const char *file, const char *link, GElf_Word crc, char **found)
@@ -243,7 +242,7 @@ static bool is_irregular(Dwarf_Die *function)
 }
 
 bool debug_symbol_address(const struct debug_info *info, const struct symbol *symbol,
-		       Dwarf_Addr *address)
+			  Dwarf_Addr *address)
 {
 	GElf_Sym raw;
 
@@ -261,8 +260,8 @@ static uint32_t count_namesakes_below(const struct debug_info *info, const struc
 	uint32_t count = 0;
 
 	for (uint32_t i = 0; (other = symbol_find(&info->symbols, symbol->name, i)); i++)
-		count += debug_symbol_address(info, symbol, &own) && debug_symbol_address(info, other, &address) &&
-			 address < own;
+		count += debug_symbol_address(info, symbol, &own) &&
+			 debug_symbol_address(info, other, &address) && address < own;
 	return count;
 }
 
@@ -310,11 +309,12 @@ bool debug_info_function(struct debug_info *info, const char *symbol, uint32_t o
 
 		if (!is_instance_of(instance, found, address))
 			continue;
-		*function = (struct debug_function){ .unit = unit,
-						     .clang_version = debug_unit_clang_version(unit),
-						     .is_irregular = is_irregular(&instance->die),
-						     .die = instance->die,
-						     .entry = instance->entry };
+		*function =
+			(struct debug_function){ .unit = unit,
+						 .clang_version = debug_unit_clang_version(unit),
+						 .is_irregular = is_irregular(&instance->die),
+						 .die = instance->die,
+						 .entry = instance->entry };
 		return true;
 	}
 	return false;

@@ -76,7 +76,8 @@ static struct term join(struct machine *m, struct term left, uint8_t code, struc
 {
 	if ((code == TAPLINE_OP_PLUS || code == TAPLINE_OP_MINUS) && right.count == 1 &&
 	    right.ops->code == TAPLINE_OP_CONSTANT)
-		return add(m, left, code == TAPLINE_OP_PLUS ? right.ops->operand : -right.ops->operand);
+		return add(m, left,
+			   code == TAPLINE_OP_PLUS ? right.ops->operand : -right.ops->operand);
 	if (right.operands >= left.operands)
 		left.operands = right.operands + 1;
 	if (left.operands > TERM_OPERANDS_MAX)
@@ -150,7 +151,8 @@ static struct term read_register(struct machine *m, uint64_t number)
 {
 	const struct expression_context *context = m->context;
 	bool has_registers = context->frame == FRAME_REGISTERS;
-	int word = (has_registers ? register_word : argument_word_of_register)(context->arch, number);
+	int word = (has_registers ? register_word : argument_word_of_register)(context->arch,
+									       number);
 
 	if (word < 0)
 		give_up(m, "it is in a register that a probe cannot read");
@@ -216,8 +218,8 @@ static bool is_in_prologue(const struct code_point *point)
 		Dwarf_Line *row = dwarf_onesrcline(rows, i);
 		bool is_end = false;
 
-		if (!dwarf_lineprologueend(row, &is_end) && is_end && !dwarf_lineaddr(row, &address) &&
-		    address >= entry && address < end)
+		if (!dwarf_lineprologueend(row, &is_end) && is_end &&
+		    !dwarf_lineaddr(row, &address) && address >= entry && address < end)
 			return point->address >= entry && point->address < address;
 	}
 	return false;
@@ -260,8 +262,9 @@ static void push_address(struct machine *m, const Dwarf_Op *op)
 	Dwarf_Addr address = op->number;
 	Dwarf_Attribute indexed;
 
-	if (op->atom != DW_OP_addr && (dwarf_getlocation_attr(m->context->attribute, op, &indexed) ||
-				       dwarf_formaddr(&indexed, &address)))
+	if (op->atom != DW_OP_addr &&
+	    (dwarf_getlocation_attr(m->context->attribute, op, &indexed) ||
+	     dwarf_formaddr(&indexed, &address)))
 		give_up(m, TOO_COMPLEX);
 	push(m, start((struct tapline_op){ TAPLINE_OP_PLACE, .operand = address }));
 }
@@ -333,10 +336,10 @@ static void compare(struct machine *m, uint8_t atom)
 static void calculate(struct machine *m, uint8_t atom)
 {
 	static const uint8_t codes[] = {
-		[DW_OP_and] = TAPLINE_OP_AND,	     [DW_OP_div] = TAPLINE_OP_SIGNED_DIVIDE,
-		[DW_OP_minus] = TAPLINE_OP_MINUS,    [DW_OP_mod] = TAPLINE_OP_REMAINDER,
-		[DW_OP_mul] = TAPLINE_OP_MULTIPLY,   [DW_OP_or] = TAPLINE_OP_OR,
-		[DW_OP_plus] = TAPLINE_OP_PLUS,	     [DW_OP_shl] = TAPLINE_OP_SHIFT_LEFT,
+		[DW_OP_and] = TAPLINE_OP_AND,	      [DW_OP_div] = TAPLINE_OP_SIGNED_DIVIDE,
+		[DW_OP_minus] = TAPLINE_OP_MINUS,     [DW_OP_mod] = TAPLINE_OP_REMAINDER,
+		[DW_OP_mul] = TAPLINE_OP_MULTIPLY,    [DW_OP_or] = TAPLINE_OP_OR,
+		[DW_OP_plus] = TAPLINE_OP_PLUS,	      [DW_OP_shl] = TAPLINE_OP_SHIFT_LEFT,
 		[DW_OP_shr] = TAPLINE_OP_SHIFT_RIGHT, [DW_OP_shra] = TAPLINE_OP_SIGNED_SHIFT_RIGHT,
 		[DW_OP_xor] = TAPLINE_OP_XOR,
 	};
@@ -450,7 +453,8 @@ static void run_op(struct machine *m, const Dwarf_Op *op)
 		break;
 	case DW_OP_implicit_pointer:
 	case DW_OP_GNU_implicit_pointer:
-		give_up(m, "the compiler has done away with it, and what it points to has no address");
+		give_up(m,
+			"the compiler has done away with it, and what it points to has no address");
 		break;
 	case DW_OP_GNU_parameter_ref:
 	case DW_OP_GNU_uninit:
@@ -490,7 +494,8 @@ static void add_bytes(struct placement *placement, const Dwarf_Block *block, uin
 
 		memcpy(&word, block->data + at / 8, (size + 7) / 8);
 		term = constant(word);
-		add_piece(placement, &term, (struct value_piece){ .offset = offset + at, .size = size });
+		add_piece(placement, &term,
+			  (struct value_piece){ .offset = offset + at, .size = size });
 	}
 }
 

@@ -62,7 +62,8 @@ unsigned int point_next_function_line(const struct code_point *point)
 	struct definitions list = {};
 	unsigned int next = UINT_MAX;
 
-	if (!list_definitions(point->unit, source_path(point->info, point->unit, point->file), &list))
+	if (!list_definitions(point->unit, source_path(point->info, point->unit, point->file),
+			      &list))
 		for (size_t i = 0; i < list.count; i++)
 			if (list.items[i].line > point->line && list.items[i].line < next)
 				next = list.items[i].line;
@@ -279,8 +280,8 @@ static void choose_starts(struct code_points *points, bool takes_every_start)
 	for (size_t first = 0, end = 0; first < points->count; first = end) {
 		while (end < points->count && are_of_one_copy(&items[first], &items[end]))
 			end++;
-		kept += (takes_every_start ? keep_addresses : keep_copies)(items + kept, items + first,
-									    end - first);
+		kept += (takes_every_start ? keep_addresses :
+					     keep_copies)(items + kept, items + first, end - first);
 	}
 	points->count = kept;
 }
@@ -352,12 +353,14 @@ static bool is_marked_twice(Dwarf_Lines *rows, size_t count, size_t index,
 	       next.line == point->line && next.column == point->column && next.file == point->file;
 }
 
-static void drop_entries_of(struct code_points *points, size_t first, const struct code_point *model)
+static void drop_entries_of(struct code_points *points, size_t first,
+			    const struct code_point *model)
 {
 	size_t kept = first;
 
 	for (size_t i = first; i < points->count; i++)
-		if (points->items[i].line != model->line || points->items[i].column != model->column)
+		if (points->items[i].line != model->line ||
+		    points->items[i].column != model->column)
 			points->items[kept++] = points->items[i];
 	points->count = kept;
 }

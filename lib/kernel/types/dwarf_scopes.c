@@ -8,7 +8,8 @@
 
 static bool is_scope(Dwarf_Die *die)
 {
-	return dwarf_tag(die) == DW_TAG_inlined_subroutine || dwarf_tag(die) == DW_TAG_lexical_block;
+	return dwarf_tag(die) == DW_TAG_inlined_subroutine ||
+	       dwarf_tag(die) == DW_TAG_lexical_block;
 }
 
 enum reach scope_reach(Dwarf_Die *scope, Dwarf_Addr address)

@@ -383,5 +383,6 @@ struct type unit_types_find_variable(const struct unit_types *types, Dwarf_Die *
 {
 	struct pending key = {};
 
-	return (struct type){ types->btf, die_type(variable, &key.die) ? known_id(types, &key) : 0 };
+	return (struct type){ types->btf,
+			      die_type(variable, &key.die) ? known_id(types, &key) : 0 };
 }

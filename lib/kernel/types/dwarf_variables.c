@@ -109,8 +109,9 @@ int point_list_variables(const struct code_point *point, struct debug_variables 
 		return 0;
 	origin = die_origin(&function);
 	return add_scope(point, &function, REACH_INSIDE, 0, variables) ?:
-	       origin.addr == function.addr			       ? 0 :
-					 add_scope(point, &origin, REACH_NONE, 0, variables);
+		       origin.addr == function.addr ?
+		       0 :
+		       add_scope(point, &origin, REACH_NONE, 0, variables);
 }
 
 static int find_in_unit(const struct code_point *point, const char *name,
@@ -175,7 +176,8 @@ static bool find_address(Dwarf_Die *die, Dwarf_Addr *address)
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (dwarf_getlocation(dwarf_attr_integrate(die, DW_AT_location, &attribute), &ops, &count) ||
+	if (dwarf_getlocation(dwarf_attr_integrate(die, DW_AT_location, &attribute), &ops,
+			      &count) ||
 	    count != 1)
 		return false;
 	*address = ops->number;
@@ -323,7 +325,9 @@ void debug_variable_locate(const struct code_point *point, struct debug_variable
 			   enum arch arch, enum frame_kind frame, struct placement *placement)
 {
 	Dwarf_Attribute attribute;
-	struct expression_context context = { point, arch, frame, &attribute, type_size(debug_variable_type(point->info, variable)) };
+	struct expression_context context = { point, arch, frame, &attribute,
+					      type_size(
+						      debug_variable_type(point->info, variable)) };
 	Dwarf_Addr address;
 	Dwarf_Op *ops;
 	size_t count;

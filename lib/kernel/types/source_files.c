@@ -41,7 +41,8 @@ static void tidy_path(char *path)
 static size_t full_path(struct debug_unit *unit, const char *file, char path[PATH_MAX])
 {
 	Dwarf_Attribute attribute;
-	const char *directory = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
+	const char *directory =
+		dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
 	char top[PATH_MAX];
 
 	snprintf(top, sizeof(top), "%s/", directory && *directory ? directory : ".");
@@ -150,13 +151,19 @@ static uint32_t word_at(const char *bytes)
 /* Its data is NULL if that cannot be told, as in 64-bit DWARF. */
 static struct bytes header_of(const struct file_filter *filter, struct debug_unit *unit)
 {
-	enum { VERSION_AT = 4, LENGTH_AT = 6, LENGTH_AT_IN_5 = 8, LEAST_SIZE = 12 };
+	enum {
+		VERSION_AT = 4,
+		LENGTH_AT = 6,
+		LENGTH_AT_IN_5 = 8,
+		LEAST_SIZE = 12
+	};
 	const char *table = filter->tables.data;
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
 	size_t at, size;
 
-	if (!table || dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset) ||
+	if (!table ||
+	    dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset) ||
 	    offset + LEAST_SIZE > filter->tables.size || word_at(table + offset) == UINT32_MAX)
 		return (struct bytes){};
 	at = offset + (table[offset + VERSION_AT] < 5 ? LENGTH_AT : LENGTH_AT_IN_5);
@@ -169,7 +176,8 @@ static bool may_have_file(const struct file_filter *filter, struct debug_unit *u
 {
 	struct bytes header = header_of(filter, unit);
 
-	if (!header.data || memmem(header.data, header.size, filter->name, strlen(filter->name) + 1))
+	if (!header.data ||
+	    memmem(header.data, header.size, filter->name, strlen(filter->name) + 1))
 		return true;
 	for (size_t i = 0; i < filter->count; i++) {
 		uint32_t first = filter->spellings[i].first;

@@ -14,7 +14,10 @@
 #define ALWAYS_INLINE inline __attribute__((__always_inline__))
 #define NOINLINE __attribute__((__noinline__))
 
-enum known_mode { KNOWN_IDLE, KNOWN_BUSY };
+enum known_mode {
+	KNOWN_IDLE,
+	KNOWN_BUSY
+};
 
 struct known_pair {
 	long first;
@@ -44,6 +47,7 @@ OPAQUE long known_registers(long seed, enum known_mode mode)
 	int constant = -42;
 	long derived = seed * 4 + 3;
 
+	known_use(0);
 	known_use(negative); /* [registers] */
 	known_use(constant);
 	known_use(derived);
@@ -69,6 +73,7 @@ OPAQUE long known_pieces(long seed)
 {
 	struct known_pair split = { known_use(seed + 10), (int)known_use(-seed), 12 };
 
+	known_use(0);
 	known_use(1); /* [pieces] */
 	known_use(split.first);
 	known_use(split.second);
@@ -104,6 +109,7 @@ OPAQUE long known_scopes(long seed)
 	for (long i = 0; i < seed; i++) {
 		long shadow = known_use(i + 100);
 
+		known_use(0);
 		known_use(5); /* [loop] */
 		known_use(shadow);
 	}
