@@ -3,9 +3,25 @@
 #include "compile/probes.h"
 #include "kernel/find/system_calls.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 /* A task that is dead will not come back to lose its mark. */
 #define LEAVING_CPU "t:explain/leave sched_switch if !(prev->__state & 0x80)"
+
+int probes_add_about_state(struct tapline_probes *probes, const char *line,
+			   struct tapline_error **error)
+{
+	const char *state = strstr(line, "->__state");
+	AUTO_FREE char *older = NULL;
+	struct member member;
+	struct type task;
+
+	if (!state || target_find_struct(probes->target, NULL, "task_struct", &task, NULL) ||
+	    type_find_member(task, "__state", &member))
+		return tapline_probes_add(probes, line, error);
+	older = text_format("%.*s->%s", (int)(state - line), line, state + strlen("->__"));
+	return older ? tapline_probes_add(probes, older, error) : error_no_memory(error);
+}
 
 static int add_call_entry(struct tapline_probes *probes, const struct tapline_probe *model,
 			  struct tapline_error **error)
@@ -34,7 +50,7 @@ int probes_add_entry(struct tapline_probes *probes, const struct tapline_probe *
 {
 	size_t first = probes->count;
 	int err = model->syntax->kind == PROBE_OFF_CPU ?
-			  tapline_probes_add(probes, LEAVING_CPU, error) :
+			  probes_add_about_state(probes, LEAVING_CPU, error) :
 			  add_call_entry(probes, model, error);
 
 	for (size_t i = first; i < probes->count; i++) {

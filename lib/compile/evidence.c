@@ -38,7 +38,7 @@ static const char *const vectors[] = {
 static int add(struct tapline_probes *evidence, const char *line, uint32_t flags,
 	       struct tapline_error **error)
 {
-	int err = tapline_probes_add(evidence, line, error);
+	int err = probes_add_about_state(evidence, line, error);
 
 	if (err) {
 		error_add_line(error, "tapline needs that probe to explain anything.");

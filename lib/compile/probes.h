@@ -47,4 +47,8 @@ bool addition_uses_task_name(const struct addition *addition);
 /* Whether such a name there stands for an argument or a field of any of the probes. */
 bool probes_take_task_name(const struct tapline_probes *probes, const struct addition *addition);
 
+/* As tapline_probes_add(), for a line that may read a task's __state, which Linux 5.14 renamed. */
+int probes_add_about_state(struct tapline_probes *probes, const char *line,
+			   struct tapline_error **error);
+
 #endif
