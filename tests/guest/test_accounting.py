@@ -4,7 +4,7 @@ import os
 import signal
 
 from demo import CONTEXTS, ProbeTest, fire, fired, on_cpu, read, traceable
-from harness import run, slow, smoke, time_limit, trace, wait_until, write
+from harness import module_only, not_on, run, slow, smoke, time_limit, trace, wait_until, write
 
 FIELDS = "context sequence check name:string"
 
@@ -66,6 +66,7 @@ class Contexts(HitsTest):
         self.assertEqual(set(result.values("context")), set(range(len(CONTEXTS))))
         self.assertEqual(sum(gap["lost"] for gap in result.gaps), result.summary["lost"])
 
+    @not_on("5.10")  # It hides what kprobes and events miss.
     def test_nested_hits_are_counted_by_the_other_sources(self):
         self.storm(50, f"p demo_hit {FIELDS}", f"f demo_hit%return {FIELDS}", "demo_hits:demo_tick")
 
@@ -75,6 +76,7 @@ class Contexts(HitsTest):
         self.storm(3000, f"t demo_tick {FIELDS}", "f demo_hit context sequence check", size="64K")
 
     @smoke
+    @not_on("5.10")  # It has no stack at an exit.
     def test_what_the_handler_itself_calls_can_be_probed(self):
         helpers = ("copy_from_kernel_nofault", "copy_from_kernel_nofault_allowed",
                    "copy_from_user_nofault", "__task_pid_nr_ns", "sprint_symbol",
@@ -101,6 +103,7 @@ class Exits(HitsTest):
         self.assertEqual(result.values("$retval"), [2 * n + 1 for n in ids])
         self.assertEqual(len(set(ids)), 500 - result.summary["lost"])
 
+    @module_only("MAXACTIVE")
     def test_maxactive_makes_room_for_that_many(self):
         result = trace("r100 demo_sleep id", "r3 demo_recurse depth $retval", command="""
             echo park 100 >/proc/demo_hits; echo wake >/proc/demo_hits

@@ -5,7 +5,7 @@ import signal
 import time
 
 from demo import on_cpu
-from harness import smoke, tapline, trace
+from harness import not_on, smoke, tapline, trace
 from late import LateTest, late
 
 FAILING = "f demo_root%return if $retval < 0"
@@ -98,6 +98,7 @@ demo_root        -2 \(ENOENT\){time} depth=0  in sh-\d+, until [\d.]+
     demo_step    1{time}
 \Z""")
 
+    @not_on("5.10")  # It has inlined do_tcp_setsockopt().
     def test_a_real_system_call(self):
         command = ["python3", "-c", "import socket; socket.socket().setsockopt(6, 13, b'nope')"]
         for root in "f __sys_setsockopt%return", "syscall setsockopt%return":

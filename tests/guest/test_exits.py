@@ -135,6 +135,7 @@ class Callers(ExitsTest):
             self.assertNotIn("tapline", str(event["stack"]))
 
     @smoke
+    @not_on("5.10")  # It cannot unwind past a kretprobe.
     def test_tail_calls_and_other_hooks_see_the_true_caller(self):
         result = trace("--stack", *[f"f {name}%return $retval $caller:symbol" for name in JUMPERS],
                        *[f"{kind} {name} $caller:symbol" for name in JUMPERS for kind in "fp"],
@@ -142,6 +143,7 @@ class Callers(ExitsTest):
         self.assert_called_from_origin(result, 9)
         self.assertEqual([fields["$retval"] for fields in result.fields()[6:]], [1111] * 3)
 
+    @not_on("5.10")  # It cannot unwind past a kretprobe.
     def test_a_kretprobe_can_share_the_function(self):
         register = "%ax" if X86 else "%x0"
         result = trace("--stack", "f:wrapped demo_hop%return value=$retval $caller:symbol",
@@ -150,6 +152,7 @@ class Callers(ExitsTest):
         self.assertEqual(result.values("value"), [1111] * 3)
         self.assert_called_from_origin(result, 3)
 
+    @not_on("5.10")  # It cannot unwind past a kretprobe.
     def test_an_entry_sees_past_a_kretprobe_to_its_caller(self):
         result = trace("--kretprobe", "p demo_hop $caller:symbol", "f demo_hop $caller:symbol",
                        "r demo_hop $caller:symbol", "f demo_land $caller:symbol", command=JUMP)

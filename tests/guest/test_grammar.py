@@ -5,7 +5,7 @@ import socket
 import struct
 
 from demo import FIRE_ALL, KERNEL_POINTER, X86, Like, ProbeTest, addresses_of, inside, read
-from harness import module_only, smoke, trace
+from harness import module_only, not_on, smoke, trace
 
 FIRST, SECOND, RESULT = ("%di", "%si", "%ax") if X86 else ("%x0", "%x1", "%x0")
 
@@ -35,6 +35,7 @@ class Fetching(ProbeTest):
         }))
 
     @smoke
+    @not_on("5.10")  # It has no :symstr.
     def test_types(self):
         self.assert_values(at_inspect({
             "a=item->word:u8 b=item->word:u16 c=item->word:u32": (0xd4, 0xc3d4, 0xa1b2c3d4),

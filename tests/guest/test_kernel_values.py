@@ -9,6 +9,7 @@ SEND_UDP = "echo hi >/dev/udp/127.0.0.1/9"
 
 
 class KernelValues(ProbeTest):
+    @not_on("5.10")  # Its functions and tracepoints are others.
     def test_the_headline_command_prints_live_events(self):
         done = tapline("trace", "t kfree ptr", "f kfree object",
                        "f vfs_read%return count $retval if $retval > 0", "--", "ls", "/")
@@ -20,6 +21,7 @@ class KernelValues(ProbeTest):
         self.assertRegex(done.stdout, prefix + r"vfs_read__exit: count=832 \$retval=832$")
         self.assertRegex(done.stderr, r"\d+ hits: \d+ recorded, \d+ filtered, 0 lost")
 
+    @not_on("5.10")  # Its functions and tracepoints are others.
     def test_a_function_and_its_tracepoint_see_the_same_pointers(self):
         result = trace("-F", "t kfree ptr", "f kfree object", command=["ls", "/"])
         self.assertGreater(len(result.events), 10)
@@ -28,6 +30,7 @@ class KernelValues(ProbeTest):
 
     @smoke
     @not_on("6.12-clang")  # There, the arguments of a static function need DWARF.
+    @not_on("5.10")  # Its functions and tracepoints are others.
     def test_an_argument_after_a_struct_by_value(self):
         result = trace("-F", "f __sys_bpf cmd:u32 size", command=["bpftool", "prog", "show"])
         self.assertEqual({fields["size"] for fields in result.fields() if fields["cmd"] == 11},
@@ -41,6 +44,7 @@ class KernelValues(ProbeTest):
 
     @smoke
     @not_on("6.12-clang")  # There, the arguments of a static function need DWARF.
+    @not_on("5.10")  # Its functions and tracepoints are others.
     def test_bitfields_unions_and_enums_of_the_network(self):
         # Not with -F: ksoftirqd may be the one to receive a packet.
         header = "(iphdr)(skb->data)"
@@ -79,6 +83,7 @@ class KernelValues(ProbeTest):
                          [None, None, None, ["filename"], None, None, None])
 
     @smoke
+    @not_on("5.10")  # Its functions and tracepoints are others.
     def test_a_bare_scheduler_tracepoint(self):
         busy = "while [ $SECONDS -lt 2 ]; do :; done"
         result = trace("t pelt_se_tp se->avg.load_avg if $current->se.exec_start == se->exec_start "
@@ -104,6 +109,7 @@ class KernelValues(ProbeTest):
 
 
 class KernelNames(ProbeTest):
+    @not_on("5.10")  # Its functions and tracepoints are others.
     def test_a_function_that_exists_only_as_a_copy(self):
         result = trace("f finish_task_switch", command=["sleep", "0.01"])
         self.assertIn("finish_task_switch.isra.0", result.stderr)

@@ -64,6 +64,7 @@ class Ownership(ProbeTest):
         self.assertNotIn("tapline", result.stdout)
         self.assertRegex(result.stdout, r"\A0\n1\n2\nSigBlk:\t0+\n")
 
+    @module_only("its ioctl")
     def test_ctrl_c_while_attaching_leaves_only_the_others(self):
         other = self.start("f demo_hit sequence")
         probes = self.quiet_probes(500)
@@ -118,6 +119,7 @@ class Ownership(ProbeTest):
 @not_on("6.12-arm64")  # Its kprobes do not go through ftrace, and may be too quick.
 class SlowArming(ProbeTest):
     @slow
+    @module_only("its lock")
     def test_others_take_turns_progress_is_shown_and_ctrl_c_stops_it(self):
         def states():
             return [row["state"] for row in attached()]

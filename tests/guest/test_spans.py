@@ -9,7 +9,7 @@ import time
 
 from cgroups import TOP, make_cgroups
 from demo import inside, on_cpu, read
-from harness import run, smoke, tapline, trace, wait_until, write
+from harness import ENGINE, run, smoke, tapline, trace, wait_until, write
 from late import MS, LateTest, late
 from recordings import Recorder
 
@@ -252,5 +252,6 @@ class Waits(LateTest):
         self.assert_refused("wakeup state", "not known in wakeup, which has waker")
         self.assert_refused("offcpu $retval", "only known at a function's exit")
         self.assert_refused("offcpu $arg1", "not known in offcpu")
-        self.assertIn("use trace, stat or record", run("tapline add wakeup", None).stderr)
+        self.assertIn("use trace, stat or record" if ENGINE == "module" else "only the module",
+                      run("tapline add wakeup", None).stderr)
         self.assert_nothing_attached()

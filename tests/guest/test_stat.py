@@ -10,7 +10,7 @@ import threading
 import time
 
 from demo import CONTEXTS, ProbeTest, fire, fired, inside, on_cpu, read
-from harness import run, slow, smoke, tapline, trace, wait_until, write
+from harness import ENGINE, module_only, not_on, run, slow, smoke, tapline, trace, wait_until, write
 
 NUMBERS = "echo numbers 100 >/proc/demo_values"
 
@@ -94,13 +94,16 @@ class Tables(StatTest):
         slower = self.start_stat("t demo_tick", "--by", "name:string", "--sum", "sequence",
                                  "--last", "sequence,check,context", "-i", "0.05")
         fire("demo_hits", "nested 200")
-        rows = quick.stop().rows
-        self.assertEqual(sum(row["count"] for row in rows), sum(fired()))
+        result = quick.stop()
+        # The kernel skips an eBPF program that interrupts itself.
+        counted = sum(fired()) - (result.summary["lost"] if ENGINE == "bpf" else 0)
+        rows = result.rows
+        self.assertEqual(sum(row["count"] for row in rows), counted)
         self.assertEqual(sum(bucket[2] for row in rows
-                             for bucket in row["hist"]["sequence"]["buckets"]), sum(fired()))
+                             for bucket in row["hist"]["sequence"]["buckets"]), counted)
         self.assertEqual([row["to"] for row in rows[:-1]], [row["from"] for row in rows[1:]])
         rows = slower.stop().rows
-        for name, count in zip(CONTEXTS, fired()):
+        for name, count in zip(CONTEXTS[:1] if ENGINE == "bpf" else CONTEXTS, fired()):
             own = [row for row in rows if row["key"]["name"] == name]
             self.assertEqual(sum(row["sum"]["sequence"] for row in own), sum(range(count)))
             self.assertEqual(own[-1]["last"]["sequence"], count - 1)
@@ -195,6 +198,7 @@ class Durations(StatTest):
         self.assertEqual(sum(bucket[2] for bucket in histogram["buckets"]), 3)
         self.assertTrue(19e6 < histogram["min"] <= histogram["p50"] <= histogram["max"] < 20e9)
 
+    @not_on("5.10")  # It shows no wchan.
     def test_the_latency_of_reads_by_name_has_each_call_and_the_one_that_slept(self):
         source, sink = os.pipe()
         self.addCleanup(os.close, source)
@@ -294,6 +298,7 @@ class Durations(StatTest):
                                    "syscalls:sys_exit_execve", command=["python3", "-c", script]))
         self.assertEqual((spans["started"], spans["paired"], spans["open"]), (1, 1, 0))
 
+    @module_only("it misses no nested hit")
     def test_spans_nest_in_every_context(self):
         tracer = self.start_stat("f demo_hit", "--until", "t demo_tick", "--match", "check", "--by",
                                  "context,context@end", "--sum", "sequence")

@@ -64,6 +64,7 @@ class Arguments(TestCase):
                          {"filename": None, "at": hex(kernel), "how->flags": None, "$arg4": 24})
         self.assertEqual(tuple(piped.values()), ends)
 
+    @module_only("the calls of 32-bit programs")
     def test_a_struct_of_a_32_bit_program_is_right_or_unreadable(self):
         data = b"/bin/true\0".ljust(16, b"\0") + struct.pack("<4I", DATA, 9, DATA, 1) + b"\2\0"
         command = program_of_32_bits(

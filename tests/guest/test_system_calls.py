@@ -77,6 +77,7 @@ class SystemCalls(TestCase):
         self.assertEqual(named, result.values("id", "sys_enter"))
 
     @smoke
+    @module_only("the calls of 32-bit programs")
     def test_a_32_bit_program_is_seen_or_counted(self):
         command = program_of_32_bits(
             b"/bin/true\0", (LSEEK, 901, -5, 1), (OPENAT, -100, DATA, 0, 0),
@@ -94,6 +95,7 @@ class SystemCalls(TestCase):
                          [0, 0, 0, 1, 0, 0, 0])
 
     @not_on("6.12-arm64")
+    @module_only("the calls of 32-bit programs")
     def test_a_64_bit_program_may_call_through_int_0x80_or_as_x32(self):
         code = mmap.mmap(-1, 4096, prot=mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
         code.write(b"\x53" + call_of_32_bits(MKDIR, 0, 0o711) + b"\x5b\xc3")

@@ -20,8 +20,9 @@ static uint64_t all_misses(const struct ebpf_plan *plan)
 	/* Where the kprobe at its entry is skipped, so is the kretprobe. */
 	if (plan->route == TAPLINE_ROUTE_KRETPROBE)
 		return hook_misses(plan->hooks);
-	for (size_t i = 0; i < plan->hook_count; i++)
-		misses += hook_misses(&plan->hooks[i]);
+	for (const struct hook *hook = plan->hooks; hook < plan->hooks + plan->hook_count; hook++)
+		if (!hook->table || hook->table->first == plan)
+			misses += hook_misses(hook->table ? &hook->table->hook : hook);
 	return misses;
 }
 
@@ -60,7 +61,9 @@ static int try_hooks(struct ebpf *self, struct ebpf_plan *plan, bool attach)
 		result = emit_and_load(self, plan, &plan->hooks[i]);
 	for (size_t i = 0; !result && !plan->batch && i < plan->hook_count; i++)
 		if (attach || is_worth_a_trial(plan, &plan->hooks[i]))
-			result = hook_attach(&plan->hooks[i]);
+			result = plan->hooks[i].table ?
+					 ebpf_attach_to_table(self, plan, &plan->hooks[i]) :
+					 hook_attach(&plan->hooks[i]);
 	if (result || !attach)
 		ebpf_unhook(plan, TAPLINE_STATE_IDLE);
 	return result;
@@ -210,6 +213,7 @@ int ebpf_disarm(struct engine *engine)
 		result = wait_for_hits(self) ?: result;
 	}
 	ebpf_close_batches(self);
+	ebpf_close_call_tables(self);
 	for (struct ebpf_plan *plan = self->plans; plan < self->plans + self->plan_count; plan++)
 		if (page_of(plan)->status.state != TAPLINE_STATE_FAILED)
 			ebpf_unhook(plan, TAPLINE_STATE_IDLE);

@@ -13,6 +13,8 @@ static void ebpf_close(struct engine *engine)
 	struct ebpf *self = ebpf_of(engine);
 
 	ebpf_close_batches(self);
+	ebpf_close_call_tables(self);
+	hook_close(&self->questions);
 	for (size_t i = 0; i < self->plan_count; i++)
 		ebpf_destroy_plan(&self->plans[i]);
 	hook_close(&self->forks);
@@ -108,8 +110,8 @@ static int ebpf_open(struct engine **engine, struct tapline_error **error)
 		return error_no_memory(error);
 	self->engine.ops = &bpf_engine;
 	self->clock = hook_of(HOOK_TRACEPOINT, emit_clock);
-	self->forks = self->execs = self->entries.hook = self->exits.hook = hook_of(HOOK_TRACEPOINT,
-										    NULL);
+	self->questions = self->forks = self->execs = self->entries.hook = self->exits.hook =
+		hook_of(HOOK_TRACEPOINT, NULL);
 	self->module_btf_fd = -1;
 	ebpf_use_vacancies(1);
 	result = check_kernel() ?: count_cpus(self);

@@ -6,14 +6,6 @@
 
 #include "engine/bpf/emit/emitter.h"
 
-static bool traces_system_calls(const struct ebpf *self)
-{
-	for (size_t i = 0; i < self->plan_count; i++)
-		if (self->plans[i].spec->flags & TAPLINE_PLAN_SYSTEM_CALL)
-			return true;
-	return false;
-}
-
 static bool hides_misses(const struct ebpf *self)
 {
 	for (const struct ebpf_plan *plan = self->plans; plan < self->plans + self->plan_count;
@@ -73,7 +65,7 @@ int ebpf_watch_32_bit_programs(struct ebpf *self)
 {
 	int result;
 
-	if (self->execs.link >= 0 || !traces_system_calls(self))
+	if (self->execs.link >= 0 || !self->system_call_count)
 		return 0;
 	self->execs = hook_of(HOOK_TRACEPOINT, emit_exec);
 	self->execs.name = "sched_process_exec";

@@ -27,6 +27,16 @@ struct batch {
 	const struct ebpf_plan *first; /* which is charged with the misses of all */
 };
 
+#define SYSTEM_CALL_LIMIT 1024
+#define CALL_TABLES 4
+
+struct call_table {
+	struct hook hook;
+	struct map programs; /* by number */
+	bool is_taken[SYSTEM_CALL_LIMIT];
+	const struct ebpf_plan *first; /* as in a batch */
+};
+
 struct ebpf_plan {
 	const struct tapline_probe *probe;
 	const struct tapline_plan *spec;
@@ -119,6 +129,9 @@ struct ebpf {
 	struct batch entries;
 	struct batch exits;
 	bool cannot_batch;
+	struct call_table call_tables[2][CALL_TABLES]; /* for entries, and for exits */
+	struct hook questions;
+	size_t system_call_count; /* of the plans */
 
 	struct ebpf_plan *plans;
 	size_t plan_count;
@@ -210,6 +223,10 @@ int ebpf_choose_batches(struct ebpf *self);
 /* Once the programs of their plans are loaded. */
 int ebpf_attach_batches(struct ebpf *self);
 void ebpf_close_batches(struct ebpf *self);
+
+/* source/syscall_table.c */
+int ebpf_attach_to_table(struct ebpf *self, const struct ebpf_plan *plan, struct hook *hook);
+void ebpf_close_call_tables(struct ebpf *self);
 
 /* modules.c */
 /* In sysfs, where each load gets a new one; 0 if it is not loaded. */

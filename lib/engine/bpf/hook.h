@@ -6,6 +6,7 @@
 #include "engine/bpf/assembler.h"
 
 struct cpus;
+struct call_table;
 struct emitter;
 
 enum hook_kind {
@@ -35,6 +36,7 @@ struct hook {
 	uint64_t address;
 	uint32_t id;
 	const struct cpus *cpus;
+	struct call_table *table; /* for a system call: the one in which it has place @id */
 	int btf_fd; /* it does not own it */
 	/* -1 until they are open. */
 	int program;

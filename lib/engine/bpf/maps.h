@@ -58,6 +58,7 @@ struct shared {
 	_Alignas(64) uint64_t now;
 	uint64_t pid_namespace;
 	uint64_t pid_level;
+	uint64_t question; /* an address, and then what lies there */
 	uint64_t has_32_bit_program;
 };
 

@@ -151,6 +151,7 @@ int ebpf_add(struct engine *engine, const struct tapline_probe *probe, uint32_t 
 		return result ?: -ENOMEM;
 	}
 	*slot = plan;
+	self->system_call_count += !!(plan.spec->flags & TAPLINE_PLAN_SYSTEM_CALL);
 	return 0;
 }
 

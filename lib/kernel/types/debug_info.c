@@ -323,18 +323,20 @@ bool debug_info_function(struct debug_info *info, const char *symbol, uint32_t o
 bool debug_info_function_starting_at(struct debug_info *info, uint64_t address,
 				     struct debug_function *function)
 {
-	struct debug_unit *unit = unit_at(info, address);
+	struct debug_unit *unit = debug_unit_at(info, address);
 
-	for (size_t i = 0; unit && list_instances(unit) && i < unit->instance_count; i++) {
+	for (size_t i = 0; unit && debug_unit_list_instances(unit) && i < unit->instance_count;
+	     i++) {
 		struct instance *instance = &unit->instances[i];
 
 		if (instance->entry != address)
 			continue;
-		*function = (struct debug_function){ .unit = unit,
-						     .clang_version = clang_version_of(unit),
-						     .is_irregular = is_irregular(&instance->die),
-						     .die = instance->die,
-						     .entry = instance->entry };
+		*function =
+			(struct debug_function){ .unit = unit,
+						 .clang_version = debug_unit_clang_version(unit),
+						 .is_irregular = is_irregular(&instance->die),
+						 .die = instance->die,
+						 .entry = instance->entry };
 		return true;
 	}
 	return false;

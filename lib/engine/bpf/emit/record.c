@@ -309,7 +309,10 @@ static void emit_start(struct emitter *e, const struct span_maps *spans)
 static void emit_end(struct emitter *e, const struct span_maps *spans)
 {
 	const struct tapline_span_spec *spec = &e->plan->span.spec;
-	struct draft draft = { .limit = 2 * (size_t)TAPLINE_SPAN_MAX_SIDE };
+	struct draft draft = { .limit = tapline_fixed_size(tapline_joined_field_count(spec)) +
+					spec->start_room + TAPLINE_SPAN_MAX_SIDE -
+					TAPLINE_FAULTS_SIZE -
+					tapline_fixed_size(spec->end_field_count) };
 	struct assembler *as = &e->as;
 
 	emit_close_span(e, spans, spans->carried_words);

@@ -120,8 +120,8 @@ static void emit_search(struct assembler *as, size_t count)
 		ins_op(as, BPF_SUB, R3, R0);
 		ins_op_k(as, BPF_SUB, R3, 1);
 		ins_op_k(as, BPF_RSH, R3, 63);
-		ins_op_k(as, BPF_LSH, R3, __builtin_ctzll(step * WORD));
-		ins_op(as, BPF_OR, R2, R3);
+		ins_op_k(as, BPF_MUL, R3, step * WORD);
+		ins_op(as, BPF_ADD, R2, R3);
 	}
 	ins_bits(as, R2, __builtin_ctz(WORD), 1, false);
 }

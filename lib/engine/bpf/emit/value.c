@@ -118,8 +118,12 @@ static void emit_load(struct emitter *e, struct operand operand, int64_t offset,
 {
 	const struct ebpf_source *source = e->plan->source;
 
-	if (operand.is_spot && operand.spot.base == CONTEXT && source->stand_in &&
-	    source->stand_in(e, (int64_t)((uint64_t)operand.spot.offset + offset), size, fault))
+	/* Its record is the context or the frame. */
+	if (operand.is_spot && operand.spot.base != TASK && source->stand_in &&
+	    source->stand_in(e,
+			     (int64_t)((uint64_t)operand.spot.offset + offset -
+				       (operand.spot.base == FP ? SLOT_FRAME : 0)),
+			     size, fault))
 		return;
 	if (space != SPACE_USER && operand_covers(&operand, offset, size) &&
 	    operand_step(&operand, offset, size) == size) {

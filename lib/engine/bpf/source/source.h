@@ -61,6 +61,12 @@ void emit_register(struct emitter *e, const char *x86_64_name, const char *arm64
 void emit_argument(struct emitter *e, unsigned int word, unsigned int fault);
 void emit_return_address(struct emitter *e, unsigned int fault);
 
+/* ---- syscall_table.c ---- */
+
+/* False unless the call is one of many, and has room in a table for its entry and for its exit. */
+bool find_call_tables(struct ebpf *self, const char *call, uint32_t *number,
+		      struct call_table *tables[2]);
+
 /* ---- trampoline.c ---- */
 
 /* Why the plan cannot have one, as far as that can be told without trying. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /*
- * System calls, through their events. For a whole call, a second program keeps the arguments at the
+ * System calls, through their events or a table. For a whole call, a second program keeps the arguments at the
  * entry, and the frame is a struct tapline_call_record.
  */
 #include "engine/bpf/source/source.h"
@@ -9,11 +9,46 @@
 #define IN_CALL(member) ((int)offsetof(struct tapline_call_record, member))
 #define ARGUMENT_WORDS 6
 #define ARGUMENTS FRAME(IN_CALL(args) / WORD)
+/* Where a copy of the first words of the registers goes. They have all arguments. */
+#define REGISTERS FRAME(sizeof(struct tapline_call_record) / WORD)
+#define REGISTER_WORDS 15
+#define ENTRY_PREFIX "sys_enter_"
 #define EXIT_PREFIX "sys_exit_"
 
 static bool is_whole(const struct ebpf_plan *plan)
 {
 	return plan->spec->flags & TAPLINE_PLAN_WHOLE_CALL;
+}
+
+static bool is_exit(const struct ebpf_plan *plan)
+{
+	return after_prefix(plan->probe->site.event->name, EXIT_PREFIX);
+}
+
+/* In a table, the context is sys_enter's or sys_exit's: the registers, and the number or result. */
+static void emit_arguments(struct emitter *e, struct spot to, size_t count)
+{
+	static const char *const x86_64_names[ARGUMENT_WORDS] = { "di",	 "si", "dx",
+								  "r10", "r8", "r9" };
+	struct assembler *as = &e->as;
+
+	if (!e->hook->table) {
+		emit_copy_words(e, to, (struct spot){ CONTEXT, SYSTEM_CALL_ARGUMENTS_AT }, count);
+		return;
+	}
+	/* One read of the registers is quicker than one for each, and they are always there. */
+	ins_sum(as, R1, FP, REGISTERS.offset);
+	ins_set(as, R2, REGISTER_WORDS * sizeof(uint64_t));
+	ins_load(as, R3, CONTEXT, 0);
+	ins_call(as, BPF_FUNC_probe_read_kernel);
+	for (size_t i = 0; i < count && i < ARGUMENT_WORDS; i++) {
+		int64_t word = e->features->arch == ARCH_X86_64 ?
+				       abi_find_register(ARCH_X86_64, x86_64_names[i]) :
+				       (int64_t)i;
+
+		emit_copy_words(e, spot_past(to, (int64_t)i * WORD),
+				spot_past(REGISTERS, word * WORD), 1);
+	}
 }
 
 static void emit_entry(struct emitter *e)
@@ -22,69 +57,113 @@ static void emit_entry(struct emitter *e)
 
 	emit_opening(e);
 	emit_clear_words(e, spot_past(ARGUMENTS, (int64_t)count * WORD), ARGUMENT_WORDS - count);
-	emit_copy_words(e, ARGUMENTS, (struct spot){ CONTEXT, SYSTEM_CALL_ARGUMENTS_AT }, count);
+	emit_arguments(e, ARGUMENTS, count);
 	ins_call(&e->as, BPF_FUNC_get_current_task);
 	emit_call_match(e);
 	emit_call_start(e, ARGUMENTS, ARGUMENT_WORDS);
 }
 
-static int add_entry(struct ebpf *self, struct ebpf_plan *plan)
+static int add_entry_event(struct ebpf *self, struct ebpf_plan *plan, const char *call)
 {
-	const char *call = after_prefix(plan->probe->site.event->name, EXIT_PREFIX);
-	AUTO_FREE char *name = text_format("sys_enter_%s", call);
+	AUTO_FREE char *name = text_format(ENTRY_PREFIX "%s", call);
 	struct events events = { 0 };
-	int result;
+	int result = name ? target_find_events(self->features.target, SYSTEM_CALL_EVENTS, name,
+					       &events, NULL) :
+			    -ENOMEM;
 
-	/* It leaves no number behind, so the kernel finds no event for its exit. */
-	if (!strcmp(call, "rt_sigreturn"))
-		return -ESRMNT;
-	result = name ? target_find_events(self->features.target, SYSTEM_CALL_EVENTS, name, &events,
-					   NULL) :
-			-ENOMEM;
 	if (!result)
 		plan_add_hook(plan, HOOK_EVENT, emit_entry)->id = events.items->id;
 	free(events.items);
-	return result ?: plan_need_calls(self, plan, ARGUMENT_WORDS);
+	return result;
+}
+
+static void add_to_table(struct ebpf_plan *plan, struct call_table *table, uint32_t number,
+			 void (*emit)(struct emitter *e))
+{
+	struct hook *hook = plan_add_hook(plan, HOOK_TRACEPOINT, emit);
+
+	hook->table = table;
+	hook->id = number;
 }
 
 static int choose(struct ebpf *self, struct ebpf_plan *plan)
 {
-	plan->route = TAPLINE_ROUTE_PERF;
-	plan_add_hook(plan, HOOK_EVENT, emit_hit)->id = plan->spec->event_id;
-	return is_whole(plan) ? add_entry(self, plan) : 0;
+	const char *call = plan->probe->site.event->name +
+			   (is_exit(plan) ? strlen(EXIT_PREFIX) : strlen(ENTRY_PREFIX));
+	int result = is_whole(plan) ? plan_need_calls(self, plan, ARGUMENT_WORDS) : 0;
+	struct call_table *tables[2];
+	uint32_t number;
+
+	/* It leaves no number behind, so nothing tells whose exit that is. */
+	if (result || (is_whole(plan) && !strcmp(call, "rt_sigreturn")))
+		return result ?: -ESRMNT;
+	if (!find_call_tables(self, call, &number, tables)) {
+		plan->route = TAPLINE_ROUTE_PERF;
+		plan_add_hook(plan, HOOK_EVENT, emit_hit)->id = plan->spec->event_id;
+		return is_whole(plan) ? add_entry_event(self, plan, call) : 0;
+	}
+	plan->route = TAPLINE_ROUTE_TRACEPOINT;
+	add_to_table(plan, tables[is_exit(plan)], number, emit_hit);
+	if (is_whole(plan))
+		add_to_table(plan, tables[0], number, emit_entry);
+	return 0;
 }
 
-static void begin(struct emitter *e)
+static void emit_end_of_call(struct emitter *e)
 {
 	struct assembler *as = &e->as;
 
-	if (!is_whole(e->plan))
-		return;
 	ins_call(as, BPF_FUNC_get_current_task);
 	emit_call_match(e);
 	emit_span_end(e, e->plan->calls, CALL_MATCH, ARGUMENTS, ARGUMENT_WORDS, e->ignored);
 	ins_store(as, FP, SLOT_FRAME + IN_CALL(start_stamp), R0);
 	emit_time_since(e);
 	ins_store(as, FP, SLOT_FRAME + IN_CALL(duration), R0);
-	ins_load(as, R0, CONTEXT, IN_CALL(result));
-	ins_store(as, FP, SLOT_FRAME + IN_CALL(result), R0);
-	ins_store_k(as, FP, SLOT_FRAME + IN_CALL(reserved), 0);
-	ins_load_sized(as, sizeof(uint32_t), R0, CONTEXT, IN_CALL(number));
-	ins_store_sized(as, sizeof(uint32_t), FP, SLOT_FRAME + IN_CALL(number), R0);
-	ins_set(as, R0, true);
-	ins_store_sized(as, sizeof(uint32_t), FP, SLOT_FRAME + IN_CALL(is_native), R0);
+}
+
+static bool has_frame(const struct emitter *e)
+{
+	return is_whole(e->plan) || e->hook->table;
+}
+
+static void begin(struct emitter *e)
+{
+	struct assembler *as = &e->as;
+
+	if (!has_frame(e))
+		return;
+	if (is_whole(e->plan))
+		emit_end_of_call(e);
+	if (is_exit(e->plan)) {
+		ins_load(as, R0, CONTEXT, e->hook->table ? WORD : IN_CALL(result));
+		ins_store(as, FP, SLOT_FRAME + IN_CALL(result), R0);
+	} else if (plan_has_op(e->plan->spec, TAPLINE_OP_EVENT)) {
+		emit_arguments(e, FRAME(SYSTEM_CALL_ARGUMENTS_AT / WORD), ARGUMENT_WORDS);
+	}
+	if (e->hook->table)
+		ins_set(as, R0, e->hook->id);
+	else
+		ins_load_sized(as, sizeof(uint32_t), R0, CONTEXT, IN_CALL(number));
+	/* The calls of 32-bit programs never get here. */
+	ins_op_k(as, BPF_OR, R0, (uint64_t) true << 32);
+	ins_store(as, FP, SLOT_FRAME + IN_CALL(number), R0);
 }
 
 static void fetch(struct emitter *e, const struct tapline_op *op, struct operand *operand,
 		  unsigned int fault)
 {
-	if (is_whole(e->plan))
-		*operand = operand_at(FRAME(0), sizeof(struct tapline_call_record));
+	int64_t size = is_exit(e->plan) ? IN_CALL(duration) :
+					  SYSTEM_CALL_ARGUMENTS_AT + ARGUMENT_WORDS * WORD;
+
+	if (has_frame(e))
+		*operand = operand_at(FRAME(0),
+				      is_whole(e->plan) ?
+					      (int64_t)sizeof(struct tapline_call_record) :
+					      size);
 	else
 		event_fetch(e, op, operand, fault);
 }
 
-/* These events ignore the calls of 32-bit programs. */
 static bool stand_in(struct emitter *e, int64_t offset, size_t size, unsigned int fault)
 {
 	if (offset != IN_CALL(is_native))
@@ -93,10 +172,13 @@ static bool stand_in(struct emitter *e, int64_t offset, size_t size, unsigned in
 	return true;
 }
 
-/* The kernel gives the program the registers of user space, which lead to no frame of its own. */
-static void unwind(struct emitter *e, unsigned int most __attribute__((unused)), unsigned int fault)
+/* An event's program gets the registers of user space, which lead to no frame of the kernel's. */
+static void unwind(struct emitter *e, unsigned int most, unsigned int fault)
 {
-	ins_jump(&e->as, fault);
+	if (e->hook->table)
+		tracepoint_unwind(e, most, fault);
+	else
+		ins_jump(&e->as, fault);
 }
 
 const struct ebpf_source ebpf_system_call_source = {
