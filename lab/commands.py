@@ -94,7 +94,7 @@ def test_host(builder: Builder, options: Options) -> int:
 def test_guest(builder: Builder, options: Options) -> int:
     """run the named guest tests, or all, on one kernel"""
     tally = Tally()
-    scope = "all" if options.slow or options.words else "normal"
+    scope = "smoke" if options.smoke else "all" if options.slow or options.words else "normal"
     guest = replace(guest_from(options, 6 * HOUR),
                     engine=options.engine or KERNELS[options.kernel].engines[0])
     for job in guest_tests.jobs(builder, guest, options.words, scope, tally, options.out):
@@ -183,8 +183,9 @@ def parse_arguments() -> Options:
     add("run", run, boots=True, words="COMMAND")
     add("shell", shell, boots=True)
     add("test-host", test_host, words="TEST")
-    add("test-guest", test_guest, boots=True, words="TEST").add_argument(
-        "--slow", action="store_true", help="include the slow tests")
+    guest = add("test-guest", test_guest, boots=True, words="TEST")
+    guest.add_argument("--slow", action="store_true", help="include the slow tests")
+    guest.add_argument("--smoke", action="store_true", help="run only the smoke tests")
     add("test-release", test_release, words="TEST")
     add("test", test).add_argument("--all", action="store_true", help="every test everywhere")
     add("bench", bench, boots=True, words="OPTION")

@@ -49,9 +49,9 @@ test-all: deps-test deps-package ## Every test on every kernel, and on one with 
 test-host: deps-test ## The tests that need no guest, under ASan and UBSan (TESTS=)
 	@$(LAB) test-host $(TESTS)
 
-test-guest: deps-lab ## The guest tests on one kernel (KERNEL=, ENGINE=, TESTS=, SLOW=1)
+test-guest: deps-lab ## The guest tests on one kernel (KERNEL=, ENGINE=, TESTS=, SLOW=1, SMOKE=1)
 	@lab/deps clang
-	@$(LAB) test-guest $(GUEST_OPTIONS) $(if $(SLOW),--slow) $(TESTS)
+	@$(LAB) test-guest $(GUEST_OPTIONS) $(if $(SLOW),--slow) $(if $(SMOKE),--smoke) $(TESTS)
 
 test-release: deps-lab deps-package ## Install from source, and the packages in a guest (TESTS=)
 	@lab/deps chroot rpm static
