@@ -4,7 +4,8 @@ import os
 import signal
 
 from demo import CONTEXTS, ProbeTest, fire, fired, on_cpu, read, traceable
-from harness import module_only, not_on, run, slow, smoke, time_limit, trace, wait_until, write
+from harness import (counting_misses, module_only, not_on, run, slow, smoke, time_limit, trace,
+                     wait_until, write)
 
 FIELDS = "context sequence check name:string"
 
@@ -61,17 +62,19 @@ class Contexts(HitsTest):
         return result
 
     @smoke
+    @counting_misses
     def test_nested_hits_are_never_torn(self):
         result = self.storm(100, f"t demo_tick {FIELDS}", "f demo_hit context sequence check")
         self.assertEqual(set(result.values("context")), set(range(len(CONTEXTS))))
         self.assertEqual(sum(gap["lost"] for gap in result.gaps), result.summary["lost"])
 
-    @not_on("5.10")  # It hides what kprobes and events miss.
+    @counting_misses
     def test_nested_hits_are_counted_by_the_other_sources(self):
         self.storm(50, f"p demo_hit {FIELDS}", f"f demo_hit%return {FIELDS}", "demo_hits:demo_tick")
 
     @slow
     @time_limit(900)
+    @counting_misses
     def test_a_long_storm_is_never_torn(self):
         self.storm(3000, f"t demo_tick {FIELDS}", "f demo_hit context sequence check", size="64K")
 
@@ -94,6 +97,7 @@ class Contexts(HitsTest):
 
 
 class Exits(HitsTest):
+    @counting_misses
     def test_500_sleepers_return_or_are_counted(self):
         result = trace("f:default demo_sleep%return id $retval",
                        command="echo park 500 >/proc/demo_hits; echo wake >/proc/demo_hits")

@@ -9,7 +9,8 @@ import subprocess
 import time
 
 from demo import FIRE_ALL, Like, ProbeTest, attached, fire, kernel_hooks, on_cpu, read
-from harness import is_loaded, module_only, run, smoke, tapline, trace, unload_module, wait_until
+from harness import (counting_misses, is_loaded, module_only, run, smoke, tapline, trace,
+                     unload_module, wait_until)
 
 TEXT = "f demo_text text:string"
 
@@ -51,6 +52,7 @@ class Scope(ProbeTest):
             self.assertEqual(callers(result), announced(family.stdout.read())[:2])
 
     @smoke
+    @counting_misses
     def test_pid_inside_a_namespace_matches_that_task_alone(self):
         """Both namespaces have a process 1, and each calls demo_text()."""
         inner = "unshare -pf sh -c 'printf \"text nested\" >/proc/demo_values'"

@@ -8,8 +8,9 @@ from harness import Trace, run, smoke, wait_until
 
 ENGINES = ("bpf",)
 
-CAPABLE = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
-           "--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon")
+# Linux 5.10 counts maps as locked memory.
+CAPABLE = ("prlimit", "--memlock=unlimited", "setpriv", "--reuid=65534", "--regid=65534",
+           "--clear-groups", "--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon")
 READ = ["dd", "if=/dev/zero", "of=/dev/null", "bs=4321", "count=1", "status=none"]
 EVERY_KIND = ("f vfs_read", "f vfs_read%return", "p vfs_write", "r vfs_write", "t sched_wakeup",
               "sched:sched_switch", "syscall mount")

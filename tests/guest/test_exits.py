@@ -8,8 +8,8 @@ import struct
 
 import test_device as device
 from demo import X86, addresses_of, attached, fire, kernel_hooks, read, traceable
-from harness import (ENGINE, TestCase, load_module, module_only, not_on, run, slow, smoke, tapline,
-                     trace, unload_module, wait_until, write)
+from harness import (ENGINE, TestCase, counting_misses, load_module, module_only, not_on, run, slow,
+                     smoke, tapline, trace, unload_module, wait_until, write)
 
 TRACING = "/sys/kernel/tracing"
 JUMP = "echo jump >/proc/demo_exits"
@@ -48,6 +48,7 @@ class ExitsTest(TestCase):
 
 class Wrapping(ExitsTest):
     @smoke
+    @counting_misses
     def test_functions_behave_as_before(self):
         tracer = self.start("f:swap demo_swap%return a h i", "f:reverse demo_reverse%return a k",
                             "f:dive demo_dive%return depth $retval",

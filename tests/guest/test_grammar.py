@@ -84,6 +84,7 @@ class Fetching(ProbeTest):
                          [2, 2, 2, 1, 1, 1])
 
     @smoke
+    @not_on("5.10")  # It cannot see past a kretprobe.
     def test_registers_the_stack_and_the_caller(self):
         # On x86-64 the return address comes first, then the arguments that had no register.
         slot, offset, value = (1, 8, 7) if X86 else (0, 0, 9)

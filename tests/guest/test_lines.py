@@ -186,6 +186,7 @@ class Gcc(Known, TestCase):
 
 
 @not_on("6.12-clang")
+@module_only("kprobes on code that ftrace cannot hook")
 class Clang(Known, TestCase):
     modules = ("demo_clang_lines",)
 

@@ -8,7 +8,8 @@ import signal
 import subprocess
 
 from demo import FIRE_ALL, fire, inside, on_cpu, read
-from harness import load_module, module_only, run, tapline, unload_module, wait_until
+from harness import (counting_misses, load_module, module_only, run, tapline, unload_module,
+                     wait_until)
 from harness.tracer import Trace
 from recordings import RICH_PROBES, RecordingTest
 
@@ -162,6 +163,7 @@ class Snapshots(RecordingTest):
         self.assertIn(len(sequences), range(1600, 2700))
         self.assertEqual(sequences, list(range(last + 1 - len(sequences), last + 1)))
 
+    @counting_misses
     def test_a_trigger_saves_what_led_up_to_it_on_every_cpu(self):
         recorder = self.start_recording("-b", "64K", "t demo_tick sequence", "--snapshot-on",
                                         "f demo_nap%return milliseconds if duration > 20ms && "

@@ -105,6 +105,7 @@ class Returns(TestCase):
             {**entries[0], "$retval": -2},
             {"filename": None, "first": None, "at": entries[1]["at"], "$retval": 0}])
 
+    @module_only("the return of rt_sigreturn")
     def test_each_return_from_a_signal_handler_is_one_hit(self):
         previous = signal.signal(signal.SIGUSR1, lambda *_: None)
         self.addCleanup(signal.signal, signal.SIGUSR1, previous)

@@ -7,7 +7,7 @@ import struct
 
 import ftrace
 from demo import X86, attached, read
-from harness import TestCase, module_only, not_on, only_on, smoke, tapline, trace
+from harness import ENGINE, TestCase, bpf_only, module_only, not_on, only_on, smoke, tapline, trace
 
 DATA = 0x10800  # where the data of a 32-bit program lies
 EXIT, EXECVE, LSEEK, MKDIR, MMAP2, OPENAT = 1, 11, 19, 39, 192, 295 if X86 else 322
@@ -43,9 +43,10 @@ class SystemCalls(TestCase):
         tracer = self.start("-p", str(os.getpid()), "syscalls:sys_*_splice",
                             f"e:whole syscalls.sys_enter_splice {COMMON} $flags",
                             f"e:raw raw_syscalls.sys_enter {COMMON} $id if args[0] == 901")
+        route = "tracepoint" if ENGINE == "module" else "perf"
         self.assertEqual({row["event"].split("/")[1]: row["route"] for row in attached()},
-                         {"sys_enter_splice": "tracepoint", "sys_exit_splice": "tracepoint",
-                          "whole": "tracepoint", "raw": "perf"})
+                         {"sys_enter_splice": route, "sys_exit_splice": route, "whole": route,
+                          "raw": "perf"})
         ctypes.CDLL(None).splice(901, 2, 903, 4, 5, 6)
         result = tracer.stop()
         raw, = result.fields("raw")
@@ -75,6 +76,18 @@ class SystemCalls(TestCase):
         named = [fields["__syscall_nr"] for fields in result.fields() if "__syscall_nr" in fields]
         self.assertGreater(len(named), 20)
         self.assertEqual(named, result.values("id", "sys_enter"))
+
+    @smoke
+    @bpf_only("the module sees those calls")
+    def test_a_32_bit_program_gets_a_notice_and_no_wrong_call(self):
+        command = program_of_32_bits(b"", (LSEEK, 901, -5, 1), (EXIT, 0))
+        # On its own, and in a table. Either way, the same number is that of a 64-bit call.
+        for probes in ["syscall lseek"], ["syscall [l-m]*", "syscall readv", "syscall eventfd2"]:
+            result = trace("-F", *(f'{probe} if comm == "narrow"' for probe in probes),
+                           command=command)
+            self.assertEqual(result.events, [])
+            self.assertIn("a 32-bit program is running", str(result.notices))
+        self.assertEqual(trace("-F", "syscall lseek", command=["true"]).notices, [])
 
     @smoke
     @module_only("the calls of 32-bit programs")

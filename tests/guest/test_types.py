@@ -8,7 +8,7 @@ import tempfile
 
 import ftrace
 from demo import FIRE_ALL, Like, ProbeTest
-from harness import module_only, not_on, run, smoke, tapline, trace
+from harness import ENGINE, module_only, not_on, run, smoke, tapline, trace
 from recordings import RecordingTest
 
 # Nothing else writes this many bytes.
@@ -97,10 +97,12 @@ class Paths(TypesTest):
 
 class Addresses(TypesTest):
     def test_socket_addresses_end_where_their_length_says(self):
+        # Only the module compares one as text.
+        as_text = ["e:text syscalls.sys_enter_connect fd if uservaddr:sockaddr ~ '*]:7'"]
         tracer = self.watch(CONNECTS, "f security_socket_connect to=address:sockaddr",
                             "syscall connect%return to=uservaddr:sockaddr",
                             "syscall:port connect fd if uservaddr == 127.0.0.1:9",
-                            "e:text syscalls.sys_enter_connect fd if uservaddr:sockaddr ~ '*]:7'")
+                            *as_text * (ENGINE == "module"))
         connect(inet(9))
         connect(inet6(7))
         connect(unix(b"/tmp/nobody\0junk"))
@@ -110,7 +112,8 @@ class Addresses(TypesTest):
         for event in "sys_enter_connect", "security_socket_connect__entry", "connect__exit":
             self.assertEqual(result.values("to", event),
                              ["127.0.0.1:9", "[::1]:7", "/tmp/nobody", "@abstract", None])
-        self.assertEqual((len(result.named("port")), len(result.named("text"))), (1, 1))
+        self.assertEqual((len(result.named("port")), len(result.named("text"))),
+                         (1, ENGINE == "module"))
 
     def test_spare_bytes_split_no_row(self):
         counter = self.watch(CONNECTS, "--by", "to", "--keys", 2, subcommand="stat")

@@ -94,8 +94,14 @@ int ebpf_try_arm(struct engine *engine, uint32_t *failed_id)
 	struct ebpf *self = ebpf_of(engine);
 
 	for (size_t i = 0; i < self->plan_count; i++) {
+		const struct tapline_probe *probe = self->plans[i].probe;
 		int result = hook_plan(self, &self->plans[i], false);
 
+		/* The verifier does not ask whether ftrace can hook the function. */
+		if (!result && !probe->from_glob &&
+		    self->plans[i].route == TAPLINE_ROUTE_TRAMPOLINE)
+			result = target_check_traceable(probe->target, probe->module, probe->symbol,
+							NULL);
 		*failed_id = self->plans[i].id;
 		if (result)
 			return result;

@@ -54,6 +54,8 @@ int ebpf_explain(struct tapline_error **error, int code, const char *action)
 	if (code == -EPERM || code == -EACCES) {
 		error_system(error, code, "cannot %s: that takes CAP_BPF and CAP_PERFMON", action);
 		error_add_line(error, "Run tapline as root, as with sudo, or give it those two.");
+		if (running_kernel_version() < LINUX(5, 11))
+			error_add_line(error, "This kernel also needs 'ulimit -l unlimited'.");
 	} else if (code == -ENOSYS) {
 		error_system(error, code, "cannot %s: this kernel has none, or is too old", action);
 		error_add_line(error,

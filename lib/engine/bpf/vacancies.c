@@ -13,6 +13,8 @@
 
 /* It rises whenever a module comes or goes, and is far cheaper to read than their list. */
 #define UEVENT_COUNT "/sys/kernel/uevent_seqnum"
+/* Loading a module, unloading it and loading another takes longer than this. */
+#define SHORTEST_STAY (NS_PER_SECOND / 10)
 
 struct load {
 	uint64_t inode;
@@ -74,8 +76,14 @@ static int compare_loads(uint64_t now)
 	int result = read_lines("/proc/modules", add_load, &loads);
 	bool has_newcomer = false;
 
-	for (size_t i = 0; i < loads.count; i++)
-		has_newcomer |= !has_load(&history.loads, &loads.items[i]);
+	for (size_t i = 0; !result && i < loads.count; i++) {
+		if (has_load(&history.loads, &loads.items[i]))
+			continue;
+		has_newcomer = true;
+		/* Another may have come and gone at its address, unseen. */
+		if (history.uevents && now - history.last_poll > SHORTEST_STAY)
+			result = add_vacancy(&loads.items[i], now);
+	}
 	for (size_t i = 0; !result && i < history.loads.count; i++) {
 		if (has_load(&loads, &history.loads.items[i]))
 			continue;

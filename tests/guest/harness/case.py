@@ -43,6 +43,10 @@ def bpf_only(reason):
     return only_if(system.ENGINE == "bpf")
 
 
+# Before Linux 6.7, eBPF is not told what kprobes miss, and there the fixtures get only kprobes.
+counting_misses = only_if(system.ENGINE == "module" or system.GUEST not in ("5.10", "6.1"))
+
+
 def time_limit(seconds):
     return marker("lab_seconds", seconds)
 

@@ -63,9 +63,9 @@ void emit_return_address(struct emitter *e, unsigned int fault);
 
 /* ---- syscall_table.c ---- */
 
-/* False unless the call is one of many, and has room in a table for its entry and for its exit. */
-bool find_call_tables(struct ebpf *self, const char *call, uint32_t *number,
-		      struct call_table *tables[2]);
+/* False unless the plan is better off in a table, and there is room for its entry and its exit. */
+bool find_call_tables(struct ebpf *self, const struct ebpf_plan *plan, const char *call,
+		      uint32_t *number, struct call_table *tables[2]);
 
 /* ---- trampoline.c ---- */
 

@@ -97,7 +97,7 @@ static int choose(struct ebpf *self, struct ebpf_plan *plan)
 	/* It leaves no number behind, so nothing tells whose exit that is. */
 	if (result || (is_whole(plan) && !strcmp(call, "rt_sigreturn")))
 		return result ?: -ESRMNT;
-	if (!find_call_tables(self, call, &number, tables)) {
+	if (!find_call_tables(self, plan, call, &number, tables)) {
 		plan->route = TAPLINE_ROUTE_PERF;
 		plan_add_hook(plan, HOOK_EVENT, emit_hit)->id = plan->spec->event_id;
 		return is_whole(plan) ? add_entry_event(self, plan, call) : 0;

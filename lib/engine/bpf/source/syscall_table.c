@@ -84,12 +84,13 @@ static int open_table(struct ebpf *self, struct call_table *table, bool is_exit)
 	return result ?: emit_and_load(self, NULL, &table->hook) ?: hook_attach(&table->hook);
 }
 
-bool find_call_tables(struct ebpf *self, const char *call, uint32_t *number,
-		      struct call_table *tables[2])
+bool find_call_tables(struct ebpf *self, const struct ebpf_plan *plan, const char *call,
+		      uint32_t *number, struct call_table *tables[2])
 {
 	uint64_t found;
 
-	if (self->system_call_count < CALLS_MIN)
+	/* Only here does a program get a stack. */
+	if (self->system_call_count < CALLS_MIN && !plan_has_stack(plan->spec))
 		return false;
 	found = number_of(self, call);
 	if (found >= SYSTEM_CALL_LIMIT)
