@@ -4,7 +4,7 @@ import json
 import os
 
 from demo import ProbeTest, kernel_hooks, read
-from harness import Trace, run, smoke, wait_until
+from harness import Trace, run, slow, smoke, wait_until
 
 ENGINES = ("bpf",)
 
@@ -16,7 +16,7 @@ EVERY_KIND = ("f vfs_read", "f vfs_read%return", "p vfs_write", "r vfs_write", "
 
 
 def objects():
-    """bpftool loads programs and maps of its own while it runs, so the ids are listed by name."""
+    """The ids of all but those that bpftool makes for itself."""
     listed = [item for kind in ("prog", "link", "map")
               for item in json.loads(run(["bpftool", "-j", kind], status=None).stdout or "[]")]
     return sorted(item["id"] for item in listed
@@ -37,6 +37,11 @@ class Capabilities(ProbeTest):
         self.assertEqual(result.summary["engine"], "bpf")
         self.assertEqual([result.fields(name) for name in "fxt"],
                          [[{"count": 4321}], [{"$retval": 4321}], [{"ret": 4321}] * 2])
+
+    @slow
+    def test_what_needs_a_hidden_address_is_refused(self):
+        done = run([*CAPABLE, "tapline", "trace", "f vfs_read @jiffies_64", "--", "true"], status=1)
+        self.assertIn("hides its addresses", done.stderr)
 
     def test_they_are_enough_for_statistics_and_for_doctor(self):
         row, = self.traced("stat", "f vfs_read if count == 4321", "--by", "comm").rows

@@ -245,9 +245,11 @@ bool stands_for_function(const struct symbol_table *table, const struct symbol *
 	return true;
 }
 
+/* Where addresses are hidden, there is no telling. */
 static bool is_near(const struct symbol *a, const struct symbol *b)
 {
-	return a->address - b->address + SAME_FILE_DISTANCE <= 2ULL * SAME_FILE_DISTANCE;
+	return (a->address || b->address) &&
+	       a->address - b->address + SAME_FILE_DISTANCE <= 2ULL * SAME_FILE_DISTANCE;
 }
 
 bool is_sole_source(const struct candidate *candidate)
