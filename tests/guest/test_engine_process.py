@@ -4,11 +4,13 @@ import json
 import os
 
 from demo import ProbeTest, kernel_hooks, read
-from harness import Trace, run, slow, smoke, wait_until
+from harness import GUEST, Trace, run, slow, smoke, wait_until
 
 ENGINES = ("bpf",)
 
-CAPABLE = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
+# Before Linux 5.11, maps count as locked memory, whose limit only root can raise.
+CAPABLE = (*("prlimit", "--memlock=unlimited") * (GUEST == "5.10"),
+           "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
            "--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon")
 READ = ["dd", "if=/dev/zero", "of=/dev/null", "bs=4321", "count=1", "status=none"]
 EVERY_KIND = ("f vfs_read", "f vfs_read%return", "p vfs_write", "r vfs_write", "t sched_wakeup",
