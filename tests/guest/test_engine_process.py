@@ -4,20 +4,21 @@ import json
 import os
 
 from demo import ProbeTest, kernel_hooks, read
-from harness import Trace, run, smoke, wait_until
+from harness import GUEST, Trace, run, slow, smoke, wait_until
 
 ENGINES = ("bpf",)
 
-# Linux 5.10 counts maps as locked memory.
-CAPABLE = ("prlimit", "--memlock=unlimited", "setpriv", "--reuid=65534", "--regid=65534",
-           "--clear-groups", "--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon")
+# Before Linux 5.11, maps count as locked memory, whose limit only root can raise.
+CAPABLE = (*("prlimit", "--memlock=unlimited") * (GUEST == "5.10"),
+           "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
+           "--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon")
 READ = ["dd", "if=/dev/zero", "of=/dev/null", "bs=4321", "count=1", "status=none"]
 EVERY_KIND = ("f vfs_read", "f vfs_read%return", "p vfs_write", "r vfs_write", "t sched_wakeup",
               "sched:sched_switch", "syscall mount")
 
 
 def objects():
-    """bpftool loads programs and maps of its own while it runs, so the ids are listed by name."""
+    """The ids of all but those that bpftool makes for itself."""
     listed = [item for kind in ("prog", "link", "map")
               for item in json.loads(run(["bpftool", "-j", kind], status=None).stdout or "[]")]
     return sorted(item["id"] for item in listed
@@ -38,6 +39,11 @@ class Capabilities(ProbeTest):
         self.assertEqual(result.summary["engine"], "bpf")
         self.assertEqual([result.fields(name) for name in "fxt"],
                          [[{"count": 4321}], [{"$retval": 4321}], [{"ret": 4321}] * 2])
+
+    @slow
+    def test_what_needs_a_hidden_address_is_refused(self):
+        done = run([*CAPABLE, "tapline", "trace", "f vfs_read @jiffies_64", "--", "true"], status=1)
+        self.assertIn("hides its addresses", done.stderr)
 
     def test_they_are_enough_for_statistics_and_for_doctor(self):
         row, = self.traced("stat", "f vfs_read if count == 4321", "--by", "comm").rows
