@@ -66,21 +66,25 @@ const struct ebpf_source ebpf_uprobe_source = {
 	.fetch = fetch,
 };
 
-/* 0 if the return needs nothing from the entry. */
-static size_t carried_words(const struct tapline_plan *spec)
+static bool is_kept_argument(const struct ebpf_plan *plan, const struct tapline_op *op)
 {
-	const struct tapline_op *ops = tapline_plan_ops(spec);
-	size_t words = 0;
+	return op->code == TAPLINE_OP_ARG && op->index < abi_register_words(plan->probe->arch);
+}
 
-	for (size_t i = 0; i < spec->op_count; i++) {
-		size_t needed = ops[i].code == TAPLINE_OP_ARG ?
-					ops[i].index + 2U :
-					ops[i].code == TAPLINE_OP_DURATION ||
-						(ops[i].code == TAPLINE_OP_PLACE && !ops[i].index);
+/* 0 if the return needs nothing from the entry. */
+static size_t carried_words(const struct ebpf_plan *plan)
+{
+	const struct tapline_op *ops = tapline_plan_ops(plan->spec);
+	size_t arguments = 0;
+	bool is_needed = false;
 
-		words = needed > words ? needed : words;
+	for (const struct tapline_op *op = ops; op < ops + plan->spec->op_count; op++) {
+		if (is_kept_argument(plan, op) && op->index >= arguments)
+			arguments = op->index + 1U;
+		is_needed |= op->code == TAPLINE_OP_DURATION ||
+			     (op->code == TAPLINE_OP_PLACE && !op->index);
 	}
-	return words;
+	return is_needed || arguments ? 1 + arguments : 0;
 }
 
 /* Threads of different processes can have the same stack pointer. */
@@ -100,7 +104,7 @@ static void emit_match(struct emitter *e)
 
 static void emit_entry(struct emitter *e)
 {
-	size_t words = carried_words(e->plan->spec);
+	size_t words = carried_words(e->plan);
 	struct assembler *as = &e->as;
 	unsigned int too_deep = ins_label(as);
 
@@ -128,7 +132,7 @@ static void emit_entry(struct emitter *e)
 
 static int choose_return(struct ebpf *self, struct ebpf_plan *plan)
 {
-	size_t words = carried_words(plan->spec);
+	size_t words = carried_words(plan);
 
 	add_hook(plan, HOOK_URETPROBE, emit_hit);
 	add_hook(plan, HOOK_UPROBE, emit_entry);
@@ -137,7 +141,7 @@ static int choose_return(struct ebpf *self, struct ebpf_plan *plan)
 
 static void begin_return(struct emitter *e)
 {
-	size_t words = carried_words(e->plan->spec);
+	size_t words = carried_words(e->plan);
 	struct assembler *as = &e->as;
 	unsigned int unseen = ins_label(as);
 
@@ -166,8 +170,10 @@ static void fetch_return(struct emitter *e, const struct tapline_op *op, struct 
 {
 	if (op->code == TAPLINE_OP_DURATION)
 		emit_from_entry(e, op->index ? FRAME_STAMP : FRAME_DURATION, fault);
-	else if (op->code == TAPLINE_OP_ARG)
+	else if (is_kept_argument(e->plan, op))
 		emit_from_entry(e, FRAME_ARGUMENTS + op->index, fault);
+	else if (op->code == TAPLINE_OP_ARG)
+		ins_jump(&e->as, fault);
 	else if (op->code == TAPLINE_OP_PLACE)
 		emit_from_entry(e, FRAME_FUNCTION, fault);
 	else if (op->code == TAPLINE_OP_RETVAL)
