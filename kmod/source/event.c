@@ -17,6 +17,7 @@ struct sampler_cpu {
 	/* Another user's eBPF program can swallow a hit, so a plain probe counts them as well. */
 	u64 fired;
 	u64 delivered;
+	bool has_early_sample; /* from before that probe was surely there, and so not counted */
 };
 
 /*
@@ -30,6 +31,7 @@ struct sampler {
 	u64 gaps; /* how often a CPU has gone without its counter */
 	struct trace_event_call *call; /* held, so that the id keeps its meaning during a pause */
 	bool is_ours;
+	bool has_plain_probe;
 	unsigned int users;
 	unsigned int running_users;
 	struct list_head node;
@@ -72,7 +74,11 @@ static void event_sampled(struct perf_event *counter, struct perf_sample_data *s
 
 	if (!site)
 		return;
-	this_cpu_inc(sampler->cpus->delivered);
+	/* Samples that came before the plain probe was there would hide as many misses. */
+	if (likely(READ_ONCE(sampler->has_plain_probe)) || raw_cpu_read(sampler->cpus->fired))
+		this_cpu_inc(sampler->cpus->delivered);
+	else
+		raw_cpu_write(sampler->cpus->has_early_sample, true);
 	if (unlikely(sampler->is_ours) && raw_cpu_read(hit_state.depth))
 		fire_from_hit(site, sample->raw->frag.data);
 	else
@@ -86,8 +92,8 @@ static void event_fired(void *data)
 
 	if (PROBES_ARE_PREEMPTIBLE)
 		preempt_disable_notrace();
-	/* Samples that came before this probe was there would hide as many misses. */
-	if (unlikely(!raw_cpu_read(cpus->fired)) && raw_cpu_read(cpus->delivered))
+	/* The last of the early samples may have been this very hit's. */
+	if (unlikely(!raw_cpu_read(cpus->delivered)) && raw_cpu_read(cpus->has_early_sample))
 		raw_cpu_write(cpus->delivered, 1);
 	/* Pairs with the smp_rmb() in event_missed(). */
 	smp_wmb();
@@ -452,7 +458,9 @@ static int event_hook(struct site *site, const struct plan *first)
 	for_each_possible_cpu(cpu) {
 		per_cpu_ptr(sampler->cpus, cpu)->fired = 0;
 		per_cpu_ptr(sampler->cpus, cpu)->delivered = 0;
+		per_cpu_ptr(sampler->cpus, cpu)->has_early_sample = false;
 	}
+	sampler->has_plain_probe = false;
 	error = tracepoint ? iterator_measure(tracepoint, &self->iterator) :
 			     hold_switches(self, sampler);
 	if (error)
@@ -463,6 +471,7 @@ static int event_hook(struct site *site, const struct plan *first)
 		error = stub_probe_register(tracepoint, &self->stub_probe);
 	else if (tracepoint)
 		error = tracepoint_probe_register_prio(tracepoint, event_fired, sampler, INT_MIN);
+	WRITE_ONCE(sampler->has_plain_probe, true);
 	if (error) {
 		RCU_INIT_POINTER(sampler->site, NULL);
 		synchronize_rcu();

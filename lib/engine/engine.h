@@ -28,10 +28,11 @@ struct sink_choice {
 	uint32_t config_size;
 };
 
-/* One CPU's rings: TAPLINE_LEVELS states, and as many rings, one after another. */
+/* One CPU's rings. The first has the size that was asked for, and the others may be smaller. */
 struct engine_rings {
 	const struct tapline_ring_state *states[TAPLINE_LEVELS];
-	const char *data;
+	const char *data[TAPLINE_LEVELS];
+	uint64_t sizes[TAPLINE_LEVELS];
 };
 
 /* A result other than 0 ends the listing, which returns it. */

@@ -53,8 +53,7 @@ static int look_at_rings(struct reader *reader, struct tapline_error **error)
 
 		if (result)
 			return reader_blame(reader, ring, result, error);
-		if (ring_backlog(ring) > merge->backlog)
-			merge->backlog = ring_backlog(ring);
+		merge_note_backlog(merge, ring);
 	}
 	return 0;
 }

@@ -84,8 +84,7 @@ int merge_begin(struct merge *merge, uint64_t quiet_time)
 			merge->heap[merge->heap_count++] = ring;
 		else
 			hold_back_for(merge, ring);
-		if (ring_backlog(ring) > merge->backlog)
-			merge->backlog = ring_backlog(ring);
+		merge_note_backlog(merge, ring);
 	}
 	for (size_t at = merge->heap_count / 2; at--;)
 		sift_down(merge, at);

@@ -20,7 +20,7 @@ struct merge {
 	size_t heap_count;
 	bool top_is_taken;
 	uint64_t limit; /* this round yields nothing later */
-	uint64_t backlog; /* of the fullest ring, in bytes, when the round began */
+	uint64_t backlog; /* of the fullest ring when the round began, as bytes of the first */
 	const struct ring_reader *culprit; /* after a failure */
 };
 
@@ -38,5 +38,13 @@ int merge_begin(struct merge *merge, uint64_t quiet_time);
 int merge_next(struct merge *merge, const struct ring_reader **ring);
 /* A round may be ended at any point. */
 int merge_end(struct merge *merge);
+
+static inline void merge_note_backlog(struct merge *merge, const struct ring_reader *ring)
+{
+	uint64_t backlog = ring_backlog(ring) * (merge->rings->size / ring->size);
+
+	if (backlog > merge->backlog)
+		merge->backlog = backlog;
+}
 
 #endif

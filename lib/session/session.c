@@ -200,14 +200,14 @@ static int allocate_rings(struct tapline_session *session, uint64_t *size,
 	return result;
 }
 
-static int map_rings(struct tapline_session *session, unsigned int cpu, uint64_t size)
+static int map_rings(struct tapline_session *session, unsigned int cpu)
 {
 	struct engine_rings rings;
 	int result = session->engine->ops->map_rings(session->engine, cpu, &rings);
 
 	for (unsigned int level = 0; !result && level < TAPLINE_LEVELS; level++) {
-		struct ring_reader ring = { rings.states[level], rings.data + level * size, size,
-					    .cpu = cpu, .level = level };
+		struct ring_reader ring = { rings.states[level], rings.data[level],
+					    rings.sizes[level], .cpu = cpu, .level = level };
 
 		result = merge_add(&session->reader.merge, &ring);
 	}
@@ -221,7 +221,7 @@ static int make_rings(struct tapline_session *session, struct tapline_error **er
 	int result = allocate_rings(session, &size, error);
 
 	for (unsigned int cpu = 0; !result && cpu < session->engine->cpu_count; cpu++) {
-		result = map_rings(session, cpu, size);
+		result = map_rings(session, cpu);
 		if (result)
 			session_explain(session, error, result, "map the rings");
 	}

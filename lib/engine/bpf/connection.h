@@ -78,7 +78,6 @@ struct ebpf_scope {
 
 struct ebpf_rings {
 	struct map chunks;
-	uint64_t size; /* of each */
 	uint64_t chunk_size;
 	bool overwrite;
 	char *view; /* all chunks side by side */

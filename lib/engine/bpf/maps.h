@@ -83,7 +83,7 @@ struct lane {
 
 	/* The library writes these. */
 	_Alignas(64) uint64_t released;
-	uint64_t has_ring;
+	uint64_t ring_size; /* 0 if it has none */
 	uint64_t ring_at; /* among the bytes of all rings */
 	uint16_t cpu;
 	uint16_t level;

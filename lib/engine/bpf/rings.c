@@ -10,9 +10,13 @@
 
 #include "engine/bpf/connection.h"
 #include "util/cleanup.h"
+#include "util/units.h"
 
 #define CHUNK_MAX (MAP_ELEMENT_MAX / 2)
-#define SPARE_SIZE (2L * TAPLINE_PACKET_SIZE)
+#define CHUNK_MIN (256 * KIB)
+#define SPARE_SIZE (2UL * TAPLINE_PACKET_SIZE)
+#define NESTED_SHARE 4
+#define NESTED_RING_MIN (256 * KIB)
 
 static int map_chunks(struct ebpf_rings *rings)
 {
@@ -36,38 +40,53 @@ static bool gets_rings(const struct ebpf *self, unsigned int cpu, uint32_t flags
 						  ebpf_traces_cpu(self, cpu);
 }
 
+/* The kernel skips a hit that interrupts its own program, so few hits get past the first lane. */
+static uint64_t size_at(unsigned int level, uint64_t size)
+{
+	if (!level || size <= NESTED_RING_MIN)
+		return size;
+	return size / NESTED_SHARE > NESTED_RING_MIN ? size / NESTED_SHARE : NESTED_RING_MIN;
+}
+
+/* Returns the size of them all. */
+static uint64_t lay_out_rings(struct ebpf *self, uint64_t size, uint32_t flags)
+{
+	uint64_t next = 0;
+
+	for (size_t i = 0; i < self->lanes.count; i++) {
+		struct lane *lane = map_element(&self->lanes, i);
+
+		lane->ring_at = next;
+		lane->ring_size = gets_rings(self, lane->cpu, flags) ? size_at(lane->level, size) :
+								       0;
+		next += lane->ring_size;
+	}
+	return next;
+}
+
 int ebpf_make_rings(struct engine *engine, uint64_t ring_size, uint32_t flags)
 {
 	struct ebpf *self = ebpf_of(engine);
-	uint64_t cpu_size = TAPLINE_LEVELS * ring_size, next = 0;
-	long page_size = sysconf(_SC_PAGESIZE);
-	struct ebpf_rings rings = { .size = ring_size,
-				    .chunk_size = cpu_size < CHUNK_MAX ? cpu_size : CHUNK_MAX,
+	uint64_t page_size = sysconf(_SC_PAGESIZE);
+	uint64_t spare = page_size > SPARE_SIZE ? page_size : SPARE_SIZE;
+	struct ebpf_rings rings = { .chunk_size = ring_size < CHUNK_MAX ? CHUNK_MIN : CHUNK_MAX,
 				    .overwrite = flags & TAPLINE_RINGS_OVERWRITE };
+	uint64_t count;
 	int result;
 
 	if (self->rings.view)
 		return -EBUSY;
-	for (unsigned int cpu = 0; cpu < engine->cpu_count; cpu++)
-		rings.view_size += gets_rings(self, cpu, flags) ? cpu_size : 0;
+	count = (lay_out_rings(self, ring_size, flags) + rings.chunk_size - 1) / rings.chunk_size;
+	rings.view_size = count * rings.chunk_size;
 	if (!memory_has_room(rings.view_size))
 		return -E2BIG;
-	result =
-		map_create(&rings.chunks, "tapline_rings", rings.chunk_size + (page_size > SPARE_SIZE ? page_size : SPARE_SIZE), rings.view_size / rings.chunk_size) ?:
-			map_chunks(&rings);
-	if (result) {
+	result = map_create(&rings.chunks, "tapline_rings", rings.chunk_size + spare, count) ?:
+			 map_chunks(&rings);
+	if (result)
 		ebpf_destroy_rings(&rings);
-		return result;
-	}
-	self->rings = rings;
-	for (unsigned int cpu = 0; cpu < engine->cpu_count; cpu++) {
-		for (unsigned int level = 0; gets_rings(self, cpu, flags) && level < TAPLINE_LEVELS;
-		     level++, next += ring_size) {
-			lane_of(self, cpu, level)->has_ring = true;
-			lane_of(self, cpu, level)->ring_at = next;
-		}
-	}
-	return 0;
+	else
+		self->rings = rings;
+	return result;
 }
 
 void ebpf_destroy_rings(struct ebpf_rings *rings)
@@ -81,12 +100,14 @@ int ebpf_map_rings(struct engine *engine, unsigned int cpu, struct engine_rings 
 {
 	const struct ebpf *self = ebpf_of(engine);
 
-	if (!lane_of(self, cpu, 0)->has_ring)
-		return -ENXIO;
-	rings->data = self->rings.view + lane_of(self, cpu, 0)->ring_at;
-	for (unsigned int level = 0; level < TAPLINE_LEVELS; level++)
-		rings->states[level] = &lane_of(self, cpu, level)->state;
-	return 0;
+	for (unsigned int level = 0; level < TAPLINE_LEVELS; level++) {
+		const struct lane *lane = lane_of(self, cpu, level);
+
+		rings->states[level] = &lane->state;
+		rings->data[level] = self->rings.view + lane->ring_at;
+		rings->sizes[level] = lane->ring_size;
+	}
+	return rings->sizes[0] ? 0 : -ENXIO;
 }
 
 int ebpf_release(struct engine *engine, uint32_t cpu, uint32_t level, uint64_t sequence)

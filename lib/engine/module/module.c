@@ -126,9 +126,12 @@ static int module_map_rings(struct engine *engine, unsigned int cpu, struct engi
 		return -ENOMEM;
 	}
 	*slot = area;
-	rings->data = (const char *)area + self->layout.data_offset;
-	for (unsigned int level = 0; level < TAPLINE_LEVELS; level++)
+	for (unsigned int level = 0; level < TAPLINE_LEVELS; level++) {
 		rings->states[level] = (const struct tapline_ring_state *)area + level;
+		rings->data[level] = (const char *)area + self->layout.data_offset +
+				     level * self->layout.ring_size;
+		rings->sizes[level] = self->layout.ring_size;
+	}
 	/* A child with the mapping could read every event, and would keep the probes attached. */
 	return madvise(area, size, MADV_DONTFORK) ? -errno : 0;
 }

@@ -18,7 +18,9 @@ static void emit_locate(struct emitter *e, unsigned int missing)
 	const struct ebpf_rings *rings = &e->engine->rings;
 	struct assembler *as = &e->as;
 
-	ins_op_k(as, BPF_AND, R9, rings->size - 1);
+	ins_load(as, R0, LANE, IN_LANE(ring_size));
+	ins_op_k(as, BPF_SUB, R0, 1);
+	ins_op(as, BPF_AND, R9, R0);
 	ins_load(as, R0, LANE, IN_LANE(ring_at));
 	ins_op(as, BPF_ADD, R9, R0);
 	ins_move(as, R0, R9);
@@ -83,22 +85,26 @@ static void emit_close_packet(struct emitter *e, unsigned int missing)
  */
 static void emit_check_room(struct emitter *e, unsigned int full)
 {
-	uint64_t count = e->engine->rings.size / TAPLINE_PACKET_SIZE;
-	/* A hold protects the newest three quarters, which leaves room for what follows the trigger. */
-	uint64_t kept = count - count / 4;
 	struct assembler *as = &e->as;
 	unsigned int held = ins_label(as), check = ins_label(as), done = ins_label(as);
 
 	ins_load(as, R0, LANE, IN_LANE(position));
 	ins_op_k(as, BPF_RSH, R0, PACKET_BITS);
+	ins_load(as, R3, LANE, IN_LANE(ring_size));
+	ins_op_k(as, BPF_RSH, R3, PACKET_BITS);
 	if (e->engine->rings.overwrite) {
 		/* Either this sees the hold, or the reader sees the busy mark. See ebpf_hold(). */
 		emit_barrier(e);
 		ins_map_value(as, R1, e->engine->shared.fd, offsetof(struct shared, hold));
 		ins_load(as, R1, R1, 0);
 		ins_jump_if_k(as, BPF_JNE, R1, 0, held);
-		ins_jump_if_k(as, BPF_JLT, R0, kept, done);
-		ins_op_k(as, BPF_SUB, R0, kept - 1);
+		/* A hold protects the newest three quarters, which leaves room for what follows. */
+		ins_move(as, R2, R3);
+		ins_op_k(as, BPF_RSH, R2, 2);
+		ins_op(as, BPF_SUB, R3, R2);
+		ins_jump_if(as, BPF_JLT, R0, R3, done);
+		ins_op(as, BPF_SUB, R0, R3);
+		ins_op_k(as, BPF_ADD, R0, 1);
 		ins_store(as, LANE, IN_LANE(state.oldest), R0);
 		ins_jump(as, done);
 	}
@@ -109,7 +115,7 @@ static void emit_check_room(struct emitter *e, unsigned int full)
 	ins_move(as, R1, R2);
 	ins_bind(as, check);
 	ins_op(as, BPF_SUB, R0, R1);
-	ins_jump_if_k(as, BPF_JGE, R0, count, full);
+	ins_jump_if(as, BPF_JGE, R0, R3, full);
 	ins_bind(as, done);
 }
 
@@ -241,7 +247,7 @@ void emit_append(struct emitter *e, size_t usual)
 	ins_jump(as, copy);
 
 	ins_bind(as, turn);
-	ins_load(as, R1, LANE, IN_LANE(has_ring));
+	ins_load(as, R1, LANE, IN_LANE(ring_size));
 	ins_jump_if_k(as, BPF_JEQ, R1, 0, missing);
 	emit_close_packet(e, missing);
 	emit_check_room(e, full);
