@@ -7,8 +7,8 @@ import shutil
 import tempfile
 
 from demo import module_image, module_path, on_cpu, read, without_sections
-from harness import (TestCase, load_module, module_only, not_on, run, slow, smoke, tapline, trace,
-                     unload_module)
+from harness import (ENGINE, TestCase, load_module, module_only, not_on, run, slow, smoke, tapline,
+                     trace, unload_module)
 
 SEED = 3
 
@@ -64,7 +64,9 @@ class Known:
                           for f in result.fields("known_inlined__entry")],
                          [(43, 1, "known_callers"), (44, 2, "known_callers"),
                           (45, 3, "known_callers")])
-        self.assertEqual(result.values("value", "known_both__entry"), [53, 54])
+        # The whole one is notrace, which the kernel keeps eBPF out of.
+        self.assertEqual(result.values("value", "known_both__entry"),
+                         [53, 54] if ENGINE == "module" else [53])
         self.assertEqual(result.values("wanted", "known_split__entry"), [0, 1, 2])
         self.assertEqual(result.values("last", "known_copied__entry"), [63])
 
@@ -89,7 +91,8 @@ class Gcc(Known, TestCase):
     @slow
     @not_on("6.12-clang")
     def test_a_copy_that_has_lost_an_argument_still_has_its_hit(self):
-        self.assertEqual(self.trace("--inlined", "f known_forgets spare").values("spare"), [9, None])
+        result = self.trace("--inlined", "f known_forgets spare")
+        self.assertEqual(result.values("spare"), [9, None])
 
     @not_on("6.12-clang")
     def test_a_copy_has_an_argument_that_became_an_address(self):
@@ -143,7 +146,8 @@ class Gcc(Known, TestCase):
         event, = result.named(f"p_known_c_{line('inlined')}")
         self.assertEqual([short(frame) for frame in event["stack"][:3]], self.frames())
         self.assertEqual([short(caller) for caller in result.values("$caller", "known_use__entry")],
-                         [f"known_callers at {at('first call')} > known_inlined at {at('inlined')}"])
+                         [f"known_callers at {at('first call')} > "
+                          f"known_inlined at {at('inlined')}"])
 
     def test_a_recording_keeps_the_lines(self):
         directory = self.enterContext(tempfile.TemporaryDirectory()) + "/recording"
@@ -175,6 +179,7 @@ class Gcc(Known, TestCase):
                          [("known.c", line("works")), ("known.c", line("fails"))])
 
     @slow
+    @module_only("a notrace function")
     def test_every_line_that_is_listed_can_be_probed_with_its_variables(self):
         listed = [json.loads(row) for row in
                   tapline("list", "--format", "json", "demo_lines:known.c").stdout.splitlines()]

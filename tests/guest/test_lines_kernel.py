@@ -37,5 +37,5 @@ class Kernel(TestCase):
                        command=READ)
         self.assertEqual(result.values("amt"), [4321] * 5)
         self.assertRegex(";".join(result.events[0]["stack"]),
-                         r"^vfs_read\+\w+ at fs/read_write.c:\d+ > add_rchar at include/linux/sched/"
-                         r"xacct.h:\d+;.*ksys_read\S* at fs/read_write.c:\d+;")
+                         r"^vfs_read\+\w+ at fs/read_write.c:\d+ > add_rchar at include/linux/"
+                         r"sched/xacct.h:\d+;.*ksys_read\S* at fs/read_write.c:\d+;")

@@ -173,7 +173,8 @@ class Inlined(Case):
         self.assertIn("Add --inlined", self.refusal("gcc", "f known:known_inlined"))
 
     def test_a_glob_takes_functions_that_have_no_symbol(self):
-        self.assertEqual({p["event"] for p in self.rows("check", "gcc", "--inlined", "f known_[in]*")},
+        probes = self.rows("check", "gcc", "--inlined", "f known_[in]*")
+        self.assertEqual({probe["event"] for probe in probes},
                          {"fprobes/known_inlined__entry", "fprobes/known_nested__entry"})
 
     def test_namesakes_are_not_taken_for_copies(self):
@@ -191,7 +192,8 @@ class Inlined(Case):
 class Listing(Case):
     def test_a_function_has_its_own_lines_with_their_variables(self):
         for file in "gcc", "clang", "vmlinux":
-            rows = {row["line"]: row for row in self.rows("list", file, "--lines", "known_short_lived")}
+            rows = {row["line"]: row
+                    for row in self.rows("list", file, "--lines", "known_short_lived")}
             self.assertEqual({row["function"] for row in rows.values()}, {"known_short_lived"})
             self.assertIn({"name": "brief", "type": "long"}, rows[line("alive")]["variables"])
             self.assertEqual(rows[line("dead")]["variables"], [])
