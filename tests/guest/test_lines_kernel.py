@@ -35,8 +35,8 @@ class Kernel(TestCase):
 
     @time_limit(600)
     def test_a_function_that_is_only_inlined_has_each_call_once_with_its_lines(self):
-        result = trace("-F", "--inlined", "--lines", "--stack", "f add_rchar",
-                       "f vfs_read%return if $retval > 0", command=READ)
+        result = trace("-F", "--inlined", "--lines", "--stack", 'f add_rchar if comm == "dd"',
+                       'f vfs_read%return if $retval > 0 && comm == "dd"', command=READ)
         inlined = [";".join(event["stack"]) for event in result.named("add_rchar__entry")
                    if event["stack"][0].startswith("vfs_read+")]
         self.assertEqual(len(inlined), len(result.named("vfs_read__exit")))
