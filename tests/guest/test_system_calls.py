@@ -119,6 +119,7 @@ class SystemCalls(TestCase):
 
     @smoke
     @only_on("7.3")
+    @module_only("the copies of user memory")
     def test_copies_of_user_memory_are_those_that_the_kernel_gives(self):
         tracer = self.start("-p", str(os.getpid()), "e syscalls.sys_enter_pwrite64 $__buf_val",
                             "e syscalls.sys_enter_rename old=$__oldname_val new=$__newname_val")

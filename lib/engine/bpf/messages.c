@@ -60,8 +60,6 @@ int ebpf_explain(struct tapline_error **error, int code, const char *action)
 		error_system(error, code, "cannot %s: this kernel has none, or is too old", action);
 		error_add_line(error,
 			       "It takes CONFIG_BPF_SYSCALL and Linux 5.10, or 5.18 on arm64.");
-	} else if (code == -EXDEV) {
-		error_usage(error, code, "cannot %s: only the module can time hits", action);
 	} else {
 		error_system(error, code, "cannot %s: %s", action, ebpf_refusal_reason(code));
 	}
