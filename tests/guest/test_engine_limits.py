@@ -47,7 +47,8 @@ class Limits(ProbeTest):
     @smoke
     @only_on("6.12", "7.3")
     def test_many_functions_share_one_hook_and_keep_their_own_values(self):
-        globs = [f"f {name[:-1]}[{name[-1]}]%return" for name in traceable_functions("acpi_ns_.*", 16)]
+        globs = [f"f {name[:-1]}[{name[-1]}]%return"
+                 for name in traceable_functions("acpi_ns_.*", 16)]
         tracer = self.start(*globs, "f demo_[imo]*%return depth $retval $duration")
         self.assertEqual({row["route"] for row in attached()}, {"ftrace"})
         fire("demo_values", "all")

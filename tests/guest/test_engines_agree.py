@@ -18,8 +18,9 @@ OTHERS = ("samples", "point", "colour", "callback:symbol", "callback:symstr", "t
 WORDS = ("first", "second", "one", "two", "full", "not", "red", "")
 OPERATORS = "+ - * / % << >> & | ^".split()
 # Each has a way to the same item.
-TARGETS = (("f demo_inspect", "item"), ("f demo_inspect%return", "item"), ("p demo_inspect", "item"),
-           ("t demo_item_tp", "item"), ("e demo_values.demo_pointer", "(demo_item)second"))
+TARGETS = (("f demo_inspect", "item"), ("f demo_inspect%return", "item"),
+           ("p demo_inspect", "item"), ("t demo_item_tp", "item"),
+           ("e demo_values.demo_pointer", "(demo_item)second"))
 
 
 class Generator:
@@ -55,7 +56,8 @@ class Generator:
         comparison = self.random.choice(["==", "!=", "<", ">=", "&"])
         return self.random.choice([
             f"{self.number(2)} {comparison} {self.number(1)}", f"{self.number(2)} > 2",
-            f'{self.member(TEXTS)} {self.random.choice(["==", "!="])} "{self.random.choice(WORDS)}"',
+            f'{self.member(TEXTS)} {self.random.choice(["==", "!="])} '
+            f'"{self.random.choice(WORDS)}"',
             f'{self.member(("name", "full", "next->name", "next->next->name"))} ~ "{self.glob()}"'])
 
     def probe(self, name):

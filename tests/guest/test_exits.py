@@ -8,8 +8,8 @@ import struct
 
 import test_device as device
 from demo import X86, addresses_of, attached, fire, kernel_hooks, read, traceable
-from harness import (ENGINE, TestCase, counting_misses, load_module, module_only, not_on, run, slow,
-                     smoke, tapline, trace, unload_module, wait_until, write)
+from harness import (ENGINE, TestCase, counting_misses, load_module, module_only, not_on, only_if,
+                     run, slow, smoke, tapline, trace, unload_module, wait_until, write)
 
 TRACING = "/sys/kernel/tracing"
 JUMP = "echo jump >/proc/demo_exits"
@@ -137,6 +137,7 @@ class Callers(ExitsTest):
 
     @smoke
     @not_on("5.10")  # It cannot unwind past a kretprobe.
+    @only_if(X86 or ENGINE == "module")  # On arm64, eBPF cannot unwind past a kretprobe.
     def test_tail_calls_and_other_hooks_see_the_true_caller(self):
         result = trace("--stack", *[f"f {name}%return $retval $caller:symbol" for name in JUMPERS],
                        *[f"{kind} {name} $caller:symbol" for name in JUMPERS for kind in "fp"],

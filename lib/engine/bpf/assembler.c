@@ -85,7 +85,7 @@ void ins_move(struct assembler *as, enum reg to, enum reg from)
 static void set_wide(struct assembler *as, enum reg to, unsigned int kind, uint32_t low,
 		     uint32_t high)
 {
-	add(as, BPF_LD | BPF_DW | BPF_IMM, to, kind, 0, (int32_t)low);
+	add(as, WIDE_LOAD, to, kind, 0, (int32_t)low);
 	add(as, 0, R0, 0, 0, (int32_t)high);
 }
 

@@ -27,6 +27,8 @@ enum reg {
 };
 
 #define ASSEMBLER_SECTIONS 8
+/* The code of the two instructions that load a constant of 64 bits. BPF_IMM is 0. */
+#define WIDE_LOAD (BPF_LD | BPF_DW)
 /* Stands for the map of the program's constants, until the loader has made it. */
 #define CONSTANTS_FD (-1)
 

@@ -67,7 +67,7 @@ int ebpf_choose_batches(struct ebpf *self)
 
 	for (size_t i = 0; i < self->plan_count; i++)
 		self->plans[i].batch = NULL;
-	if (self->cannot_batch || !self->features.has_fprobe)
+	if (self->plan_count < BATCH_MIN || self->cannot_batch || !self->features.has_fprobe)
 		return 0;
 	if (self->features.session_cookie)
 		result = choose_batch(self, TAPLINE_SOURCE_EXIT, &self->exits);
