@@ -56,7 +56,7 @@ class FlameGraph {
     constructor() {
         this.element = section("flames", "Flame graph");
         this.caption = element("p", "pointer");
-        /** @type {string[]} The programs, libraries and modules so far, which each have a colour. */
+        /** @type {string[]} The programs, libraries and modules so far. Each has a colour. */
         this.files = [];
         /** @type {Stacks["format"]} */
         this.format = String;
