@@ -183,7 +183,8 @@ class Functions(ProgramCase):
         result = tracer.stop()
         self.assertEqual(result.values("value"), [1])
         self.assertIn("has been replaced", result.stderr)
-        tracer = self.start("-p", old.pid, f"p {path}:middle", f"p /proc/{old.pid}/exe:middle value")
+        tracer = self.start("-p", old.pid, f"p {path}:middle",
+                            f"p /proc/{old.pid}/exe:middle value")
         self.assertIn("runs an earlier", tracer.stderr)
         self.release(old)
         self.assertEqual(tracer.wait().fields(), [{"value": 2}])
@@ -265,8 +266,8 @@ class Stacks(ProgramCase):
 class Samples(ProgramCase):
     @smoke
     def test_a_profile_folds_both_stacks(self):
-        done = tapline("stat", "profile 199", "-F", "--by", "comm,ustack,stack", "--format", "folded",
-                       "--", "sh", "-c", f"{PROBED} burn=400; "
+        done = tapline("stat", "profile 199", "-F", "--by", "comm,ustack,stack", "--format",
+                       "folded", "--", "sh", "-c", f"{PROBED} burn=400; "
                        "dd if=/dev/urandom of=/dev/null bs=1M count=20 status=none")
         counts = dict(line.rsplit(" ", 1) for line in done.stdout.splitlines())
         self.assertGreater(int(counts["probed;main [probed];burn [probed];spin [probed]"]), 10)
