@@ -29,7 +29,7 @@ static uint64_t all_misses(const struct ebpf_plan *plan)
 void ebpf_count_misses(struct ebpf_plan *plan)
 {
 	struct tapline_plan_status *status = &page_of(plan)->status;
-	uint64_t misses = status->state == TAPLINE_STATE_ARMED ? all_misses(plan) : 0;
+	uint64_t misses = status->state == TAPLINE_STATE_IDLE ? 0 : all_misses(plan);
 
 	/* A signal handler may have closed the hooks meanwhile, so the count must only ever rise. */
 	if (misses > plan->earlier_misses + status->counters.lost[TAPLINE_LOSS_MISSED])
@@ -39,8 +39,16 @@ void ebpf_count_misses(struct ebpf_plan *plan)
 void ebpf_unhook(struct ebpf_plan *plan, enum tapline_plan_state state)
 {
 	page_of(plan)->status.state = state;
-	for (size_t i = 0; i < plan->hook_count; i++)
-		hook_close(&plan->hooks[i]);
+	for (struct hook *hook = plan->hooks; hook < plan->hooks + plan->hook_count; hook++) {
+		const struct map *programs = hook->table ? &hook->table->programs :
+					     plan->batch ? &plan->batch->programs :
+							   NULL;
+
+		/* The others that share its hook go on. */
+		if (programs && state == TAPLINE_STATE_GONE)
+			bpf_map_delete_elem(programs->fd, &hook->id);
+		hook_close(hook);
+	}
 }
 
 /* Only placing a kprobe shows whether the kernel allows it. Its program does nothing meanwhile. */
@@ -210,14 +218,13 @@ int ebpf_arm(struct engine *engine, uint32_t pause_ms, uint32_t *failed_id)
 int ebpf_disarm(struct engine *engine)
 {
 	struct ebpf *self = ebpf_of(engine);
+	bool was_open = __atomic_exchange_n(&shared_of(self)->is_open, false, __ATOMIC_SEQ_CST);
 	int result = 0;
 
-	if (__atomic_exchange_n(&shared_of(self)->is_open, false, __ATOMIC_SEQ_CST)) {
-		result = ebpf_now(self, &self->closing_time);
-		for (size_t i = 0; i < self->plan_count; i++)
-			ebpf_count_misses(&self->plans[i]);
-		result = wait_for_hits(self) ?: result;
-	}
+	for (size_t i = 0; i < self->plan_count; i++)
+		ebpf_count_misses(&self->plans[i]);
+	if (was_open)
+		result = ebpf_now(self, &self->closing_time) ?: wait_for_hits(self);
 	ebpf_close_batches(self);
 	ebpf_close_call_tables(self);
 	for (struct ebpf_plan *plan = self->plans; plan < self->plans + self->plan_count; plan++)

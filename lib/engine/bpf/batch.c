@@ -95,15 +95,15 @@ static void emit_dispatch(struct emitter *e)
 	ins_call(as, BPF_FUNC_tail_call);
 }
 
-static int add_programs(const struct batch *batch, const struct ebpf_plan *plan, uint32_t cookie)
+static int add_programs(const struct batch *batch, struct ebpf_plan *plan, uint32_t cookie)
 {
 	int result = 0;
 
-	for (const struct hook *hook = plan->hooks;
-	     !result && hook < plan->hooks + plan->hook_count; hook++)
-		result = bpf_map_update_elem(batch->programs.fd,
-					     &(uint32_t){ cookie + (hook->kind == HOOK_KRETPROBE) },
-					     &hook->program, 0);
+	for (struct hook *hook = plan->hooks; !result && hook < plan->hooks + plan->hook_count;
+	     hook++) {
+		hook->id = cookie + (hook->kind == HOOK_KRETPROBE);
+		result = bpf_map_update_elem(batch->programs.fd, &hook->id, &hook->program, 0);
+	}
 	return result;
 }
 

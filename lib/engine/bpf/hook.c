@@ -62,8 +62,8 @@ static int make_constants(struct assembler *as)
 		return result;
 	}
 	for (struct bpf_insn *insn = as->insns; insn < as->insns + as->insn_count; insn++)
-		if (insn->code == WIDE_LOAD &&
-		    insn->src_reg == BPF_PSEUDO_MAP_VALUE && insn->imm == CONSTANTS_FD)
+		if (insn->code == WIDE_LOAD && insn->src_reg == BPF_PSEUDO_MAP_VALUE &&
+		    insn->imm == CONSTANTS_FD)
 			insn->imm = fd;
 	return fd;
 }

@@ -21,7 +21,7 @@ enum hook_kind {
 	HOOK_TIMER, /* every @address ns, on @cpus or else on all that are not isolated, below @id */
 };
 
-/* A kprobe's or a kretprobe's program can be part of a batch instead. See batch.c. */
+/* A kprobe's or a kretprobe's program can be in a batch instead, at place @id. See batch.c. */
 enum hook_sharing {
 	HOOK_ALONE,
 	HOOK_SHARED,

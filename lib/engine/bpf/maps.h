@@ -159,6 +159,7 @@ struct plan_page {
 	uint32_t name_size; /* the name and the text follow the counters, each with a NUL */
 	struct {
 		_Alignas(1 << COUNTERS_BITS) struct tapline_plan_counters counters;
+		uint64_t is_running[2]; /* its program at an entry, and that at the exit */
 	} cpus[];
 };
 

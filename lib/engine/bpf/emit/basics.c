@@ -14,9 +14,13 @@ void emit_program(struct emitter *e)
 	e->ignored = end;
 	ins_move(as, CONTEXT, R1);
 	e->hook->emit(e);
-	if (e->holds_lane_to_end) {
+	if (e->ignored != end)
 		ins_bind(as, e->ignored);
+	if (e->holds_lane_to_end)
 		emit_unlock(e, (struct spot){ LANE, IN_LANE(lock) });
+	if (e->running_word) {
+		emit_plan_word(e, e->running_word);
+		ins_store_k(as, R2, 0, false);
 	}
 	ins_bind(as, end);
 	/* Anything else would keep the hit from others who sample the event. */

@@ -72,6 +72,7 @@ struct emitter {
 	bool has_task; /* in TASK */
 	bool has_lane; /* in LANE, and locked */
 	bool holds_lane_to_end; /* even if the hit is ignored */
+	size_t running_word; /* for emit_plan_word(): it is cleared as the program ends; or 0 */
 	struct destination destination;
 
 	/* The ends of a hit. The first counts nothing; the others are for one that has its lane. */
@@ -169,6 +170,8 @@ void emit_opening(struct emitter *e);
 /* These destroy only R1, R2 and R5. */
 #define emit_count(e, counter) emit_count_at(e, offsetof(struct tapline_plan_counters, counter))
 void emit_count_at(struct emitter *e, size_t offset);
+/* Points R2 that far into this CPU's part of the plan's page. */
+void emit_plan_word(struct emitter *e, size_t offset);
 void emit_loss(struct emitter *e, enum tapline_loss cause);
 /* Whether the sink is to test the scope, because a span's hits can be on either side of it. */
 bool defers_scope(const struct emitter *e);

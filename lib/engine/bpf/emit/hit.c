@@ -11,7 +11,7 @@ static void emit_cpu(struct emitter *e, enum reg to)
 	ins_op_k(&e->as, BPF_AND, to, e->engine->cpu_slots - 1);
 }
 
-static void emit_add_one(struct emitter *e, size_t offset, bool is_atomic)
+void emit_plan_word(struct emitter *e, size_t offset)
 {
 	struct assembler *as = &e->as;
 
@@ -19,6 +19,13 @@ static void emit_add_one(struct emitter *e, size_t offset, bool is_atomic)
 	ins_op_k(as, BPF_LSH, R1, COUNTERS_BITS);
 	ins_map_value(as, R2, e->plan->page.fd, offsetof(struct plan_page, cpus) + offset);
 	ins_op(as, BPF_ADD, R2, R1);
+}
+
+static void emit_add_one(struct emitter *e, size_t offset, bool is_atomic)
+{
+	struct assembler *as = &e->as;
+
+	emit_plan_word(e, offset);
 	if (!is_atomic) {
 		emit_increment(e, (struct spot){ R2, 0 });
 		return;

@@ -5,6 +5,16 @@
 /* On arm64 it chooses the page table, and the byte above it may be a tag. */
 #define ARM64_SIDE_BIT 55
 
+/* From a copy's length below x86-64's vsyscall page. */
+#define NEAR_VSYSCALL 0xffffffffff5fe000ULL
+
+/* The kernel takes a fault there for a user's. Only since Linux 6.9 does it keep programs away. */
+static void emit_avoid_vsyscall(struct emitter *e, unsigned int fault)
+{
+	if (e->features->arch == ARCH_X86_64 && e->features->version < LINUX(6, 9))
+		ins_jump_if_k(&e->as, BPF_JGE, R9, NEAR_VSYSCALL, fault);
+}
+
 void emit_side_of(struct emitter *e, enum reg address)
 {
 	ins_move(&e->as, R1, address);
@@ -43,6 +53,7 @@ void emit_copy(struct emitter *e, enum address_space space, bool is_text, unsign
 		ins_move(as, R1, R0);
 		ins_jump_if_k(as, BPF_JSGE, R4, 0, user);
 	}
+	emit_avoid_vsyscall(e, fault);
 	ins_call(as, is_text ? BPF_FUNC_probe_read_kernel_str : BPF_FUNC_probe_read_kernel);
 	ins_jump(as, done);
 	ins_bind(as, user);
@@ -83,6 +94,7 @@ void emit_read(struct emitter *e, size_t size, int64_t offset, enum address_spac
 		emit_read_by_helper(e, size, space, fault);
 		return;
 	}
+	emit_avoid_vsyscall(e, fault);
 	/* Only x86-64's JIT keeps such a load away from user memory, where it could sleep. */
 	if (e->features->arch != ARCH_X86_64) {
 		emit_side_of(e, R9);

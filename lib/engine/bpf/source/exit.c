@@ -11,6 +11,7 @@ enum {
 	FRAME_STAMP,
 	FRAME_DURATION,
 	FRAME_CALLER,
+	FRAME_IS_DOUBTFUL = FRAME_CALLER, /* on a trampoline, which has none */
 	FRAME_ARGUMENTS,
 };
 
@@ -22,10 +23,35 @@ static bool keeps_caller(const struct ebpf_plan *plan, const struct features *fe
 	return features->version < RETURN_IS_FIXED && plan_has_op(plan->spec, TAPLINE_OP_CALLER);
 }
 
+static bool may_be_skipped(const struct ebpf_plan *plan, const struct features *features)
+{
+	return plan->route == TAPLINE_ROUTE_TRAMPOLINE &&
+	       !hook_can_nest(HOOK_FEXIT, features->version);
+}
+
+/*
+ * The kernel skips each of a trampoline's two programs only while that one is running. So a call
+ * whose exit is skipped leaves its entry behind, and a later one whose entry is skipped could take
+ * that. Each program therefore shows that it is running, and leaves in R0 whether the other is.
+ */
+static void emit_announce(struct emitter *e, bool is_exit)
+{
+	const size_t words = offsetof(struct plan_page, cpus[0].is_running) -
+			     offsetof(struct plan_page, cpus);
+
+	emit_plan_word(e, words);
+	ins_store_k(&e->as, R2, (int64_t)is_exit * WORD, true);
+	ins_load(&e->as, R0, R2, (int64_t)!is_exit * WORD);
+	e->running_word = words + (size_t)is_exit * WORD;
+	e->ignored = ins_label(&e->as);
+}
+
 static size_t carried_words(const struct ebpf_plan *plan, const struct features *features)
 {
 	const struct tapline_op *ops = tapline_plan_ops(plan->spec);
-	size_t words = keeps_caller(plan, features);
+	size_t words = keeps_caller(plan, features) ||
+		       (may_be_skipped(plan, features) &&
+			plan_has_op(plan->spec, TAPLINE_OP_DURATION));
 
 	for (size_t i = 0; plan->route != TAPLINE_ROUTE_TRAMPOLINE && i < plan->spec->op_count; i++)
 		if (ops[i].code == TAPLINE_OP_ARG && words < ops[i].index + 2U)
@@ -63,6 +89,10 @@ static void emit_entry(struct emitter *e)
 	emit_opening(e);
 	emit_inside_check(e, e->ignored);
 	emit_clear_words(e, FRAME(FRAME_CALLER), words > 0);
+	if (may_be_skipped(e->plan, e->features)) {
+		emit_announce(e, false);
+		ins_store(as, FP, FRAME(FRAME_IS_DOUBTFUL).offset, R0);
+	}
 	if (keeps_caller(e->plan, e->features)) {
 		emit_return_address(e, no_caller);
 		ins_store(as, FP, FRAME(FRAME_CALLER).offset, R0);
@@ -102,13 +132,35 @@ static int choose(struct ebpf *self, struct ebpf_plan *plan)
 	return result ?: plan_need_calls(self, plan, words);
 }
 
+/* It keeps R0. */
+static void emit_drop_if_doubtful(struct emitter *e)
+{
+	struct assembler *as = &e->as;
+	unsigned int doubtful = ins_label(as);
+
+	ins_load(as, R1, FP, FRAME(FRAME_IS_DOUBTFUL).offset);
+	ins_load(as, R2, FP, SLOT_OUTCOME);
+	ins_op(as, BPF_OR, R1, R2);
+	ins_jump_if_k(as, BPF_JNE, R1, 0, doubtful);
+	ins_begin_rare(as, doubtful);
+	emit_loss(e, TAPLINE_LOSS_MISSED);
+	ins_jump(as, e->ignored);
+	ins_end_rare(as);
+}
+
 static void begin(struct emitter *e)
 {
 	if (!e->plan->calls)
 		return;
+	if (may_be_skipped(e->plan, e->features)) {
+		emit_announce(e, true);
+		ins_store(&e->as, FP, SLOT_OUTCOME, R0);
+	}
 	emit_match(e);
 	emit_span_end(e, e->plan->calls, CALL_MATCH, FRAME(FRAME_CALLER),
 		      carried_words(e->plan, e->features), e->ignored);
+	if (may_be_skipped(e->plan, e->features))
+		emit_drop_if_doubtful(e);
 	if (!plan_has_op(e->plan->spec, TAPLINE_OP_DURATION))
 		return;
 	ins_store(&e->as, FP, FRAME(FRAME_STAMP).offset, R0);

@@ -12,6 +12,7 @@
 /* Where a copy of the first words of the registers goes. They have all arguments. */
 #define REGISTERS FRAME(sizeof(struct tapline_call_record) / WORD)
 #define REGISTER_WORDS 15
+#define MAX_ERRNO 4095LL
 #define ENTRY_PREFIX "sys_enter_"
 #define EXIT_PREFIX "sys_exit_"
 
@@ -63,16 +64,17 @@ static void emit_entry(struct emitter *e)
 	emit_call_start(e, ARGUMENTS, ARGUMENT_WORDS);
 }
 
-static int add_entry_event(struct ebpf *self, struct ebpf_plan *plan, const char *call)
+static int add_event(struct ebpf *self, struct ebpf_plan *plan, const char *call, bool at_exit)
 {
-	AUTO_FREE char *name = text_format(ENTRY_PREFIX "%s", call);
+	AUTO_FREE char *name = text_format("%s%s", at_exit ? EXIT_PREFIX : ENTRY_PREFIX, call);
 	struct events events = { 0 };
 	int result = name ? target_find_events(self->features.target, SYSTEM_CALL_EVENTS, name,
 					       &events, NULL) :
 			    -ENOMEM;
 
 	if (!result)
-		plan_add_hook(plan, HOOK_EVENT, emit_entry)->id = events.items->id;
+		plan_add_hook(plan, HOOK_EVENT, at_exit ? emit_hit : emit_entry)->id =
+			events.items->id;
 	free(events.items);
 	return result;
 }
@@ -86,6 +88,18 @@ static void add_to_table(struct ebpf_plan *plan, struct call_table *table, uint3
 	hook->id = number;
 }
 
+/* On x86-64, an execveat() that succeeds returns under the number of execve(). */
+static int add_execve_exit(struct ebpf *self, struct ebpf_plan *plan)
+{
+	struct call_table *tables[2];
+	uint32_t number;
+
+	if (!find_call_tables(self, plan, "execve", &number, tables))
+		return add_event(self, plan, "execve", true);
+	add_to_table(plan, tables[1], number, emit_hit);
+	return 0;
+}
+
 static int choose(struct ebpf *self, struct ebpf_plan *plan)
 {
 	const char *call = plan->probe->site.event->name +
@@ -97,25 +111,58 @@ static int choose(struct ebpf *self, struct ebpf_plan *plan)
 	/* It leaves no number behind, so nothing tells whose exit that is. */
 	if (result || (is_whole(plan) && !strcmp(call, "rt_sigreturn")))
 		return result ?: -ESRMNT;
-	if (!find_call_tables(self, plan, call, &number, tables)) {
+	if (find_call_tables(self, plan, call, &number, tables)) {
+		plan->route = TAPLINE_ROUTE_TRACEPOINT;
+		add_to_table(plan, tables[is_exit(plan)], number, emit_hit);
+		if (is_whole(plan))
+			add_to_table(plan, tables[0], number, emit_entry);
+	} else {
 		plan->route = TAPLINE_ROUTE_PERF;
 		plan_add_hook(plan, HOOK_EVENT, emit_hit)->id = plan->spec->event_id;
-		return is_whole(plan) ? add_entry_event(self, plan, call) : 0;
+		result = is_whole(plan) ? add_event(self, plan, call, false) : 0;
 	}
-	plan->route = TAPLINE_ROUTE_TRACEPOINT;
-	add_to_table(plan, tables[is_exit(plan)], number, emit_hit);
-	if (is_whole(plan))
-		add_to_table(plan, tables[0], number, emit_entry);
-	return 0;
+	if (!result && is_whole(plan) && self->features.arch == ARCH_X86_64 &&
+	    !strcmp(call, "execveat"))
+		result = add_execve_exit(self, plan);
+	return result;
+}
+
+static void emit_result(struct emitter *e)
+{
+	ins_load(&e->as, R0, CONTEXT, e->hook->table ? WORD : IN_CALL(result));
+}
+
+/* seccomp runs before the entry's tracepoint, so a call that it refuses has only an exit. */
+static void emit_count_refusal(struct emitter *e)
+{
+	struct assembler *as = &e->as;
+
+	/* A third hook is on another call's exit. */
+	if (e->hook != e->plan->hooks ||
+	    features_member(e->features, "task_struct", "seccomp.mode") < 0)
+		return;
+	emit_result(e);
+	ins_jump_if_k(as, BPF_JLT, R0, -MAX_ERRNO, e->ignored);
+	emit_task(e, false);
+	emit_task_member(e, "seccomp.mode", sizeof(uint32_t), 0);
+	ins_jump_if_k(as, BPF_JEQ, R0, 0, e->ignored);
+	emit_scope(e, e->ignored);
+	emit_loss(e, TAPLINE_LOSS_MISSED);
 }
 
 static void emit_end_of_call(struct emitter *e)
 {
 	struct assembler *as = &e->as;
+	unsigned int no_entry = ins_label(as);
+
+	ins_begin_rare(as, no_entry);
+	emit_count_refusal(e);
+	ins_jump(as, e->ignored);
+	ins_end_rare(as);
 
 	ins_call(as, BPF_FUNC_get_current_task);
 	emit_call_match(e);
-	emit_span_end(e, e->plan->calls, CALL_MATCH, ARGUMENTS, ARGUMENT_WORDS, e->ignored);
+	emit_span_end(e, e->plan->calls, CALL_MATCH, ARGUMENTS, ARGUMENT_WORDS, no_entry);
 	ins_store(as, FP, SLOT_FRAME + IN_CALL(start_stamp), R0);
 	emit_time_since(e);
 	ins_store(as, FP, SLOT_FRAME + IN_CALL(duration), R0);
@@ -135,7 +182,7 @@ static void begin(struct emitter *e)
 	if (is_whole(e->plan))
 		emit_end_of_call(e);
 	if (is_exit(e->plan)) {
-		ins_load(as, R0, CONTEXT, e->hook->table ? WORD : IN_CALL(result));
+		emit_result(e);
 		ins_store(as, FP, SLOT_FRAME + IN_CALL(result), R0);
 	} else if (plan_has_op(e->plan->spec, TAPLINE_OP_EVENT)) {
 		emit_arguments(e, FRAME(SYSTEM_CALL_ARGUMENTS_AT / WORD), ARGUMENT_WORDS);
