@@ -33,6 +33,12 @@ class Limits(ProbeTest):
                          [True] if GUEST in ("5.10", "6.1") else [])
         self.assertEqual(trace("t demo_item_tp", command=FIRE_ALL).notices, [])
 
+    @smoke
+    def test_the_vsyscall_page_is_unreadable(self):
+        page = "(error*0+0xffffffffff600000)"
+        result = trace(f"f demo_fail word=+0({page}):u64 text=+0({page}):string", command=FIRE_ALL)
+        self.assertEqual(result.fields(), [{"word": None, "text": None}])
+
     def test_a_probe_ends_with_its_module(self):
         self.load_module("demo_hits")
         tracer = self.start("p demo_hit")

@@ -105,6 +105,22 @@ class Returns(TestCase):
             {**entries[0], "$retval": -2},
             {"filename": None, "first": None, "at": entries[1]["at"], "$retval": 0}])
 
+    def test_an_execveat_returns_as_itself(self):
+        program = "import os; os.execve(os.open('/bin/true', os.O_RDONLY), ['true'], {})"
+        result = trace("-F", "syscall execveat%return $retval", command=["python3", "-Sc", program])
+        self.assertEqual((result.fields(), result.summary["lost"]), ([{"$retval": 0}], 0))
+
+    def test_a_call_that_seccomp_refuses_counts_as_missed(self):
+        # Load the number; if it is umask's, return EPERM; else allow the call.
+        code = struct.pack("HBBI" * 4, 0x20, 0, 0, 0, 0x15, 0, 1, 95 if X86 else 166,
+                           0x06, 0, 0, 0x50001, 0x06, 0, 0, 0x7fff0000)
+        program = (f"import ctypes, struct; code = ctypes.create_string_buffer({code!r})\n"
+                   "libc = ctypes.CDLL(None)\n"
+                   "libc.prctl(22, 2, struct.pack('HP', 4, ctypes.addressof(code)))\n"
+                   "libc.umask(0)")
+        result = trace("-F", "syscall umask%return", command=["python3", "-Sc", program])
+        self.assertEqual((result.events, result.summary["lost"]), ([], 1))
+
     @module_only("the return of rt_sigreturn")
     def test_each_return_from_a_signal_handler_is_one_hit(self):
         previous = signal.signal(signal.SIGUSR1, lambda *_: None)

@@ -166,7 +166,12 @@ static void take_steps(int count)
 				     "r"(text), "m"(in_memory[1]), "n"(200)
 				     : "memory");
 	}
+#ifdef __aarch64__
+	/* In memory, its operand would name a label that no symbol table has. */
+	STATIC_PROBE("done", "0", "-4@%0", "r"(totals.served));
+#else
 	STATIC_PROBE("done", "0", "-4@%0", "nor"(totals.served));
+#endif
 	printf("semaphore %u\n", step_semaphore);
 }
 
