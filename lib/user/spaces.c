@@ -144,14 +144,42 @@ static bool runs_program(const struct space *space, uint64_t head)
 	return false;
 }
 
+/*
+ * The kernel first maps all of a position-independent program as it does its first segment, and
+ * tells nobody when it shortens that. On arm64, the first segment is the code.
+ */
+static bool may_run_program(const struct space *space, uint64_t head)
+{
+	for (size_t i = 0; i < space->count; i++) {
+		const struct mapping *mapping = &space->mappings[i];
+		uint32_t last = tapline_user_stack_head(0, mapping->end);
+
+		if (!mapping->offset && last - (uint32_t)head < (mapping->end - mapping->start) >>
+						TAPLINE_HEAD_PAGE_SHIFT)
+			return true;
+	}
+	return false;
+}
+
 const struct space *spaces_find(const struct spaces *spaces, uint64_t head, struct period period)
 {
 	uint32_t pid = head >> 32 & INT32_MAX;
+	const struct space *likely = NULL;
 
-	for (const struct space *space = spaces_latest(spaces, pid); space; space = space->older)
-		if (space->pid == pid && space->since <= period.to && runs_program(space, head))
+	for (const struct space *space = spaces_latest(spaces, pid); space; space = space->older) {
+		if (space->pid != pid || space->since > period.to)
+			continue;
+		if (runs_program(space, head))
+			return likely ? NULL : space;
+		if (!may_run_program(space, head))
+			continue;
+		if (likely)
+			return NULL;
+		if (space->since <= period.from)
 			return space;
-	return NULL;
+		likely = space;
+	}
+	return likely;
 }
 
 enum lookup_result space_look_up(const struct space *space, uint64_t address, struct period period,

@@ -110,8 +110,8 @@ OPAQUE long known_scopes(long seed)
 		long shadow = known_use(i + 100);
 
 		known_use(0);
-		known_use(5); /* [loop] */
-		known_use(shadow);
+		known_use(5);
+		known_use(shadow); /* [loop] */
 	}
 	known_use(6);
 	known_use(7); /* [scopes] */
