@@ -165,21 +165,21 @@ const struct space *spaces_find(const struct spaces *spaces, uint64_t head, stru
 {
 	uint32_t pid = head >> 32 & INT32_MAX;
 	const struct space *likely = NULL;
+	size_t likely_count = 0;
+	bool is_in_period = true;
 
 	for (const struct space *space = spaces_latest(spaces, pid); space; space = space->older) {
 		if (space->pid != pid || space->since > period.to)
 			continue;
 		if (runs_program(space, head))
-			return likely ? NULL : space;
-		if (!may_run_program(space, head))
-			continue;
-		if (likely)
-			return NULL;
-		if (space->since <= period.from)
 			return space;
-		likely = space;
+		if (is_in_period && may_run_program(space, head)) {
+			likely = space;
+			likely_count++;
+		}
+		is_in_period &= space->since > period.from;
 	}
-	return likely;
+	return likely_count == 1 ? likely : NULL;
 }
 
 enum lookup_result space_look_up(const struct space *space, uint64_t address, struct period period,

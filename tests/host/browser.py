@@ -104,7 +104,7 @@ class Browser:
         if drag:
             x, y = x + drag[0], y + drag[1]
             # A scroll bar ignores a drag that is over within one frame.
-            for _ in range(3):
+            for _ in range(12):
                 self.evaluate("0")
                 self.mouse("mouseMoved", x, y, button="left", buttons=1)
         self.mouse("mouseReleased", x, y, button="left", clickCount=1)

@@ -71,7 +71,11 @@ static void two_programs_of_one_process_at_one_address_are_told_apart(void **sta
 	assert_int_equal(file_at(spaces, 2, 0x401, 0x400, 0, 99), 7);
 	assert_int_equal(file_at(spaces, 2, 0x408, 0x400, 0, 99), 8);
 	assert_int_equal(file_at(spaces, 2, 0x401, 0x405, 0, 99), UNMAPPED);
-	assert_int_equal(file_at(spaces, 2, 0x404, 0x400, 0, 99), NO_SPACE);
+	/* A first mapping can be told of as longer than the code, but only one program may fit. */
+	assert_int_equal(file_at(spaces, 2, 0x404, 0x400, 0, 99), 8);
+	assert_int_equal(file_at(spaces, 2, 0x400, 0x400, 0, 99), NO_SPACE);
+	assert_int_equal(file_at(spaces, 2, 0x400, 0x400, 30, 99), 8);
+	assert_int_equal(file_at(spaces, 2, 0x409, 0x400, 0, 99), NO_SPACE);
 	assert_int_equal(file_at(spaces, 2 + SPACE_BUCKETS, 0x401, 0x400, 0, 99), NO_SPACE);
 }
 
