@@ -43,7 +43,7 @@ def value(first_op=0, op_count=1, kind=0, length=8):
 
 def plan_header(source, flags, arg_words, ops=0, tests=0, fields=0, data_size=1, name=0):
     """Of a plan with one place, whose text is its name."""
-    return struct.pack("IIHHHHIIIIII8x", source, flags, 1, ops, tests, fields, data_size, name,
+    return struct.pack("IIHHHHIIIIII48x", source, flags, 1, ops, tests, fields, data_size, name,
                        name, arg_words, 0, 0)
 
 
@@ -214,7 +214,7 @@ class Device(ProbeTest):
         for _ in range(2000):
             damaged = bytearray(sound)
             for _ in range(generator.randint(1, 3)):
-                damaged[generator.randrange(96, len(sound) - len(DATA))] = \
+                damaged[generator.randrange(136, len(sound) - len(DATA))] = \
                     generator.choice([1, 2, 3, 4, 8, 16, 17, 255, generator.randrange(256)])
             with contextlib.suppress(OSError):
                 session.add(bytes(damaged))
