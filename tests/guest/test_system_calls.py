@@ -68,7 +68,8 @@ class SystemCalls(TestCase):
                        command=["busybox", "sh", "-c", "cd /"])
         *entered, returned = (event["stack"] for event in result.events)
         self.assertEqual(*entered)
-        self.assertRegex(str(returned), "do_syscall_64|el0_svc")
+        # On 5.10, do_syscall_64() ends in a tail call and so has no frame by then.
+        self.assertRegex(str(returned), "entry_SYSCALL_64|el0_svc")
         self.assertNotRegex(str(returned), "tapline|traceiter")
 
     def test_all_of_them_together_see_each_call_that_the_raw_event_does(self):
