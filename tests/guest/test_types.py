@@ -53,6 +53,15 @@ class Paths(TypesTest):
 
     @smoke
     @not_on("6.12-clang")  # There, the arguments of a static function need DWARF.
+    def test_a_path_is_whole(self):
+        tracer = self.watch(f"f vfs_write file:path if count == {len(MARK)}")
+        write_mark(f"{self.top}/file")
+        self.assertEqual(tracer.stop().values("file"), [f"{self.top}/file"])
+
+    @smoke
+    # On the first, the arguments of a static function need DWARF. The verifier of the second
+    # does not pass three paths in one probe.
+    @not_on("6.12-clang", "5.10")
     def test_a_path_crosses_mounts_and_says_what_has_no_name(self):
         os.mkdir(f"{self.top}/mount")
         run(["mount", "-t", "tmpfs", "none", f"{self.top}/mount"])
