@@ -8,7 +8,7 @@ import tempfile
 
 import ftrace
 from demo import FIRE_ALL, Like, ProbeTest
-from harness import ENGINE, module_only, not_on, run, smoke, tapline, trace
+from harness import ENGINE, GUEST, module_only, not_on, only_if, run, smoke, tapline, trace
 from recordings import RecordingTest
 
 # Nothing else writes this many bytes.
@@ -59,9 +59,9 @@ class Paths(TypesTest):
         self.assertEqual(tracer.stop().values("file"), [f"{self.top}/file"])
 
     @smoke
-    # On the first, the arguments of a static function need DWARF. The verifier of the second
-    # does not pass three paths in one probe.
-    @not_on("6.12-clang", "5.10")
+    @not_on("6.12-clang")  # There, the arguments of a static function need DWARF.
+    # The verifier of those kernels does not pass three paths in one probe.
+    @only_if(ENGINE == "module" or GUEST not in ("5.10", "6.1"))
     def test_a_path_crosses_mounts_and_says_what_has_no_name(self):
         os.mkdir(f"{self.top}/mount")
         run(["mount", "-t", "tmpfs", "none", f"{self.top}/mount"])
