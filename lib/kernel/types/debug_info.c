@@ -292,6 +292,15 @@ bool debug_info_symbol_address(const struct debug_info *info, const char *symbol
 	return found && debug_symbol_address(info, found, address);
 }
 
+static struct debug_function function_of(struct debug_unit *unit, struct instance *instance)
+{
+	return (struct debug_function){ .unit = unit,
+					.clang_version = debug_unit_clang_version(unit),
+					.is_irregular = is_irregular(&instance->die),
+					.die = instance->die,
+					.entry = instance->entry };
+}
+
 bool debug_info_function(struct debug_info *info, const char *symbol, uint32_t ordinal,
 			 struct debug_function *function)
 {
@@ -309,12 +318,7 @@ bool debug_info_function(struct debug_info *info, const char *symbol, uint32_t o
 
 		if (!is_instance_of(instance, found, address))
 			continue;
-		*function =
-			(struct debug_function){ .unit = unit,
-						 .clang_version = debug_unit_clang_version(unit),
-						 .is_irregular = is_irregular(&instance->die),
-						 .die = instance->die,
-						 .entry = instance->entry };
+		*function = function_of(unit, instance);
 		return true;
 	}
 	return false;
@@ -331,12 +335,7 @@ bool debug_info_function_starting_at(struct debug_info *info, uint64_t address,
 
 		if (instance->entry != address)
 			continue;
-		*function =
-			(struct debug_function){ .unit = unit,
-						 .clang_version = debug_unit_clang_version(unit),
-						 .is_irregular = is_irregular(&instance->die),
-						 .die = instance->die,
-						 .entry = instance->entry };
+		*function = function_of(unit, instance);
 		return true;
 	}
 	return false;
