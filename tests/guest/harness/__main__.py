@@ -24,6 +24,11 @@ def allow(seconds):
     signal.alarm(seconds)
 
 
+def gist(problem):
+    """One line for the end of the run, which may be all that a CI service keeps of its log."""
+    return " ".join(problem.rpartition('  File "')[2].split())[:400]
+
+
 class Reporter(unittest.TestResult):
     def __init__(self):
         super().__init__()
@@ -54,7 +59,8 @@ class Reporter(unittest.TestResult):
             self.problems.append("The kernel logged:\n" + "\n".join(complaints[:60]))
         if self.problems or counts:
             took = f" ({time.monotonic() - self.started:.1f} s)" if self.started else ""
-            print("failed" if self.problems else "passed", name, file=self.results)
+            print(f"failed {name}: {gist(self.problems[0])}" if self.problems else f"passed {name}",
+                  file=self.results)
             print(f"{'FAIL' if self.problems else 'ok  '} {name}{took}", *self.problems, sep="\n")
         self.problems, self.started = [], None
 

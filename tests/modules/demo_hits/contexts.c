@@ -142,6 +142,7 @@ int demo_run_nmi(const struct demo_argument *argument)
 struct storm {
 	int victim;
 	long rounds;
+	unsigned long task_hits;
 	bool over;
 };
 
@@ -160,6 +161,11 @@ static int raise_storm(void *data)
 
 	INIT_CSD(&call, on_storm_irq, NULL);
 	for (round = 0; round < storm->rounds; round++) {
+		unsigned long task_hits = READ_ONCE(storm->task_hits);
+
+		/* Or the whole storm could pass while the victim waits for its CPU. */
+		while (READ_ONCE(storm->task_hits) == task_hits)
+			cond_resched();
 		while (smp_call_function_single_async(storm->victim, &call) == -EBUSY)
 			cpu_relax();
 		udelay(round % 64);
@@ -186,10 +192,16 @@ static int weather_storm(struct storm *storm)
 	if (IS_ERR(thread))
 		return PTR_ERR(thread);
 	burst = NESTED_BURST;
+	/* Any one context may fill a ring, so each has its first hits while there is room. */
+	demo_fire(DEMO_TASK, 1);
+	enter_softirq();
+	enter_irq();
+	enter_nmi();
 	kthread_bind(thread, other);
 	wake_up_process(thread);
 	while (!smp_load_acquire(&storm->over)) {
 		demo_fire(DEMO_TASK, 1);
+		WRITE_ONCE(storm->task_hits, storm->task_hits + 1);
 		cond_resched();
 	}
 	kthread_stop(thread);
