@@ -16,6 +16,7 @@ from .rows import ROWS, crowd_probes
 ATTACHED = 200
 BATCH = 10000
 BATCHES = 30
+SETTLING_SECONDS = 3
 ONE_PROBE = next(row for row in ROWS if row.name == "entry")
 
 
@@ -25,9 +26,10 @@ def firing(what: str) -> list[str]:
     return ["/bin/sh", str(script)]
 
 
-def timed(command: list[str]) -> tuple[float, float]:
+def timed(command: list[str], pause: float = 0) -> tuple[float, float]:
     """Returns ms and peak MB of a second run; the first brings the program in from disk."""
-    for _ in range(2):
+    for seconds in 0, pause:
+        time.sleep(seconds)
         start = time.monotonic()
         # A child of this process would inherit its peak; one of time(1) inherits next to none.
         done = subprocess.run(["time", "-f", "%M", "-o", "peak", *command], capture_output=True,
@@ -79,15 +81,22 @@ def tapline_arm_syscalls() -> tuple[float, ...]:
     return *each, *raw
 
 
+def timed_start(command: list[str]) -> tuple[float, float, float]:
+    """A run straight after another may wait for the kernel to free the hooks of that one."""
+    at_once, _ = timed(command)
+    alone, peak = timed(command, SETTLING_SECONDS)
+    return alone, at_once, peak
+
+
 def tapline_start() -> tuple[float, ...]:
-    figures = timed(tracers.tapline_command(ONE_PROBE.probe, "--", *firing("fn 1")))
+    figures = timed_start(tracers.tapline_command(ONE_PROBE.probe, "--", *firing("fn 1")))
     load.expect_recorded(tracers.tapline_recorded(), 1)
     return figures
 
 
 def bpftrace_start() -> tuple[float, ...]:
-    figures = timed(["bpftrace", "-o", str(tracers.OUTPUT), "-e", ONE_PROBE.bpftrace,
-                     "-c", " ".join(firing("fn 1"))])
+    figures = timed_start(["bpftrace", "-o", str(tracers.OUTPUT), "-e", ONE_PROBE.bpftrace,
+                           "-c", " ".join(firing("fn 1"))])
     load.expect_recorded(tracers.bpftrace_recorded(), 1)
     return figures
 
@@ -126,7 +135,7 @@ WHOLE_RUNS = (
              "syscalls:sys_enter_* and for raw_syscalls:sys_enter",
              ("arm *", "disarm *", "arm raw", "dis. raw"), {"tapline": tapline_arm_syscalls}),
     WholeRun("start", "One probe, start to exit; tapline's peak includes 16 MB of rings a CPU",
-             ("ms", "peak MB"),
+             ("ms", "ms, rerun", "peak MB"),
              {"tapline": tapline_start, "tapline-bpf": tracers.on_ebpf(tapline_start),
               "bpftrace": bpftrace_start}),
     WholeRun("memory", f"Resident MB after {BATCH * BATCHES // 5:,} and {BATCH * BATCHES:,} events",

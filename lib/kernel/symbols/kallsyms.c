@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "kernel/symbols/kallsyms.h"
 
+#include <endian.h>
+
 #include "util/cleanup.h"
 #include "util/file.h"
+
+#define ADDRESS_DIGITS 16
+#define TYPE_AT (ADDRESS_DIGITS + 1)
+#define NAME_AT (TYPE_AT + 2)
 
 struct kallsyms_parser {
 	struct kallsyms *kallsyms;
@@ -90,29 +96,37 @@ static const char *cut_module_suffix(char *line, size_t *length)
 	return bracket + 1;
 }
 
+/* Eight hex digits at once. Over 200,000 lines, strtoull() would take longer than all the rest. */
+static uint64_t half_address(const char *digits)
+{
+	uint64_t word;
+
+	memcpy(&word, digits, sizeof(word));
+	word = be64toh(word);
+	/* Bit 6 tells a letter from a figure. */
+	word = (word & 0x0f0f0f0f0f0f0f0f) + 9 * (word >> 6 & 0x0101010101010101);
+	word = (word | word >> 4) & 0x00ff00ff00ff00ff;
+	word = (word | word >> 8) & 0x0000ffff0000ffff;
+	return (uint32_t)(word | word >> 16);
+}
+
 /* "ffffffff81000000 T name", and for a module's, a tab and "[module]". */
 static int parse_line(char *line, size_t length, void *context)
 {
 	struct kallsyms_parser *parser = context;
 	const char *module = cut_module_suffix(line, &length);
 	struct symbol symbol = {};
-	size_t at = 0;
 
-	if (!module[0] && parser->skip_kernel)
+	if ((!module[0] && parser->skip_kernel) || length <= NAME_AT || line[ADDRESS_DIGITS] != ' ')
 		return 0;
-	/* Several times quicker than strtoull(), which shows over 200,000 lines. */
-	for (; at < length && line[at] != ' '; at++)
-		symbol.address = symbol.address << 4 |
-				 ((line[at] & 0xf) + (line[at] > '9' ? 9 : 0));
-	if (at + 3 >= length)
-		return 0;
+	symbol.address = half_address(line) << 32 | half_address(line + ADDRESS_DIGITS / 2);
 	parser->kallsyms->has_addresses |= symbol.address != 0;
-	symbol.is_code = (line[at + 1] | 0x20) == 't' || (line[at + 1] | 0x20) == 'w';
-	symbol.is_global = !(line[at + 1] & 0x20);
-	symbol.name = line + at + 3;
+	symbol.is_code = (line[TYPE_AT] | 0x20) == 't' || (line[TYPE_AT] | 0x20) == 'w';
+	symbol.is_global = !(line[TYPE_AT] & 0x20);
+	symbol.name = line + NAME_AT;
 	if (module[0])
 		return add_module_symbol(parser, module, &symbol);
-	return add_kernel_symbol(parser, &symbol, length - at - 3);
+	return add_kernel_symbol(parser, &symbol, length - NAME_AT);
 }
 
 int kallsyms_read(struct kallsyms *kallsyms, const char *path)

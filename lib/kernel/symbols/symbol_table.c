@@ -3,13 +3,24 @@
 
 #include "util/cleanup.h"
 
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15
+
+/* A word at a time, since every start hashes some 250,000 names. */
 static uint32_t hash_stem(const char *name)
 {
-	uint32_t hash = 0;
+	size_t length = stem_length(name);
+	uint64_t hash = 0, word = 0;
 
-	for (; *name && *name != '.'; name++)
-		hash = hash * 33 + (unsigned char)*name;
-	return hash ^ hash >> 15;
+	if (length < sizeof(word)) {
+		memcpy(&word, name, length);
+		return word * GOLDEN_RATIO >> 40;
+	}
+	for (size_t at = 0; at + sizeof(word) < length; at += sizeof(word)) {
+		memcpy(&word, name + at, sizeof(word));
+		hash = (hash ^ hash >> 32 ^ word) * GOLDEN_RATIO;
+	}
+	memcpy(&word, name + length - sizeof(word), sizeof(word));
+	return (hash ^ hash >> 32 ^ word ^ word >> 32) * GOLDEN_RATIO >> 40;
 }
 
 int name_index_build(struct name_index *index, const void *array, uint32_t count,
