@@ -15,6 +15,7 @@ from harness import Trace, load_module, run, tapline, unload_module, write
 from lttng_tools import Session
 from perf import Sampler
 
+PROBED = shutil.which("probed")
 PROBES = (
     "t demo_tick name:string", "f demo_hit%return $retval", "irq:softirq_entry",
     "t sched_switch next->comm", "t cpuhp_enter", "sched:sched_wakeup",
@@ -22,7 +23,15 @@ PROBES = (
     "f try_to_wake_up%return", "f hrtimer_interrupt%return", "f cpuhp_invoke_callback%return",
     "p vfs_write count", "r8 __x64_sys_close %ax",
     "f demo_a:demo_poll%return n", "p demo_a:demo_poll n",
+    "syscall openat%return", "f vfs_read file:path $cgroup", "syscalls:sys_enter_close",
+    "wakeup if duration > 5ms", "offcpu if duration > 50ms", "profile 19", "marker",
+    f"p {PROBED}:serve size request->name:string", f"r {PROBED}:serve size $duration",
+    f"r {PROBED}:middle", f"usdt {PROBED}:demo:step",
 )
+INQUIRIES = (("explain", "f demo_hit%return if !(sequence & 63)"),
+             ("explain", "wakeup if duration > 200ms"),
+             ("explain", f"r {PROBED}:outermost"),
+             ("calls", "syscall openat%return if $retval < 0", "do_filp_open", "path_openat"))
 SOURCES = ("t demo_tick", "f demo_hit", "p demo_hit", "f demo_hit%return")
 # Hits come on all three, and the last comes and goes.
 STEADY_CPUS, FICKLE_CPU = (0, 1), 2
@@ -40,6 +49,15 @@ def hits(choices):
     fire("demo_hits", f"{context} {choices.randint(1, 3 if context == 'nested' else 200)}")
     time.sleep(0.2)
     return "bursts"
+
+
+def program(choices):
+    """It may end in the middle of a call, or with threads and children in theirs."""
+    words = choices.sample(("nest", "threads=2", "jump", "fork", "descend=20", "give-up"), 3)
+    run([PROBED, "serve", "steps=2", *words])
+    write(f"{ftrace.TRACING}/trace_marker", "churn")
+    time.sleep(0.5)
+    return "programs"
 
 
 def hotplug(choices):
@@ -94,7 +112,7 @@ def session(choices):
     command = choices.choice(("trace", "stat", "record"))
     probes = choices.sample(PROBES, choices.randint(1, 4))
     with tempfile.TemporaryDirectory() as directory:
-        options = ["--stack"] * choices.randint(0, 1) + {
+        options = choices.sample(("--stack", "--ustack"), choices.randint(0, 2)) + {
             "trace": [], "stat": ["--by=comm", "-i0.5"],
             "record": ["-o", directory] + ["--snapshot-on=t cpuhp_exit"] * choices.randint(0, 1),
         }[command]
@@ -103,6 +121,14 @@ def session(choices):
     if output is not None:
         Trace(output, subcommand=command)
     return f"sessions {fate}"
+
+
+def inquiry(choices):
+    command, *probes = choices.choice(INQUIRIES)
+    fate, output = mistreat(choices, command, "--format=json", "-b64K", "-d2", *probes)
+    if output is not None:
+        Trace(output, subcommand=command)
+    return f"inquiries {fate}"
 
 
 def add_own_event(choices, name, *options):
@@ -144,4 +170,4 @@ def lttng(choices):
     return f"LTTng events {fate}"
 
 
-ACTIVITIES = (hits, hotplug, reload, session, session, ftrace_and_perf, lttng)
+ACTIVITIES = (hits, program, hotplug, reload, session, session, inquiry, ftrace_and_perf, lttng)

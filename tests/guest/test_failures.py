@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import shutil
 
 import faults
 import ftrace
@@ -50,11 +51,11 @@ class FailureTest(ftrace.EventTest):
 
 
 class Sessions(FailureTest):
-    def sweep(self, subcommand, *arguments):
+    def sweep(self, subcommand, *arguments, work=THREE_HITS):
         for n in faults.each_allocation():
             output = scratch_file()
             if self.run_failing(n, "tapline", subcommand, "--format=json", "-o", output,
-                                *arguments, "--", "dash", "-c", THREE_HITS):
+                                *arguments, "--", "dash", "-c", work):
                 summary = Trace(take(output), subcommand=subcommand).summary
                 self.assertEqual({probe["recorded"] for probe in summary["probes"]}, {3},
                                  f"allocation {n}")
@@ -66,6 +67,18 @@ class Sessions(FailureTest):
 
     def test_stat(self):
         self.sweep("stat", "--keys=16", "t demo_tick", "--by=context", "--hist=sequence")
+
+    def test_a_program(self):
+        path = shutil.copy(shutil.which("probed"), "/tmp/probed")
+        self.addCleanup(os.unlink, path)
+        self.sweep("trace", "-b16K", "--ustack", f"p {path}:serve", f"r {path}:serve size",
+                   work=f"{path} serve")
+        # It would be busy if a failed run had kept its hold on the file.
+        os.close(os.open(path, os.O_WRONLY))
+
+    def test_markers(self):
+        self.sweep("trace", "-b16K", "marker",
+                   work=f"for n in 1 2 3; do echo $n >{ftrace.TRACING}/trace_marker; done")
 
     def test_an_exit_that_stays_is_not_disturbed_by_one_that_goes(self):
         tapline("add", "f:stays/x demo_hit%return")

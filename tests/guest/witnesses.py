@@ -7,6 +7,7 @@ import shutil
 from contextlib import contextmanager
 
 import ftrace
+from churn import PROBED
 from demo import attached, fire, fired, read
 from harness import Trace, tapline
 from lttng_tools import add
@@ -111,4 +112,14 @@ def follower(test):
                      {test.tally["reloads"] - before})
 
 
-WITNESSES = (terminal, recording, statistics, tracefs, lttng, callbacks, follower)
+@contextmanager
+def programs(test):
+    tracer = test.start("--ustack", f"p {PROBED}:ten", f"r {PROBED}:ten", f"usdt {PROBED}:done",
+                        'marker if text == "churn"')
+    before = test.tally["programs"]
+    yield
+    test.assertEqual([counts["recorded"] for counts in tracer.stop().summary["probes"]],
+                     [test.tally["programs"] - before] * 4)
+
+
+WITNESSES = (terminal, recording, statistics, tracefs, lttng, callbacks, follower, programs)
