@@ -45,9 +45,15 @@ static enum hrtimer_restart take_sample(struct hrtimer *timer)
 
 static bool is_sampled(const struct profile_site *self, unsigned int cpu)
 {
+	bool is_housekeeper;
+
 	if (self->site.key.scope)
 		return cpumask_test_cpu(cpu, self->site.key.scope->cpus);
-	return housekeeping_test_cpu(cpu, HK_TYPE_DOMAIN) && !tick_nohz_full_cpu(cpu);
+	/* Since Linux 7.0, a change to an isolated cpuset frees the mask. */
+	rcu_read_lock();
+	is_housekeeper = housekeeping_test_cpu(cpu, HK_TYPE_DOMAIN);
+	rcu_read_unlock();
+	return is_housekeeper && !tick_nohz_full_cpu(cpu);
 }
 
 /* On the timer's own CPU. It may be running already. */

@@ -213,3 +213,17 @@ u64 site_missed(const struct plan *plan)
 		return plan->missed;
 	return plan->missed + missed_by(plan->program.site) - plan->missed_before;
 }
+
+void site_count_missed(const struct site *site)
+{
+	const struct program *program;
+
+	preempt_disable_notrace();
+	list_for_each_entry_lockless(program, &site->plans, site_node) {
+		if (program_wants_current(program))
+			program_count(program, lost[TAPLINE_LOSS_MISSED]);
+		else
+			program_count(program, filtered);
+	}
+	preempt_enable_notrace();
+}

@@ -86,6 +86,8 @@ void wait_for_hits(void);
 
 /* The hits that the plan has missed, at this site and at earlier ones. */
 u64 site_missed(const struct plan *plan);
+/* A miss in the current task. The source's missed() would also blame plans that do not want it. */
+void site_count_missed(const struct site *site);
 
 /* Context: any that RCU is watching, with preemption off. */
 static __always_inline void site_fire(const struct site *site, const u64 *frame,

@@ -76,21 +76,10 @@ static __always_inline void fire(const struct syscall_site *self,
 		preempt_enable_notrace();
 }
 
-/* Not through the source's missed(), which would blame plans for tasks that they do not want. */
 static void count_missed(const struct syscall_site *self)
 {
-	const struct program *program;
-
-	if (!self)
-		return;
-	preempt_disable_notrace();
-	list_for_each_entry_lockless(program, &self->site.plans, site_node) {
-		if (program_wants_current(program))
-			program_count(program, lost[TAPLINE_LOSS_MISSED]);
-		else
-			program_count(program, filtered);
-	}
-	preempt_enable_notrace();
+	if (self)
+		site_count_missed(&self->site);
 }
 
 static __always_inline bool is_execve(unsigned int number)

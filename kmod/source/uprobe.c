@@ -34,7 +34,6 @@ struct uprobe_site {
 	const struct mm_struct *trial_mm; /* only ever compared */
 	bool is_hooked;
 	u64 serial;
-	atomic64_t missed;
 };
 
 struct call_match {
@@ -80,8 +79,11 @@ static bool scope_may_use(const struct scope *scope, const struct mm_struct *mm)
 	bool has_stranger = false, has_member = false;
 	struct task_struct *task;
 
-	if (mm == current->mm)
-		return is_in_scope(scope, current);
+	if (mm == current->mm && is_in_scope(scope, current))
+		return true;
+	/* The child of a vfork() must not take a breakpoint from its parent. */
+	if (mm == current->mm && atomic_read(&mm->mm_users) <= get_nr_threads(current))
+		return false;
 	rcu_read_lock();
 	for_each_process(task) {
 		if (READ_ONCE(task->mm) != mm)
@@ -108,11 +110,16 @@ static bool wants_breakpoint(struct uprobe_consumer *consumer, UPROBE_FILTER_PAR
 	       scope_may_use(self->site.key.scope, mm);
 }
 
-/* The scope outlasts the handlers, since its owner disarms before it goes. */
-static __always_inline bool is_trial_breakpoint(const struct uprobe_site *self)
+/*
+ * That of the trial, or one that fork() has copied without asking. The scope outlasts the handlers,
+ * since its owner disarms before it goes.
+ */
+static __always_inline bool is_stray_breakpoint(const struct uprobe_site *self)
 {
-	return unlikely(current->mm == self->trial_mm) &&
-	       !is_in_scope(self->site.key.scope, current);
+	const struct scope *scope = self->site.key.scope;
+
+	return scope && unlikely(!is_in_scope(scope, current)) &&
+	       !scope_may_use(scope, current->mm);
 }
 
 /* Context from here to uprobe_lower(): the task, preemptible, on its way back to user space. */
@@ -121,7 +128,7 @@ static int instruction_hit(struct uprobe_consumer *consumer, UPROBE_HANDLER_PARA
 {
 	const struct uprobe_site *self = uprobe_site_of(consumer);
 
-	if (is_trial_breakpoint(self))
+	if (is_stray_breakpoint(self))
 		return UPROBE_HANDLER_REMOVE;
 	preempt_disable_notrace();
 	site_fire(&self->site, (const u64 *)regs, 0);
@@ -140,14 +147,14 @@ static __always_inline struct call_match match_call(const struct uprobe_site *se
 
 static int call_entered(struct uprobe_consumer *consumer, UPROBE_HANDLER_PARAMETERS)
 {
-	struct uprobe_site *self = uprobe_site_of(consumer);
+	const struct uprobe_site *self = uprobe_site_of(consumer);
 	struct call_match match = match_call(self, user_stack_pointer(regs));
 	struct call call = {};
 
-	if (is_trial_breakpoint(self))
+	if (is_stray_breakpoint(self))
 		return UPROBE_HANDLER_REMOVE;
 	if (unlikely(compat_uprobes_are_too_deep())) {
-		atomic64_inc(&self->missed);
+		site_count_missed(&self->site);
 		return 0;
 	}
 	if (!(self->site.key.variant & KEEPS_ENTRIES))
@@ -333,7 +340,9 @@ static int uprobe_locate(const struct plan *plan, struct module *module, struct 
 		return -EINVAL;
 	key->address = (u64)plan->spec->user.semaphore << 32 | offset;
 	key->variant = (unsigned long)file->inode | (reads_entry(plan->spec) ? KEEPS_ENTRIES : 0);
-	key->scope = scope->process || scope->family ? scope : NULL;
+	/* The end of a span may come from any process, and its sink has opened the scope. */
+	if (plan->program.scope->narrowed && (scope->process || scope->family))
+		key->scope = scope;
 	return 0;
 }
 
@@ -396,11 +405,6 @@ static void uprobe_unhook(struct site *site)
 	must_wait_for_handlers = true;
 }
 
-static u64 uprobe_missed(struct site *site)
-{
-	return atomic64_read(&container_of(site, struct uprobe_site, site)->missed);
-}
-
 const struct source uprobe_source = {
 	.frame_ops = {
 		.lower = uprobe_lower,
@@ -433,5 +437,4 @@ const struct source uretprobe_source = {
 	.hook = uprobe_hook,
 	.unhook = uprobe_unhook,
 	.commit = uprobes_commit,
-	.missed = uprobe_missed,
 };

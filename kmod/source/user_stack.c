@@ -27,6 +27,9 @@ static noinline u64 undo_diversion(u64 found, u64 slot, u64 next_frame)
 			break;
 		if (call.stack_pointer < slot)
 			continue;
+		/* Where a call pushes its address, the kernel has noted that very slot. */
+		if (STACK_ARGS_OFFSET)
+			return call.stack_pointer == slot ? call.address : found;
 		return next_frame <= slot || call.stack_pointer <= next_frame ? call.address :
 										found;
 	}

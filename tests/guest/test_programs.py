@@ -8,8 +8,8 @@ import shutil
 import subprocess
 import tempfile
 
-from harness import (ARCH, ENGINE, TestCase, module_only, run, slow, smoke, tapline, time_limit,
-                     trace, wait_until, write)
+from harness import (ARCH, ENGINE, TestCase, module_only, not_on, run, slow, smoke, tapline,
+                     time_limit, trace, wait_until, write)
 
 PROBED, FIXED, STRIPPED = (shutil.which(f"probed{end}") for end in ("", "_fixed", "_stripped"))
 LIBC = glob.glob("/usr/lib/*-linux-gnu/libc.so.6")[0]
@@ -98,6 +98,32 @@ class Functions(ProgramCase):
         tracer.kill()
         wait_until(lambda: "usdt/" not in tapline("status").stdout)
         self.assertEqual(self.release(later), "semaphore 0\n")
+
+    @smoke
+    @module_only("on eBPF every process gets the breakpoint")
+    def test_a_child_outside_the_scope_sheds_the_breakpoint_and_leaves_its_parents(self):
+        parent = self.waiting("vfork=7", "twice", "steps=2", "nest=8")
+        tracer = self.start("-p", parent.pid, f"usdt {PROBED}:step $arg1",
+                            f"r {PROBED}:middle value")
+        self.assertEqual(self.release(parent), "semaphore 0\nsemaphore 1\n")
+        self.assertEqual(tracer.wait().fields(), [{"$arg1": 0}, {"$arg1": -1}, {"value": 8}])
+
+    def test_a_span_may_end_in_a_process_outside_the_scope(self):
+        starter = self.waiting("nest=5", "wait")
+        tracer = self.start("-p", starter.pid, f"p {PROBED}:outermost value",
+                            "--until", f"p {PROBED}:descend", "--match", "value=depth")
+        starter.stdin.write("\n")
+        starter.stdin.flush()
+        starter.stdout.readline()
+        run([PROBED, "descend=5"])
+        self.assertEqual(tracer.stop().values("value"), [5])
+
+    def test_deep_calls_outside_the_scope_are_no_loss(self):
+        self.allow_kernel_log("omit uretprobe")
+        tracer = self.start("-C", 1, f"r {PROBED}:descend")
+        run(["taskset", "-c", "0", PROBED, "descend=69"])
+        summary = tracer.stop().summary
+        self.assertEqual((summary["filtered"], summary["lost"]), (70, 0))
 
     @slow
     def test_a_stripped_program_is_probed_as_in_uprobe_events(self):
@@ -225,6 +251,13 @@ class Stacks(ProgramCase):
         self.assertRegex(stacks[0]["ustack"][1], r"^innermost\+0x\w+ \[probed_fixed\]$")
         self.assertRegex(stacks[1]["ustack"][1], r"^innermost\+0x\w+ \[probed\]$")
         self.assertEqual(functions(result.named("middle__exit")[0]["ustack"]), NEST[2:])
+
+    @not_on("6.12-arm64")
+    def test_a_return_to_the_start_of_a_page_is_not_taken_for_a_diverted_one(self):
+        result = trace("--ustack", f"p {PROBED}:innermost", f"r {PROBED}:above_page_caller",
+                       command=[PROBED, "page"])
+        self.assertEqual(functions(result.named("innermost__entry")[0]["ustack"]),
+                         ["innermost", "page_caller", "main"])
 
     def test_names_travel_in_a_recording_after_process_and_file_have_gone(self):
         path, recording = self.copy("a;b \x1b[1m"), f"{self.directory()}/recording"

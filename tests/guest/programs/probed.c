@@ -206,6 +206,38 @@ static void fork_in_call(int mark)
 	wait(NULL);
 }
 
+/* The child does the rest of the command line first, and then the parent does. */
+static void split_in_two(void)
+{
+	if (fflush(stdout) || fork())
+		wait(NULL);
+}
+
+static void call_from_vfork(int value)
+{
+	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	if (!vfork())
+		_exit(!middle(value));
+	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	wait(NULL);
+}
+
+#ifdef __x86_64__
+/* Its call returns to the start of a page, as a diverted one does. It has no frame record. */
+void page_caller(void);
+__asm__(".text\n.balign 4096\n.skip 4088\n.globl page_caller\n.type page_caller,@function\n"
+	"page_caller: push %rax\nxor %edi,%edi\ncall innermost\npop %rax\nret\n"
+	".size page_caller,.-page_caller");
+#else
+#define page_caller() KEEP(innermost(0))
+#endif
+
+PROBED void above_page_caller(void)
+{
+	page_caller();
+	KEEP(0);
+}
+
 /* Calls with a frame pointer that leads nowhere, as code without frame pointers may. */
 PROBED void break_chain(int unused __attribute__((unused)))
 {
@@ -245,6 +277,12 @@ int main(int argc, char **argv)
 			jump(count);
 		else if (IS("fork"))
 			fork_in_call(count);
+		else if (IS("twice"))
+			split_in_two();
+		else if (IS("vfork"))
+			call_from_vfork(count);
+		else if (IS("page"))
+			above_page_caller();
 		else if (IS("break"))
 			break_chain(count);
 		else if (IS("give-up"))

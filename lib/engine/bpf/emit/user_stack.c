@@ -120,9 +120,13 @@ static void emit_true_address(struct emitter *e)
 		emit_repeat(e, loop, MOST_SKIPPED);
 		ins_jump(as, keep);
 		ins_bind(as, found);
-		ins_load(as, R2, LANE, RECORD);
-		ins_jump_if(as, BPF_JLE, R2, R1, take);
-		ins_jump_if(as, BPF_JGT, R0, R2, keep);
+		if (is_x86_64(e)) {
+			ins_jump_if(as, BPF_JNE, R0, R1, keep);
+		} else {
+			ins_load(as, R2, LANE, RECORD);
+			ins_jump_if(as, BPF_JLE, R2, R1, take);
+			ins_jump_if(as, BPF_JGT, R0, R2, keep);
+		}
 		ins_bind(as, take);
 		emit_diverted_member(e, "orig_ret_vaddr", keep);
 		ins_store(as, LANE, RECORD + WORD, R0);
