@@ -6,11 +6,38 @@ import time
 import ftrace
 from demo import X86, attached, fire, kernel_hooks, read
 from doctor import DoctorTest, findings
-from harness import module_only, not_on, run, smoke, tapline, trace, write
+from harness import bpf_only, module_only, not_on, only_on, run, smoke, tapline, trace, write
 
 KPROBES = "/sys/kernel/debug/kprobes/enabled"
 KRETPROBE = "r demo_hit %ax" if X86 else "r demo_hit %x0"
 HIT = "echo task 1 >/proc/demo_hits"
+
+
+@bpf_only("the module holds ftrace on, and counts a pause of kprobes as a loss")
+class Switches(ftrace.EventTest):
+    modules = ("demo_hits",)
+
+    def assert_refused_and_noticed(self, switch, probe, refusal, notice):
+        self.set_option(switch, 0)
+        for command in "check", "trace":
+            self.assertIn(refusal, tapline(command, probe, status=1).stderr)
+        self.assertEqual(trace("t demo_tick", command=HIT).summary["recorded"], 1)
+        write(switch, 1)
+        tracer = self.start(probe)
+        write(switch, 0)
+        tracer.wait_for_output(notice)
+        write(switch, 1)
+        fire("demo_hits", "task 1")
+        self.assertEqual(tracer.stop().summary["recorded"], 1)
+
+    def test_kprobes(self):
+        self.assert_refused_and_noticed(KPROBES, "p demo_hit", "kprobes are switched off",
+                                        "kprobes have been switched off")
+
+    @only_on("6.12", "6.12-rt")  # Older kernels keep it on for eBPF, and 7.3 always does.
+    def test_ftrace(self):
+        self.assert_refused_and_noticed("/proc/sys/kernel/ftrace_enabled", "f demo_hit",
+                                        "ftrace is switched off", "has been set to 0")
 
 
 @module_only("it watches the switches of kprobes and ftrace, and the tests use add")

@@ -114,7 +114,7 @@ int ebpf_try_arm(struct engine *engine, uint32_t *failed_id)
 		if (result)
 			return result;
 	}
-	return 0;
+	return ebpf_check_switches(self, failed_id);
 }
 
 /* Plans that share a hook must run in the order in which they came. */
@@ -208,7 +208,7 @@ int ebpf_arm(struct engine *engine, uint32_t pause_ms, uint32_t *failed_id)
 	}
 	if (result > 0)
 		return result;
-	result = result ?: open_session(self);
+	result = result ?: ebpf_check_switches(self, failed_id) ?: open_session(self);
 	if (result)
 		ebpf_disarm(engine);
 	/* The verifier gives up when a signal comes. */

@@ -91,7 +91,7 @@ const char *ebpf_caveat(struct engine *engine)
 	}
 	if (self->has_told_of_32_bits ||
 	    !__atomic_load_n(&shared_of(self)->has_32_bit_program, __ATOMIC_RELAXED))
-		return NULL;
+		return ebpf_watch_switches(self);
 	self->has_told_of_32_bits = true;
 	return "a 32-bit program is running, and the kernel hides its system calls from eBPF's events; the module sees them";
 }

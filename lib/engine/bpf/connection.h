@@ -141,6 +141,8 @@ struct ebpf {
 	bool has_told_of_misses;
 	bool has_told_of_batch;
 	bool has_told_of_32_bits;
+	int switch_state; /* from ebpf_check_switches() */
+	uint64_t next_look_at_switches;
 	struct watched_module *modules;
 	size_t module_count;
 
@@ -250,6 +252,11 @@ const char *ebpf_missed_reason(const struct tapline_plan_status *status);
 /* caveats.c */
 int ebpf_watch_32_bit_programs(struct ebpf *self);
 const char *ebpf_caveat(struct engine *engine);
+
+/* switches.c. Once the plans have chosen their hooks. */
+int ebpf_check_switches(const struct ebpf *self, uint32_t *failed_id);
+/* A caveat, each time that one goes off during a run. */
+const char *ebpf_watch_switches(struct ebpf *self);
 
 /* vacancies.c. The log is kept while a session or a view of it is open. */
 void ebpf_use_vacancies(int change);

@@ -135,13 +135,23 @@ static bool ftrace_has_shut_down(void)
 	return fd < 0 && errno == ENODEV;
 }
 
+bool ftrace_is_switched_off(void)
+{
+	return first_line("/proc/sys/kernel/ftrace_enabled").text[0] == '0';
+}
+
+bool kprobes_are_switched_off(void)
+{
+	return first_line("/sys/kernel/debug/kprobes/enabled").text[0] == '0';
+}
+
 void diagnose_ftrace(struct checkup *checkup)
 {
 	if (ftrace_has_shut_down())
 		checkup_warn(
 			checkup, "dmesg says why. Only a reboot brings it back.",
 			"ftrace has shut itself down after a fault, so functions cannot be hooked");
-	else if (first_line("/proc/sys/kernel/ftrace_enabled").text[0] == '0')
+	else if (ftrace_is_switched_off())
 		checkup_warn(checkup, "Switch it on with 'sysctl kernel.ftrace_enabled=1'.",
 			     "ftrace is switched off, so functions cannot be hooked");
 	checkup_pass(checkup, "ftrace is not switched off");
@@ -158,14 +168,11 @@ void diagnose_jit(struct checkup *checkup)
 
 void diagnose_kprobes(struct checkup *checkup)
 {
-	char state = first_line("/sys/kernel/debug/kprobes/enabled").text[0];
-
-	if (state == '0')
+	if (kprobes_are_switched_off())
 		checkup_warn(
 			checkup, "Switch them on with 'echo 1 >/sys/kernel/debug/kprobes/enabled'.",
 			"kprobes are switched off, so p probes and kretprobes cannot be hooked");
-	checkup_pass(checkup, state ? "kprobes are not switched off" :
-				      "debugfs does not say that kprobes are switched off");
+	checkup_pass(checkup, "debugfs does not say that kprobes are switched off");
 }
 
 static void diagnose_types(struct checkup *checkup, struct tapline_target *target)

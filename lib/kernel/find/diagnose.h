@@ -22,6 +22,9 @@ void report_lockdown(struct checkup *checkup, enum lockdown lockdown);
 
 /* Its own, or from a file. */
 bool kernel_has_types(void);
+bool ftrace_is_switched_off(void);
+/* False if debugfs cannot be read. */
+bool kprobes_are_switched_off(void);
 
 void diagnose_lockdown(struct checkup *checkup);
 void diagnose_cfi(struct checkup *checkup);
