@@ -38,6 +38,7 @@
 	X(EXPECTED_SYSTEM_CALL, "the system call's name is missing; quote the whole probe, as in 'syscall openat'") \
 	X(EXPECTED_PATH, "this takes %s, with a / in PATH") \
 	X(PATH_NEEDS_UPROBE, "for a function of a program, write p PATH:SYMBOL, or r for its return") \
+	X(LINE_OF_PROGRAM, "only the kernel and its modules can be probed by line; in a program, write PATH:SYMBOL+OFFSET") \
 	X(BAD_SEMAPHORE, "a semaphore is its offset in the file, in parentheses at the end") \
 	X(BAD_HZ, "profile takes the samples per second, from 1 to %d, as in 'profile 99'") \
 	X(MAX_ACTIVE_IN_PROGRAM, "MAXACTIVE is only for the kernel's functions") \

@@ -181,6 +181,13 @@ static int take_semaphore(struct parser *parser, struct text_span *word)
 	return 0;
 }
 
+static bool names_a_line(const char *text, struct text_span word)
+{
+	size_t colon = span_find(text, word, ":");
+
+	return colon + 1 < span_end(word) && is_digit(text[colon + 1]);
+}
+
 /* PATH:SYMBOL[+OFFSET] or PATH:OFFSET, and then [%return][(SEMAPHORE)] */
 static int parse_program_target(struct parser *parser, struct text_span word)
 {
@@ -203,6 +210,8 @@ static int parse_program_target(struct parser *parser, struct text_span word)
 		syntax->offset = offset;
 		return 0;
 	}
+	if (names_a_line(parser->in.text, word))
+		return REFUSE(parser->report, LINE_OF_PROGRAM, word);
 	syntax->symbol = word;
 	return take_offset(parser, &syntax->symbol) ?:
 		       check_target_part(parser, syntax->symbol, ".$-" GLOB_CHARACTERS);

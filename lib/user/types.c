@@ -28,12 +28,17 @@ static bool has_struct_by_value(const struct prototype *prototype)
 	return has_one;
 }
 
-/* C++ passes a struct by its address if it has a constructor to run. */
-static bool is_called_as_in_c(struct debug_function *function, const struct prototype *prototype)
+static int language_of(struct debug_function *function)
 {
 	Dwarf_Die unit;
 
-	switch (dwarf_diecu(&function->die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1) {
+	return dwarf_diecu(&function->die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+}
+
+/* C++ passes a struct by its address if it has a constructor to run. */
+static bool is_called_as_in_c(struct debug_function *function, const struct prototype *prototype)
+{
+	switch (language_of(function)) {
 	case DW_LANG_C89:
 	case DW_LANG_C:
 	case DW_LANG_C99:
@@ -116,8 +121,10 @@ struct user_function user_function_describe(struct user_file *file,
 			&file->arena,
 			"%s is a compiler's copy, in which arguments and the result may be moved, replaced or dropped",
 			symbol->name);
+	/* The assembler describes every function as one with no arguments. */
 	if (!file->is_go && debug_info_of(file) &&
-	    debug_info_function_starting_at(file->debug_info, symbol->address, &function))
+	    debug_info_function_starting_at(file->debug_info, symbol->address, &function) &&
+	    language_of(&function) != DW_LANG_Mips_Assembler)
 		type = debug_function_type(&function);
 	prototype = type.id ? make_prototype(file, type, symbol->name) : NULL;
 	if (!prototype) {

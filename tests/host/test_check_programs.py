@@ -36,6 +36,8 @@ objcopy --add-section .go.buildinfo=library.c plain gopher
 echo 'struct file {{ char pad[24]; short own; }} one;' >other.c
 echo 'V1 {{}}; V2 {{}};' >versions
 gcc -O2 -g -shared -fpic -Wl,--version-script=versions -o library.so library.c other.c
+printf '.globl bare\\n.type bare,@function\\nbare: ret\\n.size bare,.-bare\\n' >bare.s
+gcc -g -shared -nostdlib -o bare.so bare.s
 gcc -c -o object.o other.c
 """
 E_CLASS, E_MACHINE, EM_AARCH64 = 4, 18, 183
@@ -68,6 +70,10 @@ class Programs(unittest.TestCase):
         for at, byte in changes.items():
             data[at] = byte
         (self.directory / name).write_bytes(data)
+
+    def test_assembly_has_numbered_arguments_though_its_dwarf_lists_none(self):
+        self.assertEqual(self.locations("p ./bare.so:bare $arg2", "r ./bare.so:bare $retval"),
+                         self.locations("p ./plain:serve $arg2", "r ./plain:serve $retval"))
 
     def test_arguments_are_where_the_convention_puts_them(self):
         lines = [line for name in ("gcc2", "clang2", "gcc0", "split") for line in (

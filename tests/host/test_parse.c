@@ -33,6 +33,8 @@ static const struct refusal refusals[] = {
 	  "  ^^^^^^^", DIAG_EXPECTED_PATH },
 	{ "p /bin/sh:0x10(8",
 	  "              ^^", DIAG_BAD_SEMAPHORE },
+	{ "p /bin/sh:a.c:30",
+	  "          ^^^^^^", DIAG_LINE_OF_PROGRAM },
 	{ "profile 0",
 	  "        ^", DIAG_BAD_HZ },
 	{ "f1x vfs_read%return",
