@@ -125,6 +125,9 @@ def test(builder: Builder, options: Options) -> int:
         parts += guest_tests.jobs(builder, replace(guest, label=f"[{guest.name}] "), [], scope,
                                   tally)
     if options.all:
+        # It is slow, and that guest's widest scope leaves out what is.
+        clang = Guest("6.12-clang", HOUR, engine="module", label="[6.12-clang] ")
+        parts += guest_tests.jobs(builder, clang, ["test_lines_kernel"], "all", tally)
         parts += release.jobs(builder, [], tally)
     jobs.run_all(parts)
     return tally.report()
