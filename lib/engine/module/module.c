@@ -252,6 +252,9 @@ static int module_time_hook(struct engine *engine, const struct tapline_probe *p
 	/* Inside a function, a kprobe may be a trap or a jump, as the instructions there allow. */
 	if (route >= ARRAY_SIZE(self->hook_timings) || probe->site.offset)
 		return 0;
+	/* A marker comes through ftrace too, but not as a function's entry does. */
+	if (probe->plan->source == TAPLINE_SOURCE_MARKER)
+		return 0;
 	if (!self->hook_timings[route].count) {
 		result = call(engine, TAPLINE_IOC_TIME_HOOK, &request);
 		if (result)
