@@ -31,7 +31,7 @@ static const struct command *const commands[] = {
 static void print_help(FILE *stream)
 {
 	fputs("Usage: tapline COMMAND [OPTION...] [ARGUMENT...]\n\n"
-	      "Trace the kernel's functions and tracepoints by name, with little disturbance.\n\n"
+	      "Trace the kernel and its programs by name, with little disturbance.\n\n"
 	      "Commands:\n",
 	      stream);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)

@@ -14,9 +14,10 @@ BuildRequires: pkgconfig(fuse3)
 Suggests: tapline-dkms = %{version}-%{release}
 
 %description
-tapline hooks the kernel's functions and tracepoints by name. It prints, records
-or aggregates their arguments, or makes events of them for ftrace and perf. By
-itself it traces through eBPF. With tapline-dkms it is faster, and does more.
+tapline hooks the kernel's functions, lines and tracepoints by name, and the
+functions of programs. It prints, records or aggregates their arguments, or
+makes events of them for ftrace and perf. By itself it traces through eBPF. With
+tapline-dkms it is faster, and does more.
 
 %package libs
 Summary: The library of tapline

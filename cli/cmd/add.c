@@ -94,7 +94,8 @@ const struct command add_command = {
 		"An event costs nothing until it is enabled. A probe with the name, kind and\n"
 		"fields of an event joins that event. All the probes are added, or none.\n"
 		"-:EVENT among them deletes that event at that point, as 'tapline del' does.\n"
-		"--stack is refused: use the stacktrace trigger, or perf record -g.\n",
+		"--stack and --ustack are refused: use the stacktrace trigger, or perf record -g.\n"
+		"It needs tapline's module.\n",
 	.examples = "  tapline add 't kfree ptr' 'f kfree object'\n"
 		    "  echo 1 > /sys/kernel/tracing/events/fprobes/kfree__entry/enable\n"
 		    "  tapline add 'f:vfs/io vfs_read count' 'f:vfs/io vfs_write count'\n"

@@ -140,7 +140,8 @@ const struct command bench_command = {
 	.description =
 		"It runs the probes as trace does, but times their hits and prints no events.\n"
 		"\"work\" is a probe's filter, values and record, over its real hits. \"hook\" is the\n"
-		"way there and back, timed afterwards on a stand-in. \"total\" adds the two.\n",
+		"way there and back, timed afterwards on a stand-in. \"total\" adds the two.\n"
+		"It needs tapline's module.\n",
 	.examples = "  tapline bench -d 5 'f vfs_read%return count $duration'\n"
 		    "  tapline bench -F 'f do_sys_openat2 filename:ustring' -- make\n",
 	.runs_program = true,

@@ -269,7 +269,7 @@ const struct command check_command = {
 	.synopsis = "[OPTION...] PROBE...",
 	.summary = "Show where probes would attach, and each field's type and location",
 	.description =
-		"Nothing is attached, and the module is never loaded. As root, it also asks the engine\n"
+		"Nothing is traced, and the module is never loaded. As root, it also asks the engine\n"
 		"whether each place can be hooked. With --btf, it asks nothing of this kernel.\n",
 	.examples = "  tapline check 'f vfs_read file->f_inode->i_ino count if count > 4096'\n"
 		    "  tapline check --btf /sys/kernel/btf/vmlinux -f probes.txt\n"

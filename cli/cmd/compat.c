@@ -43,7 +43,8 @@ const struct command compat_command = {
 	.description =
 		"COMMAND sees tracefs's dynamic_events, error_log and README as that version of\n"
 		"Linux has them. tapline takes f and t lines, and p and r lines whose fields the\n"
-		"kernel cannot read; the kernel gets the rest. The events outlive COMMAND.\n",
+		"kernel cannot read; the kernel gets the rest. The events outlive COMMAND.\n"
+		"It needs tapline's module.\n",
 	.examples = "  tapline compat -- ./my-ftrace-script.sh\n"
 		    "  tapline compat --dialect 7.3 -- bash\n",
 	.runs_program = true,

@@ -19,9 +19,14 @@ const struct command trace_command = {
 		"  f FUNCTION[%return] [VALUE...] [if FILTER]   a function's entry or exit\n"
 		"  t TRACEPOINT [VALUE...] [if FILTER]          a tracepoint's arguments\n"
 		"  p SYMBOL[+OFFSET] [VALUE...] [if FILTER]     any instruction\n"
+		"  p FILE.c:LINE [VALUE...] [if FILTER]         a line of source, with its locals\n"
 		"  syscall NAME[%return] [VALUE...] [if FILTER] a system call\n"
 		"  SYSTEM:EVENT [if FILTER]                     a trace event's own fields\n"
-		"  wakeup|offcpu [VALUE...] [if FILTER]         a task's wait for a CPU\n",
+		"  wakeup|offcpu [VALUE...] [if FILTER]         a task's wait for a CPU\n"
+		"  p|r PATH:SYMBOL [VALUE...] [if FILTER]       a program's function, or its return\n"
+		"  usdt PATH:NAME [VALUE...] [if FILTER]        a program's static probe\n"
+		"  profile HZ [VALUE...] [if FILTER]            samples of each CPU\n"
+		"  marker [if FILTER]                           what is written to trace_marker\n",
 	.examples =
 		"  tapline trace 'f do_sys_openat2%return filename:ustring $retval if $retval < 0'\n"
 		"  tapline trace -n 20 --time wall --cgroup /system.slice 'syscall openat%return'\n"

@@ -174,7 +174,7 @@ TAPLINE_API const char *tapline_probe_field_location(const struct tapline_probe 
 TAPLINE_API const char *tapline_probe_field_names(const struct tapline_probe *probe, size_t index);
 
 /*
- * Writes the probe's plan, which is what the module would run, as "tapline check --plan" shows it.
+ * Writes the probe's plan, which is what an engine would run, as "tapline check --plan" shows it.
  * The text is for people, and its form may change.
  */
 TAPLINE_API void tapline_probe_print_plan(const struct tapline_probe *probe, FILE *stream);
