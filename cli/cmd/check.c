@@ -30,7 +30,10 @@ static void print_hook(const struct tapline_probe *probe)
 	const char *source = tapline_probe_source(probe);
 	bool is_function = !strcmp(source, "entry") || !strcmp(source, "exit");
 
-	printf("%s: %s%s ", tapline_probe_name(probe), source, is_function ? " of" : "");
+	printf("%s: ", tapline_probe_name(probe));
+	/* Such as a profile, which has no name but that. */
+	if (is_function || strcmp(source, tapline_probe_symbol(probe)) != 0)
+		printf("%s%s ", source, is_function ? " of" : "");
 	if (tapline_probe_system(probe))
 		printf("%s.", tapline_probe_system(probe));
 	tapline_print_text(tapline_probe_symbol(probe), stdout);
