@@ -69,8 +69,7 @@ const struct cli_option run_options[] = {
 };
 
 const struct cli_option ring_options[] = {
-	{ "buffer", 'b', "SIZE", "Size of a CPU's ring, such as 64K",
-	  .set = set_ring_size },
+	{ "buffer", 'b', "SIZE", "Size of a CPU's ring, such as 64K", .set = set_ring_size },
 	{ 0 },
 };
 
