@@ -23,6 +23,7 @@ HITS = 2000
 READS = 10
 # How many times as long the second measure is, if there is one.
 SECOND_MEASURE = 4
+SETTLING_SECONDS = 3
 
 
 def interrupts():
@@ -105,6 +106,9 @@ class Isolation(ProbeTest):
     def test_explaining_sends_no_interrupt(self):
         tracer = self.start("f demo_hit%return if !(sequence & 63)", subcommand="explain",
                             prefix=("taskset", "-c", "0,1"))
+        if ENGINE == "bpf":
+            # Its two programs on one function leave a trampoline for RCU Tasks Trace to free.
+            time.sleep(SETTLING_SECONDS)
         self.assert_quiet_while_busy(reads=lambda: read(tracer.output).count('"cpu":1'))
         calls = [line["explain"] for line in tracer.stop().lines if "explain" in line]
         self.assertEqual(len(calls), (fired()[0] + 63) // 64)

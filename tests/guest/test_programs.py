@@ -108,15 +108,16 @@ class Functions(ProgramCase):
         self.assertEqual(self.release(parent), "semaphore 0\nsemaphore 1\n")
         self.assertEqual(tracer.wait().fields(), [{"$arg1": 0}, {"$arg1": -1}, {"value": 8}])
 
-    def test_a_span_may_end_in_a_process_outside_the_scope(self):
-        starter = self.waiting("nest=5", "wait")
+    def test_a_span_that_ends_outside_the_scope_takes_no_later_end(self):
+        starter = self.waiting("nest=5", "wait", "nest=6", "descend=6")
         tracer = self.start("-p", starter.pid, f"p {PROBED}:outermost value",
                             "--until", f"p {PROBED}:descend", "--match", "value=depth")
         starter.stdin.write("\n")
         starter.stdin.flush()
         starter.stdout.readline()
         run([PROBED, "descend=5"])
-        self.assertEqual(tracer.stop().values("value"), [5])
+        self.release(starter)
+        self.assertEqual(tracer.wait().values("value"), [6])
 
     def test_deep_calls_outside_the_scope_are_no_loss(self):
         self.allow_kernel_log("omit uretprobe")

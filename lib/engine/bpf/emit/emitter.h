@@ -178,6 +178,8 @@ bool defers_scope(const struct emitter *e);
 void emit_scope(struct emitter *e, unsigned int outside);
 /* The same without its CPUs. */
 void emit_process_scope(struct emitter *e, unsigned int outside);
+/* Ends the program, with a loss unless the call is outside the scope. */
+void emit_missed_call(struct emitter *e);
 /* For a plan that wants only the hits of marked tasks. */
 void emit_inside_check(struct emitter *e, unsigned int outside);
 void emit_enter_mark(struct emitter *e, unsigned int full);

@@ -283,6 +283,22 @@ static unsigned int rejection(const struct emitter *e, unsigned int without_lane
 	return e->has_lane ? e->filtered : without_lane;
 }
 
+void emit_missed_call(struct emitter *e)
+{
+	struct assembler *as = &e->as;
+	unsigned int outside = ins_label(as);
+
+	if (has_scope(e))
+		emit_scope(e, outside);
+	emit_loss(e, TAPLINE_LOSS_MISSED);
+	ins_jump(as, e->ignored);
+	if (!has_scope(e))
+		return;
+	ins_bind(as, outside);
+	emit_count(e, filtered);
+	ins_jump(as, e->ignored);
+}
+
 void emit_hit(struct emitter *e)
 {
 	struct assembler *as = &e->as;

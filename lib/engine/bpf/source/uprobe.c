@@ -115,8 +115,7 @@ static void emit_entry(struct emitter *e)
 		  e->ignored);
 	ins_jump_if_k(as, BPF_JGE, R0, MOST_RETURNS, too_deep);
 	ins_begin_rare(as, too_deep);
-	emit_loss(e, TAPLINE_LOSS_MISSED);
-	ins_jump(as, e->ignored);
+	emit_missed_call(e);
 	ins_end_rare(as);
 	if (!words)
 		return;
