@@ -2,6 +2,7 @@
 #include "analysis/explanation.h"
 
 #include "util/cleanup.h"
+#include "util/order.h"
 
 /* The kernel's priorities below this are those of real-time and deadline tasks. */
 #define FIRST_NORMAL_PRIORITY 100
@@ -147,7 +148,7 @@ static int longest_first(const void *left, const void *right)
 
 	if (a->ns != b->ns)
 		return a->ns > b->ns ? -1 : 1;
-	return (a->from > b->from) - (a->from < b->from);
+	return ORDER(a->from, b->from);
 }
 
 static int finish(struct account *account)

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "util/order.h"
+
 #define FIRST_ROOM 4
 
 void *history_add(struct history *history, size_t most)
@@ -26,17 +28,8 @@ void *history_add(struct history *history, size_t most)
 
 size_t history_count_until(const struct history *history, uint64_t time)
 {
-	size_t low = 0, high = history->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (*(const uint64_t *)history_at(history, middle) <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(i, history->count,
+			       *(const uint64_t *)history_at(history, i) <= time);
 }
 
 void history_release(struct history *history)

@@ -5,6 +5,7 @@
 #include "kernel/find/source.h"
 #include "kernel/find/user_sites.h"
 #include "util/cleanup.h"
+#include "util/order.h"
 #include "util/text.h"
 
 /* A struct that is passed by value and has more members than this is recorded as its words. */
@@ -51,7 +52,7 @@ static int compare_enumerators(const void *left, const void *right)
 {
 	const struct enumerator *a = left, *b = right;
 
-	return (a->value > b->value) - (a->value < b->value);
+	return ORDER(a->value, b->value);
 }
 
 bool copy_enumerators(struct type type, struct field *field)

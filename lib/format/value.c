@@ -4,6 +4,7 @@
 #include "format/compound.h"
 #include "format/lines.h"
 #include "util/errno_names.h"
+#include "util/order.h"
 
 #define ERRNO_MAX 4095
 
@@ -84,19 +85,12 @@ static void format_char(struct formatter *out, char byte)
 /* Of several names for one value, the first. */
 static const char *enumerator_name(const struct field *field, int64_t value)
 {
-	size_t low = 0, high = field->enumerator_count;
+	size_t at = PARTITION_POINT(i, field->enumerator_count,
+				    field->enumerators[i].value < value);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (field->enumerators[middle].value < value)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low == field->enumerator_count || field->enumerators[low].value != value)
+	if (at == field->enumerator_count || field->enumerators[at].value != value)
 		return NULL;
-	return field->enumerators[low].name;
+	return field->enumerators[at].name;
 }
 
 static void format_number(struct formatter *out, const struct field *field, uint64_t value)

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "util/order.h"
+
 /*
  * Two neighbouring pairs may be as far apart as 1/32 of their age. Even a history of 2^64 ticks then
  * needs fewer than 3,000 pairs.
@@ -47,22 +49,15 @@ bool clock_history_add(struct clock_history *history, struct clock_pair pair)
 struct clock_line clock_history_find(const struct clock_history *history, uint64_t ticks)
 {
 	const struct clock_pair *pairs = history->pairs;
-	size_t low = 0, high = history->count - 1;
+	const struct clock_pair *last = &pairs[history->count - 1], *from, *to;
 
-	if (ticks < pairs[low].ticks || ticks >= pairs[high].ticks)
+	if (ticks < pairs->ticks || ticks >= last->ticks)
 		return (struct clock_line){
 			.start = { .ticks = ticks,
-				   .ns = pairs[ticks < pairs[low].ticks ? low : high].ns },
+				   .ns = ticks < pairs->ticks ? pairs->ns : last->ns },
 			.span = 1,
 		};
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-
-		if (pairs[middle].ticks <= ticks)
-			low = middle;
-		else
-			high = middle;
-	}
-	return (struct clock_line){ pairs[low], pairs[high].ticks - pairs[low].ticks,
-				    clock_slope(&pairs[low], &pairs[high]) };
+	to = pairs + PARTITION_POINT(i, history->count, pairs[i].ticks <= ticks);
+	from = to - 1;
+	return (struct clock_line){ *from, to->ticks - from->ticks, clock_slope(from, to) };
 }

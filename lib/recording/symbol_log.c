@@ -4,19 +4,13 @@
 #include <search.h>
 
 #include "util/cleanup.h"
+#include "util/order.h"
 
 /* A module's symbol is logged again once its address has been given up. */
 struct known_symbol {
 	uint64_t start;
 	uint64_t earliest;
 };
-
-static int compare_starts(const void *left, const void *right)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-	return (a > b) - (a < b);
-}
 
 void symbol_log_begin_round(struct symbol_log *log, uint64_t since)
 {
@@ -84,7 +78,7 @@ static int append_vacancies(struct symbol_log *log)
 /* Returns 1 if it is new, 0 if not, or -ENOMEM. */
 static int remember(struct symbol_log *log, struct known_symbol symbol)
 {
-	struct known_symbol **found = tfind(&symbol, &log->known, compare_starts);
+	struct known_symbol **found = tfind(&symbol, &log->known, compare_u64);
 	struct known_symbol *copy;
 
 	if (found && (*found)->earliest == symbol.earliest)
@@ -93,7 +87,7 @@ static int remember(struct symbol_log *log, struct known_symbol symbol)
 	if (!copy)
 		return -ENOMEM;
 	*copy = symbol;
-	if (found || tsearch(copy, &log->known, compare_starts))
+	if (found || tsearch(copy, &log->known, compare_u64))
 		return 1;
 	free(copy);
 	return -ENOMEM;
@@ -317,7 +311,7 @@ int symbol_index_read(struct symbol_index *index, const struct directory *direct
 	uint64_t reach = 0;
 
 	if (index->count)
-		qsort(index->symbols, index->count, sizeof(*index->symbols), compare_starts);
+		qsort(index->symbols, index->count, sizeof(*index->symbols), compare_u64);
 	for (size_t i = 0; i < index->count; i++) {
 		struct logged_symbol *symbol = &index->symbols[i];
 
@@ -351,19 +345,11 @@ static bool was_there(const struct symbol_index *index, const struct logged_symb
 
 static const struct logged_symbol *symbol_at(const struct symbol_index *index, uint64_t address)
 {
+	size_t past = PARTITION_POINT(i, index->count, index->symbols[i].start <= address);
 	const struct logged_symbol *best = NULL;
-	size_t low = 0, high = index->count;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (index->symbols[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low && index->symbols[low - 1].reach > address; low--) {
-		const struct logged_symbol *symbol = &index->symbols[low - 1];
+	for (; past && index->symbols[past - 1].reach > address; past--) {
+		const struct logged_symbol *symbol = &index->symbols[past - 1];
 
 		if (address - symbol->start < symbol->size &&
 		    (!best || is_better(symbol, best, index->now)) &&

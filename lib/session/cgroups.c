@@ -9,22 +9,16 @@
 
 #include "util/cleanup.h"
 #include "util/file.h"
+#include "util/order.h"
 
 struct known_cgroup {
 	uint64_t id;
 	char path[]; /* "" if it was sought in vain */
 };
 
-static int compare_ids(const void *left, const void *right)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-	return (a > b) - (a < b);
-}
-
 static const struct known_cgroup *look_up(const struct cgroup_paths *paths, uint64_t id)
 {
-	struct known_cgroup **found = tfind(&id, &paths->known, compare_ids);
+	struct known_cgroup **found = tfind(&id, &paths->known, compare_u64);
 
 	return found ? *found : NULL;
 }
@@ -41,7 +35,7 @@ int cgroup_paths_add(struct cgroup_paths *paths, uint64_t id, const char *path)
 		return -ENOMEM;
 	known->id = id;
 	memcpy(known->path, path, size);
-	if (tsearch(known, &paths->known, compare_ids))
+	if (tsearch(known, &paths->known, compare_u64))
 		return 1;
 	free(known);
 	return -ENOMEM;

@@ -7,8 +7,7 @@
 #include "session/event.h"
 #include "user/stacks.h"
 #include "util/cleanup.h"
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+#include "util/order.h"
 
 static struct row *row_create(const struct schema *schema)
 {

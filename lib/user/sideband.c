@@ -11,6 +11,7 @@
 
 #include "util/cleanup.h"
 #include "util/file.h"
+#include "util/order.h"
 #include "util/units.h"
 
 #define RING_SIZE (256 * KIB)
@@ -257,9 +258,7 @@ static int compare_records(const void *left, const void *right)
 {
 	const struct side_record *a = left, *b = right;
 
-	if (a->time != b->time)
-		return a->time < b->time ? -1 : 1;
-	return (a->order > b->order) - (a->order < b->order);
+	return ORDER(a->time, b->time) ?: ORDER(a->order, b->order);
 }
 
 /*

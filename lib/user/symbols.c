@@ -2,13 +2,12 @@
 /* The symbols of a program or library: its own table, those that it exports, and its debug file's. */
 #include "user/file.h"
 #include "util/cleanup.h"
+#include "util/order.h"
 #include "util/units.h"
 
 #define TABLE_MAX (256 * MIB)
 #define STRINGS_MAX (1024 * MIB)
 #define VERSION_HIDDEN 0x8000
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static bool is_within(Elf_Scn *section, uint64_t most)
 {
@@ -142,17 +141,7 @@ void user_symbols_sort(struct user_file *file)
 /* The index of the first symbol that is not below @address. */
 static size_t first_from(const struct user_file *file, uint64_t address)
 {
-	size_t low = 0, high = file->symbol_count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (file->symbols[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(i, file->symbol_count, file->symbols[i].address < address);
 }
 
 const struct user_symbol *user_file_function_at(const struct user_file *file, uint64_t address)

@@ -8,6 +8,7 @@
 
 #include "compile/callees.h"
 #include "engine/bpf/source/source.h"
+#include "util/order.h"
 
 #define BATCH_MIN 16
 /* A run with that many probes has a list for a glob. */
@@ -37,9 +38,7 @@ static int compare_candidates(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
 
-	if (a->address != b->address)
-		return a->address < b->address ? -1 : 1;
-	return (a->plan > b->plan) - (a->plan < b->plan);
+	return ORDER(a->address, b->address) ?: ORDER(a->plan, b->plan);
 }
 
 /* The kernel tells a batch's hits apart by their function, so it can have each only once. */

@@ -4,6 +4,7 @@
 #include "kernel/find/functions.h"
 #include "kernel/find/points.h"
 #include "util/cleanup.h"
+#include "util/order.h"
 
 #define SOURCES_SHOWN 10
 
@@ -241,7 +242,7 @@ static int compare_copies(const void *left, const void *right)
 	return strcmp(a->name, b->name)					    ?:
 		       !a->whole.symbol - !b->whole.symbol		    ?:
 		       strcmp(a->entry.object->name, b->entry.object->name) ?:
-									      (x > y) - (x < y);
+									      ORDER(x, y);
 }
 
 /* The kernel's "inline" includes "notrace", so such a function needs a kprobe even where it is whole. */

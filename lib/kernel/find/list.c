@@ -6,6 +6,7 @@
 #include "kernel/find/list_types.h"
 #include "kernel/find/points.h"
 #include "util/cleanup.h"
+#include "util/order.h"
 #include "util/text.h"
 
 struct lister {
@@ -127,7 +128,7 @@ static int compare_candidates(const void *left, const void *right)
 
 	if (!order)
 		order = strcmp(a->symbol->name, b->symbol->name);
-	return order ? order : (a->symbol > b->symbol) - (a->symbol < b->symbol);
+	return order ? order : ORDER(a->symbol, b->symbol);
 }
 
 static int list_symbols(struct lister *lister, enum tapline_listing_kind kind,

@@ -6,6 +6,7 @@
 #include "kernel/find/search.h"
 #include "kernel/types/raw.h"
 #include "util/cleanup.h"
+#include "util/order.h"
 #include "util/suggest.h"
 #include "util/text.h"
 
@@ -107,7 +108,7 @@ static int compare_matches(const void *left, const void *right)
 {
 	const struct match *a = left, *b = right;
 
-	return compare_names(a, b) ?: (a->type.id > b->type.id) - (a->type.id < b->type.id);
+	return compare_names(a, b) ?: ORDER(a->type.id, b->type.id);
 }
 
 /* DWARF has a copy of a type for each source file that uses it. */

@@ -4,6 +4,7 @@
 #include "kernel/symbols/kallsyms.h"
 #include "util/cleanup.h"
 #include "util/clock_ns.h"
+#include "util/order.h"
 
 /* The smallest page: two of the kernel's allocations never share one. */
 #define PAGE_BYTES 4096ULL
@@ -62,26 +63,10 @@ static bool is_kernel_address(uint64_t address)
 	return address >> 63;
 }
 
-/* How many of @items, which start with their address, lie at or below @address. */
-static size_t count_up_to(const void *items, size_t count, size_t size, uint64_t address)
-{
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (*(const uint64_t *)((const char *)items + middle * size) <= address)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
-}
-
 static const struct known_symbol *known_symbol_below(const struct known_symbols *known,
 						     uint64_t address)
 {
-	size_t count = count_up_to(known->items, known->count, sizeof(*known->items), address);
+	size_t count = PARTITION_POINT(i, known->count, known->items[i].address <= address);
 
 	return count ? &known->items[count - 1] : NULL;
 }
@@ -95,7 +80,7 @@ static int compare_known_symbols(const void *left, const void *right)
 		return a->address < b->address ? -1 : 1;
 	if (symbol_is_filler(a->name) != symbol_is_filler(b->name))
 		return symbol_is_filler(a->name) ? -1 : 1;
-	return (a->name < b->name) - (a->name > b->name);
+	return ORDER(b->name, a->name);
 }
 
 static void sort_known_symbols(struct known_symbols *known)
@@ -256,7 +241,7 @@ int symbols_reload(struct symbols *symbols, struct tapline_error **error)
 static bool find_in_kernel(const struct symbol_table *table, uint64_t address,
 			   struct symbol_match *match)
 {
-	size_t count = count_up_to(table->items, table->count, sizeof(*table->items), address);
+	size_t count = PARTITION_POINT(i, table->count, table->items[i].address <= address);
 	const struct symbol *symbol;
 
 	if (!count)

@@ -7,6 +7,7 @@
 #include "kernel/types/debug_unit.h"
 #include "kernel/types/raw.h"
 #include "util/cleanup.h"
+#include "util/order.h"
 
 /* The standard search may ask a debuginfod server, and a tracer should not wait for one. */
 static int find_nothing(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
@@ -45,7 +46,7 @@ static int compare_extents(const void *left, const void *right)
 {
 	const struct extent *a = left, *b = right;
 
-	return (a->start > b->start) - (a->start < b->start);
+	return ORDER(a->start, b->start);
 }
 
 static int index_extents(struct debug_info *info)

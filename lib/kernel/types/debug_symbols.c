@@ -2,14 +2,13 @@
 /* From an address in DWARF to a symbol, by which the running kernel knows that place. */
 #include "kernel/types/debug_unit.h"
 #include "util/cleanup.h"
+#include "util/order.h"
 
 static int compare_addresses(const void *left, const void *right)
 {
 	const struct placed_symbol *a = left, *b = right;
 
-	if (a->address != b->address)
-		return a->address < b->address ? -1 : 1;
-	return (a->symbol > b->symbol) - (a->symbol < b->symbol);
+	return ORDER(a->address, b->address) ?: ORDER(a->symbol, b->symbol);
 }
 
 static bool sort_symbols(struct debug_info *info)
@@ -60,22 +59,15 @@ static int merit_of(const struct symbol *symbol, const char *name)
 bool debug_info_symbol_at(struct debug_info *info, uint64_t address, const char *name,
 			  struct debug_symbol *found)
 {
-	size_t low = 0, high;
+	size_t past;
 	int best = 0;
 
 	if (!sort_symbols(info))
 		return false;
-	for (high = info->placed_count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (info->by_address[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low && info->by_address[low - 1].address == info->by_address[high - 1].address;
-	     low--) {
-		const struct placed_symbol *placed = &info->by_address[low - 1];
+	past = PARTITION_POINT(i, info->placed_count, info->by_address[i].address <= address);
+	for (size_t i = past;
+	     i && info->by_address[i - 1].address == info->by_address[past - 1].address; i--) {
+		const struct placed_symbol *placed = &info->by_address[i - 1];
 		bool is_per_cpu;
 
 		if (merit_of(placed->symbol, name) < best ||

@@ -5,6 +5,7 @@
 #include "kernel/types/code_point.h"
 #include "kernel/types/debug_unit.h"
 #include "util/cleanup.h"
+#include "util/order.h"
 
 /* A function that the file defines. */
 struct definition {
@@ -194,8 +195,6 @@ static int search_unit(struct debug_unit *unit, void *context)
 	return err;
 }
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 /*
  * gcc marks where each statement begins, so the leftmost comes first, as the first clause of a
  * "for" does. clang marks instructions, whose columns say nothing of their order.
@@ -203,14 +202,14 @@ static int search_unit(struct debug_unit *unit, void *context)
 static int compare_points(const void *left, const void *right)
 {
 	const struct code_point *a = left, *b = right;
-	int order = COMPARE(a->line, b->line) ?: COMPARE(a->function.addr, b->function.addr);
+	int order = ORDER(a->line, b->line) ?: ORDER(a->function.addr, b->function.addr);
 
 	if (!order && a->function.addr && !debug_unit_clang_version(a->unit))
-		order = COMPARE(a->column, b->column);
-	return order				       ?:
-		       COMPARE(a->is_cold, b->is_cold) ?:
-		       COMPARE(a->address, b->address) ?:
-							 COMPARE(a->view, b->view);
+		order = ORDER(a->column, b->column);
+	return order				     ?:
+		       ORDER(a->is_cold, b->is_cold) ?:
+		       ORDER(a->address, b->address) ?:
+						       ORDER(a->view, b->view);
 }
 
 /* Assembly has no functions to go by, and each use of a macro's line is a copy of its own. */

@@ -3,6 +3,7 @@
 
 #include "kernel/types/debug_unit.h"
 #include "util/cleanup.h"
+#include "util/order.h"
 
 /* ---- Names ---- */
 
@@ -268,24 +269,17 @@ static Dwarf_Addr row_address(Dwarf_Lines *rows, size_t index)
  */
 static bool shares_entry_address(const struct code_point *point, Dwarf_Addr entry)
 {
-	size_t low = 0, high;
+	size_t count, at;
 	Dwarf_Lines *rows;
 	bool is_end;
 
 	if (point->address - entry > PREAMBLE_MAX || debug_unit_clang_version(point->unit) ||
-	    dwarf_getsrclines(&point->unit->die, &rows, &high))
+	    dwarf_getsrclines(&point->unit->die, &rows, &count))
 		return false;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (row_address(rows, middle) < entry)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	while (!dwarf_lineendsequence(dwarf_onesrcline(rows, low), &is_end) && is_end)
-		low++;
-	return row_address(rows, low) == entry && row_address(rows, low + 1) == point->address;
+	at = PARTITION_POINT(i, count, row_address(rows, i) < entry);
+	while (!dwarf_lineendsequence(dwarf_onesrcline(rows, at), &is_end) && is_end)
+		at++;
+	return row_address(rows, at) == entry && row_address(rows, at + 1) == point->address;
 }
 
 static bool has_reached(const struct code_point *point, Dwarf_Addr address, uint64_t view)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Stack traces and callers, without the frames that only tracing has put there. */
 #include "engine/bpf/source/source.h"
+#include "util/order.h"
 
 /* No more frames than this lie between a tracepoint and the helper that traces the stack. */
 #define TRACING_FRAMES 8
@@ -83,13 +84,6 @@ static int add_functions(struct boundaries *boundaries, const struct symbol_tabl
 	return result ?: boundaries->count ? 0 : -EADDRNOTAVAIL;
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-	return (a > b) - (a < b);
-}
-
 /* At least one more than there are functions' ends, and a power of two. */
 static int find_boundaries(const struct emitter *e, struct boundaries *boundaries)
 {
@@ -102,7 +96,7 @@ static int find_boundaries(const struct emitter *e, struct boundaries *boundarie
 			   boundaries->items[boundaries->count - 1] != UINT64_MAX))
 		result = add_boundary(boundaries, UINT64_MAX);
 	if (!result)
-		qsort(boundaries->items, boundaries->count, WORD, compare_addresses);
+		qsort(boundaries->items, boundaries->count, WORD, compare_u64);
 	return result;
 }
 
