@@ -3,6 +3,7 @@
 
 #include "util/cleanup.h"
 #include "util/digits.h"
+#include "util/hash.h"
 
 #define SHORT_STRING 256
 /* For a label and any value that takes a short way. */
@@ -73,7 +74,7 @@ static uint64_t unsigned_value(const struct text_field *text, uint64_t word)
 static struct cached_name *cache_entry(struct name_cache *cache, const struct field *field,
 				       uint64_t value)
 {
-	uint64_t hash = (value + ((uintptr_t)field << 16)) * 0x9e3779b97f4a7c15;
+	uint64_t hash = (value + ((uintptr_t)field << 16)) * HASH_MULTIPLIER;
 
 	return &cache->entries[hash >> (64 - NAME_CACHE_BITS)];
 }

@@ -5,6 +5,7 @@
 #include "session/line_namer.h"
 #include "util/cleanup.h"
 #include "util/clock_ns.h"
+#include "util/hash.h"
 
 #define BPF_MODULE "bpf"
 #define BPF_PROGRAM_PREFIX "bpf_prog_"
@@ -12,7 +13,7 @@
 static uint64_t hash_word(uint64_t hash, const char *word)
 {
 	for (; word && *word && *word != ' '; word++)
-		hash = (hash ^ (unsigned char)*word) * 0x100000001b3;
+		hash = hash_step(hash, (unsigned char)*word);
 	return hash;
 }
 

@@ -6,6 +6,7 @@
 
 #include "util/cleanup.h"
 #include "util/clock_ns.h"
+#include "util/hash.h"
 
 /* The verifier's BPF_MAX_SUBPROGS, and room for the one that it may add. */
 #define FUNCTIONS_MAX 258
@@ -66,7 +67,7 @@ uint64_t bpf_code_hash(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		for (uint32_t id = 0; !next_id(commands[i], &id);)
-			hash = (hash ^ (id + (i << 32))) * 0x100000001b3;
+			hash = hash_step(hash, id + (i << 32));
 	return hash;
 }
 

@@ -2,8 +2,7 @@
 #include "kernel/symbols/symbol_table.h"
 
 #include "util/cleanup.h"
-
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15
+#include "util/hash.h"
 
 /* A word at a time, since every start hashes some 250,000 names. */
 static uint32_t hash_stem(const char *name)
@@ -13,14 +12,14 @@ static uint32_t hash_stem(const char *name)
 
 	if (length < sizeof(word)) {
 		memcpy(&word, name, length);
-		return word * GOLDEN_RATIO >> 40;
+		return word * HASH_MULTIPLIER >> 40;
 	}
 	for (size_t at = 0; at + sizeof(word) < length; at += sizeof(word)) {
 		memcpy(&word, name + at, sizeof(word));
-		hash = (hash ^ hash >> 32 ^ word) * GOLDEN_RATIO;
+		hash = (hash ^ hash >> 32 ^ word) * HASH_MULTIPLIER;
 	}
 	memcpy(&word, name + length - sizeof(word), sizeof(word));
-	return (hash ^ hash >> 32 ^ word ^ word >> 32) * GOLDEN_RATIO >> 40;
+	return (hash ^ hash >> 32 ^ word ^ word >> 32) * HASH_MULTIPLIER >> 40;
 }
 
 int name_index_build(struct name_index *index, const void *array, uint32_t count,

@@ -9,6 +9,7 @@
 
 #include "engine/bpf/connection.h"
 #include "util/cleanup.h"
+#include "util/hash.h"
 
 #define CONTEXT R6
 #define LANE R7
@@ -112,7 +113,6 @@ void emit_copy_words(struct emitter *e, struct spot to, struct spot from, size_t
 void emit_clear_words(struct emitter *e, struct spot to, size_t count);
 /* Mixes a word into @hash, given HASH_MULTIPLIER in R4. It destroys only @word. */
 void emit_hash_word(struct emitter *e, enum reg hash, enum reg word);
-#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
 /* A loop that the verifier can see the end of. Its count, from 0, is in @slot. */
 struct loop {
