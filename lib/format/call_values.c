@@ -11,22 +11,6 @@ const char *call_name(const struct tapline_probe *probe)
 	return is_call ? probe->symbol : probe->event;
 }
 
-void write_text(struct writer *writer, const char *text)
-{
-	write_bytes(writer, text, strlen(text));
-}
-
-void write_traced(struct writer *writer, const char *text)
-{
-	write_escaped(writer, ESCAPE_QUOTED, text, strlen(text));
-}
-
-void write_blanks(struct writer *writer, int count)
-{
-	while (count-- > 0)
-		write_char(writer, ' ');
-}
-
 void write_duration(struct writer *writer, uint64_t ns, int width)
 {
 	struct value_name name;

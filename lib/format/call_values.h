@@ -9,10 +9,6 @@
 /* The function's name, or the wait's or the span's. */
 const char *call_name(const struct tapline_probe *probe);
 
-void write_text(struct writer *writer, const char *text);
-/* The same for traced text, which is escaped. */
-void write_traced(struct writer *writer, const char *text);
-void write_blanks(struct writer *writer, int count);
 /* Padded on the left to @width. */
 void write_duration(struct writer *writer, uint64_t ns, int width);
 /* As COMM-TID. */

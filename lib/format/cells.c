@@ -77,11 +77,6 @@ struct number_text format_amount(const struct column *column, number amount)
 	return column->unit == UNIT_TIME ? format_seconds(amount) : format_decimal(amount);
 }
 
-static void write_text(struct formatter *out, const char *text)
-{
-	write_bytes(&out->writer, text, strlen(text));
-}
-
 /* format_field() takes an array only from a record, so this makes one up. */
 static void write_array(struct formatter *out, const struct field *field, struct blob array)
 {
@@ -99,14 +94,14 @@ static void write_array(struct formatter *out, const struct field *field, struct
 
 static void write_bare_stack(struct formatter *out, struct blob frames)
 {
-	write_text(out, frames.cut ? "...;" : "");
+	write_text(&out->writer, frames.cut ? "...;" : "");
 	out->is_folded = true;
 	for (size_t end = frames.size; end; end -= sizeof(uint64_t)) {
 		uint64_t frame;
 
 		memcpy(&frame, frames.bytes + end - sizeof(frame), sizeof(frame));
 		format_frame(out, frame, end == sizeof(frame));
-		write_text(out, end > sizeof(frame) ? ";" : "");
+		write_text(&out->writer, end > sizeof(frame) ? ";" : "");
 	}
 	out->is_folded = false;
 }
@@ -122,7 +117,7 @@ static void write_blob(struct formatter *out, const struct field *field, struct 
 		(style == CELL_BARE ? write_bare_stack : format_stack)(out, blob);
 	} else if (style == CELL_BARE) {
 		write_escaped(&out->writer, ESCAPE_PLAIN, blob.bytes, blob.size);
-		write_text(out, blob.cut ? "..." : "");
+		write_text(&out->writer, blob.cut ? "..." : "");
 	} else {
 		format_string(out, blob);
 	}
@@ -143,7 +138,7 @@ static void write_value(struct formatter *out, const struct column *column,
 	else if (field_is_ref(&field))
 		write_blob(out, &field, blob, style);
 	else if (style == CELL_TEXT && column->unit && column->role != ROLE_KEY)
-		write_text(out, format_amount(column, value->word).text);
+		write_text(&out->writer, format_amount(column, value->word).text);
 	else
 		format_word(out, &field, value->word);
 }
@@ -159,13 +154,13 @@ static void write_measure(struct formatter *out, const struct column *column,
 	if ((column->role != ROLE_SUM && column->role != ROLE_MEAN) || extreme.fault)
 		write_value(out, column, &extreme, style);
 	else if (column->role == ROLE_MEAN && style == CELL_TEXT && column->unit)
-		write_text(out, format_amount(column, measure->sum / measure->count).text);
+		write_text(&out->writer, format_amount(column, measure->sum / measure->count).text);
 	else if (column->role == ROLE_MEAN)
-		write_text(out, format_mean(measure).text);
+		write_text(&out->writer, format_mean(measure).text);
 	else if (style == CELL_TEXT)
-		write_text(out, format_amount(column, measure->sum).text);
+		write_text(&out->writer, format_amount(column, measure->sum).text);
 	else
-		write_text(out, format_decimal(measure->sum).text);
+		write_text(&out->writer, format_decimal(measure->sum).text);
 }
 
 bool name_cell(const struct formatter *cells, const struct row *row, size_t index,

@@ -20,7 +20,7 @@ static void write_ip6(struct writer *writer, const void *bytes)
 	char text[INET6_ADDRSTRLEN];
 
 	inet_ntop(AF_INET6, bytes, text, sizeof(text));
-	write_bytes(writer, text, strlen(text));
+	write_text(writer, text);
 }
 
 static void write_hex_digits(struct writer *writer, struct blob bytes, bool has_colons)

@@ -53,7 +53,7 @@ static void write_gap(struct writer *writer, const struct tapline_gap *gap)
 	WRITE_LITERAL(writer, "--- lost ");
 	write_unsigned(writer, gap->count);
 	WRITE_LITERAL(writer, " (");
-	write_bytes(writer, cause, strlen(cause));
+	write_text(writer, cause);
 	WRITE_LITERAL(writer, ") ---");
 }
 

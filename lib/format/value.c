@@ -122,7 +122,7 @@ static void format_errno(struct formatter *out, const struct field *field, uint6
 	if (!name)
 		return;
 	WRITE_LITERAL(&out->writer, " (");
-	write_bytes(&out->writer, name, strlen(name));
+	write_text(&out->writer, name);
 	write_char(&out->writer, ')');
 }
 

@@ -80,7 +80,7 @@ void json_raw(struct json *json, const char *key, const char *text)
 {
 	json_begin_value(json, key);
 	if (json->writer)
-		write_bytes(json->writer, text, strlen(text));
+		write_text(json->writer, text);
 	else
 		fputs(text, json->stream);
 }

@@ -71,6 +71,11 @@ void write_quoted(struct writer *writer, enum escape_style style, const char *te
 	write_char(writer, '"');
 }
 
+void write_traced(struct writer *writer, const char *text)
+{
+	write_escaped(writer, ESCAPE_QUOTED, text, strlen(text));
+}
+
 /* Most are short and need no escape, as keys do, and those are copied in one pass. */
 void write_json_string(struct writer *writer, const char *text)
 {
@@ -85,6 +90,12 @@ void write_json_string(struct writer *writer, const char *text)
 	}
 	out[0] = out[1 + length] = '"';
 	writer->at = out + length + 2;
+}
+
+void write_blanks(struct writer *writer, int count)
+{
+	while (count-- > 0)
+		write_char(writer, ' ');
 }
 
 void write_unsigned(struct writer *writer, uint64_t value)

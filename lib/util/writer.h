@@ -50,9 +50,14 @@ static inline int writer_end_line(struct writer *writer)
 
 void write_bytes(struct writer *writer, const char *bytes, size_t size);
 
+static inline void write_text(struct writer *writer, const char *text)
+{
+	write_bytes(writer, text, strlen(text));
+}
+
 #define SHORT_PIECE 32
 
-/* The same, and quicker, where SHORT_PIECE bytes can be read at @bytes whatever @size is. */
+/* As write_bytes(), and quicker, where SHORT_PIECE bytes can be read at @bytes whatever @size is. */
 static inline void write_piece(struct writer *writer, const char *bytes, size_t size)
 {
 	if (size <= SHORT_PIECE)
@@ -66,7 +71,10 @@ static inline void write_piece(struct writer *writer, const char *bytes, size_t 
 void write_escaped(struct writer *writer, enum escape_style style, const char *text, size_t size);
 /* The same, in double quotes. */
 void write_quoted(struct writer *writer, enum escape_style style, const char *text, size_t size);
+/* For traced text in a line of text: with ESCAPE_QUOTED, but no quotes. */
+void write_traced(struct writer *writer, const char *text);
 void write_json_string(struct writer *writer, const char *text);
+void write_blanks(struct writer *writer, int count);
 void write_unsigned(struct writer *writer, uint64_t value);
 void write_signed(struct writer *writer, int64_t value);
 /* Such as 12.000000345. */
