@@ -3,6 +3,7 @@
 
 #include "format/call_values.h"
 #include "format/lines.h"
+#include "format/names.h"
 
 #define INDENT 2
 #define RESULT_WIDTH 18
@@ -77,7 +78,7 @@ static void write_lines(const struct page *page, const struct call *call, const 
 	write_blanks(writer, page->name_width + 2 - width_of(call));
 	start = writer_reserve(writer, RESULT_ROOM);
 	if (result < call->probe->field_count)
-		write_call_value(page->out, call->probe, call->record, result);
+		format_named_field(page->out, &call->probe->fields[result], call->record, result);
 	write_blanks(writer, RESULT_WIDTH - (int)(writer->at - start));
 	write_char(writer, ' ');
 	write_duration(writer, duration_of(call), NS_WIDTH);

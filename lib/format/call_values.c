@@ -35,18 +35,6 @@ static bool is_own_field(const struct tapline_probe *probe, size_t index)
 	       !(probe->place_in_tree_at && index + 1 >= probe->place_in_tree_at);
 }
 
-void write_call_value(struct formatter *out, const struct tapline_probe *probe,
-		      const struct tapline_record *record, size_t index)
-{
-	const struct field *field = &probe->fields[index];
-	struct value_name name;
-
-	format_field(out, field, record, index);
-	if (name_field(&out->namer, field, record, index, &name) &&
-	    !word_shows_error(field, record->field[index]))
-		format_value_name(out, &name);
-}
-
 void write_call_fields(struct formatter *out, const struct tapline_probe *probe,
 		       const struct tapline_record *record, size_t except)
 {
@@ -56,7 +44,7 @@ void write_call_fields(struct formatter *out, const struct tapline_probe *probe,
 		write_char(&out->writer, ' ');
 		write_traced(&out->writer, probe->fields[i].label);
 		write_char(&out->writer, '=');
-		write_call_value(out, probe, record, i);
+		format_named_field(out, &probe->fields[i], record, i);
 	}
 }
 

@@ -14,9 +14,6 @@ void write_duration(struct writer *writer, uint64_t ns, int width);
 /* As COMM-TID. */
 void write_task(struct writer *writer, const char *comm, uint32_t tid);
 
-/* One value with its name. */
-void write_call_value(struct formatter *out, const struct tapline_probe *probe,
-		      const struct tapline_record *record, size_t index);
 /* " LABEL=VALUE" for each field but the duration, the stack and field @except. */
 void write_call_fields(struct formatter *out, const struct tapline_probe *probe,
 		       const struct tapline_record *record, size_t except);

@@ -141,8 +141,7 @@ static void format_member_element(struct formatter *out, const struct field *mem
 static void format_member(struct formatter *out, const struct field *member, const char *bytes)
 {
 	quote_if_json(out);
-	write_escaped(&out->writer, out->json ? ESCAPE_JSON : ESCAPE_QUOTED, member->label,
-		      strlen(member->label));
+	format_bare(out, member->label);
 	quote_if_json(out);
 	write_char(&out->writer, out->json ? ':' : '=');
 	if (member->is_array)

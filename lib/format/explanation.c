@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "format/explanation.h"
 
-#include <fnmatch.h>
-
 #include "format/call_values.h"
 #include "util/cleanup.h"
+#include "util/text.h"
 
 #define SHOWN_PARTS 12
 #define BLOCKING_FRAMES 3
@@ -21,7 +20,7 @@ static const char *const plumbing[] = {
 	"*schedule*",	 "*slowpath*",	     "*slowlock*",	  "*slowunlock*",
 	"__mutex_lock*", "__rt_mutex_lock*", "__wait_for_common", "try_to_wake_up",
 	"*wake_up*",	 "*_wake_function",  "*_unlock",	  "complete",
-	"complete_all",	 "pollwake",	     "__traceiter_*",
+	"complete_all",	 "pollwake",	     "__traceiter_*",	  NULL,
 };
 
 static const char *name_of(const struct formatter *out, uint64_t address)
@@ -31,14 +30,6 @@ static const char *name_of(const struct formatter *out, uint64_t address)
 	return out->namer.find && out->namer.find(out->namer.context, address, &match) ?
 		       match.name :
 		       NULL;
-}
-
-static bool is_plumbing(const char *name)
-{
-	for (size_t i = 0; name && i < ARRAY_SIZE(plumbing); i++)
-		if (!fnmatch(plumbing[i], name, 0))
-			return true;
-	return false;
 }
 
 /* Without its offset, or the suffix of a compiler's copy. */
@@ -62,7 +53,7 @@ static void write_frames(struct formatter *out, const char *lead, const struct s
 		const char *name = name_of(out, stack->frames[i]);
 		bool is_last = name && !strcmp(name, last);
 
-		if (!shown && !is_last && i + 1 < count && is_plumbing(name))
+		if (!shown && !is_last && i + 1 < count && name && matches_any(name, plumbing))
 			continue;
 		write_text(&out->writer, shown++ ? " < " : lead);
 		write_function(out, stack->frames[i]);

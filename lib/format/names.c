@@ -6,7 +6,6 @@
 
 #include "session/cgroups.h"
 #include "util/digits.h"
-#include "util/errno_names.h"
 
 #define MINOR_BITS 20
 #define MAC_SIZE 6
@@ -158,13 +157,6 @@ static bool add_mode(struct value_name *name, uint64_t mode)
 	return true;
 }
 
-static const char *name_of_error(const struct field *field, uint64_t word)
-{
-	uint64_t number = -extend_bits(word, 8U * field->size, true);
-
-	return number && number <= LAST_NAMED_ERRNO ? errno_name((int)number) : NULL;
-}
-
 static bool add_if_known(struct value_name *name, const char *text)
 {
 	add_text(name, text ?: "");
@@ -312,11 +304,10 @@ static bool end_name(struct value_name *name, bool is_known)
 	return name->length;
 }
 
-const char *name_duration(uint64_t ns, struct value_name *name)
+void name_duration(uint64_t ns, struct value_name *name)
 {
 	begin_name(name);
 	end_name(name, add_duration(name, ns));
-	return name->text;
 }
 
 bool word_shows_error(const struct field *field, uint64_t word)

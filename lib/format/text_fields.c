@@ -43,27 +43,13 @@ struct text_field text_field_of(const struct field *field, const char *label, si
 	};
 }
 
-/* Any field. Returns whether the same value would be written in the same way at any time. */
-static bool write_value(struct formatter *out, const struct field *field,
-			const struct tapline_record *record, size_t index)
-{
-	struct value_name name;
-
-	name.may_change = false;
-	format_field(out, field, record, index);
-	if (name_field(&out->namer, field, record, index, &name) &&
-	    !word_shows_error(field, record->field[index]))
-		format_value_name(out, &name);
-	return !name.may_change;
-}
-
 static __attribute__((noinline)) void write_general(struct formatter *out,
 						    const struct text_field *text,
 						    const struct tapline_record *record,
 						    size_t index)
 {
 	write_piece(&out->writer, text->label, text->label_size);
-	write_value(out, text->field, record, index);
+	format_named_field(out, text->field, record, index);
 }
 
 static uint64_t unsigned_value(const struct text_field *text, uint64_t word)
@@ -93,7 +79,7 @@ static __attribute__((noinline)) void write_and_cache(struct formatter *out,
 	/* With room for the longest name, the buffer is not written out before the copy below. */
 	start = writer_reserve(&out->writer,
 			       ESCAPE_GROWTH * sizeof(struct value_name) + FIELD_ROOM);
-	if (!write_value(out, text->field, record, index) ||
+	if (!format_named_field(out, text->field, record, index) ||
 	    (size_t)(out->writer.at - start) > sizeof(entry->text))
 		return;
 	entry->field = text->field;

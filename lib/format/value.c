@@ -3,15 +3,7 @@
 
 #include "format/compound.h"
 #include "format/lines.h"
-#include "util/errno_names.h"
 #include "util/order.h"
-
-#define ERRNO_MAX 4095
-
-static enum escape_style quoted_style(const struct formatter *out)
-{
-	return out->json ? ESCAPE_JSON : ESCAPE_QUOTED;
-}
 
 static void format_name(struct formatter *out, const char *name)
 {
@@ -19,7 +11,7 @@ static void format_name(struct formatter *out, const char *name)
 		write_escaped(&out->writer, quoted_style(out), name, end - name);
 		WRITE_LITERAL(&out->writer, "\\x3b");
 	}
-	write_escaped(&out->writer, quoted_style(out), name, strlen(name));
+	format_bare(out, name);
 }
 
 static void format_fault(struct formatter *out)
@@ -116,8 +108,7 @@ static void format_enum(struct formatter *out, const struct field *field, uint64
 
 static void format_errno(struct formatter *out, const struct field *field, uint64_t word)
 {
-	uint64_t number = -extend_bits(word, 8U * field->size, true);
-	const char *name = number && number <= ERRNO_MAX ? errno_name((int)number) : NULL;
+	const char *name = name_of_error(field, word);
 
 	if (!name)
 		return;

@@ -5,6 +5,7 @@
 
 #include "session/event.h"
 #include "session/live_namer.h"
+#include "util/errno_names.h"
 #include "util/writer.h"
 
 struct formatter {
@@ -19,6 +20,25 @@ static inline void quote_if_json(struct formatter *out)
 {
 	if (out->json)
 		write_char(&out->writer, '"');
+}
+
+static inline enum escape_style quoted_style(const struct formatter *out)
+{
+	return out->json ? ESCAPE_JSON : ESCAPE_QUOTED;
+}
+
+/* A function's, a file's or a member's name, escaped but with no quotes. */
+static inline void format_bare(struct formatter *out, const char *name)
+{
+	write_escaped(&out->writer, quoted_style(out), name, strlen(name));
+}
+
+/* "ENOENT" if @word is -2 at the size of @field. NULL if it is no error that has a name. */
+static inline const char *name_of_error(const struct field *field, uint64_t word)
+{
+	uint64_t number = -extend_bits(word, 8U * field->size, true);
+
+	return number && number <= LAST_NAMED_ERRNO ? errno_name((int)number) : NULL;
 }
 
 /* One integer, character, enum or address of @field's type. */
