@@ -106,12 +106,8 @@ static void write_object(struct page *page, const char *key, const struct call *
 	json_begin_object(json, key);
 	json_string(json, "function", call_name(call->probe));
 	json_unsigned(json, "time", call->time);
-	if (!call->depth) {
-		json_unsigned(json, "cpu", page->root->cpu);
-		json_unsigned(json, "pid", page->root->task->pid);
-		json_unsigned(json, "tid", page->root->task->tid);
-		json_string(json, "comm", page->root->task->comm);
-	}
+	if (!call->depth)
+		json_call_task(json, page->root);
 	json_unsigned(json, "duration", duration_of(call));
 	json_call_fields(json, page->out, call->probe, call->record);
 	if (line) {

@@ -20,11 +20,25 @@ void write_duration(struct writer *writer, uint64_t ns, int width)
 	write_text(writer, name.text);
 }
 
+struct task_label task_label(const char *comm, uint32_t tid)
+{
+	struct task_label label;
+
+	*put_unsigned(stpcpy(stpcpy(label.text, *comm ? comm : "<...>"), "-"), tid) = '\0';
+	return label;
+}
+
 void write_task(struct writer *writer, const char *comm, uint32_t tid)
 {
-	write_traced(writer, *comm ? comm : "<...>");
-	write_char(writer, '-');
-	write_unsigned(writer, tid);
+	write_traced(writer, task_label(comm, tid).text);
+}
+
+void json_call_task(struct json *json, const struct tapline_event *event)
+{
+	json_unsigned(json, "cpu", event->cpu);
+	json_unsigned(json, "pid", event->task->pid);
+	json_unsigned(json, "tid", event->task->tid);
+	json_string(json, "comm", event->task->comm);
 }
 
 static bool is_own_field(const struct tapline_probe *probe, size_t index)

@@ -4,6 +4,7 @@
 #define TAPLINE_FORMAT_CALL_VALUES_H
 
 #include "format/value.h"
+#include "util/digits.h"
 #include "util/json.h"
 
 /* The function's name, or the wait's or the span's. */
@@ -11,8 +12,16 @@ const char *call_name(const struct tapline_probe *probe);
 
 /* Padded on the left to @width. */
 void write_duration(struct writer *writer, uint64_t ns, int width);
-/* As COMM-TID. */
+
+struct task_label {
+	char text[COMM_SIZE + 1 + NUMBER_ROOM];
+};
+
+/* COMM-TID, not yet escaped. */
+struct task_label task_label(const char *comm, uint32_t tid);
 void write_task(struct writer *writer, const char *comm, uint32_t tid);
+/* The members "cpu", "pid", "tid" and "comm". */
+void json_call_task(struct json *json, const struct tapline_event *event);
 
 /* " LABEL=VALUE" for each field but the duration, the stack and field @except. */
 void write_call_fields(struct formatter *out, const struct tapline_probe *probe,

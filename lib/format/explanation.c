@@ -288,10 +288,7 @@ void explanation_write_json(struct json *json, const char *key, struct formatter
 	json_begin_object(json, key);
 	json_string(json, "event", event->probe->name);
 	json_unsigned(json, "time", event->time);
-	json_unsigned(json, "cpu", event->cpu);
-	json_unsigned(json, "pid", event->task->pid);
-	json_unsigned(json, "tid", event->task->tid);
-	json_string(json, "comm", event->task->comm);
+	json_call_task(json, event);
 	json_unsigned(json, "duration", explanation->duration);
 	json_call_fields(json, out, event->probe, event->record);
 	json_begin_array(json, "parts");

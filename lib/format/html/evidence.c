@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "format/html/evidence.h"
 
+#include "format/call_values.h"
 #include "format/explanation.h"
 #include "format/printer.h"
 #include "util/cleanup.h"
@@ -72,8 +73,7 @@ static void write_slice_name(struct reader *reader, const struct cpu_slice *slic
 	const char *name = text;
 
 	if (kind_of(slice) == SLICE_TASK)
-		snprintf(text, sizeof(text), "%s-%u",
-			 slice->task.comm[0] ? slice->task.comm : "<...>", slice->task.tid);
+		strcpy(text, task_label(slice->task.comm, slice->task.tid).text);
 	else if (activity && activity->handler)
 		name = namer->find(namer->context, activity->handler, &match) ? match.name : "";
 	else if (activity && activity->irq >= 0)
