@@ -86,6 +86,18 @@ void emit_fitted_copy(struct emitter *e, enum address_space space, unsigned int 
 	ins_bind(as, done);
 }
 
+void emit_copy_from_lane(struct emitter *e, int buffer, unsigned int fault)
+{
+	struct assembler *as = &e->as;
+
+	ins_op(as, BPF_SUB, R0, R1);
+	ins_store(as, LANE, IN_LANE(length), R0);
+	ins_sum(as, R9, LANE, buffer);
+	ins_forget_type(as, R9);
+	ins_op(as, BPF_ADD, R9, R1);
+	emit_fitted_copy(e, SPACE_KERNEL, fault);
+}
+
 /* The text is at R9. If it @is_bounded, it ends after the lane's end of bytes at the latest. */
 static void emit_text(struct emitter *e, enum address_space space, bool is_bounded,
 		      unsigned int fault)

@@ -213,6 +213,8 @@ void emit_string(struct emitter *e, enum address_space space, unsigned int fault
 void emit_sure_array(struct emitter *e, const struct tapline_value *value, int offset);
 /* Copies the lane's length of bytes from R9 to the destination, and cuts them to the room. */
 void emit_fitted_copy(struct emitter *e, enum address_space space, unsigned int fault);
+/* The same for the bytes from R1 up to R0 of a @buffer in the lane. */
+void emit_copy_from_lane(struct emitter *e, int buffer, unsigned int fault);
 
 /* From the lane's address. Each of these three leaves the padding to emit_contents(). */
 void emit_path(struct emitter *e, bool is_dentry, unsigned int fault);

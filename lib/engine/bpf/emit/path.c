@@ -333,10 +333,5 @@ void emit_path(struct emitter *e, bool is_dentry, unsigned int fault)
 	ins_bind(as, steady);
 	ins_load(as, R1, LANE, IN_LANE(start));
 	ins_set(as, R0, TAPLINE_MAX_STRING);
-	ins_op(as, BPF_SUB, R0, R1);
-	ins_store(as, LANE, IN_LANE(length), R0);
-	ins_sum(as, R9, LANE, IN_LANE(path));
-	ins_forget_type(as, R9);
-	ins_op(as, BPF_ADD, R9, R1);
-	emit_fitted_copy(e, SPACE_KERNEL, fault);
+	emit_copy_from_lane(e, IN_LANE(path), fault);
 }

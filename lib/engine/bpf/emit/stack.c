@@ -197,12 +197,7 @@ void emit_keep_frames(struct emitter *e, unsigned int most, unsigned int empty, 
 	ins_load(as, R0, LANE, IN_LANE(end));
 	ins_load(as, R1, LANE, IN_LANE(start));
 	ins_jump_if(as, BPF_JLE, R0, R1, fault);
-	ins_op(as, BPF_SUB, R0, R1);
-	ins_store(as, LANE, IN_LANE(length), R0);
-	ins_sum(as, R9, LANE, IN_LANE(frames));
-	ins_forget_type(as, R9);
-	ins_op(as, BPF_ADD, R9, R1);
-	emit_fitted_copy(e, SPACE_KERNEL, fault);
+	emit_copy_from_lane(e, IN_LANE(frames), fault);
 	ins_bind(as, done);
 	ins_begin_rare(as, empty);
 	emit_no_frames(e);
