@@ -12,6 +12,7 @@
 #include "abi/ring.h"
 #include "util/cleanup.h"
 #include "util/cpus.h"
+#include "util/file.h"
 
 /* All but the streams, in the order in which they are removed. */
 static const char *const own_files[] = { COUNTERS_FILE, SYMBOLS_FILE, SCRATCH_FILE, METADATA_FILE,
@@ -93,11 +94,9 @@ int directory_visit(const struct directory *directory,
 		    int (*visit)(void *context, const char *name), void *context)
 {
 	struct dirent **entries;
-	int count, result = 0;
-	char path[32];
+	int count = scandir(path_of_descriptor(directory->fd).text, &entries, NULL, versionsort);
+	int result = 0;
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", directory->fd);
-	count = scandir(path, &entries, NULL, versionsort);
 	if (count < 0)
 		return -errno;
 	for (int i = 0; i < count; i++) {

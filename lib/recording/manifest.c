@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "recording/manifest.h"
 
-#include <elf.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/utsname.h>
 #include <time.h>
 
@@ -15,7 +13,6 @@
 #include "util/file.h"
 
 #define FIRST_FLAG_CELL 5
-#define NOTE_ALIGNMENT 4
 
 static const char *const format_names[] = {
 	[FIELD_UNSIGNED] = "unsigned", [FIELD_SIGNED] = "signed",
@@ -87,38 +84,12 @@ int manifest_add_fact(struct manifest *manifest, const char *key, const char *va
 	return manifest->strings.is_exhausted ? -ENOMEM : 0;
 }
 
-static struct build_id kernel_build_id(void)
-{
-	AUTO_CLOSE int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
-	char notes[4096];
-	ssize_t got = fd < 0 ? 0 : read(fd, notes, sizeof(notes));
-	size_t size = got < 0 ? 0 : got;
-	struct build_id id = { 0 };
-
-	for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= size;) {
-		size_t name = at + sizeof(Elf64_Nhdr), content;
-		Elf64_Nhdr note;
-
-		memcpy(&note, notes + at, sizeof(note));
-		content = name + round_up_to(note.n_namesz, NOTE_ALIGNMENT);
-		at = content + round_up_to(note.n_descsz, NOTE_ALIGNMENT);
-		if (at <= size && note.n_type == NT_GNU_BUILD_ID &&
-		    note.n_namesz == sizeof(ELF_NOTE_GNU) && note.n_descsz <= sizeof(id.bytes) &&
-		    !memcmp(notes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU))) {
-			id.size = note.n_descsz;
-			memcpy(id.bytes, notes + content, id.size);
-			break;
-		}
-	}
-	return id;
-}
-
 int manifest_describe_machine(struct manifest *manifest)
 {
 	struct first_line boot = first_line("/proc/sys/kernel/random/boot_id");
 	char build[BUILD_ID_TEXT_MAX], date[32];
 	time_t seconds = (time_t)(manifest->wall_start / NS_PER_SECOND);
-	struct build_id id = kernel_build_id();
+	struct build_id id = running_build_id();
 	struct utsname system = { 0 };
 	const struct fact facts[] = {
 		{ "hostname", system.nodename },

@@ -2,14 +2,13 @@
 #include "recording/recorder.h"
 
 #include <sched.h>
-#include <time.h>
 
 #include "recording/counters.h"
 #include "recording/encoding.h"
 #include "recording/metadata.h"
 #include "session/session.h"
 #include "util/cleanup.h"
-#include "util/units.h"
+#include "util/clock_ns.h"
 
 _Static_assert(offsetof(struct tapline_recorder, store) == 0, "a store is cast to its recorder");
 
@@ -313,17 +312,15 @@ int recorder_start(struct tapline_recorder *recorder, const char *path,
 {
 	struct manifest *manifest = &recorder->manifest;
 	struct clock_pair now;
-	struct timespec wall;
 	int result = directory_claim(&recorder->directory, path, recorder->options.replace, error);
 
 	if (!result)
 		result = sample_clock(recorder, &now, error);
 	if (result)
 		return result;
-	clock_gettime(CLOCK_REALTIME, &wall);
+	manifest->wall_start = clock_ns(CLOCK_REALTIME);
 	clock_history_add(&recorder->transcoder.clock, now);
 	manifest->start = now.ns;
-	manifest->wall_start = wall.tv_sec * NS_PER_SECOND + wall.tv_nsec;
 	if (manifest_describe_machine(manifest) || transcoder_prepare(&recorder->transcoder))
 		return error_no_memory(error);
 	/* An earlier recording stays until the session is armed, which can still be refused. */

@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
-#include <mntent.h>
 #include <sys/vfs.h>
 
 #include "util/cleanup.h"
+#include "util/file.h"
 #include "util/text.h"
 
 #define FIND_YOURS "A process's cgroup is what follows \"0::\" in /proc/PID/cgroup."
@@ -17,21 +17,6 @@ static long file_system_of(const char *path)
 	struct statfs status;
 
 	return statfs(path, &status) ? 0 : (long)status.f_type;
-}
-
-static bool find_mount(char top[PATH_MAX])
-{
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	char line[2 * PATH_MAX];
-	struct mntent mount;
-
-	top[0] = '\0';
-	while (mounts && !top[0] && getmntent_r(mounts, &mount, line, sizeof(line)))
-		if (!strcmp(mount.mnt_type, "cgroup2"))
-			snprintf(top, PATH_MAX, "%s", mount.mnt_dir);
-	if (mounts)
-		endmntent(mounts);
-	return top[0];
 }
 
 static int open_directory(const char *directory, const char *path, struct tapline_error **error)
@@ -69,7 +54,7 @@ int cgroup_open(const char *path, struct tapline_error **error)
 		error_add_line(error, FIND_YOURS);
 		return -EINVAL;
 	}
-	if (!find_mount(top))
+	if (!find_mount("cgroup2", top))
 		return error_usage(
 			error, -ENOENT,
 			"cannot find the cgroup \"%s\", since cgroup2 is not mounted; as root, run: mount -t cgroup2 none DIR",

@@ -91,18 +91,6 @@ bool user_file_is_replaced_in(const struct user_file *file, uint32_t pid)
 	return path && read_lines(maps, is_deleted_path, path) > 0;
 }
 
-struct descriptor_path {
-	char text[sizeof("/proc/self/fd/") + 12];
-};
-
-static struct descriptor_path path_of_descriptor(int fd)
-{
-	struct descriptor_path path;
-
-	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
-	return path;
-}
-
 /* Opening a device can have effects, so the kind of file is looked at first. @wanted may be NULL. */
 static int open_regular(int handle, const struct file_identity *wanted)
 {

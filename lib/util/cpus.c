@@ -98,6 +98,13 @@ static int add_line(char *line, size_t length __attribute__((unused)), void *cpu
 	return 0;
 }
 
+/* A missing file, an empty one and "(null)" all mean no CPUs. */
+void cpus_add_isolated(struct cpus *cpus)
+{
+	read_lines(CPU_DIRECTORY "nohz_full", add_line, cpus);
+	read_lines(CPU_DIRECTORY "isolated", add_line, cpus);
+}
+
 static void cpus_remove(struct cpus *cpus, const struct cpus *unwanted)
 {
 	struct cpus both;
@@ -110,9 +117,7 @@ int tapline_avoid_isolated_cpus(struct tapline_error **error)
 {
 	struct cpus isolated = { 0 }, wanted = { 0 };
 
-	/* A missing file, an empty one and "(null)" all mean no CPUs. */
-	read_lines("/sys/devices/system/cpu/nohz_full", add_line, &isolated);
-	read_lines("/sys/devices/system/cpu/isolated", add_line, &isolated);
+	cpus_add_isolated(&isolated);
 	if (!cpus_count(&isolated))
 		return 0;
 	if (sched_getaffinity(0, sizeof(wanted.set), wanted.set))

@@ -10,6 +10,8 @@
 /* The most that any kernel can be built for. */
 #define CPUS_MAX 8192
 
+#define CPU_DIRECTORY "/sys/devices/system/cpu/"
+
 struct cpus {
 	cpu_set_t set[CPUS_MAX / CPU_SETSIZE];
 };
@@ -21,6 +23,8 @@ struct cpus {
 bool cpus_parse(struct cpus *cpus, const char *list, size_t length, unsigned int last_cpu);
 /* The same for a whole string, where the machine's last CPU is unknown or does not matter. */
 bool cpus_add_list(struct cpus *cpus, const char *list);
+/* Adds those that isolcpus= or nohz_full= names. */
+void cpus_add_isolated(struct cpus *cpus);
 
 static inline bool cpus_has(const struct cpus *cpus, unsigned int cpu)
 {

@@ -2,6 +2,7 @@
 #include "util/file.h"
 
 #include <fcntl.h>
+#include <mntent.h>
 
 #include "util/cleanup.h"
 
@@ -84,4 +85,27 @@ struct first_line first_line(const char *path)
 		line.text[0] = '\0';
 	line.text[strcspn(line.text, "\n")] = '\0';
 	return line;
+}
+
+struct descriptor_path path_of_descriptor(int fd)
+{
+	struct descriptor_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+	return path;
+}
+
+bool find_mount(const char *type, char top[PATH_MAX])
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	char line[4 * PATH_MAX];
+	struct mntent mount;
+
+	top[0] = '\0';
+	while (mounts && !top[0] && getmntent_r(mounts, &mount, line, sizeof(line)))
+		if (!strcmp(mount.mnt_type, type))
+			snprintf(top, PATH_MAX, "%s", mount.mnt_dir);
+	if (mounts)
+		endmntent(mounts);
+	return top[0];
 }

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Reading files: whole, a line at a time, or only the first line. */
+/* Finding files, and reading them: whole, a line at a time, or only the first line. */
 #ifndef TAPLINE_UTIL_FILE_H
 #define TAPLINE_UTIL_FILE_H
 
+#include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Start with it zeroed. A NUL follows the bytes. */
@@ -27,5 +29,15 @@ struct first_line {
 
 /* Without its newline; "" if the file cannot be read. */
 struct first_line first_line(const char *path);
+
+struct descriptor_path {
+	char text[sizeof("/proc/self/fd/") + 12];
+};
+
+/* For what takes only a path, or to open the file anew. */
+struct descriptor_path path_of_descriptor(int fd);
+
+/* Where a file system of that @type is first mounted. False if there is none. */
+bool find_mount(const char *type, char top[PATH_MAX]);
 
 #endif

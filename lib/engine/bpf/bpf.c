@@ -6,8 +6,6 @@
 #include "util/cleanup.h"
 #include "util/file.h"
 
-#define CPU_DIRECTORY "/sys/devices/system/cpu/"
-
 static void ebpf_close(struct engine *engine)
 {
 	struct ebpf *self = ebpf_of(engine);

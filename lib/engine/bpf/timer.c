@@ -8,9 +8,6 @@
 #include "engine/bpf/hook.h"
 #include "util/cleanup.h"
 #include "util/cpus.h"
-#include "util/file.h"
-
-#define CPU_DIRECTORY "/sys/devices/system/cpu/"
 
 static int start_clock(const struct hook *hook, uint32_t cpu)
 {
@@ -42,8 +39,7 @@ int hook_attach_timer(struct hook *hook)
 		return result;
 	hook->event = result;
 	result = 0;
-	cpus_add_list(&isolated, first_line(CPU_DIRECTORY "isolated").text);
-	cpus_add_list(&isolated, first_line(CPU_DIRECTORY "nohz_full").text);
+	cpus_add_isolated(&isolated);
 	for (uint32_t cpu = 0; !result && cpu < hook->id; cpu++)
 		if (is_chosen ? cpus_has(hook->cpus, cpu) : !cpus_has(&isolated, cpu))
 			result = start_clock(hook, cpu);

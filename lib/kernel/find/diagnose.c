@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <mntent.h>
 #include <zlib.h>
 
 #include "kernel/find/functions.h"
@@ -242,24 +241,12 @@ void diagnose_symbols(struct checkup *checkup)
 	checkup_pass(checkup, "the kernel's addresses can be read");
 }
 
-/* Not through libtracefs, which would mount it. */
-static bool tracefs_is_mounted(void)
-{
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	char strings[4 * PATH_MAX];
-	struct mntent mount;
-	bool is_found = false;
-
-	while (mounts && !is_found && getmntent_r(mounts, &mount, strings, sizeof(strings)))
-		is_found = !strcmp(mount.mnt_type, "tracefs");
-	if (mounts)
-		endmntent(mounts);
-	return is_found;
-}
-
 void diagnose_tracefs(struct checkup *checkup)
 {
-	if (!tracefs_is_mounted())
+	char top[PATH_MAX];
+
+	/* Not through libtracefs, which would mount it. */
+	if (!find_mount("tracefs", top))
 		checkup_note(checkup, "As root, run: mount -t tracefs tracefs /sys/kernel/tracing",
 			     "tracefs is not mounted, and events are found through it");
 	checkup_pass(checkup, "tracefs is mounted");

@@ -40,11 +40,6 @@ static const char *path_of(const struct usual_place *place, char path[PATH_MAX])
 	return path;
 }
 
-static struct build_id running_build_id(void)
-{
-	return build_id_from_notes("/sys/kernel/notes");
-}
-
 static int check_build(const char *path, const struct build_id *id, struct tapline_error **error)
 {
 	struct build_id running = running_build_id();

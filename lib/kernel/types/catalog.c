@@ -6,6 +6,7 @@
 
 #include "kernel/types/raw.h"
 #include "util/cleanup.h"
+#include "util/file.h"
 
 /* libbpf has one printer for the whole process, which may be the calling program's. */
 static void restore_printer(const libbpf_print_fn_t *printer)
@@ -26,12 +27,10 @@ static void free_btf(struct btf **btf)
 static struct btf *parse_split(struct bytes bytes, struct btf *base)
 {
 	AUTO_CLOSE int fd = memfd_create("btf", MFD_CLOEXEC);
-	char path[32];
 
 	if (fd < 0 || write(fd, bytes.data, bytes.size) != (ssize_t)bytes.size)
 		return NULL;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	return btf__parse_raw_split(path, base);
+	return btf__parse_raw_split(path_of_descriptor(fd).text, base);
 }
 
 /*

@@ -163,6 +163,11 @@ struct build_id build_id_from_notes(const char *path)
 	return (struct build_id){};
 }
 
+struct build_id running_build_id(void)
+{
+	return build_id_from_notes("/sys/kernel/notes");
+}
+
 bool build_ids_equal(const struct build_id *a, const struct build_id *b)
 {
 	return a->size == b->size && !memcmp(a->bytes, b->bytes, a->size);

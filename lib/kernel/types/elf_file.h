@@ -34,6 +34,8 @@ struct build_id elf_file_build_id(const struct elf_file *file);
 
 /* From a file that holds only notes, as in sysfs. */
 struct build_id build_id_from_notes(const char *path);
+/* Of the running kernel. */
+struct build_id running_build_id(void);
 bool build_ids_equal(const struct build_id *a, const struct build_id *b);
 const char *build_id_text(const struct build_id *id, char buffer[BUILD_ID_TEXT_MAX]);
 
