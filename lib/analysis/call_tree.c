@@ -3,12 +3,12 @@
 
 #include "compile/callees.h"
 #include "util/cleanup.h"
+#include "util/errno_names.h"
 #include "util/units.h"
 
 #define BLOCK_SIZE (64 * KIB)
 #define BLOCKS 1024
 #define THREAD_BUCKETS 65536
-#define MAX_ERRNO 4095
 
 /* Calls nest only within one of these. */
 struct thread {

@@ -7,7 +7,6 @@
 #include "util/errno_names.h"
 
 #define ACCESS_MODE 3U
-#define LAST_SIGNAL 31
 
 /* This machine's own headers will not do: --btf can name another architecture's kernel. */
 static const struct {

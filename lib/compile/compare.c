@@ -16,7 +16,6 @@ static const struct fetch_type ustring_type = { .kind = FETCH_USTRING };
 /* ---- Names that stand for numbers ---- */
 
 #define LAST_USER_ERRNO 133
-#define LAST_SIGNAL 31
 
 static const struct {
 	const char *name;

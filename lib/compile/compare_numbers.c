@@ -2,8 +2,7 @@
 /* Comparisons of numbers. They use mathematical values: -1 is below any unsigned one, unlike in C. */
 #include "compile/filter.h"
 #include "util/cleanup.h"
-
-#define LARGEST_ERRNO 4095
+#include "util/errno_names.h"
 
 /* ---- A big-endian value is compared as it lies in memory, which is rarely what was meant ---- */
 
@@ -231,8 +230,8 @@ static void emit_untyped_errors(struct compiler *c, const struct value *value, s
 {
 	struct chain chain = chain_start(branch, false);
 
-	emit_range(c, value, -LARGEST_ERRNO, -1, chain_next(c, &chain, false));
-	emit_range(c, value, (uint32_t)-LARGEST_ERRNO, UINT32_MAX, chain_next(c, &chain, true));
+	emit_range(c, value, -MAX_ERRNO, -1, chain_next(c, &chain, false));
+	emit_range(c, value, (uint32_t)-MAX_ERRNO, UINT32_MAX, chain_next(c, &chain, true));
 }
 
 /* As in the kernel's IS_ERR_VALUE(), an unsigned value may hold an error too. */
@@ -240,7 +239,7 @@ int compare_with_errors(struct compiler *c, struct comparand *left, struct branc
 {
 	const struct datum *datum = &left->value.datum;
 	int err = comparand_finish_word(c, left);
-	wide_int lowest = -LARGEST_ERRNO;
+	wide_int lowest = -MAX_ERRNO;
 
 	if (err)
 		return err;

@@ -4,11 +4,9 @@
 #include <arpa/inet.h>
 #include <sys/stat.h>
 
+#include "lang/net_address.h"
 #include "session/cgroups.h"
 #include "util/digits.h"
-
-#define MINOR_BITS 20
-#define MAC_SIZE 6
 
 static void add_bytes(struct value_name *name, const char *bytes, size_t size)
 {

@@ -9,7 +9,6 @@
 #include "util/file.h"
 #include "util/units.h"
 
-#define DEBUG_DIRECTORY "/usr/lib/debug/.build-id"
 #define NOTES_MAX (16 * MIB)
 #define SEGMENTS_MAX 1024
 
@@ -212,8 +211,9 @@ static int read_debug_file(struct user_file *file)
 {
 	char buffer[BUILD_ID_TEXT_MAX];
 	const char *id = build_id_text(&file->build_id, buffer);
-	int result = try_debug_file(
-		file, arena_format(&file->arena, DEBUG_DIRECTORY "/%.2s/%s.debug", id, id + 2));
+	int result = try_debug_file(file, arena_format(&file->arena,
+						       DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug",
+						       id, id + 2));
 
 	if (result || file->debug_path)
 		return result;

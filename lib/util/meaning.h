@@ -12,6 +12,9 @@
 
 struct suggestion;
 
+/* The low bits of the kernel's dev_t, which MEANING_DEVICE names. */
+#define MINOR_BITS 20
+
 enum meaning_kind {
 	MEANING_FLAGS, /* the texts of its parts, which include flags, one after another */
 	MEANING_CHOICE, /* the same, where no part is flags */

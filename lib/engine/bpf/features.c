@@ -4,10 +4,10 @@
 #include <sys/utsname.h>
 
 #include "engine/bpf/hook.h"
+#include "kernel/find/kernel_types.h"
 #include "kernel/types/raw.h"
 #include "util/cleanup.h"
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define MEMBER_NAME_MAX 64
 
 unsigned int running_kernel_version(void)

@@ -9,11 +9,11 @@
 #include "format/printer.h"
 #include "recording/recording.h"
 #include "util/cleanup.h"
+#include "util/errno_names.h"
 
 /* The browser must hold them all in memory. */
 #define ITEMS_MAX 2000000
 #define BLOCK_ITEMS 4096
-#define ERRNO_MAX 4095
 
 /* An event's kind is its probe's index. events.js has these too. */
 enum {
@@ -121,7 +121,7 @@ static bool has_failed(const struct tapline_event *event)
 
 		if (field->is_errno && !field_is_ref(field) &&
 		    !tapline_record_has_fault(event->record, i) &&
-		    field_narrow(field, event->record->field[i]) >= (uint64_t)-ERRNO_MAX)
+		    field_narrow(field, event->record->field[i]) >= (uint64_t)-MAX_ERRNO)
 			return true;
 	}
 	return false;

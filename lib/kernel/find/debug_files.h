@@ -5,8 +5,6 @@
 
 #include "kernel/find/object.h"
 
-#define DEBUG_DIRECTORY "/usr/lib/debug"
-
 int debug_info_open_by_build_id(const struct build_id *id, struct debug_info **info);
 /* object_debug_info(), for searches of many modules: it asks no server. */
 struct debug_info *object_local_debug_info(struct tapline_target *target, struct object *object);

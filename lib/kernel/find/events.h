@@ -71,6 +71,8 @@ bool event_integer_type(struct tapline_target *target, const struct event *event
 
 /* The system whose events all hang off two tracepoints, sys_enter and sys_exit. */
 #define SYSTEM_CALL_EVENTS "syscalls"
+#define SYS_ENTER_PREFIX "sys_enter_"
+#define SYS_EXIT_PREFIX "sys_exit_"
 /* Where the record of such an entry has its arguments, a word for each. */
 #define SYSTEM_CALL_ARGUMENTS_AT 16
 

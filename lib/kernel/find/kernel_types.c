@@ -179,7 +179,7 @@ int kernel_types_read_named(struct tapline_target *target, const char *path,
 	int result = read_file(target, path, error);
 
 	/* The kernel's own is certain to be right, and its modules' BTF builds on that. */
-	if (access(BTF_DIRECTORY "/vmlinux", F_OK))
+	if (access(KERNEL_BTF, F_OK))
 		target->kernel.has_sought_catalog = true;
 	else
 		catalog_release(&target->kernel.catalog);
@@ -188,10 +188,10 @@ int kernel_types_read_named(struct tapline_target *target, const char *path,
 
 int kernel_types_find_btf(struct tapline_target *target)
 {
-	int result = catalog_read(&target->kernel.catalog, BTF_DIRECTORY "/vmlinux", NULL);
+	int result = catalog_read(&target->kernel.catalog, KERNEL_BTF, NULL);
 	char path[PATH_MAX];
 
-	target->btf_path = result ? NULL : BTF_DIRECTORY "/vmlinux";
+	target->btf_path = result ? NULL : KERNEL_BTF;
 	for (size_t i = 0; result == -ENOENT && !target->btf_path && i < ARRAY_SIZE(btf_places);
 	     i++) {
 		struct tapline_error *error = NULL;

@@ -6,6 +6,7 @@
 #include "kernel/find/object.h"
 
 #define BTF_DIRECTORY "/sys/kernel/btf"
+#define KERNEL_BTF BTF_DIRECTORY "/vmlinux"
 
 /* These take raw BTF or a vmlinux. The first is for a target that is not live. */
 int kernel_types_read_other(struct tapline_target *target, const char *path,

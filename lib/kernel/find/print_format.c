@@ -7,8 +7,6 @@
 #include "kernel/find/print_argument.h"
 #include "util/cleanup.h"
 
-#define MINOR_BITS 20
-
 /* ---- The format's conversions, each with its argument ---- */
 
 struct conversion {

@@ -9,8 +9,6 @@
 #include "util/suggest.h"
 #include "util/text.h"
 
-#define ENTRY_PREFIX "sys_enter_"
-#define EXIT_PREFIX "sys_exit_"
 #define MOST_ARGUMENTS 6
 
 /* ---- Names ---- */
@@ -52,7 +50,8 @@ int find_system_call_names(struct tapline_target *target, const char *name, stru
 			   struct tapline_error **error)
 {
 	struct events events;
-	int result = find_event_names(target, SYSTEM_CALL_EVENTS, ENTRY_PREFIX "*", &events, error);
+	int result = find_event_names(target, SYSTEM_CALL_EVENTS, SYS_ENTER_PREFIX "*", &events,
+				      error);
 
 	*sites = (struct sites){ .from_glob = lookup_is_glob(name) };
 	if (result) {
@@ -68,7 +67,7 @@ int find_system_call_names(struct tapline_target *target, const char *name, stru
 	if (!sites->items)
 		return error_no_memory(error);
 	for (size_t i = 0; i < events.count; i++) {
-		const char *plain = plain_name(events.items[i].name + strlen(ENTRY_PREFIX));
+		const char *plain = plain_name(events.items[i].name + strlen(SYS_ENTER_PREFIX));
 
 		if (!fnmatch(plain_name(name), plain, 0))
 			sites->items[sites->count++] = (struct site){ plain, plain,
@@ -192,8 +191,8 @@ static int move_to_exit(struct tapline_target *target, struct site *site,
 			struct tapline_error **error)
 {
 	struct event *exit = arena_allocate(&target->arena, 1, sizeof(*exit));
-	const char *name = arena_format(&target->arena, EXIT_PREFIX "%s",
-					site->event->name + strlen(ENTRY_PREFIX));
+	const char *name = arena_format(&target->arena, SYS_EXIT_PREFIX "%s",
+					site->event->name + strlen(SYS_ENTER_PREFIX));
 
 	if (!exit || target->arena.is_exhausted)
 		return error_no_memory(error);

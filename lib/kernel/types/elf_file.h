@@ -9,6 +9,8 @@
 #include "kernel/types/abi.h"
 #include "kernel/types/catalog.h"
 
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+
 struct elf_file {
 	int fd; /* of what elfutils can read, which has no zstd */
 	Elf *elf;

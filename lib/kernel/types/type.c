@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "kernel/types/raw.h"
+#include "util/errno_names.h"
 #include "util/suggest.h"
-
-#define LARGEST_ERRNO 4095
 
 struct type type_strip(struct type type)
 {
@@ -109,7 +108,7 @@ static bool enum_is_signed(struct type type)
 		return btf_kflag(raw);
 	/* With no mark to go by, -1 is taken for a negative number and 1 << 31 for a flag. */
 	for (uint32_t i = 0; i < btf_vlen(raw); i++)
-		if (btf_enum(raw)[i].val < 0 && btf_enum(raw)[i].val >= -LARGEST_ERRNO)
+		if (btf_enum(raw)[i].val < 0 && btf_enum(raw)[i].val >= -MAX_ERRNO)
 			return !marks_signed_enums(type);
 	return false;
 }

@@ -8,8 +8,6 @@
 
 /* A function's name, an offset and a size, and a module's name. */
 #define SYMBOL_FORMAT "%pS"
-/* TS_COMPAT */
-#define X86_IN_32_BIT_CALL 2
 
 void emit_destination(struct emitter *e, enum reg to)
 {

@@ -18,6 +18,9 @@
 #define WORD ((int)sizeof(uint64_t))
 #define IN_LANE(member) ((int)offsetof(struct lane, member))
 
+/* TS_COMPAT, in a task's thread_info.status. */
+#define X86_IN_32_BIT_CALL 2
+
 /* The program's stack, as offsets from FP. */
 enum {
 	SLOT_CPU = -1 * WORD,

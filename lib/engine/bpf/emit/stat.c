@@ -4,6 +4,7 @@
  * Each lane has a table of its own, so nothing here is atomic.
  */
 #include "engine/bpf/emit/emitter.h"
+#include "util/digits.h"
 
 #define IN_TABLE(member) ((int)offsetof(struct lane_table, member))
 #define IN_MEASURE(member) ((int)offsetof(struct tapline_measure, member))
@@ -12,7 +13,6 @@
 #define CARRIED_MARKS 1
 /* emit_contents() may write that far past a column. */
 #define GAP (2 * WORD)
-#define EACH_BYTE(value) (0x0101010101010101ULL * (value))
 
 /* Once the columns are read, the context and the task are no longer needed. */
 #define PROBE CONTEXT

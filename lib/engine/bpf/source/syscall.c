@@ -4,6 +4,7 @@
  * entry, and the frame is a struct tapline_call_record.
  */
 #include "engine/bpf/source/source.h"
+#include "util/errno_names.h"
 #include "util/text.h"
 
 #define IN_CALL(member) ((int)offsetof(struct tapline_call_record, member))
@@ -12,9 +13,6 @@
 /* Where a copy of the first words of the registers goes. They have all arguments. */
 #define REGISTERS FRAME(sizeof(struct tapline_call_record) / WORD)
 #define REGISTER_WORDS 15
-#define MAX_ERRNO 4095LL
-#define ENTRY_PREFIX "sys_enter_"
-#define EXIT_PREFIX "sys_exit_"
 
 static bool is_whole(const struct ebpf_plan *plan)
 {
@@ -23,7 +21,7 @@ static bool is_whole(const struct ebpf_plan *plan)
 
 static bool is_exit(const struct ebpf_plan *plan)
 {
-	return after_prefix(plan->probe->site.event->name, EXIT_PREFIX);
+	return after_prefix(plan->probe->site.event->name, SYS_EXIT_PREFIX);
 }
 
 /* In a table, the context is sys_enter's or sys_exit's: the registers, and the number or result. */
@@ -66,7 +64,8 @@ static void emit_entry(struct emitter *e)
 
 static int add_event(struct ebpf *self, struct ebpf_plan *plan, const char *call, bool at_exit)
 {
-	AUTO_FREE char *name = text_format("%s%s", at_exit ? EXIT_PREFIX : ENTRY_PREFIX, call);
+	AUTO_FREE char *name = text_format("%s%s", at_exit ? SYS_EXIT_PREFIX : SYS_ENTER_PREFIX,
+					   call);
 	struct events events = { 0 };
 	int result = name ? target_find_events(self->features.target, SYSTEM_CALL_EVENTS, name,
 					       &events, NULL) :
@@ -103,7 +102,7 @@ static int add_execve_exit(struct ebpf *self, struct ebpf_plan *plan)
 static int choose(struct ebpf *self, struct ebpf_plan *plan)
 {
 	const char *call = plan->probe->site.event->name +
-			   (is_exit(plan) ? strlen(EXIT_PREFIX) : strlen(ENTRY_PREFIX));
+			   (is_exit(plan) ? strlen(SYS_EXIT_PREFIX) : strlen(SYS_ENTER_PREFIX));
 	int result = is_whole(plan) ? plan_need_calls(self, plan, ARGUMENT_WORDS) : 0;
 	struct call_table *tables[2];
 	uint32_t number;

@@ -10,8 +10,7 @@
 #include "util/text.h"
 
 #define CALLS_MIN 16
-/* TS_COMPAT and TIF_32BIT */
-#define X86_IN_32_BIT_CALL 2
+/* TIF_32BIT */
 #define ARM64_32_BIT_TASK (1U << 22)
 
 static void emit_question(struct emitter *e)
