@@ -102,11 +102,7 @@ static void keep(struct call_log *log, const struct tapline_event *event)
 
 size_t probe_result_index(const struct tapline_probe *probe)
 {
-	size_t index = 0;
-
-	while (index < probe->field_count && strcmp(probe->fields[index].label, "$retval") != 0)
-		index++;
-	return index;
+	return probe_find_field(probe, "$retval");
 }
 
 /* Negative, or 0 if the call has not failed. */

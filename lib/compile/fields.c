@@ -20,19 +20,11 @@ struct field_request {
 	struct text_span type_span; /* empty unless the :TYPE was typed right here */
 };
 
-static bool is_label_taken(const struct compiler *c, const char *label)
-{
-	for (size_t i = 0; i < c->probe->field_count; i++)
-		if (!strcmp(c->probe->fields[i].label, label))
-			return true;
-	return false;
-}
-
 static bool is_name_refused(const struct compiler *c, const char *name)
 {
 	const char *group = c->kind->group_with_repeats;
 
-	return !c->addition && is_label_taken(c, name) &&
+	return !c->addition && probe_has_field(c->probe, name) &&
 	       !(group && compiler_text_is(c, c->syntax->group, group));
 }
 
@@ -41,7 +33,7 @@ static char *make_label(const struct compiler *c, const char *wanted)
 {
 	char *label = strdup(wanted);
 
-	for (unsigned int n = 2; label && !c->addition && is_label_taken(c, label); n++) {
+	for (unsigned int n = 2; label && !c->addition && probe_has_field(c->probe, label); n++) {
 		free(label);
 		label = text_format("%s#%u", wanted, n);
 	}
@@ -396,7 +388,7 @@ static int add_result(struct compiler *c)
 	const struct prototype *prototype = c->site->prototype;
 	struct value value;
 
-	if (is_label_taken(c, "$retval") || !prototype ||
+	if (probe_has_field(c->probe, "$retval") || !prototype ||
 	    prototype->result.location.kind != LOCATION_WORDS || prototype->result.location.doubt)
 		return 0;
 	if (evaluate_result(c, c->syntax->target, &value.datum))

@@ -152,18 +152,10 @@ static int choose_room(struct join *join, const struct tapline_probe *start,
 	return 0;
 }
 
-static bool has_label(const struct tapline_probe *probe, const char *label)
-{
-	for (size_t i = 0; i < probe->field_count; i++)
-		if (!strcmp(probe->fields[i].label, label))
-			return true;
-	return false;
-}
-
 /* Leaves zeros behind. A label that the span has already gets @suffix. */
 static int move_field(struct tapline_probe *joined, struct field *from, const char *suffix)
 {
-	bool is_taken = has_label(joined, from->label) || !strcmp(from->label, "$duration");
+	bool is_taken = probe_has_field(joined, from->label) || !strcmp(from->label, "$duration");
 	char *label = text_format("%s%s", from->label, is_taken ? suffix : "");
 	struct field *to = label ? APPEND(joined->fields, joined->field_count) : NULL;
 

@@ -110,24 +110,24 @@ static bool is_system_call(const struct tapline_probe *probe)
 	return probe->syntax && probe->syntax->kind == PROBE_SYSTEM_CALL;
 }
 
+const char *const source_names[TAPLINE_SOURCE_COUNT] = {
+	[TAPLINE_SOURCE_TRACEPOINT] = "tracepoint",
+	[TAPLINE_SOURCE_ENTRY] = "entry",
+	[TAPLINE_SOURCE_EXIT] = "exit",
+	[TAPLINE_SOURCE_KPROBE] = "kprobe",
+	[TAPLINE_SOURCE_EVENT] = "event",
+	[TAPLINE_SOURCE_WAIT] = "wait",
+	[TAPLINE_SOURCE_UPROBE] = "uprobe",
+	[TAPLINE_SOURCE_URETPROBE] = "uretprobe",
+	[TAPLINE_SOURCE_PROFILE] = "profile",
+	[TAPLINE_SOURCE_MARKER] = "marker",
+};
+
 const char *tapline_probe_source(const struct tapline_probe *probe)
 {
-	static const char *const names[TAPLINE_SOURCE_COUNT] = {
-		[TAPLINE_SOURCE_TRACEPOINT] = "tracepoint",
-		[TAPLINE_SOURCE_ENTRY] = "entry",
-		[TAPLINE_SOURCE_EXIT] = "exit",
-		[TAPLINE_SOURCE_KPROBE] = "kprobe",
-		[TAPLINE_SOURCE_EVENT] = "event",
-		[TAPLINE_SOURCE_WAIT] = "wait",
-		[TAPLINE_SOURCE_UPROBE] = "uprobe",
-		[TAPLINE_SOURCE_URETPROBE] = "uretprobe",
-		[TAPLINE_SOURCE_PROFILE] = "profile",
-		[TAPLINE_SOURCE_MARKER] = "marker",
-	};
-
 	if (probe->is_span)
 		return "span";
-	return is_system_call(probe) ? SYSTEM_CALL_WORD : names[probe->plan->source];
+	return is_system_call(probe) ? SYSTEM_CALL_WORD : source_names[probe->plan->source];
 }
 
 const char *tapline_probe_symbol(const struct tapline_probe *probe)

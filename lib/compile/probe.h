@@ -3,6 +3,7 @@
 #ifndef TAPLINE_COMPILE_PROBE_H
 #define TAPLINE_COMPILE_PROBE_H
 
+#include <string.h>
 #include <tapline/probe.h>
 
 #include "abi/span.h"
@@ -129,6 +130,24 @@ static inline size_t probe_first_stack(const struct tapline_probe *probe)
 		index--;
 	return index;
 }
+
+/* The index of the first field with that @label, or else the number of fields. */
+static inline size_t probe_find_field(const struct tapline_probe *probe, const char *label)
+{
+	size_t index = 0;
+
+	while (index < probe->field_count && strcmp(probe->fields[index].label, label) != 0)
+		index++;
+	return index;
+}
+
+static inline bool probe_has_field(const struct tapline_probe *probe, const char *label)
+{
+	return probe_find_field(probe, label) < probe->field_count;
+}
+
+/* Recordings store these names, so they must not change. */
+extern const char *const source_names[TAPLINE_SOURCE_COUNT];
 
 void field_release(struct field *field);
 void probe_destroy(struct tapline_probe *probe);

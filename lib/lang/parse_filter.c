@@ -36,9 +36,7 @@ static int parse_delimited(struct parser *parser, char close, struct expr *expr)
 static int expect_closing_parenthesis(struct parser *parser)
 {
 	scan_blanks(&parser->in);
-	if (scan_literal(&parser->in, ")"))
-		return 0;
-	return REFUSE(parser->report, EXPECTED_CLOSE, scan_here(&parser->in), ')');
+	return parser_expect_close(parser);
 }
 
 /* The constants that no operator takes. */

@@ -25,19 +25,6 @@ static const char *const format_names[] = {
 	[FIELD_LIST] = "string", /* it is stored, and read back, as an array of them */
 };
 
-static const char *const source_names[] = {
-	[TAPLINE_SOURCE_TRACEPOINT] = "tracepoint",
-	[TAPLINE_SOURCE_ENTRY] = "entry",
-	[TAPLINE_SOURCE_EXIT] = "exit",
-	[TAPLINE_SOURCE_KPROBE] = "kprobe",
-	[TAPLINE_SOURCE_EVENT] = "event",
-	[TAPLINE_SOURCE_WAIT] = "wait",
-	[TAPLINE_SOURCE_UPROBE] = "uprobe",
-	[TAPLINE_SOURCE_URETPROBE] = "uretprobe",
-	[TAPLINE_SOURCE_PROFILE] = "profile",
-	[TAPLINE_SOURCE_MARKER] = "marker",
-};
-
 #define SPAN_SOURCE "span"
 
 static const struct {
@@ -387,16 +374,15 @@ static int read_member(struct manifest_parser *parser, const char *const *cells)
 	return !numbers[DEPTH] && layout_member_is_valid(parent, member) ? 0 : -EBADMSG;
 }
 
-static int read_enumerator(struct tapline_probe *probe, const char *const *cells)
+static int read_enumerator(struct manifest_parser *parser, const char *const *cells)
 {
+	struct field *field = latest_field(parser);
 	struct enumerator *enumerator;
-	struct field *field;
 	uint64_t value;
 
-	if (!probe || !probe->field_count || !table_parse_number(cells[2], &value))
+	if (!field || !table_parse_number(cells[2], &value))
 		return -EBADMSG;
-	field = latest_member(&probe->fields[probe->field_count - 1],
-			      &(uint64_t){ LAYOUT_MAX_DEPTH });
+	field = latest_member(field, &(uint64_t){ LAYOUT_MAX_DEPTH });
 	enumerator = APPEND(field->enumerators, field->enumerator_count);
 	if (!enumerator)
 		return -ENOMEM;
@@ -429,7 +415,7 @@ static int read_line(void *context, const struct table_line *line)
 	if (table_line_is(line, "field"))
 		return read_field(parser->probe, cells);
 	if (table_line_is(line, "enumerator"))
-		return read_enumerator(parser->probe, cells);
+		return read_enumerator(parser, cells);
 	return meaning_read_line(parser->probe, line);
 }
 

@@ -5,11 +5,6 @@
 #include "util/cleanup.h"
 #include "util/text.h"
 
-static bool is_word(const char *text, size_t length, const char *word)
-{
-	return strlen(word) == length && !strncmp(text, word, length);
-}
-
 /* Whether those @length bytes name the column's role or, for a histogram, one of its percentiles. */
 static bool names_role(const char *text, size_t length, const struct column *column,
 		       struct order *order)

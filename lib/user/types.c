@@ -80,19 +80,6 @@ static void locate_arguments(const struct user_file *file, struct debug_function
 	}
 }
 
-static struct prototype *make_prototype(struct user_file *file, struct type type, const char *name)
-{
-	struct prototype *prototype = arena_allocate(&file->arena, 1, sizeof(*prototype));
-	const char *text = arena_adopt(&file->arena, type_format(type, name));
-
-	if (!prototype || !text || abi_lay_out(file->arch, type, prototype)) {
-		file->arena.is_exhausted = true;
-		return NULL;
-	}
-	prototype->text = text;
-	return arena_adopt(&file->arena, prototype->arguments) ? prototype : NULL;
-}
-
 static const char *describe_inlining(struct user_file *file, struct debug_function *function,
 				     const char *name)
 {
@@ -110,7 +97,7 @@ struct user_function user_function_describe(struct user_file *file,
 {
 	struct user_function described = { 0 };
 	struct debug_function function;
-	struct prototype *prototype;
+	struct prototype *prototype = NULL;
 	struct type type = { 0 };
 
 	if (file->is_go)
@@ -126,7 +113,9 @@ struct user_function user_function_describe(struct user_file *file,
 	    debug_info_function_starting_at(file->debug_info, symbol->address, &function) &&
 	    language_of(&function) != DW_LANG_Mips_Assembler)
 		type = debug_function_type(&function);
-	prototype = type.id ? make_prototype(file, type, symbol->name) : NULL;
+	if (type.id)
+		prototype = prototype_create(&file->arena, file->arch, type,
+					     type_format(type, symbol->name));
 	if (!prototype) {
 		described.no_prototype = arena_format(
 			&file->arena,

@@ -2,7 +2,6 @@
 #include "util/text.h"
 
 #include <fnmatch.h>
-
 #include <stdio_ext.h>
 
 #include "util/cleanup.h"
@@ -81,6 +80,11 @@ void strings_free(char **strings, size_t count)
 	for (size_t i = 0; i < count; i++)
 		free(strings[i]);
 	free(strings);
+}
+
+bool is_word(const char *text, size_t length, const char *word)
+{
+	return strlen(word) == length && !strncmp(text, word, length);
 }
 
 bool matches_any(const char *name, const char *const *patterns)

@@ -31,6 +31,8 @@ char *text_close(struct text *text);
 int strings_adopt(char ***strings, size_t *count, char *string);
 void strings_free(char **strings, size_t count);
 
+/* Whether the first @length bytes of @text are all of @word. */
+bool is_word(const char *text, size_t length, const char *word);
 /* A NULL ends the globs. */
 bool matches_any(const char *name, const char *const *patterns);
 

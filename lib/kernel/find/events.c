@@ -302,11 +302,6 @@ struct declared_type {
 	bool is_unsigned;
 };
 
-static bool is_word(const char *text, size_t length, const char *word)
-{
-	return strlen(word) == length && !strncmp(text, word, length);
-}
-
 static void take_word(struct declared_type *declared, const char *text, size_t length)
 {
 	if (is_word(text, length, "const") || is_word(text, length, "volatile") ||

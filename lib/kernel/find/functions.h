@@ -39,8 +39,6 @@ struct type function_type(struct tapline_target *target, const struct candidate 
 /* Sets what a site says of its prototype and regularity. */
 void describe_function(struct tapline_target *target, const struct candidate *candidate,
 		       struct site *site);
-/* Lays out @type, in the target's memory. NULL for lack of that. @text is taken over. */
-struct prototype *make_prototype(struct tapline_target *target, struct type type, char *text);
 
 /* System calls enter the kernel through wrappers, such as __x64_sys_read. */
 

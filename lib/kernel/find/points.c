@@ -99,7 +99,8 @@ static const struct prototype *describe_parameters(struct tapline_target *target
 
 	if (!type.id)
 		return NULL;
-	prototype = make_prototype(target, type, type_format(type, point_function_name(point)));
+	prototype = prototype_create(&target->arena, target->arch, type,
+				     type_format(type, point_function_name(point)));
 	if (!prototype)
 		return NULL;
 	prototype->words_known = prototype->is_variadic = false;

@@ -376,21 +376,6 @@ struct type function_type(struct tapline_target *target, const struct candidate 
 	return find_function(target, candidate).type;
 }
 
-struct prototype *make_prototype(struct tapline_target *target, struct type type, char *text)
-{
-	struct prototype *prototype = arena_allocate(&target->arena, 1, sizeof(*prototype));
-
-	text = arena_adopt(&target->arena, text);
-	if (!prototype || !text)
-		return NULL;
-	if (abi_lay_out(target->arch, type, prototype)) {
-		target->arena.is_exhausted = true;
-		return NULL;
-	}
-	prototype->text = text;
-	return arena_adopt(&target->arena, prototype->arguments) ? prototype : NULL;
-}
-
 static const char *explain_no_prototype(struct tapline_target *target,
 					const struct candidate *candidate,
 					const struct finding *finding, const struct site *site)
@@ -482,7 +467,8 @@ void describe_function(struct tapline_target *target, const struct candidate *ca
 		site->no_prototype = explain_no_prototype(target, candidate, &finding, site);
 		return;
 	}
-	prototype = make_prototype(target, finding.type, type_format(finding.type, site->name));
+	prototype = prototype_create(&target->arena, target->arch, finding.type,
+				     type_format(finding.type, site->name));
 	if (prototype && is_from_clang && is_original && !is_wrapper)
 		clang_check_prototype(target, candidate, finding.has_debug ? &finding.debug : NULL,
 				      site, prototype);

@@ -162,7 +162,8 @@ static void describe_tracepoint(struct tapline_target *target, struct object *ob
 					     object_title(target, object), site->symbol);
 		return;
 	}
-	prototype = make_prototype(target, type, type_format_tracepoint(type, site->name));
+	prototype = prototype_create(&target->arena, target->arch, type,
+				     type_format_tracepoint(type, site->name));
 	if (prototype && prototype->argument_count) {
 		prototype->arguments++;
 		prototype->argument_count--;

@@ -4,6 +4,7 @@
 
 #include "abi/plan.h"
 #include "kernel/types/raw.h"
+#include "util/arena.h"
 #include "util/cleanup.h"
 #include "util/suggest.h"
 #include "util/units.h"
@@ -308,6 +309,19 @@ int abi_lay_out(enum arch arch, struct type function, struct prototype *prototyp
 	prototype->words_known = !call.lost && !call.vectors && !prototype->is_variadic &&
 				 words <= TAPLINE_MAX_ARG_WORDS;
 	return 0;
+}
+
+struct prototype *prototype_create(struct arena *arena, enum arch arch, struct type function,
+				   char *text)
+{
+	struct prototype *prototype = arena_allocate(arena, 1, sizeof(*prototype));
+
+	if (!arena_adopt(arena, text) || !prototype || abi_lay_out(arch, function, prototype)) {
+		arena->is_exhausted = true;
+		return NULL;
+	}
+	prototype->text = text;
+	return arena_adopt(arena, prototype->arguments) ? prototype : NULL;
 }
 
 /* ---- What each architecture calls its registers ---- */

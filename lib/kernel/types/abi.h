@@ -5,6 +5,7 @@
 
 #include "kernel/types/type.h"
 
+struct arena;
 struct suggestion;
 
 enum arch {
@@ -62,6 +63,9 @@ struct prototype {
  * only for lack of memory.
  */
 int abi_lay_out(enum arch arch, struct type function, struct prototype *prototype);
+/* A whole one, in @arena. NULL for lack of memory. @text is taken over, and may be NULL for that. */
+struct prototype *prototype_create(struct arena *arena, enum arch arch, struct type function,
+				   char *text);
 
 const char *arch_name(enum arch arch);
 /* How many of the argument words are registers. */
