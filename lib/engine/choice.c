@@ -96,11 +96,6 @@ int engine_require_module(const char *job, struct tapline_error **error)
 	return engine_open_module(NULL, job, &engine, error);
 }
 
-const struct engine_ops *engine_choose(void)
-{
-	return module_is_likely_to_work() ? &module_engine : &bpf_engine;
-}
-
 static int predict(const char *name, const struct tapline_target *target,
 		   const struct engine_ops **engine, struct tapline_error **error)
 {
@@ -108,7 +103,8 @@ static int predict(const char *name, const struct tapline_target *target,
 
 	/* This machine says nothing of the one that a file of types is from. */
 	if (!*engine)
-		*engine = target_is_live(target) ? engine_choose() : &module_engine;
+		*engine = target_is_live(target) && !module_is_likely_to_work() ? &bpf_engine :
+										  &module_engine;
 	return result;
 }
 

@@ -124,8 +124,6 @@ struct engine_ops {
 /* In order of preference. A NULL ends them. */
 extern const struct engine_ops *const engines[];
 
-/* The one that a new session gets. */
-const struct engine_ops *engine_choose(void);
 /* Of an enum tapline_route; NULL for none. */
 const char *route_name(unsigned int route);
 /* Accepts NULL, and leaves NULL behind. */

@@ -22,7 +22,7 @@ static const struct operator_form {
 	{ "|", OPERATION_OR, PRECEDENCE_OR },
 };
 
-void parser_skip_blanks(struct parser *parser)
+static void skip_allowed_blanks(struct parser *parser)
 {
 	if (parser->allows_blanks)
 		scan_blanks(&parser->in);
@@ -203,7 +203,7 @@ static int parse_unary(struct parser *parser, struct expr **result)
 	if (!expr)
 		return -ENOMEM;
 	expr->span.start = start;
-	parser_skip_blanks(parser);
+	skip_allowed_blanks(parser);
 	parser->expr_depth++;
 	err = parse_unary(parser, &expr->inner);
 	parser->expr_depth--;
@@ -285,7 +285,7 @@ static int parse_operations(struct parser *parser, struct formula *formula, enum
 
 	while (!err && (form = peek_operator(parser, lowest, &span))) {
 		parser->in.at = span_end(span);
-		parser_skip_blanks(parser);
+		skip_allowed_blanks(parser);
 		if (scan_at_break(&parser->in) && form->operation == OPERATION_SUBTRACT)
 			return REFUSE(parser->report, BAD_HYPHEN, span);
 		if (scan_at_break(&parser->in))

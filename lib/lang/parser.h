@@ -36,8 +36,6 @@ struct expr *parser_new_expr(struct parser *parser, enum expr_kind kind);
 /* Ends @expr here. The limit on its depth is what lets every later pass recurse. */
 int parser_finish_expr(struct parser *parser, struct expr *expr);
 int parser_expect_close(struct parser *parser);
-/* Takes any blanks that come next, if they are allowed here. */
-void parser_skip_blanks(struct parser *parser);
 
 /* The kind, the names and the target. */
 int parse_head(struct parser *parser);

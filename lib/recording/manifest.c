@@ -60,7 +60,7 @@ void manifest_release(struct manifest *manifest)
 	arena_release(&manifest->strings);
 }
 
-int manifest_add_fact(struct manifest *manifest, const char *key, const char *value)
+static int add_fact(struct manifest *manifest, const char *key, const char *value)
 {
 	struct fact *fact = APPEND(manifest->facts, manifest->fact_count);
 
@@ -94,7 +94,7 @@ int manifest_describe_machine(struct manifest *manifest)
 	uname(&system);
 	strftime(date, sizeof(date), "%FT%TZ", gmtime_r(&seconds, &parts));
 	for (size_t i = 0; !result && i < ARRAY_SIZE(facts); i++)
-		result = manifest_add_fact(manifest, facts[i].key, facts[i].value);
+		result = add_fact(manifest, facts[i].key, facts[i].value);
 	return result;
 }
 
@@ -405,7 +405,7 @@ static int read_line(void *context, const struct table_line *line)
 			       0 :
 			       -EBADMSG;
 	if (table_line_is(line, "fact"))
-		return manifest_add_fact(manifest, cells[1], cells[2]);
+		return add_fact(manifest, cells[1], cells[2]);
 	if (table_line_is(line, "probe"))
 		return read_probe(parser, cells);
 	if (table_line_is(line, "struct"))

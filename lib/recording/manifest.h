@@ -40,9 +40,7 @@ struct manifest {
 
 void manifest_release(struct manifest *manifest);
 
-/* Each returns 0 or -ENOMEM. */
-int manifest_add_fact(struct manifest *manifest, const char *key, const char *value);
-/* Adds the facts that tell which machine and kernel this is. */
+/* Adds the facts that tell which machine and kernel this is. Returns 0 or -ENOMEM. */
 int manifest_describe_machine(struct manifest *manifest);
 
 /* The earliest that can hold these probes, so that as many releases as possible can read it. */

@@ -5,7 +5,7 @@
 /* Past this, a helper's loop is about as quick, and far shorter. */
 #define UNROLLED_WORDS 32
 
-void emit_program(struct emitter *e)
+static void emit_program(struct emitter *e)
 {
 	struct assembler *as = &e->as;
 	unsigned int end = ins_label(as);

@@ -87,8 +87,6 @@ struct emitter {
 
 /* Writes the program of @hook, and loads it. */
 int emit_and_load(const struct ebpf *engine, const struct ebpf_plan *plan, struct hook *hook);
-/* Only the first half of that. The caller releases e->as. */
-void emit_program(struct emitter *e);
 
 /* ---- basics.c ---- */
 
@@ -195,8 +193,7 @@ struct operand emit_ops(struct emitter *e, const struct tapline_value *value, un
 void emit_number(struct emitter *e, struct operand *operand);
 /* A TAPLINE_VALUE_WORD in R0, extended. */
 void emit_word(struct emitter *e, const struct tapline_value *value, unsigned int fault);
-/* Whether all @size bytes there can be read with plain loads, and how many of them at once. */
-bool operand_covers(const struct operand *operand, int64_t offset, size_t size);
+/* How many of the @size bytes there one load can read. */
 size_t operand_step(const struct operand *operand, int64_t offset, size_t size);
 /* Whether a value is a short array that can always be read. It writes no code. */
 bool is_sure_array(const struct emitter *e, const struct tapline_value *value);

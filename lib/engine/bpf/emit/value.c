@@ -16,7 +16,8 @@ void emit_number(struct emitter *e, struct operand *operand)
 	operand->is_spot = false;
 }
 
-bool operand_covers(const struct operand *operand, int64_t offset, size_t size)
+/* Whether all @size bytes there can be read with plain loads. */
+static bool operand_covers(const struct operand *operand, int64_t offset, size_t size)
 {
 	uint64_t at = (uint64_t)operand->spot.offset + offset - operand->first;
 
