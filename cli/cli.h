@@ -9,19 +9,11 @@
 #include <errno.h>
 #include <tapline/tapline.h>
 
-/* The one private header that the CLI uses. A JSON emitter has no place in a tracer's public API. */
+/* The only private headers that the CLI uses. They have no place in a tracer's public API. */
 #include "util/json.h"
+#include "util/macros.h"
 
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define NS_PER_SECOND ((uint64_t)1000000000)
-#define RETRY_ON_EINTR(call)                           \
-	({                                             \
-		long outcome;                          \
-		do                                     \
-			outcome = (call);              \
-		while (outcome < 0 && errno == EINTR); \
-		outcome;                               \
-	})
 
 enum exit_status {
 	STATUS_OK,
@@ -61,8 +53,6 @@ extern const struct command status_command;
 extern const struct command trace_command;
 
 /* ---- Messages (messages.c) ---- */
-
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* Each writes "tapline: " and one escaped line to standard error. */
 PRINTF_LIKE(1) void say(const char *format, ...);

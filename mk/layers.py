@@ -29,8 +29,8 @@ LAYERS = (
 HEIGHTS = {f"lib/{folder}": height
            for height, line in enumerate(LAYERS) for folder in line.split()}
 MODULE_ENGINE = Path("lib/engine/module")
-# The one private header that the CLI may use. cli/cli.h says why.
-JSON_EMITTER = Path("lib/util/json.h")
+# The private headers that the CLI may use. cli/cli.h says why.
+SHARED_WITH_CLI = (Path("lib/util/json.h"), Path("lib/util/macros.h"))
 
 
 def layer_of(path: Path) -> str | None:
@@ -47,7 +47,7 @@ def includes_of(source: Path) -> Iterator[tuple[int, Path]]:
 
 
 def objection(source: Path, header: Path) -> str | None:
-    if source.parts[0] == "cli" and header == JSON_EMITTER:
+    if source.parts[0] == "cli" and header in SHARED_WITH_CLI:
         return None
     if source.parts[0] != "lib":
         return None if header.parts[0] == source.parts[0] else "is private to the library"

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#include "util/macros.h"
 
 static inline void free_pointer(void *pointer)
 {
@@ -32,15 +32,6 @@ static inline void close_descriptor(const int *fd)
 #define AUTO_FREE AUTO(free_pointer)
 #define AUTO_FCLOSE AUTO(close_stream)
 #define AUTO_CLOSE AUTO(close_descriptor)
-
-#define RETRY_ON_EINTR(call)                           \
-	({                                             \
-		long outcome;                          \
-		do                                     \
-			outcome = (call);              \
-		while (outcome < 0 && errno == EINTR); \
-		outcome;                               \
-	})
 
 /* Takes a pointer out of its scope's care. */
 #define TAKE(pointer)                                  \

@@ -6,6 +6,8 @@
 #include <stdarg.h>
 #include <tapline/base.h>
 
+#include "util/macros.h"
+
 /* Bytes of a probe's text. An empty span points at one column. */
 struct text_span {
 	uint32_t start;
@@ -17,8 +19,6 @@ struct origin {
 	char *file; /* NULL for the command line */
 	unsigned int line;
 };
-
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* The machine is to blame. Returns @code, a negative errno. */
 PRINTF_LIKE(3) int error_system(struct tapline_error **error, int code, const char *format, ...);
