@@ -65,10 +65,6 @@ def record(event: str, work: Work, condition: str = "") -> int:
     return output_of("babeltrace2", str(TRACE)).count(f" {event}: ")
 
 
-def condition_of(row: Row) -> str:
-    return row.probe.partition(" if ")[2]
-
-
 @contextmanager
 def added(probe: str, event: str) -> Iterator[None]:
     output_of("tapline", "add", "--lttng", probe)
@@ -80,11 +76,11 @@ def added(probe: str, event: str) -> Iterator[None]:
 
 def by_hand(row: Row, work: Work) -> int:
     output_of("modprobe", "yardstick_by_hand")
-    return record(f"hand_{row.event}", work, condition_of(row))
+    return record(f"hand_{row.event}", work, row.condition)
 
 
 def same_step(row: Row, work: Work) -> int:
-    return record(f"yardstick_{row.event}", work, condition_of(row))
+    return record(f"yardstick_{row.event}", work, row.condition)
 
 
 def no_rebuild(row: Row, work: Work) -> int:
@@ -92,7 +88,7 @@ def no_rebuild(row: Row, work: Work) -> int:
     output_of("insmod", PLAIN_YARDSTICK)
     try:
         with added(f"yardstick:{row.event}", f"yardstick/{row.event}"):
-            return record(f"yardstick_{row.event}", work, condition_of(row))
+            return record(f"yardstick_{row.event}", work, row.condition)
     finally:
         output_of("rmmod", "yardstick")
         output_of("modprobe", "yardstick")

@@ -26,6 +26,14 @@ class Row:
     # The filter lets only 99 pass. The timed hits never do; one more, afterwards, does.
     rejects: bool = False
 
+    @property
+    def unfiltered(self) -> str:
+        return self.probe.partition(" if ")[0]
+
+    @property
+    def condition(self) -> str:
+        return self.probe.partition(" if ")[2]
+
 
 def printf(formats: str, values: str) -> str:
     """A bpftrace action that records the time, the thread and the values."""

@@ -120,14 +120,9 @@ def bpftrace(row: Row, work: Work) -> int:
     return bpftrace_recorded()
 
 
-def split_filter(row: Row) -> tuple[str, str]:
-    probe, _, condition = row.probe.partition(" if ")
-    return probe, condition
-
-
 def record_event(event: str, row: Row, work: Work) -> int:
     with tracefs.instance() as directory:
-        with tracefs.enabled(directory / "events" / event, split_filter(row)[1]):
+        with tracefs.enabled(directory / "events" / event, row.condition):
             work()
         return tracefs.entries(directory)
 
@@ -137,12 +132,12 @@ def static_event(row: Row, work: Work) -> int:
 
 
 def dynamic_event(row: Row, work: Work) -> int:
-    with tracefs.dynamic_events([split_filter(row)[0]]):
+    with tracefs.dynamic_events([row.unfiltered]):
         return record_event(f"{tracefs.GROUP}/probe0", row, work)
 
 
 def tapline_event(row: Row, work: Work) -> int:
-    kind, _, rest = split_filter(row)[0].partition(" ")
+    kind, _, rest = row.unfiltered.partition(" ")
     event = f"{tracefs.GROUP}/probe0"
     subprocess.run(["tapline", "add", f"{kind}:{event} {rest}"], check=True)
     try:
@@ -158,14 +153,13 @@ def kretprobe_event(row: Row, work: Work) -> int:
 
 def perf(row: Row, work: Work) -> int:
     """perf reads the TRACE_EVENT where there is one, and else the kernel's dynamic event."""
-    probe, condition = split_filter(row)
     event = f"yardstick:{row.event}" if row.event else f"{tracefs.GROUP}:probe0"
     command = ["perf", "record", "-aBN", "--no-bpf-event", "--synth=no", "-m", "8M", "-o",
-               str(OUTPUT), "-e", event, *(["--filter", condition] if condition else []),
+               str(OUTPUT), "-e", event, *(["--filter", row.condition] if row.condition else []),
                "--", "sh", "-c", "echo perf is armed; exec cat"]
     with ExitStack() as stack:
         if not row.event:
-            stack.enter_context(tracefs.dynamic_events([probe]))
+            stack.enter_context(tracefs.dynamic_events([row.unfiltered]))
         with running(command, "perf is armed", stop_signal=None):
             work()
     samples = subprocess.run(["perf", "script", "-i", str(OUTPUT), "-F", "tid"], check=True,
