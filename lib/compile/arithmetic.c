@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /*
- * The module computes in 64 bits. An int's upper half is left as it falls, and is put right only
+ * A plan computes in 64 bits. An int's upper half is left as it falls, and is put right only
  * before a step that it would change, such as a division or a conversion to long.
  */
 #include "compile/arithmetic.h"

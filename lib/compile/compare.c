@@ -98,7 +98,7 @@ static int find_general_name(struct compiler *c, const struct comparand *left,
 	return 0;
 }
 
-/* A name that the left side is shown with gives way to a constant of C's, as it always has. */
+/* A name that the left side is shown with gives way to a constant of C's. */
 static int find_name(struct compiler *c, const struct comparand *left, const struct expr *expr,
 		     const char *name, wide_int *number)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A compiled probe: the plan for the module, and all that it takes to print the plan's records. */
+/* A compiled probe: the plan for an engine, and all that it takes to print the plan's records. */
 #ifndef TAPLINE_COMPILE_PROBE_H
 #define TAPLINE_COMPILE_PROBE_H
 
@@ -77,7 +77,7 @@ struct tapline_probe {
 	char *title; /* GROUP/ and what probe_title() gives; NULL where that is the name */
 	char *text; /* the line, without its comment or spare blanks */
 	struct origin origin; /* the line and where it came from; owned */
-	struct text_span target_span; /* what to blame if the module refuses to hook it */
+	struct text_span target_span; /* what to blame if the engine refuses to hook it */
 	char *symbol; /* what it hooks, as the kernel names it */
 	char *module; /* NULL in the kernel proper */
 	bool from_glob; /* so one that cannot be hooked is skipped with a notice, not an error */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Makes one stream, in CLOCK_MONOTONIC order, of the rings' records and gaps, the module's notices,
+ * Makes one stream, in CLOCK_MONOTONIC order, of the rings' records and gaps, the engine's notices,
  * and the losses that only counters show.
  */
 #ifndef TAPLINE_SESSION_READER_H

@@ -10,7 +10,7 @@ const char *plan_state_name(uint32_t state);
 
 /*
  * An empty one, or NULL. @engine has the words for the routes and errors of its entries. It is NULL
- * for a recording from the time when there was only the module.
+ * for a recording that names none, which the module made.
  */
 struct tapline_tally *tally_create(const struct engine_ops *engine);
 /* For the entries that are added afterwards. */

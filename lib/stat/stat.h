@@ -69,7 +69,7 @@ struct tapline_stat {
 
 /* ---- terms.c ---- */
 
-/* With @by_stack, the stack is the last key. Release @terms whatever happens. */
+/* The stacks that @given asks for become keys too. Release @terms whatever happens. */
 int terms_parse(const struct tapline_stat_options *options,
 		const struct tapline_probe_options *given, struct terms *terms,
 		struct tapline_error **error);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /*
  * syscall: a system call's entry, or its return. It is compiled as a function with a prototype is.
- * The last pass then turns its arguments, result and duration into reads of the module's record.
+ * The last pass then turns its arguments, result and duration into reads of the call's record.
  */
 #include "compile/compiler.h"
 #include "kernel/find/system_calls.h"
@@ -165,7 +165,7 @@ static void lower_value(struct compiler *c, const struct tapline_op *old,
 	    value->kind != TAPLINE_VALUE_SYMBOL) {
 		value->flags |= TAPLINE_VALUE_USER;
 		self.followed |= self.origins[1];
-		/* The module walks a list by the caller's size of pointer. */
+		/* The engine walks a list by the caller's size of pointer. */
 		if (!(value->flags & TAPLINE_VALUE_LIST))
 			self.laid_out |= self.origins[1];
 	}
