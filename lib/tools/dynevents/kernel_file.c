@@ -9,11 +9,8 @@
 
 static int reopen(int handle, int flags)
 {
-	char path[32];
-	int fd;
+	int fd = open(path_of_descriptor(handle).text, flags | O_CLOEXEC);
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
-	fd = open(path, flags | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
 }
 
