@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "compile/builder.h"
 
-#include "abi/record.h"
 #include "util/cleanup.h"
 
 #define PUSH(builder, array, count, element)                                            \

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* The probes from whose events lib/analysis/timeline.c tells what every task and CPU was doing. */
-#include <sys/stat.h>
 #include <tapline/analysis.h>
 
 #include "compile/probes.h"

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "recording/manifest.h"
 
-#include <fcntl.h>
 #include <sys/utsname.h>
 #include <time.h>
 

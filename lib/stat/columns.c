@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* From terms and the fields that they compiled to, to columns that every probe agrees on. */
 #include "lang/span.h"
-#include "session/event.h"
 #include "stat/stat.h"
 #include "util/cleanup.h"
 #include "util/text.h"

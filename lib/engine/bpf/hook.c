@@ -2,7 +2,6 @@
 #include "engine/bpf/hook.h"
 
 #include <bpf/bpf.h>
-#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <sys/ioctl.h>

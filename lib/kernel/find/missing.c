@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Says why a function cannot be probed, as far as symbols and types can tell. */
 #include "kernel/find/functions.h"
-#include "kernel/types/raw.h"
 #include "util/cleanup.h"
 #include "util/suggest.h"
 

@@ -2,7 +2,6 @@
 #include "kernel/find/points.h"
 
 #include "kernel/find/debug_files.h"
-#include "kernel/find/functions.h"
 #include "kernel/symbols/symbols.h"
 #include "util/cleanup.h"
 
