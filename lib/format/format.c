@@ -98,7 +98,7 @@ int tapline_result_print(const struct tapline_result *result, enum tapline_resul
 
 	if (!ops || (ops->check && ops->check(schema, NULL)))
 		return -EINVAL;
-	cells = malloc(sizeof(*cells));
+	cells = calloc(1, sizeof(*cells));
 	if (!cells)
 		return -ENOMEM;
 	cells->namer = schema->namer;

@@ -135,6 +135,27 @@ static void traced_text_cannot_add_a_frame_or_a_line(void **state __attribute__(
 	assert_renders(machine, TAPLINE_RESULT_FOLDED, "test;\"\" 1\ntest;a\\x3bb\\nc 15\n");
 }
 
+static bool name_with_semicolon(void *context __attribute__((unused)), uint64_t address,
+				struct symbol_match *match)
+{
+	*match = (struct symbol_match){ .name = "drop<[u8; 4]>", .offset = address };
+	return true;
+}
+
+static void only_a_folded_stack_escapes_a_semicolon_in_a_symbol(void **state
+								__attribute__((unused)))
+{
+	struct machine *machine = machine_create(PROBE, OPTIONS(.by = LIST("f=$arg2:symbol")),
+						 true);
+	struct tapline_result *result = machine_read(machine);
+
+	((struct schema *)result->schema)->namer.find = name_with_semicolon;
+	tapline_result_destroy(result);
+	fire(machine, NULL, 8);
+	assert_renders(machine, TAPLINE_RESULT_JSON,
+		       "{\"key\":{\"f\":\"drop<[u8; 4]>+0x8\"},\"count\":1}\n");
+}
+
 static void assert_promtool_accepts(const char *text)
 {
 	/* NOLINTNEXTLINE(cert-env33-c) */
@@ -305,6 +326,7 @@ int main(void)
 		cmocka_unit_test(json_marks_what_is_unreadable_or_cut),
 		cmocka_unit_test(no_hit_gives_a_count_of_0_and_no_values),
 		cmocka_unit_test(traced_text_cannot_add_a_frame_or_a_line),
+		cmocka_unit_test(only_a_folded_stack_escapes_a_semicolon_in_a_symbol),
 		cmocka_unit_test(metrics_of_every_kind_pass_promtool),
 		cmocka_unit_test(durations_are_metrics_in_seconds),
 		cmocka_unit_test(rows_come_in_the_order_that_is_asked_for),
