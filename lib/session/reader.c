@@ -314,7 +314,7 @@ static int check_losses(struct round *round, bool is_final)
 		if (is_final && lost[cause] < reader->marked[cause])
 			return error_system(round->error, -EPROTO,
 					    "the gaps add up to %" PRIu64
-					    " hits, but the module counts %" PRIu64 " as lost",
+					    " hits, but the engine counts %" PRIu64 " as lost",
 					    reader->marked[cause], lost[cause]);
 		if (lost[cause] <= reader->marked[cause] ||
 		    (cause == TAPLINE_LOSS_RING_FULL && !is_final))

@@ -11,6 +11,7 @@
 #include "util/cleanup.h"
 #include "util/hash.h"
 
+#define ARM64_ADDRESS_BITS 48
 #define CONTEXT R6
 #define LANE R7
 #define TASK R8

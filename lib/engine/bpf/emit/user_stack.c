@@ -11,7 +11,6 @@
 #define X86_64_STACK_SIZE 16384
 #define ARM64_MODE_MASK 0xf
 #define ARM64_MODE_32_BIT 0x10
-#define ARM64_ADDRESS_BITS 48
 #define USER_ADDRESS_BITS 56
 /* How many diverted returns can lie between two frames: those of tail calls, and of leaves. */
 #define MOST_SKIPPED 6
