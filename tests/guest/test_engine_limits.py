@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Where eBPF can do less than the module, tapline says so."""
 from demo import FIRE_ALL, ProbeTest, attached, fire, traceable_functions
-from harness import GUEST, load_module, only_on, smoke, tapline, trace, unload_module
+from harness import GUEST, load_module, not_on, only_on, smoke, tapline, trace, unload_module
 
 ENGINES = ("bpf",)
 
@@ -34,6 +34,7 @@ class Limits(ProbeTest):
         self.assertEqual(trace("t demo_item_tp", command=FIRE_ALL).notices, [])
 
     @smoke
+    @not_on("6.12-arm64")  # It has memory of its own there.
     def test_the_vsyscall_page_is_unreadable(self):
         page = "(error*0+0xffffffffff600000)"
         result = trace(f"f demo_fail word=+0({page}):u64 text=+0({page}):string", command=FIRE_ALL)

@@ -70,7 +70,7 @@ class Causes(ExplainTest):
     @smoke
     def test_a_chain_of_wakers_and_a_priority_inversion(self):
         tracer = self.explain(CALL)
-        holder = self.spawn("holder", lambda: late("hold 700"))
+        holder = self.spawn("holder", lambda: late("hold_for_hog 10"))
         self.await_holders(1)
         relay = self.spawn("relay", lambda: late("relay"), cpu=1)
         self.await_holders(2)

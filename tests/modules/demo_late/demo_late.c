@@ -12,6 +12,8 @@
 
 #include "../demo.h"
 
+#define PATIENCE_MS 60000
+
 /* How many tasks hold a semaphore. Unlike a mutex, it lends no priority even under PREEMPT_RT. */
 static int holders;
 module_param(holders, int, 0444);
@@ -97,6 +99,7 @@ static void suffer_nmi(long ms)
 
 static struct task_struct *hog;
 static long hog_ms;
+static atomic_t hog_turns, takes;
 
 static int hog_cpu(void *unused)
 {
@@ -106,6 +109,7 @@ static int hog_cpu(void *unused)
 			break;
 		schedule();
 		mdelay(xchg(&hog_ms, 0));
+		atomic_inc(&hog_turns);
 	}
 	__set_current_state(TASK_RUNNING);
 	return 0;
@@ -147,8 +151,21 @@ DEMO_FUNCTION void demo_release(struct semaphore *semaphore)
 
 DEMO_FUNCTION void demo_take(struct semaphore *semaphore)
 {
+	atomic_inc(&takes);
 	down(semaphore);
 	WRITE_ONCE(holders, holders + 1);
+}
+
+/* Holds on until @count has risen so much, however slow the other tasks are, and for @ms more. */
+static void hold_until(atomic_t *count, int rise, long ms)
+{
+	int goal = atomic_read(count) + rise;
+
+	demo_take(&first);
+	for (long patience = PATIENCE_MS; patience && atomic_read(count) < goal; patience--)
+		spin(1);
+	spin(ms);
+	demo_release(&first);
 }
 
 static void take_first(long ms)
@@ -230,7 +247,8 @@ DEMO_FUNCTION void demo_close(long id, const char *name)
 	X(preempt, demo_late_call(be_preempted, n))                          \
 	X(take_first, demo_late_call(take_first, n))                         \
 	X(take_second, demo_late_call(take_second, n))                       \
-	X(hold, (demo_take(&first), spin(n), demo_release(&first)))          \
+	X(hold, hold_until(&takes, 2, n))                                    \
+	X(hold_for_hog, hold_until(&hog_turns, 1, n))                        \
 	X(relay, (demo_take(&second), take_first(n), demo_release(&second))) \
 	X(hog, (xchg(&hog_ms, n), wake_up_process(hog)))                     \
 	X(late_nap, nap_behind_hog(n))                                       \
