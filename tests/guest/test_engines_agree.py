@@ -4,7 +4,7 @@ import os
 import random
 
 from demo import ProbeTest, fire
-from harness import slow, time_limit
+from harness import not_on, slow, time_limit
 
 # It needs the module as well as eBPF.
 ENGINES = ("module",)
@@ -73,6 +73,8 @@ class Generator:
                 "--hist", self.number(), "--sum", self.number(), "--last", self.member(TEXTS)]
 
 
+# With lockdep, Linux 6.12 warns of its own code as eBPF lets go of a module's tracepoint.
+@not_on("6.12-debug")
 class Agreement(ProbeTest):
     modules = ("tapline", "demo_values")
 

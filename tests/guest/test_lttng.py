@@ -8,7 +8,7 @@ import shutil
 import socket
 
 from demo import ProbeTest, attached, fire, fired, module_image, module_path, on_cpu, read
-from harness import (is_loaded, load_module, only_on, run, slow, tapline, time_limit,
+from harness import (is_loaded, load_module, not_on, only_on, run, slow, tapline, time_limit,
                      unload_module, wait_until)
 from lttng_tools import Listener, LttngTest, add, listed, lttng, read_trace, start_daemon
 
@@ -147,7 +147,7 @@ class Sessions(LttngTest):
         mine = f"if pid == {os.getpid()}"
         add(f"f:kinds/write vfs_write file:path data=bytes(buf,2) twice=count*2 {mine} "
             "&& count == 4321",
-            f"f:kinds/connect security_socket_connect to=address:sockaddr {mine}",
+            f"f:kinds/connect inet_dgram_connect to=$arg2:sockaddr {mine}",
             f"syscall:kinds/close close%return fd result=$retval {mine} && fd == 4321")
         session = self.record("kinds_*")
         with open("/dev/null", "wb", buffering=0) as null:
@@ -213,6 +213,7 @@ class Sessions(LttngTest):
         self.assertEqual((raised["recorded"], raised["filtered"]), (1, 2))
         self.assertEqual(session.finish(), [f"alarm_level {{ n = {n} }}" for n in (1, 2, 3)])
 
+    @not_on("6.12-debug")  # lttng-modules 2.13 never frees the bytecode of a capture.
     def test_a_trigger_captures_fields(self):
         self.load_module("demo_lttng")
         lttng("add-trigger", "--name", "full", "--condition", "event-rule-matches",
