@@ -17,10 +17,23 @@
 
 /* The frames that only say how a task sleeps or is woken, and not what for. */
 static const char *const plumbing[] = {
-	"*schedule*",	 "*slowpath*",	     "*slowlock*",	  "*slowunlock*",
-	"__mutex_lock*", "__rt_mutex_lock*", "__wait_for_common", "try_to_wake_up",
-	"*wake_up*",	 "*_wake_function",  "*_unlock",	  "complete",
-	"complete_all",	 "pollwake",	     "__traceiter_*",	  NULL,
+	"*schedule*",
+	"*slowpath*",
+	"*slowlock*",
+	"*slowunlock*",
+	"__mutex_lock*",
+	"__rt_mutex_lock*",
+	"__wait_for_common",
+	"try_to_wake_up",
+	"*wake_up*",
+	"*_wake_function",
+	"*_unlock",
+	"complete",
+	"complete_all",
+	"pollwake",
+	"__traceiter_*",
+	"trace_sched_*",
+	NULL,
 };
 
 static const char *name_of(const struct formatter *out, uint64_t address)
