@@ -38,6 +38,7 @@ class Known:
         return trace(*arguments, command=self.command, **options)
 
     @smoke
+    @not_on("6.12-debug")  # gcc says nothing of the variables that KASAN moves.
     def test_values_wherever_the_compiler_put_them(self):
         expected = {
             ("registers", "seed mode negative text:string constant derived sum=derived+negative"):

@@ -110,6 +110,7 @@ class Returns(TestCase):
         result = trace("-F", "syscall execveat%return $retval", command=["python3", "-Sc", program])
         self.assertEqual((result.fields(), result.summary["lost"]), ([{"$retval": 0}], 0))
 
+    @not_on("6.12-debug")  # It has no seccomp.
     def test_a_call_that_seccomp_refuses_counts_as_missed(self):
         # Load the number; if it is umask's, return EPERM; else allow the call.
         code = struct.pack("HBBI" * 4, 0x20, 0, 0, 0, 0x15, 0, 1, 95 if X86 else 166,

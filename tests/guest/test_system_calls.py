@@ -108,7 +108,7 @@ class SystemCalls(TestCase):
         self.assertEqual([probe["losses"]["missed"] for probe in result.summary["probes"]],
                          [0, 0, 0, 1, 0, 0, 0])
 
-    @not_on("6.12-arm64")
+    @not_on("6.12-arm64", "6.12-debug")  # Neither has x32.
     @module_only("the calls of 32-bit programs")
     def test_a_64_bit_program_may_call_through_int_0x80_or_as_x32(self):
         code = mmap.mmap(-1, 4096, prot=mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)

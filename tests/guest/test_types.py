@@ -105,6 +105,7 @@ class Paths(TypesTest):
 
 
 class Addresses(TypesTest):
+    @not_on("6.12-debug")  # It has no security hooks for sockets.
     def test_socket_addresses_end_where_their_length_says(self):
         # Only the module compares one as text.
         as_text = ["e:text syscalls.sys_enter_connect fd if uservaddr:sockaddr ~ '*]:7'"]
@@ -214,8 +215,8 @@ class Added(ftrace.EventTest):
         mine = f"if pid == {os.getpid()}"
         tapline("add", f"f:types/write vfs_write file:path data=bytes(buf,count-15) "
                 f"words=text(buf,3) {mine} && count == {len(MARK)}",
-                f"f:types/connect security_socket_connect to=address:sockaddr "
-                f"ip=+4(address):ip4 {mine}",
+                f"f:types/connect inet_dgram_connect to=$arg2:sockaddr "
+                f"ip=+4($arg2):ip4 {mine}",
                 "e:types/exec syscalls.sys_enter_execve argv=strings(argv) if argv ~ '* types'")
         ftrace.enable("types")
         write_mark("/dev/null")

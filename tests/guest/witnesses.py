@@ -77,7 +77,9 @@ def tracefs(test):
         yield
     finally:
         ftrace.disable("witness/tracefs")
-    assert_accounted(test, counters("witness/tracefs"), numbers_in(ftrace.values()))
+    # The markers of program() are in that buffer too.
+    lines = [line for line in ftrace.values() if not line.endswith("churn")]
+    assert_accounted(test, counters("witness/tracefs"), numbers_in(lines))
 
 
 @contextmanager
