@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the soak does over and over. Each takes a random.Random, and returns what to tally."""
+import errno
 import os
 import re
 import shutil
@@ -11,7 +12,7 @@ import time
 import faults
 import ftrace
 from demo import fire
-from harness import Trace, load_module, run, tapline, unload_module, write
+from harness import Trace, load_module, run, tapline, unload_module, wait_until, write
 from lttng_tools import Session
 from perf import Sampler
 
@@ -142,6 +143,17 @@ def add_own_event(choices, name, *options):
     return fate
 
 
+def could_remove(instance):
+    """Another thread's child has a copy of each open file, from its fork until its exec."""
+    try:
+        os.rmdir(instance)
+    except OSError as error:
+        if error.errno != errno.EBUSY:
+            raise
+        return False
+    return True
+
+
 def ftrace_and_perf(choices):
     fate = add_own_event(choices, "churn/tracefs")
     instance = f"{ftrace.TRACING}/instances/churn"
@@ -152,7 +164,7 @@ def ftrace_and_perf(choices):
         sequences = [sample["sequence"] for sample in sampler.samples()]
     lines = ftrace.values(instance)
     assert len(lines) == 5 and lines == [f"tracefs sequence={n}" for n in sequences], lines
-    os.rmdir(instance)
+    wait_until(lambda: could_remove(instance), "the instance to be free")
     tapline("del", "churn/tracefs")
     return f"events {fate}"
 
