@@ -44,6 +44,7 @@ struct event_site {
 	struct iterator iterator;
 	struct stub_probe stub_probe;
 	u64 missed;
+	u64 earlier_ebpf; /* how often has_met_ebpf was set as the plans changed */
 	bool has_met_ebpf;
 	bool needs_ftrace_on;
 };
@@ -493,13 +494,28 @@ static void event_unhook(struct site *site)
 	RCU_INIT_POINTER(sampler->site, NULL);
 }
 
+static bool has_ebpf(const struct event_site *self)
+{
+	return rcu_access_pointer(self->sampler->call->prog_array);
+}
+
 /* With no tracepoint to count on, each chance of a miss counts as one, so that none is silent. */
 static u64 suspect_misses(struct event_site *self)
 {
-	const struct sampler *sampler = self->sampler;
+	self->has_met_ebpf |= has_ebpf(self);
+	return READ_ONCE(self->sampler->gaps) + self->earlier_ebpf + self->has_met_ebpf;
+}
 
-	self->has_met_ebpf |= !!rcu_access_pointer(sampler->call->prog_array);
-	return READ_ONCE(sampler->gaps) + self->has_met_ebpf;
+/* A new plan counts from the site's total, so a program that came before it must count again. */
+static void event_plans_changed(struct site *site, const struct plan *only)
+{
+	struct event_site *self = event_site_of(site);
+
+	/* The site may have no sampler yet. */
+	if (!site->plan_count)
+		return;
+	self->earlier_ebpf += self->has_met_ebpf;
+	self->has_met_ebpf = has_ebpf(self);
 }
 
 static u64 event_missed(struct site *site)
@@ -534,5 +550,6 @@ const struct source event_source = {
 	.locate = event_locate,
 	.hook = event_hook,
 	.unhook = event_unhook,
+	.plans_changed = event_plans_changed,
 	.missed = event_missed,
 };

@@ -7,7 +7,7 @@ import subprocess
 
 from demo import attached, fire, kernel_hooks, read
 from ftrace import EventTest, enable, values
-from harness import run, slow, tapline, wait_until
+from harness import run, slow, tapline, trace, wait_until
 
 ENGINES = ("module",)
 ROOT = "peers"
@@ -75,6 +75,11 @@ class Peers(EventTest):
         report = run("trace-cmd report").stdout
         self.assertEqual(re.findall(r"(?m) (?:number|left|item): +\(.*?\) (.*)", report),
                          [NUMBERS[0], "result=1", *NUMBERS[1:], "id=-1"])
+
+    def test_a_program_that_was_there_first_is_a_chance_of_a_miss(self):
+        self.assertEqual(trace("mine:number", command=FIRE).summary["lost"], 0)
+        self.start_peer(["bpftrace", "-B", "none", "-e", COUNTER], "PROBES_ATTACHED")
+        self.assertEqual(trace("mine:number", command=FIRE, status=None).summary["lost"], 1)
 
     @slow
     def test_bpftrace_perf_and_ftrace_share_an_event(self):
