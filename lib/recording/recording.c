@@ -28,7 +28,8 @@ static int read_symbols(struct tapline_recording *recording, const struct counte
 	if (result || !counters->symbols_differ)
 		return result;
 	/* Its lines are valid but its hash is not, so it may be another recording's. Use none of it. */
-	recording->symbols.count = 0;
+	symbol_index_release(&recording->symbols);
+	recording->symbols = (struct symbol_index){ 0 };
 	return -EBADMSG;
 }
 

@@ -332,6 +332,19 @@ class Damage(ReportTest):
         self.assertNotIn("Demo", str(self.lines(status=1)))
         self.assertIn("tapline/symbols: is damaged", self.stderr)
 
+    def test_another_recordings_cgroups_name_nothing(self):
+        probe = [*tracepoint("tick")[:1], ("field", "$cgroup", "u64", "unsigned", 8),
+                 ("meaning", "cgroup")]
+        recording = Recording(self.path, [probe])
+        recording.event(1, 0, 7)
+        recording.close()
+        write_table(self.path / "tapline/symbols", [("cgroup", 7, "/box")])
+        self.assertIn("/box", str(self.lines()))
+        counters = self.path / "tapline/counters"
+        lines = [line.split("\t")[:-1] for line in counters.read_text().splitlines()]
+        write_table(counters, [*lines[:-1], ("hash", "tapline/symbols", 1), lines[-1]])
+        self.assertNotIn("/box", str(self.lines(status=1)))
+
     def test_the_last_symbol_of_an_unfinished_recording_may_be_cut_short(self):
         shutil.copytree(STORED / "version-1", self.path)
         (self.path / "tapline/counters").unlink()
