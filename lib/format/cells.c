@@ -2,6 +2,7 @@
 #include "format/cells.h"
 
 #include "format/compound.h"
+#include "format/names.h"
 #include "util/cleanup.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -54,19 +55,19 @@ struct number_text format_seconds(number ns)
 	return out;
 }
 
-/* To three figures, in the units that filters take. */
 static struct number_text format_duration(number ns)
 {
-	static const char *const units[] = { "ns", "us", "ms", "s" };
-	double amount = (double)ns;
 	struct number_text out;
-	size_t unit = 0;
-	int decimals;
+	struct value_name name;
 
-	for (; amount >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
-		amount /= 1000;
-	decimals = unit ? (amount < 99.95) + (amount < 9.995) : 0;
-	snprintf(out.text, sizeof(out.text), "%.*f%s", decimals, amount, units[unit]);
+	/* A sum can outgrow what one hit may hold. */
+	if (ns < 0 || ns > UINT64_MAX) {
+		out = format_decimal(ns < 0 ? ns : ns / NS_PER_SECOND);
+		stpcpy(strchr(out.text, '\0'), ns < 0 ? "ns" : "s");
+		return out;
+	}
+	name_duration(ns, &name);
+	stpcpy(out.text, name.text);
 	return out;
 }
 

@@ -87,6 +87,18 @@ static void a_histogram_is_drawn_with_units(void **state __attribute__((unused))
 		       "    2.10ms .. 2.50ms   1 |#\n");
 }
 
+static void a_duration_is_rounded_as_in_a_trace(void **state __attribute__((unused)))
+{
+	struct machine *machine = machine_create(
+		PROBE, OPTIONS(.until = "f vfs_write", .sum = LIST("duration")), true);
+	char *text;
+
+	fire_span(machine, 1125);
+	text = render(machine, TAPLINE_RESULT_TEXT);
+	assert_non_null(strstr(text, "1.13us"));
+	free(text);
+}
+
 static void json_marks_what_is_unreadable_or_cut(void **state __attribute__((unused)))
 {
 	struct machine *machine = machine_create(PROBE,
@@ -323,6 +335,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_table_is_aligned_and_escaped),
 		cmocka_unit_test(a_histogram_is_drawn_with_units),
+		cmocka_unit_test(a_duration_is_rounded_as_in_a_trace),
 		cmocka_unit_test(json_marks_what_is_unreadable_or_cut),
 		cmocka_unit_test(no_hit_gives_a_count_of_0_and_no_values),
 		cmocka_unit_test(traced_text_cannot_add_a_frame_or_a_line),
