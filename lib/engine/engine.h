@@ -40,10 +40,6 @@ typedef int (*status_fn)(void *context, const struct tapline_plan_status *status
 typedef int (*named_status_fn)(void *context, const struct tapline_plan_status *status,
 			       const char *name, const char *text);
 
-/*
- * Unless it says otherwise, an operation returns 0 or a negative errno. One that takes no @error
- * leaves that to explain(), or to explain_refusal() if a probe is to blame.
- */
 /* Which hits a session wants. This stands in for the same members of its options. */
 struct engine_scope {
 	const struct cpus *cpus; /* empty for all */
@@ -52,10 +48,14 @@ struct engine_scope {
 	int cgroup; /* a descriptor of its directory; -1 for all */
 };
 
+/*
+ * Unless it says otherwise, an operation returns 0 or a negative errno. One that takes no @error
+ * leaves that to explain(), or to explain_refusal() if a probe is to blame.
+ */
 struct engine_ops {
 	/* Loads whatever the engine needs. */
 	int (*open)(struct engine **engine, struct tapline_error **error);
-	/* Only for clock() and vacancy(). It neither loads nor waits, and gives NULL instead. */
+	/* Only for the clock and vacancies. It neither loads nor waits, and gives NULL instead. */
 	struct engine *(*peek)(void);
 	/* Detaches and unmaps everything. */
 	void (*close)(struct engine *engine);
@@ -94,6 +94,11 @@ struct engine_ops {
 	/* A signal handler may call it with TAPLINE_HOLD_ASK. */
 	int (*hold)(struct engine *engine, enum tapline_hold_step step);
 	int (*vacancy)(struct engine *engine, struct tapline_vacancy *vacancy);
+	/*
+	 * Optional, for an engine whose vacancies may leave out some of a module's memory. Until the
+	 * time that it gives, or 0, any of @module's addresses may have been another module's.
+	 */
+	uint64_t (*inherited)(struct engine *engine, const char *module);
 	/* Lists this connection's plans. Without @wait, it gives -EAGAIN where it would wait. */
 	int (*statuses)(struct engine *engine, bool wait, status_fn visit, void *context);
 

@@ -180,6 +180,21 @@ static bool was_there(struct live_namer *live, uint64_t address, const struct sy
 	return true;
 }
 
+/* Makes up for the vacancy that the engine cannot place. */
+static void suspect_reuse(struct live_namer *live, uint64_t address,
+			  const struct symbol_match *match)
+{
+	const struct tapline_vacancy range = { .start = address - match->offset,
+					       .size = match->size };
+	uint64_t time = match->module && live->engine && live->engine->ops->inherited ?
+				live->engine->ops->inherited(live->engine, match->module) :
+				0;
+
+	if (time && (vacancies_around(&live->vacancies, address, time).first_since != time ||
+		     vacancies_around(&live->vacancies, range.start, time).first_since != time))
+		add_vacancy(live, &range, time);
+}
+
 static bool find(void *context, uint64_t address, struct symbol_match *match)
 {
 	struct live_namer *live = context;
@@ -194,14 +209,19 @@ static bool find(void *context, uint64_t address, struct symbol_match *match)
 	if (live->to >= live->vacancies_checked)
 		fetch_vacancies(live);
 	if (found) {
-		struct address_history history = history_of(live, address, match);
+		struct address_history history;
 
+		suspect_reuse(live, address, match);
+		history = history_of(live, address, match);
 		/* The code went after the hits, so reading the table again could lose its name. */
 		if (history.count_since && outlasted_hits(live, &history, match))
 			return was_there(live, address, match);
 	}
 	catch_up(live, found && !match->is_gone && strcmp(match->module, BPF_MODULE) != 0);
-	return symbols_find(live->symbols, address, match) && was_there(live, address, match);
+	if (!symbols_find(live->symbols, address, match))
+		return false;
+	suspect_reuse(live, address, match);
+	return was_there(live, address, match);
 }
 
 int live_namer_init(struct live_namer *live, struct tapline_target *target, struct namer *namer,

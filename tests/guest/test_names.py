@@ -4,9 +4,10 @@ import ctypes
 import os
 import signal
 import struct
+import time
 
 from demo import KERNEL_POINTER, X86, Like, fire, read
-from harness import load_module, module_only, unload_module
+from harness import bpf_only, load_module, module_only, unload_module
 from recordings import RecordingTest
 
 BPF_PROG_LOAD, BPF_PROG_TEST_RUN = 5, 10
@@ -101,3 +102,27 @@ class Names(RecordingTest):
         for names in self.stop_all(tracers):
             self.assertCountEqual(names, [
                 in_module("demo_b"), Like(r"bpf_prog_\w+_latecomer\+0x[0-9a-f]+ \[bpf\]")])
+
+
+class Variables(RecordingTest):
+    """module_load's argument points into the data of the module that has just come."""
+
+    def setUp(self):
+        super().setUp()
+        for module in "demo_a", "demo_z":
+            self.addCleanup(unload_module, module)
+
+    @bpf_only("not seeing where a module's data lay")
+    def test_a_later_module_names_only_the_hits_that_came_after_the_other_had_gone(self):
+        counter = self.start("t module_load", "--by", "at=mod:symbol", subcommand="stat")
+        tracer = self.start("t module_load at=mod:symbol", "t module_free")
+        load_module("demo_a")
+        tracer.wait_for_output("[demo_a]")
+        unload_module("demo_a")
+        tracer.wait_for_output("module_free")
+        # A module leaves the kernel's list a moment after that event.
+        time.sleep(1)
+        load_module("demo_z")
+        self.assertEqual(tracer.stop().values("at", "module_load"),
+                         [Like(r".* \[demo_a\]"), Like(r".* \[demo_z\]")])
+        self.assertNotIn("demo_z", str([row["key"]["at"] for row in counter.stop().rows]))

@@ -3,6 +3,9 @@
  * The memory that modules have given up, for the naming of addresses. Nothing tells an eBPF session
  * when a module goes, so each poll looks, and a vacancy is timed to within one. All sessions of the
  * process share the log, since a namer belongs to none of them.
+ *
+ * Since Linux 6.4 a module is several allocations, and its line in /proc/modules has only the address
+ * of its code and their total size. So a later module may lie where no vacancy is known.
  */
 #include <pthread.h>
 
@@ -20,6 +23,8 @@ struct load {
 	uint64_t inode;
 	uint64_t start;
 	uint64_t size;
+	uint64_t last_departure; /* of any other module, when this one came */
+	char name[64];
 };
 
 struct loads {
@@ -33,8 +38,10 @@ static struct {
 	uint64_t uevents;
 	bool is_settling;
 	uint64_t last_poll;
+	uint64_t last_departure;
 	uint64_t clock_offset; /* from this process's time namespace to the kernel's */
 	struct loads loads;
+	struct loads heirs; /* the last load of each module that came after another had gone */
 	struct tapline_vacancy *items;
 	size_t count;
 } history = { .lock = PTHREAD_MUTEX_INITIALIZER };
@@ -46,10 +53,13 @@ static int add_load(char *line, size_t length __attribute__((unused)), void *con
 	struct loads *loads = context;
 	struct load *load = address ? APPEND(loads->items, loads->count) : NULL;
 
-	if (load)
-		*load = (struct load){ ebpf_module_inode(name), strtoull(address, NULL, 16),
-				       strtoull(line, NULL, 10) };
-	return address && !load ? -ENOMEM : 0;
+	if (!load)
+		return address ? -ENOMEM : 0;
+	*load = (struct load){ .inode = ebpf_module_inode(name),
+			       .start = strtoull(address, NULL, 16),
+			       .size = strtoull(line, NULL, 10) };
+	snprintf(load->name, sizeof(load->name), "%s", name);
+	return 0;
 }
 
 static bool has_load(const struct loads *loads, const struct load *load)
@@ -67,7 +77,28 @@ static int add_vacancy(const struct load *load, uint64_t time)
 	if (vacancy)
 		*vacancy = (struct tapline_vacancy){ history.count - 1, load->start, load->size,
 						     time };
+	history.last_departure = time;
 	return vacancy ? 0 : -ENOMEM;
+}
+
+static struct load *find_heir(const char *name)
+{
+	for (size_t i = 0; i < history.heirs.count; i++)
+		if (!strcmp(history.heirs.items[i].name, name))
+			return &history.heirs.items[i];
+	return NULL;
+}
+
+static int add_heir(const struct load *load)
+{
+	struct load *heir = find_heir(load->name) ?:
+						    APPEND(history.heirs.items, history.heirs.count);
+
+	if (!heir)
+		return -ENOMEM;
+	*heir = *load;
+	heir->last_departure = history.last_departure;
+	return 0;
 }
 
 static int compare_loads(uint64_t now)
@@ -92,6 +123,9 @@ static int compare_loads(uint64_t now)
 			result = add_vacancy(&history.loads.items[i], history.last_poll);
 		result = result ?: add_vacancy(&history.loads.items[i], now);
 	}
+	for (size_t i = 0; !result && history.count && i < loads.count; i++)
+		if (!has_load(&history.loads, &loads.items[i]))
+			result = add_heir(&loads.items[i]);
 	free(history.loads.items);
 	history.loads = loads;
 	return result == -ENOENT ? 0 : result;
@@ -128,8 +162,9 @@ void ebpf_use_vacancies(int change)
 	history.users += change;
 	if (!history.users) {
 		free(TAKE(history.loads.items));
+		free(TAKE(history.heirs.items));
 		free(TAKE(history.items));
-		history.loads.count = history.count = history.uevents = 0;
+		history.loads.count = history.heirs.count = history.count = history.uevents = 0;
 	}
 	pthread_mutex_unlock(&history.lock);
 }
@@ -145,6 +180,18 @@ static int read_vacancy(struct engine *engine __attribute__((unused)),
 		*vacancy = history.items[vacancy->index];
 	pthread_mutex_unlock(&history.lock);
 	return result;
+}
+
+static uint64_t inherited(struct engine *engine __attribute__((unused)), const char *module)
+{
+	const struct load *heir;
+	uint64_t time;
+
+	pthread_mutex_lock(&history.lock);
+	heir = find_heir(module);
+	time = heir ? heir->last_departure : 0;
+	pthread_mutex_unlock(&history.lock);
+	return time;
 }
 
 static int read_clock(struct engine *engine __attribute__((unused)), struct tapline_clock *clock)
@@ -165,7 +212,8 @@ struct engine *ebpf_peek(void)
 {
 	static const struct engine_ops view_ops = { .close = close_view,
 						    .clock = read_clock,
-						    .vacancy = read_vacancy };
+						    .vacancy = read_vacancy,
+						    .inherited = inherited };
 	static struct engine view = { .ops = &view_ops };
 	bool is_kept;
 
