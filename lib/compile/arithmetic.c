@@ -114,6 +114,8 @@ static int load_typed(struct compiler *c, const struct expr *expr, const struct 
 	if (err)
 		return err;
 	declared = value.datum.shape;
+	/* As in filename + 1, it is the pointer that is meant. */
+	value.datum.shape.is_string = false;
 	if (type->kind != FETCH_NATURAL || !decay(&value.datum)) {
 		err = value_finish(c, type, expr->span, &value);
 		if (err)

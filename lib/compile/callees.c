@@ -120,12 +120,8 @@ static int drop_repeats(struct tapline_probes *all, size_t first)
 		struct tapline_probe *probe = all->items[i];
 		struct tapline_probe **earlier = tsearch(probe, &seen, compare_sites);
 
-		for (size_t n = 0; earlier && *earlier != probe && n < probe->brief_warning_count;
-		     n++)
-			err |= strings_adopt(&(*earlier)->brief_warnings,
-					     &(*earlier)->brief_warning_count,
-					     strdup(probe->brief_warnings[n]));
 		if (earlier && *earlier != probe) {
+			err |= probe_inherit_warnings(*earlier, probe);
 			probe_destroy(probe);
 			continue;
 		}

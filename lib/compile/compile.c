@@ -20,26 +20,9 @@ struct compiler compiler_init(struct tapline_target *target,
 				  .report = { .origin = &syntax->origin, .error = error } };
 }
 
-/* Takes @text over. A value that is named twice earns its warning once. */
 static int add_warning(struct compiler *c, const char *kind, char *text)
 {
-	struct tapline_probe *probe = c->probe;
-	size_t count = probe->warning_count;
-	const char **slot;
-
-	if (text && probe_has_warning(probe, text)) {
-		free(text);
-		return 0;
-	}
-	slot = APPEND(probe->warning_kinds, count);
-	if (!slot) {
-		free(text);
-		return compiler_no_memory(c);
-	}
-	*slot = kind;
-	if (strings_adopt(&probe->warnings, &probe->warning_count, text))
-		return compiler_no_memory(c);
-	return 0;
+	return probe_add_warning(c->probe, kind, text) ? compiler_no_memory(c) : 0;
 }
 
 int compiler_warn(struct compiler *c, const char *format, ...)
@@ -163,6 +146,20 @@ static int begin_plan(struct compiler *c)
 	return c->kind->begin_plan ? c->kind->begin_plan(c) : 0;
 }
 
+static int check_kprobe(struct compiler *c)
+{
+	enum kprobe_hazard hazard = c->builder.header.source == TAPLINE_SOURCE_KPROBE ?
+					    site_kprobe_hazard(c->target, c->site) :
+					    HAZARD_NONE;
+
+	if (hazard == HAZARD_NONE)
+		return 0;
+	return FAIL(c, LAST_FUNCTION, c->syntax->target, c->site->symbol, c->site->place.module,
+		    hazard == HAZARD_POSSIBLE ?
+			    "name the module's file with --module, which tells whether it would" :
+			    "probe a line elsewhere, or a function that it calls");
+}
+
 static int pack(struct compiler *c)
 {
 	struct tapline_probe *probe = c->probe;
@@ -196,8 +193,8 @@ static int begin_probe(struct compiler *c)
 int compile_probe(struct compiler *c)
 {
 	static int (*const passes[])(struct compiler * c) = {
-		begin_probe,	name_probe,	begin_plan, pass_on_warnings,
-		compile_fields, compile_filter, pack,
+		begin_probe,	  name_probe,	  begin_plan,	  check_kprobe,
+		pass_on_warnings, compile_fields, compile_filter, pack,
 	};
 	int err = 0;
 

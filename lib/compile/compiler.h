@@ -157,7 +157,8 @@ int load_scalar(struct compiler *c, struct text_span span, struct datum *datum);
 int load_address(struct compiler *c, struct text_span span, struct datum *datum);
 /* Offsets and sizes from a module's types are only right for that build of it. */
 void depend_on_type(struct compiler *c, struct type type);
-int find_struct(struct compiler *c, const char *name, struct text_span span, struct type *type);
+int find_kernel_struct(struct compiler *c, const char *name, struct text_span span,
+		       struct type *type);
 int find_symbol(struct compiler *c, struct text_span module, struct text_span name,
 		struct variable *variable);
 

@@ -42,7 +42,12 @@ int load_address(struct compiler *c, struct text_span span, struct datum *datum)
 
 static int evaluate_address(struct compiler *c, const struct expr *expr, struct datum *datum)
 {
-	return evaluate(c, expr, datum) ?: load_address(c, expr->span, datum);
+	int err = evaluate(c, expr, datum) ?: load_address(c, expr->span, datum);
+
+	/* The address of an array has no length, and any op makes the engines forget it. */
+	if (!err && datum->is_dynamic)
+		datum_step(datum, (struct tapline_op){ .code = TAPLINE_OP_ADD });
+	return err;
 }
 
 void depend_on_type(struct compiler *c, struct type type)
@@ -53,17 +58,22 @@ void depend_on_type(struct compiler *c, struct type type)
 		builder_require_module(&c->builder, &place);
 }
 
-int find_struct(struct compiler *c, const char *name, struct text_span span, struct type *type)
+int find_kernel_struct(struct compiler *c, const char *name, struct text_span span,
+		       struct type *type)
 {
-	int err;
+	int err = target_find_struct(c->target, c->site->place.module, name, type,
+				     compiler_error(c));
 
-	*type = c->site->user ? user_find_struct(c->site->user->file, name) : (struct type){ 0 };
-	if (type->id)
-		return 0;
-	err = target_find_struct(c->target, c->site->place.module, name, type, compiler_error(c));
 	if (err)
 		report_blame(&c->report, DIAG_NO_SUCH_STRUCT, span);
 	return err;
+}
+
+static int find_struct(struct compiler *c, const char *name, struct text_span span,
+		       struct type *type)
+{
+	*type = c->site->user ? user_find_struct(c->site->user->file, name) : (struct type){ 0 };
+	return type->id ? 0 : find_kernel_struct(c, name, span, type);
 }
 
 int find_symbol(struct compiler *c, struct text_span module, struct text_span name,
@@ -235,7 +245,7 @@ static int evaluate_index(struct compiler *c, const struct expr *expr, struct da
 	struct text_span base = expr->inner->span;
 	struct datum_shape element;
 	uint64_t count = 0;
-	bool is_pointer;
+	bool is_pointer, is_array;
 	int err;
 
 	c->index_depth++;
@@ -244,7 +254,10 @@ static int evaluate_index(struct compiler *c, const struct expr *expr, struct da
 	if (err)
 		return err;
 	is_pointer = datum->shape.kind == SHAPE_POINTER && type_size(datum->shape.inner);
-	if (!is_pointer && datum->shape.kind != SHAPE_ARRAY && datum->shape.kind != SHAPE_TEXT)
+	is_array = datum->shape.kind == SHAPE_ARRAY || datum->shape.kind == SHAPE_TEXT;
+	/* Damaged types can have an array of nothing. */
+	if (!is_pointer &&
+	    !(is_array && (datum->shape.unit || type_kind(datum->shape.inner) != TYPE_VOID)))
 		return explain_flat_array(c, datum,
 					  FAIL_SHAPE(c, NOT_AN_ARRAY, base, &datum->shape));
 	if (datum->is_dynamic)

@@ -213,7 +213,7 @@ static int follow(struct compiler *c, const char *structure, const char *outer, 
 {
 	const char *const path[] = { outer, inner };
 	struct type type;
-	int err = load_address(c, span, datum) ?: find_struct(c, structure, span, &type);
+	int err = load_address(c, span, datum) ?: find_kernel_struct(c, structure, span, &type);
 
 	if (err)
 		return err;
@@ -299,9 +299,12 @@ int value_finish(struct compiler *c, const struct fetch_type *type, struct text_
 int value_begin(struct compiler *c, const struct fetch *fetch, struct value *value,
 		const struct fetch_type **type)
 {
-	const struct fetch *recorded = find_recorded(c, fetch->expr);
+	const struct expr *bare = fetch->expr;
+	const struct fetch *recorded;
 	int err;
 
+	while (!(recorded = find_recorded(c, bare)) && bare->kind == EXPR_PARENTHESES)
+		bare = bare->inner;
 	*type = recorded && fetch->type.kind == FETCH_NATURAL ? &recorded->type : &fetch->type;
 	err = recorded ? evaluate_recorded(c, recorded->expr, &value->datum) :
 			 evaluate(c, fetch->expr, &value->datum);

@@ -393,9 +393,7 @@ static int add_result(struct compiler *c)
 		return 0;
 	if (evaluate_result(c, c->syntax->target, &value.datum))
 		return compiler_no_memory(c);
-	return shape_is_scalar(&value.datum.shape) && value.datum.shape.kind != SHAPE_STRUCT ?
-		       add_implicit_field(c, "$retval", &value) :
-		       0;
+	return shape_is_scalar(&value.datum.shape) ? add_implicit_field(c, "$retval", &value) : 0;
 }
 
 /* For the line of a call. It costs each hit a word, so only where there is DWARF to tell that. */

@@ -308,7 +308,13 @@ int tapline_probes_join(struct tapline_probes *probes, size_t first,
 			"%zu starts and %zu ends make more than %d pairs; narrow the globs, or use stat",
 			probes->count - first, join.ends.count, TAPLINE_SPAN_MAX_TABLES);
 	for (size_t start = first; !err && start < probes->count; start++)
-		for (size_t end = 0; !err && end < join.ends.count; end++)
+		for (size_t end = 0; !err && end < join.ends.count; end++) {
 			err = add_pair(&join, probes->items[start], join.ends.items[end]);
+			/* Each side warns in its first pair. */
+			if (!err && end)
+				probe_drop_warnings(join.pairs.items[join.pairs.count - 1]);
+			if (!err && start > first)
+				probe_drop_warnings(join.pairs.items[join.pairs.count - 2]);
+		}
 	return err ?: probes_replace(probes, first, &join.pairs, error);
 }

@@ -231,17 +231,11 @@ int find_flag_name(struct compiler *c, const char *name, int64_t *value)
 void suggest_flag_names(struct compiler *c, const struct datum_shape *shape,
 			struct suggestion *suggestion)
 {
-	const struct event *event = shape ? NULL : c->site->event;
 	struct meaning *meaning = NULL;
 
-	if (shape && !meaning_of_shape(c, shape, &meaning))
+	if (!meaning_of_shape(c, shape, &meaning))
 		meaning_suggest(meaning, suggestion);
 	meaning_drop(&meaning);
-	for (size_t i = 0; event && i < event->field_count; i++) {
-		if (!event_field_meaning(c->target, event, &event->fields[i], &meaning))
-			meaning_suggest(meaning, suggestion);
-		meaning_drop(&meaning);
-	}
 	if (!table_for_name(c, suggestion->typed, &meaning))
 		meaning_suggest(meaning, suggestion);
 	meaning_drop(&meaning);

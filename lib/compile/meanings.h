@@ -16,7 +16,7 @@ int find_name_of_shape(struct compiler *c, const struct datum_shape *shape, cons
 /* Among those of the event's fields, if they agree, and then O_CREAT, GFP_KERNEL and their like. */
 int find_flag_name(struct compiler *c, const char *name, int64_t *value);
 
-/* Offers both sorts. @shape may be NULL. */
+/* Offers the names of the shape, and those of the family that was typed. */
 void suggest_flag_names(struct compiler *c, const struct datum_shape *shape,
 			struct suggestion *suggestion);
 

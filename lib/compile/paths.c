@@ -19,7 +19,7 @@ static int describe_mounts(struct compiler *c, struct text_span span)
 {
 	struct tapline_mount_layout *layout = &c->builder.header.mount;
 	struct type mount;
-	int err = find_struct(c, "mount", span, &mount);
+	int err = find_kernel_struct(c, "mount", span, &mount);
 
 	if (!err)
 		err = find_offset(c, mount, "mnt", span, &layout->mnt);
@@ -32,8 +32,8 @@ static int select_path_of_file(struct compiler *c, struct text_span span, struct
 {
 	uint16_t offset = 0;
 	struct type file;
-	int err = find_struct(c, "file", span, &file) ?:
-							find_offset(c, file, "f_path", span, &offset);
+	int err = find_kernel_struct(c, "file", span, &file) ?:
+			  find_offset(c, file, "f_path", span, &offset);
 
 	datum->offset += offset;
 	return err;

@@ -34,6 +34,47 @@ void probe_drop_warnings(struct tapline_probe *probe)
 	probe->warning_count = probe->brief_warning_count = probe->omission_count = 0;
 }
 
+int probe_add_warning(struct tapline_probe *probe, const char *kind, char *text)
+{
+	size_t count = probe->warning_count;
+	const char **slot;
+
+	if (text && probe_has_warning(probe, text)) {
+		free(text);
+		return 0;
+	}
+	slot = APPEND(probe->warning_kinds, count);
+	if (!slot) {
+		free(text);
+		return -ENOMEM;
+	}
+	*slot = kind;
+	return strings_adopt(&probe->warnings, &probe->warning_count, text);
+}
+
+static int add_copies(char ***strings, size_t *count, char *const *from, size_t from_count)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < from_count; i++)
+		err = strings_adopt(strings, count, strdup(from[i]));
+	return err;
+}
+
+int probe_inherit_warnings(struct tapline_probe *probe, const struct tapline_probe *model)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < model->warning_count; i++)
+		err = probe_add_warning(probe, model->warning_kinds[i], strdup(model->warnings[i]));
+	if (!err)
+		err = add_copies(&probe->brief_warnings, &probe->brief_warning_count,
+				 model->brief_warnings, model->brief_warning_count);
+	return err   ?:
+		       add_copies(&probe->omissions, &probe->omission_count, model->omissions,
+				  model->omission_count);
+}
+
 void probe_destroy(struct tapline_probe *probe)
 {
 	if (!probe)

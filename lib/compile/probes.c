@@ -369,13 +369,34 @@ struct syntax *probe_fork_syntax(const struct tapline_probe *probe)
 	return fork;
 }
 
+/* The summary of the model's line covers them. */
+static void drop_brief_warnings_of(const struct tapline_probe *model, struct tapline_probe *probe)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < probe->brief_warning_count; i++) {
+		if (probe_has_warning(model, probe->brief_warnings[i]))
+			free(probe->brief_warnings[i]);
+		else
+			probe->brief_warnings[kept++] = probe->brief_warnings[i];
+	}
+	probe->brief_warning_count = kept;
+}
+
 int probes_add_like(struct tapline_probes *probes, const struct tapline_probe *model,
 		    struct syntax *syntax, struct tapline_error **error)
 {
 	struct site site = model->site;
+	int err = probes_add_tree_at(probes, syntax, &(struct sites){ &site, 1, model->from_glob },
+				     error);
 
-	return probes_add_tree_at(probes, syntax, &(struct sites){ &site, 1, model->from_glob },
-				  error);
+	if (err)
+		return err;
+	drop_brief_warnings_of(model, probes->items[probes->count - 1]);
+	if (!probe_inherit_warnings(probes->items[probes->count - 1], model))
+		return 0;
+	probes_truncate(probes, probes->count - 1);
+	return error_no_memory(error);
 }
 
 static int find_sites(const struct tapline_probes *probes, const struct syntax *syntax,
@@ -394,7 +415,7 @@ static int find_sites(const struct tapline_probes *probes, const struct syntax *
 	blamed.length -= syntax->return_span.length;
 	if (err)
 		report_blame(report, DIAG_NO_SUCH_TARGET, blamed);
-	else if (syntax->is_return && sites->items->offset)
+	else if (syntax->is_return && !site_is_at_entry(sites->items))
 		return REFUSE(report, RETURN_AT_OFFSET, blamed);
 	return err;
 }
@@ -447,9 +468,12 @@ static int resolve_at(const struct tapline_probes *probes, const struct tapline_
 		      const struct addition *addition, struct tapline_error **error)
 {
 	struct compiler c = compiler_init(probes->target, &probes->options, probe->syntax, error);
+	int err;
 
 	c.site = &probe->site;
-	return compile_resolve(&c, addition);
+	err = compile_resolve(&c, addition);
+	free(c.enumerators);
+	return err;
 }
 
 int probes_resolve(const struct tapline_probes *probes, const struct addition *addition,

@@ -52,6 +52,7 @@
 	X(BAD_LINE_NUMBER, "no file has such a line; they count from 1") \
 	X(BAD_LINE_SUFFIX, "only @all can follow a line's number") \
 	X(RETURN_AT_OFFSET, "a return probe must be at the start of a function") \
+	X(LAST_FUNCTION, "%s ends the code of module %s, and the kernel can crash as it puts a kprobe there; %s") \
 	X(FIELDS_ON_WHOLE_EVENT, "SYSTEM:EVENT records every field; to choose some, write 'e %.*s.%.*s $FIELD...'") \
 	X(NO_SUCH_TARGET, "there is nothing of that name to probe") \
 	X(WAIT_FOR_EVENT, "%s.%s is in module %s, which this probe would pin, so --wait cannot follow it; use 't %s'") \

@@ -15,15 +15,16 @@ static unsigned int count_in(const char *text, struct text_span span, char wante
 	return count;
 }
 
-/* A value has at most one colon, before its type, and a number has at most one dot. */
+/* Up to a division, a value has at most one colon, before its type, and a number one dot. */
 bool scan_net_address(struct scanner *scanner)
 {
 	struct scanner ahead = *scanner;
 	char first = scan_peek(scanner, 0);
 	struct text_span word = scan_name(&ahead, first == '[' ? ":./[]" : ":./");
+	struct text_span host = span_between(word.start, span_find(ahead.text, word, "/"));
 
-	if (count_in(ahead.text, word, ':') < 2 &&
-	    !(is_digit(first) && count_in(ahead.text, word, '.') >= 2))
+	if (count_in(ahead.text, host, ':') < 2 &&
+	    !(is_digit(first) && count_in(ahead.text, host, '.') >= 2))
 		return false;
 	*scanner = ahead;
 	return true;

@@ -125,6 +125,11 @@ demo_root        -2 \(ENOENT\){time} depth=0  in sh-\d+, until [\d.]+
         self.assertNotIn("incomplete", trees(result)[0])
         self.assertTrue(next(t for t in trees(result) if t["tid"] == sleeper)["incomplete"])
 
+    def test_a_root_that_is_a_glob_says_what_it_left_out(self):
+        done = tapline("calls", "-F", "f demo_late:demo_[rs]*%return depth", "demo_middle", "--",
+                       "true")
+        self.assertRegex(done.stderr, r"\d of the \d matches of .* are left out")
+
     def test_only_exits_are_taken(self):
         for arguments in (["f demo_root"], ["wakeup"], [FAILING, "f demo_step result"]):
             self.assertIn("a tree is made of exits", tapline("calls", *arguments, status=2).stderr)

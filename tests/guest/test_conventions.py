@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Arguments and return values are the true ones, however the compiler passes them."""
-from demo import FIRE_ALL, ProbeTest, addresses_of
-from harness import not_on, smoke, tapline, trace
+from demo import FIRE_ALL, X86, ProbeTest, addresses_of, read
+from harness import GUEST, not_on, only_if, smoke, tapline, trace
 
+FIRE_COLD = "echo cold >/proc/demo_values"
 NARROW = (-2, 200, -300, 60000, -70000, 4000000000, 0)
 TWELVE = "a b c d e f g h i j k l:string"
 TWELVE_VALUES = (1, 2, 3, 4, 5, 6, 7, -8, 9, -10, 11, "twelfth")
@@ -111,6 +112,18 @@ class CompilerCopies(ProbeTest):
         self.assertIn("demo_scalar.isra.0", result.stderr)
         self.assertNotIn(".cold", result.stderr)
 
+    def test_a_glob_hooks_a_function_once_whatever_its_names(self):
+        for options in [], ["--inlined"]:
+            result = trace(*options, "f demo_values:demo_twin_*", command=FIRE_COLD)
+            self.assertEqual(len(result.events), 2)
+
+    @not_on("6.12-arm64", "6.12-clang")  # Only gcc for x86-64 makes such parts.
+    def test_a_cold_part_has_no_return_and_no_caller(self):
+        self.assert_refused("r demo_chilly.cold", "start of a function")
+        self.assert_refused("p demo_chilly.cold%return", "start of a function")
+        first = min("demo_chilly.cold", "demo_twin_b.cold", key=addresses_of)
+        self.assertEqual(trace(f"p {first} $caller", command=FIRE_COLD).values("$caller"), [None])
+
     @smoke
     def test_a_copy_never_gives_a_neighbouring_register(self):
         self.assert_right_or_refused("f demo_constant second third", (91, 92), "constprop")
@@ -152,3 +165,21 @@ class Spellings(ProbeTest):
                        FIRE_ALL)
         self.assertIn(" demo_values:demo_fail__entry:", done.stdout)
         self.assertRegex(done.stderr, "do_mknodat had no hit.*inlined")
+
+
+@only_if(X86)
+class LastFunctions(ProbeTest):
+    modules = ("demo_a", "demo_b", "demo_exits", "demo_hits", "demo_late", "demo_lines",
+               "demo_values")
+
+    @smoke
+    def test_a_kprobe_at_the_end_of_a_module_is_refused_where_it_would_crash(self):
+        symbols = sorted(line.split() for line in read("/proc/kallsyms").splitlines()
+                         if "[demo_" in line)
+        last = {module.strip("[]"): name for _, kind, name, module in symbols
+                if kind in "tT" and name != "cleanup_module"}
+        refused = [module for module, name in last.items() if "ends the code of module" in
+                   tapline("trace", f"p {module}:{name}", "--", "true", status=None).stderr]
+        print(f"refused in {refused} of {len(last)}")
+        # About half of all modules have code of an odd size.
+        self.assertEqual(0 < len(refused) < len(last), GUEST not in ("5.10", "6.1"), refused)

@@ -27,6 +27,18 @@ def play(*commands):
 
 
 class Events(LateTest):
+    def test_a_glob_at_either_end_warns_as_it_does_alone(self):
+        def warnings(*arguments):
+            lines = tapline("trace", "-F", *arguments, "--", "true").stderr.splitlines()
+            return [line for line in lines if "left out" in line]
+
+        glob = "f demo_late:demo_[rs]*%return depth"
+        for options in [], ["--all-warnings"]:
+            alone = warnings(*options, glob)
+            self.assertTrue(alone)
+            self.assertEqual(warnings(*options, glob, "--until", CLOSE), alone)
+            self.assertEqual(warnings(*options, OPEN, "--until", glob), alone)
+
     @smoke
     def test_a_span_has_the_fields_of_both_ends(self):
         tracer = self.start("--stack", OPEN, "--until", CLOSE, "--match", "id")

@@ -47,6 +47,12 @@ class Arguments(TestCase):
         self.assertLess(0, returned["fields"]["$duration"])
         self.assertLess(entered["time"], returned["time"])
 
+    def test_a_path_is_a_pointer_in_arithmetic(self):
+        tracer = self.start(*ME, 'syscall openat c=+u0(filename+1):char rest=filename+4:ustring '
+                            'if filename ~ "/no/*"')
+        libc.openat(-100, b"/no/such", os.O_RDONLY)
+        self.assertEqual(tracer.stop().fields(), [{"c": "n", "rest": "such"}])
+
     def test_pointers_are_followed_only_into_user_memory(self):
         kernel, = (int(line.split()[0], 16) for line in read("/proc/kallsyms").splitlines()
                    if line.endswith(" _stext"))
@@ -121,6 +127,7 @@ class Returns(TestCase):
                    "libc.umask(0)")
         result = trace("-F", "syscall umask%return", command=["python3", "-Sc", program])
         self.assertEqual((result.events, result.summary["lost"]), ([], 1))
+        self.assertIn("seccomp refused", result.stderr)
 
     @module_only("the return of rt_sigreturn")
     def test_each_return_from_a_signal_handler_is_one_hit(self):

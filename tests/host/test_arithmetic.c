@@ -262,6 +262,8 @@ static void test_both_sides_of_a_filter_are_computed(void **state)
 		{ "f | h ^ 64", false },
 		{ "d:be16 == 8080 && d:be16 + 1 > 8080", true },
 		{ "port / 1000 == 8", true },
+		{ "(port) == 8080 && ((port)) > 8079", true },
+		{ "h:u32/h:u16 == 1", true },
 		{ "g == -(EPERM + 6)", true },
 		{ "IS_ERR(g | 1)", true },
 		{ "g / f == 0", false },

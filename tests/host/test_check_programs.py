@@ -88,6 +88,11 @@ class Programs(unittest.TestCase):
         self.assertEqual((own, cast, kernels), ("+u24(+u0(rdi))", "+u0(rdi)", "+u8(rdi)"))
         self.assertRegex(current, r"^\+\d+\(\$current\)$")
 
+    def test_a_path_is_the_kernels_though_the_program_has_a_struct_file(self):
+        fields = "$current->mm->exe_file:path $current->mm->exe_file:%pD"
+        self.assertEqual(self.locations(f"p ./library.so:use {fields}"),
+                         self.locations(f"p ./plain:serve {fields}"))
+
     def test_a_name_means_its_current_version(self):
         probe, = self.probes("p ./library.so:versioned $arg*")
         self.assertEqual([field["label"] for field in probe["fields"]], ["b"])

@@ -132,6 +132,10 @@ static void test_event_fields_take_types_casts_and_offsets(void **state)
 	assert_string_equal(
 		runner_record(),
 		"a=\"abc\" b=\"bc\" c=42 d=42 e=2 f=0xfffe g={0x7,0x0,0xf8,0xff,0x9,0x0}");
+	assert_true(fire(
+		state, NULL, &event,
+		"e sched.done a=+0($name):char b=+1($name):u8 c=+0($numbers):ip4 d=+0($name):string"));
+	assert_string_equal(runner_record(), "a='a' b=98 c=4294443015 d=\"abc\"");
 	assert_true(fire(state, NULL, &event, "sched:done if name ~ 'a*' && cpus == CPUS{0}"));
 	assert_false(fire(state, NULL, &event, "sched:done if relative == 'd'"));
 }

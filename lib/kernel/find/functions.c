@@ -4,10 +4,12 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <search.h>
 
 #include "kernel/symbols/symbols.h"
 #include "kernel/types/raw.h"
 #include "util/cleanup.h"
+#include "util/order.h"
 
 /* Finding where a function is inlined walks its whole unit, so a wider glob skips that. */
 #define INLINING_MATCHES_MAX 256
@@ -103,30 +105,42 @@ static bool are_copies_of_one(const struct search *search)
 	return true;
 }
 
-/* One hook under two names would record each call twice. */
-static void drop_aliases(struct search *search)
+static int compare_addresses(const void *left, const void *right)
 {
-	size_t kept = 1;
+	const struct candidate *a = left, *b = right;
 
-	for (size_t i = 1; i < search->count; i++) {
-		const struct candidate *last = &search->candidates[kept - 1];
-		const struct candidate *next = &search->candidates[i];
+	return ORDER((uintptr_t)a->object, (uintptr_t)b->object) ?:
+		       ORDER(a->symbol->address, b->symbol->address);
+}
 
-		if (next->object != last->object || !next->symbol->address ||
-		    next->symbol->address != last->symbol->address)
-			search->candidates[kept++] = *next;
+/* A module lists its symbols in no order, so aliases need not be neighbours. */
+int drop_aliases(struct search *search, struct tapline_error **error)
+{
+	bool has_memory = true;
+	void *seen = NULL;
+	size_t kept = 0;
+
+	for (size_t i = 0; has_memory && i < search->count; i++) {
+		struct candidate *next = &search->candidates[kept], **first = &next;
+
+		*next = search->candidates[i];
+		if (next->symbol->address)
+			first = tsearch(next, &seen, compare_addresses);
+		has_memory = first;
+		kept += first && *first == next;
 	}
 	search->count = kept;
+	while (kept)
+		tdelete(&search->candidates[--kept], &seen, compare_addresses);
+	return has_memory ? 0 : error_no_memory(error);
 }
 
 static int narrow(struct search *search, uint64_t offset, struct tapline_error **error)
 {
 	int original;
 
-	if (search->is_glob || search->choice == CHOICE_ALL) {
-		drop_aliases(search);
-		return 0;
-	}
+	if (search->is_glob || search->choice == CHOICE_ALL)
+		return drop_aliases(search, error);
 	original = search->choice ? -1 : pick_original(search);
 	if (original >= 0)
 		search->choice = original + 1;
@@ -304,6 +318,11 @@ int target_find_functions(struct tapline_target *target, const struct lookup *lo
 	if (!result)
 		result = add_sites(&search, 0, sites, error);
 	return finish_sites(target, result, sites, error);
+}
+
+bool site_is_at_entry(const struct site *site)
+{
+	return !site->offset && !(site->symbol && strstr(site->symbol, ".cold"));
 }
 
 /* perf writes every address of the kernel as an offset from _text. */

@@ -22,6 +22,8 @@ bool stands_for_function(const struct symbol_table *table, const struct symbol *
 bool is_sole_source(const struct candidate *candidate);
 
 int gather_functions(struct search *search, struct candidate from);
+/* One hook under two names would record each call twice. The first name stays. */
+int drop_aliases(struct search *search, struct tapline_error **error);
 /* The index of the candidate that a name with no @N means, or -1. */
 int pick_original(const struct search *search);
 int add_function_site(const struct search *search, const struct candidate *candidate,

@@ -167,10 +167,12 @@ static int choose_source(struct copy_search *self, struct tapline_error **error)
 
 static int add_wholes(struct copy_search *self, const char *purpose, struct tapline_error **error)
 {
-	int result = 0;
+	struct search *search = &self->search;
+	int result = search->is_glob || search->choice == CHOICE_ALL ? drop_aliases(search, error) :
+								       0;
 
-	for (size_t i = 0; !result && i < self->search.count; i++)
-		result = add_whole(self, &self->search.candidates[i], purpose, error);
+	for (size_t i = 0; !result && i < search->count; i++)
+		result = add_whole(self, &search->candidates[i], purpose, error);
 	return result;
 }
 

@@ -82,6 +82,17 @@ struct sites {
 };
 
 bool lookup_is_glob(const char *name);
+/* Whether a call has just come here. A .cold part has a symbol, but is jumped into. */
+bool site_is_at_entry(const struct site *site);
+
+enum kprobe_hazard {
+	HAZARD_NONE,
+	HAZARD_POSSIBLE, /* only the module's file could tell */
+	HAZARD_CERTAIN,
+};
+
+/* Whether the kernel would read past a module's code as it placed a kprobe there. */
+enum kprobe_hazard site_kprobe_hazard(struct tapline_target *target, const struct site *site);
 
 /* For f. A glob gives only what ftrace can hook. */
 int target_find_functions(struct tapline_target *target, const struct lookup *lookup,

@@ -28,6 +28,26 @@ static Elf_Scn *find_symtab(const struct elf_file *elf, GElf_Shdr *header)
 	return section;
 }
 
+static bool is_init_section(const struct elf_file *elf, Elf_Scn *section)
+{
+	return after_prefix(elf_file_section_name(elf, section), ".init");
+}
+
+/* The kernel puts the sections of code one after another, each at its alignment. */
+static void measure_code(const struct elf_file *elf, struct module_file *file)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	while ((section = elf_nextscn(elf->elf, section))) {
+		bool *is_odd = &file->has_odd_code[is_init_section(elf, section)];
+
+		if (gelf_getshdr(section, &header) && header.sh_size &&
+		    header.sh_flags & SHF_ALLOC && header.sh_flags & SHF_EXECINSTR)
+			*is_odd = (*is_odd && header.sh_addralign < 2) != header.sh_size % 2;
+	}
+}
+
 /* False for one that the loaded module would not list. */
 static bool describe_symbol(const struct elf_file *elf, const GElf_Sym *raw, struct symbol *symbol)
 {
@@ -41,7 +61,7 @@ static bool describe_symbol(const struct elf_file *elf, const GElf_Sym *raw, str
 	symbol->size = raw->st_size;
 	symbol->is_global = GELF_ST_BIND(raw->st_info) != STB_LOCAL;
 	symbol->is_code = (header.sh_flags & SHF_EXECINSTR) != 0;
-	symbol->is_init = after_prefix(elf_file_section_name(elf, section), ".init") != NULL;
+	symbol->is_init = is_init_section(elf, section);
 	return true;
 }
 
@@ -98,6 +118,7 @@ static int describe_module(const struct elf_file *elf, const char *path, struct 
 	file->build_id = elf_file_build_id(elf);
 	file->is_from_clang = comment.data && memmem(comment.data, comment.size, "clang version",
 						     strlen("clang version"));
+	measure_code(elf, file);
 	return read_elf_symbols(elf, &file->strings, &file->symbols) ? error_no_memory(error) : 0;
 }
 

@@ -13,6 +13,7 @@ struct module_file {
 	const char *license; /* "" if it declares none */
 	enum arch arch;
 	bool is_from_clang; /* false proves nothing, since the mark can be stripped */
+	bool has_odd_code[2]; /* in size, as the kernel lays it out; by a symbol's is_init */
 	struct build_id build_id;
 	struct symbol_table symbols; /* indexed; those in init sections come last */
 	struct arena strings;

@@ -52,6 +52,26 @@ DEMO_FUNCTION long demo_chilly(long n)
 	return n;
 }
 
+DEMO_FUNCTION long demo_twin_a(long n)
+{
+	return demo_chilly(n) + 1;
+}
+
+/* It lies between the aliases. It has a second .cold part, since one may end the module. */
+DEMO_FUNCTION long demo_twin_b(long n)
+{
+	if (unlikely(n == LONG_MIN))
+		demo_rare(n);
+	return demo_twin_a(n) + 1;
+}
+
+long demo_twin_c(long n) __alias(demo_twin_a);
+
+void demo_fire_cold(void)
+{
+	WRITE_ONCE(demo_sink, demo_twin_b(LONG_MIN));
+}
+
 static __always_inline long demo_inlined(long n)
 {
 	WRITE_ONCE(demo_sink, n);

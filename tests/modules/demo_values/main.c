@@ -28,6 +28,12 @@ static int run_all(const struct demo_argument *argument)
 	return 0;
 }
 
+static int run_cold(const struct demo_argument *argument)
+{
+	demo_fire_cold();
+	return 0;
+}
+
 static int run_text(const struct demo_argument *argument)
 {
 	demo_text(argument->text);
@@ -46,6 +52,7 @@ static int run_numbers(const struct demo_argument *argument)
 
 static const struct demo_command commands[] = {
 	{ "all", run_all },
+	{ "cold", run_cold },
 	{ "text", run_text },
 	{ "numbers", run_numbers },
 	{},

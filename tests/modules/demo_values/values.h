@@ -45,6 +45,7 @@ extern struct demo_item demo_first;
 void demo_fire_calls(void);
 void demo_fire_memory(void);
 void demo_fire_copies(int seed);
+void demo_fire_cold(void);
 void demo_fire_events(void);
 void demo_memory_prepare(void);
 

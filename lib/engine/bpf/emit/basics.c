@@ -104,7 +104,7 @@ void emit_barrier(struct emitter *e)
 
 void emit_store_release(struct emitter *e, struct spot word, enum reg from)
 {
-	if (e->features->arch == ARCH_X86_64)
+	if (is_x86_64(e))
 		ins_store(&e->as, word.base, word.offset, from);
 	else
 		ins_atomic(&e->as, BPF_XCHG, word.base, word.offset, from);

@@ -168,7 +168,7 @@ static void emit_pointer_size(struct emitter *e)
 	ins_load(as, R0, LANE, IN_LANE(address));
 	emit_side_of(e, R0);
 	ins_jump_if_k(as, BPF_JSLT, R1, 0, done);
-	if (e->features->arch == ARCH_X86_64) {
+	if (is_x86_64(e)) {
 		emit_task(e, false);
 		emit_task_member(e, "thread_info.status", sizeof(uint32_t), 0);
 		ins_jump_if_k(as, BPF_JSET, R0, X86_IN_32_BIT_CALL, narrow);

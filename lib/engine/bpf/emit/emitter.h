@@ -94,6 +94,11 @@ int emit_and_load(const struct ebpf *engine, const struct ebpf_plan *plan, struc
 /* Fails the program if the kernel's types have no such member. */
 int64_t member_at(struct emitter *e, const char *structure, const char *path);
 
+static inline bool is_x86_64(const struct emitter *e)
+{
+	return e->features->arch == ARCH_X86_64;
+}
+
 static inline struct spot spot_past(struct spot spot, int64_t bytes)
 {
 	return (struct spot){ spot.base, spot.offset + bytes };
@@ -110,7 +115,7 @@ void emit_barrier(struct emitter *e);
 void emit_store_release(struct emitter *e, struct spot word, enum reg from);
 /* Leaves the lesser in @to. */
 void emit_least(struct emitter *e, enum reg to, enum reg other);
-/* It keeps R9. So does the next, and only it keeps R0. */
+/* Both keep R9, and R0 too unless more than UNROLLED_WORDS are copied. */
 void emit_copy_words(struct emitter *e, struct spot to, struct spot from, size_t count);
 void emit_clear_words(struct emitter *e, struct spot to, size_t count);
 /* Mixes a word into @hash, given HASH_MULTIPLIER in R4. It destroys only @word. */

@@ -11,7 +11,7 @@
 /* The kernel takes a fault there for a user's. Only since Linux 6.9 does it keep programs away. */
 static void emit_avoid_vsyscall(struct emitter *e, unsigned int fault)
 {
-	if (e->features->arch == ARCH_X86_64 && e->features->version < LINUX(6, 9))
+	if (is_x86_64(e) && e->features->version < LINUX(6, 9))
 		ins_jump_if_k(&e->as, BPF_JGE, R9, NEAR_VSYSCALL, fault);
 }
 

@@ -5,7 +5,6 @@
 
 /* No more frames than this lie between a tracepoint and the helper that traces the stack. */
 #define TRACING_FRAMES 8
-/* The kernel's code is within these, however wide its addresses are. */
 
 _Static_assert(TAPLINE_MAX_FRAMES + TRACING_FRAMES + 2 <= LANE_FRAMES, "one may be put in front");
 

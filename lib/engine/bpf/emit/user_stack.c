@@ -23,11 +23,6 @@
 #define DIVERTED IN_LANE(parent) /* the next struct return_instance, or 0 */
 #define RECORD (IN_LANE(frames) + (LANE_FRAMES - 2) * WORD) /* a frame pointer and an address */
 
-static bool is_x86_64(const struct emitter *e)
-{
-	return e->features->arch == ARCH_X86_64;
-}
-
 static bool has_uprobes(const struct emitter *e)
 {
 	return features_member(e->features, "task_struct", "utask") >= 0;

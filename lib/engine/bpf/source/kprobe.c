@@ -3,11 +3,6 @@
 #include "engine/bpf/source/source.h"
 #include "util/text.h"
 
-static bool is_x86_64(const struct emitter *e)
-{
-	return e->features->arch == ARCH_X86_64;
-}
-
 /* Without addresses, the kernel has to find the symbol, and so its name has to be the only one. */
 static int name_kprobe(const struct ebpf *self, struct ebpf_plan *plan, struct hook *hook)
 {
@@ -100,7 +95,7 @@ static void fetch(struct emitter *e, const struct tapline_op *op,
 		ins_load(&e->as, R0, CONTEXT, (int64_t)op->index * WORD);
 	else if (op->code == TAPLINE_OP_STACK)
 		emit_register(e, "sp", "sp");
-	else if (e->plan->probe->site.offset)
+	else if (!site_is_at_entry(&e->plan->probe->site))
 		ins_jump(&e->as, fault);
 	else
 		emit_return_address(e, fault);
@@ -113,7 +108,7 @@ static void unwind(struct emitter *e, unsigned int most, unsigned int fault)
 	int first = IN_LANE(frames) + WORD;
 
 	emit_frames(e, most, fault);
-	if (e->features->unwinds_by_frames && !e->plan->probe->site.offset) {
+	if (e->features->unwinds_by_frames && site_is_at_entry(&e->plan->probe->site)) {
 		emit_return_address(e, fault);
 		ins_store(as, LANE, first, R0);
 		ins_store_k(as, LANE, IN_LANE(start), 0);
