@@ -190,7 +190,7 @@ int function_find_hook(unsigned long start, unsigned long *hook);
 void function_clear_ops(struct ftrace_ops *ops);
 /* Argument word @index, which is past the registers, given the stack pointer on entry. */
 bool function_read_stack_arg(unsigned long stack_pointer, unsigned int index, u64 *value);
-/* The stack_start() of a hook at @address. */
+/* The stack_start_fn of a hook at @address. */
 int function_stack_start(const struct hit *hit, unsigned long address, unsigned long *entries,
 			 unsigned int count);
 

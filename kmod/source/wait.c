@@ -157,11 +157,6 @@ static void wait_lower(struct tapline_op *op)
 	}
 }
 
-static bool wait_fetch(const struct hit *hit, const struct tapline_op *op, u64 *value)
-{
-	return false;
-}
-
 static int wait_stack_start(const struct hit *hit, unsigned long *entries, unsigned int count)
 {
 	const struct wait_site *self = wait_site_of(hit->program->site);
@@ -282,7 +277,6 @@ static u64 wait_missed(struct site *site)
 const struct source wait_source = {
 	.frame_ops = {
 		.lower = wait_lower,
-		.fetch = wait_fetch,
 		.unwind = wait_unwind,
 	},
 	.site_size = sizeof(struct wait_site),

@@ -155,11 +155,6 @@ int tapline_printer_set_time(struct tapline_printer *printer, enum tapline_time_
 	return 0;
 }
 
-static bool has_stack(const struct tapline_probe *probe)
-{
-	return probe->field_count && probe->fields[probe->field_count - 1].format == FIELD_STACK;
-}
-
 static struct layout *layout_create(const struct tapline_probe *probe, const struct event_ops *ops)
 {
 	struct layout *layout = calloc(1,
@@ -310,7 +305,7 @@ static __attribute__((noinline)) void write_json_fields(struct formatter *out,
 		if (format_field(out, &probe->fields[i], event->record, i))
 			cut_fields[cut_count++] = i;
 	}
-	if (!has_stack(probe))
+	if (probe_first_stack(probe) == probe->field_count)
 		write_char(&out->writer, '}');
 	if (layout->has_names)
 		write_json_names(out, event);

@@ -1,4 +1,4 @@
-
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The file that a finished recording gets last: the summary, and what the other files should be. */
 #ifndef TAPLINE_RECORDING_COUNTERS_H
 #define TAPLINE_RECORDING_COUNTERS_H

@@ -29,7 +29,7 @@ struct recent_address {
 	uint64_t until;
 };
 
-/* Start with it zeroed. Until it has a namer, it notes nothing. */
+/* Start with it zeroed. Until it has a namer, it notes only cgroups. */
 struct symbol_log {
 	struct namer namer;
 	struct live_namer live;

@@ -41,11 +41,12 @@ static int compare_known(const void *left, const void *right)
 	return strcmp(a->path, b->path);
 }
 
+/* A mapping that was there at the start has no time. */
 static uint64_t wall_time_of(uint64_t time)
 {
 	uint64_t age = clock_ns(CLOCK_MONOTONIC) - time;
 
-	return clock_ns(CLOCK_REALTIME) - (age < AGE_MAX ? age : 0);
+	return clock_ns(CLOCK_REALTIME) - (time && age < AGE_MAX ? age : 0);
 }
 
 /*

@@ -158,7 +158,7 @@ static void ebpf_predict_route(const struct tapline_probe *probe,
 								 TAPLINE_ROUTE_TRACEPOINT;
 }
 
-/* setup() refuses to time hits, and only what peek() gives is asked for vacancies. */
+/* Only the module times hits, and only what peek() gives is asked for vacancies. */
 const struct engine_ops bpf_engine = {
 	.open = ebpf_open,
 	.peek = ebpf_peek,

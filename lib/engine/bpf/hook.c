@@ -182,7 +182,9 @@ static int attach_uprobe(struct hook *hook)
 		.uprobe_path = (uintptr_t)hook->name,
 		.probe_offset = hook->address,
 	};
-	int result = attributes.type ? attach_to_perf(hook, &attributes) : -ENOPKG;
+	int result = attributes.type ? attach_to_perf(hook, &attributes) :
+		     errno == EMFILE ? -EMFILE :
+				       -ENOPKG;
 
 	if (result == -EACCES)
 		return -ENOKEY;

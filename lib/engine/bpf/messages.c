@@ -122,9 +122,11 @@ const char *ebpf_missed_reason(const struct tapline_plan_status *status)
 	case TAPLINE_ROUTE_UPROBE:
 		return "the kernel follows at most 64 nested returns in a thread";
 	case TAPLINE_ROUTE_KPROBE:
-	case TAPLINE_ROUTE_PERF:
 		return SKIPPED "another; the module does not";
 	default:
+		if (status->source == TAPLINE_SOURCE_EVENT)
+			return SKIPPED
+				"another, which the module does not; or seccomp refused a system call";
 		return SKIPPED "or preempts itself; the module does not";
 	}
 }

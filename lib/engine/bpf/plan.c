@@ -127,8 +127,6 @@ static int fill_in(struct ebpf *self, struct ebpf_plan *plan, struct sink_choice
 		return -EINVAL;
 	if (plan->spec->flags & TAPLINE_PLAN_WAIT || probe->waits_for_any_module)
 		return -EXDEV;
-	if (!plan->source)
-		return -EOPNOTSUPP;
 	allow_descriptors(self->plan_count + 1);
 	result = learn_kernel(self, probe->target) ?: ebpf_find_places(self, plan);
 	result = result ?: open_sink(self, plan, choice, &sink);

@@ -88,7 +88,7 @@ int ebpf_setup(struct engine *engine, const struct tapline_session_options *opti
 	       const struct engine_scope *scope)
 {
 	struct ebpf *self = ebpf_of(engine);
-	int result = options->timed ? -EXDEV : create_lanes(self);
+	int result = create_lanes(self);
 
 	self->scope.leaves_own_out = !options->include_self;
 	self->scope.follows = options->follow;

@@ -32,7 +32,7 @@ const char *route_missed_reason(const struct tapline_plan_status *status)
 	unsigned int route = status->route;
 
 	if (route == TAPLINE_ROUTE_TRACEPOINT && status->source == TAPLINE_SOURCE_EVENT)
-		return "32-bit programs made that call with other arguments, as raw_syscalls:sys_enter shows, there was no room for a call in flight, or " LATE_CPU;
+		return "32-bit programs made that call with other arguments, as raw_syscalls:sys_enter shows, seccomp refused it, there was no room for a call in flight, or " LATE_CPU;
 	if (status->source == TAPLINE_SOURCE_WAIT)
 		return "far more tasks were waiting than there were at the start, or " LATE_CPU;
 	if (route < ARRAY_SIZE(reasons) && reasons[route])

@@ -74,7 +74,7 @@ static void emit_match(struct emitter *e)
 	} else {
 		emit_register(e, "sp", "sp");
 		/* The return has taken its address off the stack. */
-		if (e->hook->kind == HOOK_KRETPROBE && e->features->arch == ARCH_X86_64)
+		if (e->hook->kind == HOOK_KRETPROBE && is_x86_64(e))
 			ins_op_k(as, BPF_SUB, R0, WORD);
 	}
 	emit_call_match(e);

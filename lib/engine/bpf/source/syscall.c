@@ -41,9 +41,8 @@ static void emit_arguments(struct emitter *e, struct spot to, size_t count)
 	ins_load(as, R3, CONTEXT, 0);
 	ins_call(as, BPF_FUNC_probe_read_kernel);
 	for (size_t i = 0; i < count && i < ARGUMENT_WORDS; i++) {
-		int64_t word = e->features->arch == ARCH_X86_64 ?
-				       abi_find_register(ARCH_X86_64, x86_64_names[i]) :
-				       (int64_t)i;
+		int64_t word = is_x86_64(e) ? abi_find_register(ARCH_X86_64, x86_64_names[i]) :
+					      (int64_t)i;
 
 		emit_copy_words(e, spot_past(to, (int64_t)i * WORD),
 				spot_past(REGISTERS, word * WORD), 1);

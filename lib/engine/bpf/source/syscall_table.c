@@ -42,25 +42,22 @@ static uint64_t number_of(struct ebpf *self, const char *call)
 
 static void emit_call_number(struct emitter *e, bool is_exit, unsigned int fault)
 {
-	bool is_x86_64 = e->features->arch == ARCH_X86_64;
-
 	ins_load(&e->as, R0, CONTEXT, is_exit ? 0 : WORD);
 	if (is_exit)
 		emit_read(e, sizeof(uint32_t),
-			  member_at(e, "pt_regs", is_x86_64 ? "orig_ax" : "syscallno"),
+			  member_at(e, "pt_regs", is_x86_64(e) ? "orig_ax" : "syscallno"),
 			  SPACE_KERNEL, fault);
 }
 
 static void emit_dispatch(struct emitter *e)
 {
-	bool is_x86_64 = e->features->arch == ARCH_X86_64;
 	struct assembler *as = &e->as;
 
 	/* Their numbers mean other calls. */
 	emit_task(e, true);
-	emit_task_member(e, is_x86_64 ? "thread_info.status" : "thread_info.flags",
+	emit_task_member(e, is_x86_64(e) ? "thread_info.status" : "thread_info.flags",
 			 sizeof(uint32_t), 0);
-	ins_jump_if_k(as, BPF_JSET, R0, is_x86_64 ? X86_IN_32_BIT_CALL : ARM64_32_BIT_TASK,
+	ins_jump_if_k(as, BPF_JSET, R0, is_x86_64(e) ? X86_IN_32_BIT_CALL : ARM64_32_BIT_TASK,
 		      e->ignored);
 	emit_call_number(e, !strcmp(e->hook->name, "sys_exit"), e->ignored);
 	ins_move(as, R1, CONTEXT);

@@ -50,8 +50,7 @@ static void fetch(struct emitter *e, const struct tapline_op *op, struct operand
 		emit_register(e, "ip", "pc");
 	} else if (op->code == TAPLINE_OP_ARG && on_stack >= 0) {
 		emit_register(e, "sp", "sp");
-		emit_read(e, WORD, (on_stack + (e->features->arch == ARCH_X86_64)) * WORD,
-			  SPACE_USER, fault);
+		emit_read(e, WORD, (on_stack + (is_x86_64(e))) * WORD, SPACE_USER, fault);
 	} else if (op->code != TAPLINE_OP_CALLER) {
 		ebpf_kprobe_source.fetch(e, op, operand, fault);
 	} else if (e->plan->spec->user.is_function_start) {
@@ -93,7 +92,7 @@ static void emit_match(struct emitter *e)
 	struct assembler *as = &e->as;
 
 	emit_register(e, "sp", "sp");
-	if (e->hook->kind == HOOK_URETPROBE && e->features->arch == ARCH_X86_64)
+	if (e->hook->kind == HOOK_URETPROBE && is_x86_64(e))
 		ins_op_k(as, BPF_SUB, R0, WORD);
 	ins_store(as, FP, SLOT_MATCH, R0);
 	ins_call(as, BPF_FUNC_get_current_pid_tgid);
