@@ -55,7 +55,7 @@ class Generator:
             return f"({self.test(depth - 1)} {joint}({self.test(depth - 1)}))"
         comparison = self.random.choice(["==", "!=", "<", ">=", "&"])
         return self.random.choice([
-            f"{self.number(2)} {comparison} {self.number(1)}", f"{self.number(2)} > 2",
+            f"{self.number(2)} {comparison} {self.number(1)}", f"{self.number(2)} > 0",
             f'{self.member(TEXTS)} {self.random.choice(["==", "!="])} '
             f'"{self.random.choice(WORDS)}"',
             f'{self.member(("name", "full", "next->name", "next->next->name"))} ~ "{self.glob()}"'])
