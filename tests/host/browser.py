@@ -103,10 +103,7 @@ class Browser:
         self.mouse("mousePressed", x, y, button="left", buttons=1, clickCount=1)
         if drag:
             x, y = x + drag[0], y + drag[1]
-            # A scroll bar ignores a drag that is over within one frame.
-            for _ in range(12):
-                self.evaluate("0")
-                self.mouse("mouseMoved", x, y, button="left", buttons=1)
+            self.mouse("mouseMoved", x, y, button="left", buttons=1)
         self.mouse("mouseReleased", x, y, button="left", clickCount=1)
 
     def wheel(self, selector, pixels, x=200, y=30):

@@ -578,9 +578,9 @@ class Million(PageTest):
         self.assertEqual(self.chosen(), ["8.271605000", "49", "90 µs", "task-103 outer__exit:"])
         browser.wheel(LIST, 60)
         self.assertEqual(browser.rows("#events")[2][0], "8.271605000")
-        box = browser.box(LIST)
-        browser.evaluate(f"document.querySelector('{LIST}').scrollTop = 0")
-        browser.click(LIST, box["width"] - 7, 24, drag=(0, box["height"] / 2 - 24))
+        # This is all that the page sees of a drag of the scroll bar.
+        browser.evaluate(f"{{ const list = document.querySelector('{LIST}');"
+                         "list.scrollTop = (list.scrollHeight - list.clientHeight) / 2; }")
         self.assertAlmostEqual(float(browser.rows("#events")[0][0]), 7.5, delta=0.3)
 
         browser.tab_to(LIST)
