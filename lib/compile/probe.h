@@ -164,9 +164,9 @@ static inline const char *probe_line(const struct tapline_probe *probe)
 	return probe->is_span ? probe->text : probe->origin.text;
 }
 
-/* For a probe that only repeats the target of another. */
 /* Takes @text over, and leaves out one that the probe has already. 0 or -ENOMEM. */
 int probe_add_warning(struct tapline_probe *probe, const char *kind, char *text);
+/* For a probe that only repeats the target of another. */
 void probe_drop_warnings(struct tapline_probe *probe);
 /* For a probe that takes the place of @model, which may speak for a whole glob. 0 or -ENOMEM. */
 int probe_inherit_warnings(struct tapline_probe *probe, const struct tapline_probe *model);

@@ -50,7 +50,7 @@ static void fetch(struct emitter *e, const struct tapline_op *op, struct operand
 		emit_register(e, "ip", "pc");
 	} else if (op->code == TAPLINE_OP_ARG && on_stack >= 0) {
 		emit_register(e, "sp", "sp");
-		emit_read(e, WORD, (on_stack + (is_x86_64(e))) * WORD, SPACE_USER, fault);
+		emit_read(e, WORD, (on_stack + is_x86_64(e)) * WORD, SPACE_USER, fault);
 	} else if (op->code != TAPLINE_OP_CALLER) {
 		ebpf_kprobe_source.fetch(e, op, operand, fault);
 	} else if (e->plan->spec->user.is_function_start) {
